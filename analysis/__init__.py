@@ -1,0 +1,1 @@
+"""Questions about IR: what aliases what, what conflicts, what is in flight."""

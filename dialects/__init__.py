@@ -1,0 +1,1 @@
+"""Ops, types and attributes: their syntax, verifiers and declared effects."""

@@ -1,0 +1,1 @@
+"""Linear layouts over GF(2), and the hardware's tiles in those terms. Knows no IR."""

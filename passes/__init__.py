@@ -1,0 +1,1 @@
+"""Rewrites. Each decides legality with `analysis`, then changes the IR."""

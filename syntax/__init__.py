@@ -1,0 +1,1 @@
+"""Text to IR and back: aliases, locations, release spellings, diagnostics and limits."""

@@ -1,0 +1,1 @@
+"""The commands, plug-in loading and the Triton hook."""
