@@ -1,0 +1,39 @@
+"""Finds passes by name, and imports each only when a pipeline uses it.
+
+The pass `foo-bar` is the `ModulePass` of that name in the module or package `passes/foo_bar`.
+"""
+
+import os
+from collections.abc import Iterable
+from importlib import import_module
+
+from xdsl.passes import ModulePass
+
+_NOT_PASSES = ("pipeline", "registry", "support")
+
+
+class PassRegistry:
+    """warploom's passes, and `extra` ones from plug-ins, which win where names are equal."""
+
+    def __init__(self, extra: Iterable[type[ModulePass]] = ()) -> None:
+        self._extra = {pass_class.name: pass_class for pass_class in extra}
+        modules = (entry.removesuffix(".py") for entry in os.listdir(os.path.dirname(__file__)))
+        self._modules = {
+            module.replace("_", "-"): module
+            for module in modules
+            if module.isidentifier() and not module.startswith("_") and module not in _NOT_PASSES
+        }
+
+    def names(self) -> list[str]:
+        return sorted({*self._modules, *self._extra})
+
+    def find(self, name: str) -> type[ModulePass] | None:
+        if name in self._extra:
+            return self._extra[name]
+        if name not in self._modules:
+            return None
+        for member in vars(import_module(f"{__package__}.{self._modules[name]}")).values():
+            is_pass = isinstance(member, type) and issubclass(member, ModulePass)
+            if is_pass and getattr(member, "name", None) == name:
+                return member
+        return None
