@@ -1,1 +1,5 @@
-"""Linear layouts over GF(2), and the hardware's tiles in those terms. Knows no IR."""
+"""Linear layouts over GF(2), and the hardware's tiles in those terms."""
+
+from .linear import LinearLayout, NoLayout
+
+__all__ = ["LinearLayout", "NoLayout"]
