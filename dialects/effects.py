@@ -155,6 +155,8 @@ class Access(Action):
     indices: Sequence[Scalar] | None = None
     """Each thread touches just `count` consecutive elements, starting at these indices."""
     count: int = 1
+    size: Scalar | None = None
+    """The bytes that each thread touches, where `buffer` is a pointer and so has no extent."""
     peers: int = 0
     """It also reaches the CTAs whose ids differ from ours only in these bits; -1 for any CTA."""
 
@@ -310,6 +312,8 @@ class View(Effect):
     order: Sequence[int] | None = None
     """Dimension `i` of the result is dimension `order[i]` of the source."""
     byte_offset: Scalar | None = None
+    steps: Sequence[tuple[Scalar, int]] | None = None
+    """A pointer, moved by the sum of each index times its stride in bytes."""
     somewhere: bool = False
     """A part that the other keywords cannot describe."""
 
