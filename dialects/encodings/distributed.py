@@ -201,10 +201,6 @@ class LinearDistributedEncoding(DistributedEncoding):
     warp = bases("warp")
     block = bases("block")
 
-    @classmethod
-    def from_layout(cls, layout: LinearLayout):
-        return cls(**layout.bases)
-
     @property
     def rank(self) -> int:
         return next((len(images[0]) for images in self.data if images), 0)
@@ -250,7 +246,7 @@ class GenericLinearEncodingAttr(LinearDistributedEncoding):
     """Bases that cover the tensor; those of warps may be swizzled."""
 
     name = "ttg.generic_linear"
-    ALIAS = "linear"
+    ALIAS = "generic_linear"
 
     def verify(self) -> None:
         super().verify()

@@ -300,6 +300,10 @@ class PartitionedSharedEncodingAttr(SharedEncoding):
     def cga(self) -> Bases:
         return self.piece.cga
 
+    def piece_shape(self, shape: Sequence[int]) -> list[int]:
+        pieces, cut = self.num_partitions * self.num_groups, self.partition_dim
+        return [size // pieces if axis == cut else size for axis, size in enumerate(shape)]
+
     def verify(self) -> None:
         self.require(
             isinstance(self.partition_layout, SharedEncoding),
@@ -313,12 +317,8 @@ class PartitionedSharedEncodingAttr(SharedEncoding):
         self.require(self.partition_dim < self.rank, "partitionDim must be less than the rank")
 
     def linear_form(self, shape: tuple[int, ...]) -> LinearLayout | NoLayout:
-        axis, pieces = self.partition_dim, self.num_partitions * self.num_groups
-        if shape[axis] < pieces:
-            return NoLayout(f"dimension {axis} is too small for {pieces} pieces")
-        piece = to_linear_layout(
-            (*shape[:axis], shape[axis] // pieces, *shape[axis + 1 :]), self.piece
-        )
+        axis = self.partition_dim
+        piece = to_linear_layout(self.piece_shape(shape), self.piece)
         if isinstance(piece, NoLayout):
             return piece
         return (
