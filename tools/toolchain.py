@@ -1,0 +1,61 @@
+"""warploom together with a user's plug-ins and patterns, as the API and the hook run it."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ..dialects.registry import new_context
+from ..passes.pipeline import PassCrash, parse_pipeline, run_pipeline
+from ..passes.registry import PassRegistry
+from ..syntax.diagnostics import DiagnosticError
+from ..syntax.source import Source
+from ..syntax.text import parse
+from .plugins import load_plugins
+
+Path = str | os.PathLike[str]
+Paths = Path | Iterable[Path]
+
+
+def _each(paths: Paths) -> list[str]:
+    return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
+def read_source(path: str) -> Source:
+    with open(path, encoding="utf-8") as file:
+        return Source(path, file.read())
+
+
+class Toolchain:
+    """Holds nothing that a run changes, so threads may share one."""
+
+    def __init__(self, load: Paths = (), patterns: Paths = ()) -> None:
+        self.plugins = load_plugins(_each(load))
+        self.pattern_sources = [read_source(path) for path in _each(patterns)]
+
+    def context(self) -> Context:
+        return new_context(self.plugins.dialects)
+
+    def parse(self, source: Source) -> ModuleOp:
+        return parse(source, context=self.context())
+
+    def passes(self, pipeline: str) -> list[ModulePass]:
+        return parse_pipeline(pipeline, PassRegistry(self.plugins.passes))
+
+    def pattern_passes(self) -> list[ModulePass]:
+        if not self.pattern_sources:
+            return []
+        from ..passes.support.pdl_patterns import read_patterns
+
+        return [read_patterns(source, self.context()) for source in self.pattern_sources]
+
+    def run(self, passes: Sequence[ModulePass], module: ModuleOp) -> None:
+        """A fault in a plug-in becomes a DiagnosticError at its own line."""
+        try:
+            run_pipeline(passes, module, self.context())
+        except PassCrash as crash:
+            if (fault := self.plugins.blame(crash)) is None:
+                raise
+            raise DiagnosticError(fault) from crash.__cause__
