@@ -1,0 +1,20 @@
+"""What the definitions of MLIR's and IREE's dialects share: syntax, shapes and checks."""
+
+from collections.abc import Mapping, Sequence
+
+from xdsl.dialect_interfaces import DialectInterface
+from xdsl.ir import Attribute, Dialect, Operation
+
+
+def dialect_of(
+    name: str, namespace: Mapping[str, object], interfaces: Sequence[DialectInterface] = ()
+) -> Dialect:
+    """The dialect of every op and attribute class in `namespace` that is named `name.*`."""
+    classes = [
+        value
+        for value in namespace.values()
+        if isinstance(value, type) and str(vars(value).get("name")).startswith(f"{name}.")
+    ]
+    ops = [cls for cls in classes if issubclass(cls, Operation)]
+    attributes = [cls for cls in classes if issubclass(cls, Attribute)]
+    return Dialect(name, ops, attributes, list(interfaces))
