@@ -1,0 +1,273 @@
+"""Buffers in shared memory, and the copies between them and registers."""
+
+from collections.abc import Iterator
+from math import prod
+
+from xdsl.dialects.builtin import StringAttr, UnitAttr
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import (
+    VarConstraint,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+
+from .. import effects as fx
+from ..define import irdl_op_definition
+from ..encodings import NVMMASharedEncodingAttr, PaddedSharedEncodingAttr
+from ..tt.base import TritonOp, Value, type_of
+from ..tt.constraints import (
+    I32_ATTR,
+    INTEGER_TENSOR,
+    TENSOR,
+    Case,
+    Derived,
+    i32_attr,
+    optional_i32,
+)
+from ..tt.context import integer_attribute
+from ..tt.enums import RMWOp
+from ..tt.scratch import exchange
+from ..tt.types import PointerType, bitwidth, element_of, mask_of, with_element
+from .types import TOKEN, MemDescType, memdesc_of
+
+
+def allocation_size(type: MemDescType) -> int:
+    """The bytes that a buffer in shared memory takes up in each CTA, padding included."""
+    shape, encoding = type.shape_per_cta, type.encoding
+    if isinstance(encoding, PaddedSharedEncodingAttr):
+        return encoding.padded_size(shape) * bitwidth(type) // 8
+    is_padded = isinstance(encoding, NVMMASharedEncodingAttr) and encoding.fp4_padded
+    return prod(shape) * bitwidth(type) // 8 * (2 if is_padded else 1)
+
+
+def any_peer(buffer: SSAValue) -> int:
+    """The `peers` of an access whose indices may name any CTA's part of `buffer`."""
+    return -1 if any(map(any, memdesc_of(buffer).cga)) else 0
+
+
+@irdl_op_definition
+class LocalAllocOp(TritonOp):
+    """A new buffer in shared memory, which holds `src` if that is given."""
+
+    name = "ttg.local_alloc"
+
+    src = opt_operand_def(TENSOR)
+    alignment = opt_prop_def(I32_ATTR)
+    result = result_def(MemDescType)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(
+        self, result_type: MemDescType, src: Value | None = None, alignment: int | None = None
+    ):
+        super().__init__(
+            operands=[src],
+            result_types=[result_type],
+            properties={"alignment": optional_i32(alignment)},
+        )
+
+    assembly_format = "($src^)? attr-dict `:` functional-type(operands, results)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        size = allocation_size(memdesc_of(self.result))
+        yield fx.Allocate(
+            self.result, size=size, offset=integer_attribute(self, "allocation.offset")
+        )
+        if self.src is not None:
+            yield fx.Write(self.result, elements=self.src)
+
+
+@irdl_op_definition
+class LocalDeallocOp(TritonOp):
+    """Ends the life of a buffer."""
+
+    name = "ttg.local_dealloc"
+
+    src = operand_def(MemDescType)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, src: Value):
+        super().__init__(operands=[src])
+
+    assembly_format = "$src attr-dict `:` type($src)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Free(self.src)
+
+
+@irdl_op_definition
+class LocalLoadOp(TritonOp):
+    """Reads a buffer into registers."""
+
+    name = "ttg.local_load"
+
+    src = operand_def(MemDescType)
+    token = opt_operand_def(TOKEN)
+    result = result_def(TENSOR)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, src: Value, result_type: Attribute, token: Value | None = None):
+        super().__init__(operands=[src, token], result_types=[result_type])
+
+    assembly_format = "$src (`token` $token^)? attr-dict `:` type($src) `->` type($result)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Read(self.src, elements=self.result)
+
+
+@irdl_op_definition
+class LocalStoreOp(TritonOp):
+    """Writes a tensor to a buffer."""
+
+    name = "ttg.local_store"
+
+    src = operand_def(TENSOR)
+    dst = operand_def(MemDescType)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, src: Value, dst: Value):
+        super().__init__(operands=[src, dst])
+
+    assembly_format = "$src `,` $dst attr-dict `:` type($src) `->` type($dst)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Write(self.dst, elements=self.src)
+
+
+@irdl_op_definition
+class LocalGatherOp(TritonOp):
+    """Reads the elements of a buffer at `indices` along `axis`."""
+
+    name = "ttg.local_gather"
+
+    src = operand_def(MemDescType)
+    indices = operand_def(INTEGER_TENSOR)
+    token = opt_operand_def(TOKEN)
+    axis = prop_def(I32_ATTR)
+    result = result_def(TENSOR)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, src: Value, indices: Value, axis: int, token: Value | None = None):
+        super().__init__(
+            operands=[src, indices, token],
+            result_types=[with_element(type_of(indices), element_of(type_of(src)))],
+            properties={"axis": i32_attr(axis)},
+        )
+
+    assembly_format = (
+        "$src `[` $indices `]` (`token` $token^)?"
+        " attr-dict `:` type($src) `,` type($indices) `->` type($result)"
+    )
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Read(self.src, peers=any_peer(self.src))
+
+
+@irdl_op_definition
+class LocalScatterOp(TritonOp):
+    """Writes `values` to a buffer at `indices` along `axis`."""
+
+    name = "ttg.local_scatter"
+
+    dst = operand_def(MemDescType)
+    values = operand_def(TENSOR)
+    indices = operand_def(INTEGER_TENSOR)
+    token = opt_operand_def(TOKEN)
+    axis = prop_def(I32_ATTR)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(
+        self, dst: Value, values: Value, indices: Value, axis: int, token: Value | None = None
+    ):
+        super().__init__(
+            operands=[dst, values, indices, token], properties={"axis": i32_attr(axis)}
+        )
+
+    assembly_format = (
+        "$dst `[` $indices `]` `,` $values (`token` $token^)?"
+        " attr-dict `:` type($dst) `,` type($indices) `,` type($values)"
+    )
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Write(self.dst, peers=any_peer(self.dst))
+
+
+_VALUES = VarConstraint("VALUES", TENSOR)
+
+
+@irdl_op_definition
+class LocalAtomicScatterRMWOp(TritonOp):
+    """Combines `values` atomically with a buffer at `indices`, and gives the old elements."""
+
+    name = "ttg.local_atomic_scatter_rmw"
+
+    dst = operand_def(MemDescType)
+    values = operand_def(_VALUES)
+    indices = operand_def(INTEGER_TENSOR)
+    mask = opt_operand_def(Derived("a mask of the values' shape", "VALUES", mask_of))
+    atomic_rmw_op = prop_def(Case(RMWOp))
+    axis = prop_def(I32_ATTR)
+    result = result_def(_VALUES)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(
+        self,
+        kind: RMWOp,
+        dst: Value,
+        values: Value,
+        indices: Value,
+        axis: int,
+        mask: Value | None = None,
+    ):
+        super().__init__(
+            operands=[dst, values, indices, mask],
+            result_types=[type_of(values)],
+            properties={"atomic_rmw_op": kind.attribute, "axis": i32_attr(axis)},
+        )
+
+    assembly_format = (
+        "custom<Enum>($atomic_rmw_op) `,` $dst `[` $indices `]` `,` $values (`,` $mask^)?"
+        " attr-dict `:` functional-type(operands, results)"
+    )
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Update(self.dst, peers=any_peer(self.dst))
+        if self.result.first_use is not None:
+            yield from exchange(self, None)
+
+
+@irdl_op_definition
+class GlobalScratchAllocOp(TritonOp):
+    """Global memory that belongs to this program. Only 3.7 has `backend`."""
+
+    name = "ttg.global_scratch_alloc"
+
+    nbytes = prop_def(I32_ATTR)
+    alignment = prop_def(I32_ATTR)
+    third_party_allocation = opt_prop_def(UnitAttr)
+    shared_cluster_state = opt_prop_def(UnitAttr)
+    backend = opt_prop_def(StringAttr)
+    result = result_def(PointerType)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, result_type: PointerType, nbytes: int, alignment: int):
+        super().__init__(
+            result_types=[result_type],
+            properties={"nbytes": i32_attr(nbytes), "alignment": i32_attr(alignment)},
+        )
+
+    assembly_format = "attr-dict `:` type($result)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Allocate(self.result, fx.Space.GLOBAL, size=self.nbytes.value.data)

@@ -1,0 +1,176 @@
+"""Ops on values in registers."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from xdsl.dialects.builtin import BoolAttr, StringAttr, UnitAttr, i32
+from xdsl.ir import Attribute
+from xdsl.irdl import (
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.traits import Pure
+
+from ...layouts.linear import LinearLayout, NoLayout
+from .. import effects as fx
+from ..define import irdl_op_definition
+from ..tt.base import TritonOp, Value, require, require_same_element, require_same_shape, type_of
+from ..tt.constraints import (
+    FLOAT_TENSOR,
+    I32_ATTR,
+    TENSOR,
+    VALUE,
+    i32_attr,
+    integer_of,
+    is_set,
+    tensor_kind,
+)
+from ..tt.elementwise import ForeignCodeOp
+from ..tt.scratch import exchange
+from ..tt.types import element_of, layout_of, shape_of, tensor
+from .types import MemDescType
+
+
+@lru_cache(maxsize=1024)
+def _stays_within(source: LinearLayout, result: LinearLayout, levels: tuple[str, ...]) -> bool:
+    """Whether each thread finds its new elements at its own place in each of `levels`."""
+    moves = result.invert_and_compose(source)
+    if isinstance(moves, NoLayout):
+        return False
+    for level in levels:
+        column = list(moves.out_dims).index(level)
+        for name, steps in moves.bases.items():
+            for bit, step in enumerate(steps):
+                if name == level and (step[column] != 1 << bit or sum(step) != 1 << bit):
+                    return False
+                if name != level and step[column]:
+                    return False
+    return True
+
+
+@irdl_op_definition
+class ConvertLayoutOp(TritonOp):
+    """The same tensor in another layout: by moves, by shuffles, or through shared memory."""
+
+    name = "ttg.convert_layout"
+
+    src = operand_def(TENSOR)
+    force_warp_shuffle = opt_prop_def(UnitAttr)
+    result = result_def(TENSOR)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, src: Value, encoding: Attribute):
+        source = type_of(src)
+        result = tensor(shape_of(source), element_of(source), encoding)
+        super().__init__(operands=[src], result_types=[result])
+
+    assembly_format = "$src attr-dict `:` type($src) `->` type($result)"
+
+    def verify_(self) -> None:
+        require_same_shape((self.src.type, self.result.type))
+        require_same_element(self.src.type, self.result.type)
+
+    def effects(self) -> Iterator[fx.Effect]:
+        source, result = layout_of(self.src.type), layout_of(self.result.type)
+        has_scratch = "allocation.offset" in self.attributes
+        if isinstance(source, NoLayout) or isinstance(result, NoLayout):
+            yield from exchange(self, None)
+        elif not _stays_within(source, result, ("block", "warp")):
+            yield from exchange(self, None if self.force_warp_shuffle else fx.Scope.GROUP)
+        elif has_scratch:
+            # Warps that hold copies of an element share its bytes, so all of them must meet.
+            has_copies = source.free_masks()["warp"] or result.free_masks()["warp"]
+            yield from exchange(self, fx.Scope.GROUP if has_copies else fx.Scope.WARP)
+        elif not _stays_within(source, result, ("lane",)):
+            yield from exchange(self, fx.Scope.WARP)
+
+
+@irdl_op_definition
+class Fp4ToFpOp(TritonOp):
+    """Unpacks pairs of 4-bit floats along `axis`, the low half of each byte first."""
+
+    name = "ttg.fp4_to_fp"
+
+    src = operand_def(tensor_kind("a tensor of i8", integer_of(8)))
+    axis = prop_def(I32_ATTR)
+    result = result_def(FLOAT_TENSOR)
+
+    traits = traits_def(Pure())
+
+    def __init__(self, src: Value, axis: int, result_type: Attribute):
+        super().__init__(
+            operands=[src], result_types=[result_type], properties={"axis": i32_attr(axis)}
+        )
+
+    assembly_format = "$src attr-dict `:` type($src) `->` type($result)"
+
+    def verify_(self) -> None:
+        shape, axis = shape_of(self.src.type), self.axis.value.data
+        require(0 <= axis < len(shape), f"the axis must be below the rank, {len(shape)}")
+        doubled = (*shape[:axis], 2 * shape[axis], *shape[axis + 1 :])
+        require(
+            shape_of(self.result.type) == doubled, f"the result's shape must be {list(doubled)}"
+        )
+
+
+@irdl_op_definition
+class InlineAsmOp(ForeignCodeOp):
+    """Runs inline assembly once in each thread, on all the elements that the thread holds."""
+
+    name = "ttg.inline_asm"
+
+    args = var_operand_def()
+    asm_string = prop_def(StringAttr)
+    constraints = prop_def(StringAttr)
+    result = var_result_def(VALUE)
+
+    def __init__(
+        self,
+        asm_string: str,
+        constraints: str,
+        args: Sequence[Value],
+        result_types: Sequence[Attribute],
+        *,
+        pure: bool,
+    ):
+        super().__init__(
+            operands=[args],
+            result_types=[result_types],
+            properties={
+                "asm_string": StringAttr(asm_string),
+                "constraints": StringAttr(constraints),
+                "pure": BoolAttr.from_bool(pure),
+            },
+        )
+
+    assembly_format = "$asm_string attr-dict ($args^)? `:` functional-type($args, $result)"
+
+    def verify_(self) -> None:
+        takes_buffer = any(isinstance(type, MemDescType) for type in self.operand_types)
+        require(not (takes_buffer and is_set(self.pure)), "cannot be pure and take a buffer")
+
+
+@irdl_op_definition
+class WarpIdOp(TritonOp):
+    """The number of the thread's warp."""
+
+    name = "ttg.warp_id"
+
+    omit_uniform_hint = opt_prop_def(UnitAttr, prop_name="omitUniformHint")
+    result = result_def(i32)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self):
+        super().__init__(result_types=[i32])
+
+    assembly_format = "attr-dict"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Varies(self.result, fx.Id.WARP)

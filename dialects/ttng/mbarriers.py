@@ -1,0 +1,196 @@
+"""mbarriers: counters in shared memory that threads and asynchronous copies arrive on."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects.builtin import UnitAttr, i1, i32
+from xdsl.ir import SSAValue
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+    traits_def,
+    var_operand_def,
+)
+
+from .. import effects as fx
+from ..define import irdl_op_definition
+from ..tt.base import TritonOp, Value
+from ..tt.constraints import I32_ATTR, TENSOR, i32_attr, unit
+from ..ttg.memory import any_peer
+from ..ttg.types import MemDescType, memdesc_of
+
+LEADER = fx.Threads.LEADER
+
+
+def mbarrier(buffer: SSAValue) -> fx.MBarrier:
+    return fx.MBarrier(buffer, shared_by=memdesc_of(buffer).broadcast_ctas)
+
+
+@irdl_op_definition
+class InitBarrierOp(TritonOp):
+    """Sets up an mbarrier whose phases each take `count` arrivals."""
+
+    name = "ttng.init_barrier"
+
+    alloc = operand_def(MemDescType)
+    count = prop_def(I32_ATTR)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, alloc: Value, count: int):
+        super().__init__(operands=[alloc], properties={"count": i32_attr(count)})
+
+    assembly_format = "$alloc `,` $count attr-dict `:` type($alloc)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.MBarrierInit(mbarrier(self.alloc), self.count.value.data, by=LEADER)
+
+
+@irdl_op_definition
+class InvalBarrierOp(TritonOp):
+    """Retires an mbarrier, so that its bytes may be used again."""
+
+    name = "ttng.inval_barrier"
+
+    alloc = operand_def(MemDescType)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, alloc: Value):
+        super().__init__(operands=[alloc])
+
+    assembly_format = "$alloc attr-dict `:` type($alloc)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.MBarrierInval(mbarrier(self.alloc), by=LEADER)
+
+
+@irdl_op_definition
+class BarrierExpectOp(TritonOp):
+    """Arrives on an mbarrier, and makes its phase wait for `size` more bytes."""
+
+    name = "ttng.barrier_expect"
+
+    alloc = operand_def(MemDescType)
+    pred = operand_def(i1)
+    size = prop_def(I32_ATTR)
+    from_cta = opt_prop_def(I32_ATTR, prop_name="fromCTA")
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, alloc: Value, size: int, pred: Value):
+        super().__init__(operands=[alloc, pred], properties={"size": i32_attr(size)})
+
+    assembly_format = "$alloc `,` $size attr-dict `,` $pred `:` type($alloc)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Barrier(hidden=True)
+        size = self.size.value.data
+        yield fx.MBarrierArrive(mbarrier(self.alloc), expect=size, by=LEADER, when=self.pred)
+
+
+@irdl_op_definition
+class ArriveBarrierOp(TritonOp):
+    """One thread arrives `count` times on an mbarrier, for its whole group."""
+
+    name = "ttng.arrive_barrier"
+
+    alloc = operand_def(MemDescType)
+    pred = opt_operand_def(i1)
+    count = prop_def(I32_ATTR)
+    from_cta = opt_prop_def(I32_ATTR, prop_name="fromCTA")
+    multicast_cta = opt_prop_def(I32_ATTR, i32_attr(0), prop_name="multicastCTA")
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, alloc: Value, count: int = 1, pred: Value | None = None):
+        super().__init__(operands=[alloc, pred], properties={"count": i32_attr(count)})
+
+    assembly_format = "$alloc `,` $count (`,` $pred^)? attr-dict `:` type($alloc)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Barrier(hidden=True)
+        yield fx.MBarrierArrive(
+            mbarrier(self.alloc),
+            self.count.value.data,
+            by=LEADER,
+            when=self.pred,
+            peers=self.multicast_cta.value.data,
+        )
+
+
+@irdl_op_definition
+class WaitBarrierOp(TritonOp):
+    """Waits for the phase of an mbarrier with parity `phase`. `deps` stay alive until then."""
+
+    name = "ttng.wait_barrier"
+
+    alloc = operand_def(MemDescType)
+    phase = operand_def(i32)
+    pred = opt_operand_def(i1)
+    deps = var_operand_def(MemDescType)
+
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(fx.Declared())
+
+    def __init__(
+        self, alloc: Value, phase: Value, pred: Value | None = None, deps: Sequence[Value] = ()
+    ):
+        super().__init__(operands=[alloc, phase, pred, deps])
+
+    assembly_format = (
+        "$alloc `,` $phase (`,` $pred^)? (`deps` $deps^)?"
+        " attr-dict `:` type($alloc) (`,` type($deps)^)?"
+    )
+
+    def effects(self) -> Iterator[fx.Effect]:
+        barrier = mbarrier(self.alloc)
+        yield fx.MBarrierWait(barrier, self.phase, when=self.pred, idle_ctas=barrier.shared_by)
+
+
+@irdl_op_definition
+class AsyncCopyMbarrierArriveOp(TritonOp):
+    """Each thread arrives on an mbarrier once its earlier `cp.async` copies are complete."""
+
+    name = "ttng.async_copy_mbarrier_arrive"
+
+    barrier = operand_def(MemDescType)
+    no_increment = opt_prop_def(UnitAttr, prop_name="noIncrement")
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, barrier: Value, *, no_increment: bool = False):
+        super().__init__(operands=[barrier], properties={"noIncrement": unit(no_increment)})
+
+    assembly_format = "$barrier attr-dict `:` type($barrier)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.MBarrierArrive(
+            mbarrier(self.barrier), after=fx.Queue.CP_ASYNC, holds_phase=self.no_increment is None
+        )
+
+
+@irdl_op_definition
+class AsyncSharedStoreOp(TritonOp):
+    """Starts to write a tensor to a buffer of the cluster, and counts its bytes on `mbarrier`."""
+
+    name = "ttng.async_shared_store"
+
+    src = operand_def(TENSOR)
+    dst = operand_def(MemDescType)
+    mbarrier = operand_def(MemDescType)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, src: Value, dst: Value, mbarrier: Value):
+        super().__init__(operands=[src, dst, mbarrier])
+
+    assembly_format = (
+        "$src `,` $dst `,` $mbarrier attr-dict `:` type($src) `->` type($dst) `,` type($mbarrier)"
+    )
+
+    def effects(self) -> Iterator[fx.Effect]:
+        signal = fx.Signal(mbarrier(self.mbarrier), memdesc_of(self.dst).bytes_per_cta)
+        yield fx.Write(self.dst, until=signal, elements=self.src, peers=any_peer(self.dst))

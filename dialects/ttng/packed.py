@@ -1,0 +1,37 @@
+"""Arithmetic on two or four elements in one register."""
+
+from collections.abc import Sequence
+
+from xdsl.ir import Attribute
+from xdsl.irdl import prop_def, result_def, traits_def, var_operand_def
+from xdsl.traits import Pure
+
+from ..define import irdl_op_definition
+from ..tt.base import TritonOp, Value, require
+from ..tt.constraints import FLOAT_TENSOR, NUMBER_TENSOR, Case
+from .attributes import PackedArithOpKind
+
+
+@irdl_op_definition
+class PackedArithOp(TritonOp):
+    """Elementwise arithmetic by a packed instruction. An `i8` operand holds 4-bit floats."""
+
+    name = "ttng.packed_arith"
+
+    args = var_operand_def(NUMBER_TENSOR)
+    op_kind = prop_def(Case(PackedArithOpKind))
+    result = result_def(FLOAT_TENSOR)
+
+    traits = traits_def(Pure())
+
+    def __init__(self, kind: PackedArithOpKind, args: Sequence[Value], result_type: Attribute):
+        super().__init__(
+            operands=[args], result_types=[result_type], properties={"op_kind": kind.attribute}
+        )
+
+    assembly_format = "custom<Enum>($op_kind) $args attr-dict `:` functional-type($args, $result)"
+
+    def verify_(self) -> None:
+        kind = PackedArithOpKind.of(self.op_kind)
+        count = 3 if kind is PackedArithOpKind.FMA else 2
+        require(len(self.args) == count, f"{kind.keyword} takes {count} operands")

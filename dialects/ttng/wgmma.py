@@ -1,0 +1,124 @@
+"""Hopper's matrix product, which a warpgroup issues and waits for."""
+
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+from xdsl.dialects.builtin import BoolAttr, UnitAttr, i1
+from xdsl.irdl import (
+    RangeOf,
+    RangeVarConstraint,
+    VarConstraint,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+
+from .. import effects as fx
+from ..define import irdl_op_definition
+from ..tt.base import TritonOp, Value, type_of
+from ..tt.constraints import (
+    FALSE,
+    I32_ATTR,
+    NUMBER_TENSOR,
+    TENSOR,
+    Kind,
+    i32_attr,
+    is_set,
+    true_or_absent,
+    unit,
+)
+from ..tt.context import num_warps
+from ..tt.dots import PrecisionOp
+from ..tt.enums import InputPrecision
+from ..ttg.types import MemDescType
+
+_TENSOR_OR_BUFFER = Kind(
+    "a tensor or a buffer", lambda type: isinstance(type, MemDescType) or TENSOR.test(type)
+)
+_WARPGROUP = 4
+
+
+@irdl_op_definition
+class WarpGroupDotOp(PrecisionOp):
+    """`a @ b + c`, or `a @ b` if `use_c` is false. If `isAsync`, it must be waited for."""
+
+    name = "ttng.warp_group_dot"
+
+    T: ClassVar = VarConstraint("T", NUMBER_TENSOR)
+    a = operand_def(_TENSOR_OR_BUFFER)
+    b = operand_def(MemDescType)
+    c = operand_def(T)
+    use_c = opt_operand_def(i1)
+    is_async = opt_prop_def(BoolAttr, FALSE, prop_name="isAsync")
+    d = result_def(T)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(
+        self,
+        a: Value,
+        b: Value,
+        c: Value,
+        use_c: Value | None = None,
+        *,
+        input_precision: InputPrecision = InputPrecision.IEEE,
+        max_num_imprecise_acc: int = 0,
+        is_async: bool = False,
+    ):
+        super().__init__(
+            operands=[a, b, c, use_c],
+            result_types=[type_of(c)],
+            properties={
+                "inputPrecision": input_precision.attribute,
+                "maxNumImpreciseAcc": i32_attr(max_num_imprecise_acc),
+                "isAsync": true_or_absent(is_async),
+            },
+        )
+
+    assembly_format = (
+        "$a `,` $b `,` $c (`,` $use_c^)? attr-dict `:` type($a) `*` type($b) `->` type($d)"
+    )
+
+    def effects(self) -> Iterator[fx.Effect]:
+        for operand in (self.a, self.b):
+            if isinstance(operand.type, MemDescType):
+                yield fx.Read(operand, proxy=fx.Proxy.ASYNC, until=fx.Queue.WGMMA)
+        yield fx.InFlight(self.d, fx.Queue.WGMMA, accumulator=self.c)
+        yield fx.Commit(fx.Queue.WGMMA)
+        if not is_set(self.is_async):
+            yield fx.Wait(fx.Queue.WGMMA)
+
+
+@irdl_op_definition
+class WarpGroupDotWaitOp(TritonOp):
+    """Waits until at most `pendings` dots are in flight, and passes its operands through."""
+
+    name = "ttng.warp_group_dot_wait"
+
+    T: ClassVar = RangeVarConstraint("T", RangeOf(_TENSOR_OR_BUFFER))
+    inputs = var_operand_def(T)
+    pendings = prop_def(I32_ATTR)
+    warp_group_local = opt_prop_def(UnitAttr, prop_name="warpGroupLocal")
+    outputs = var_result_def(T)
+
+    traits = traits_def(fx.Declared())
+
+    def __init__(self, inputs: Sequence[Value], pendings: int, *, warp_group_local: bool = False):
+        super().__init__(
+            operands=[inputs],
+            result_types=[[type_of(value) for value in inputs]],
+            properties={"pendings": i32_attr(pendings), "warpGroupLocal": unit(warp_group_local)},
+        )
+
+    assembly_format = "$inputs attr-dict `:` type($inputs)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Wait(fx.Queue.WGMMA, self.pendings.value.data)
+        if self.warp_group_local is None and (num_warps(self) or 0) > _WARPGROUP:
+            yield fx.Barrier(hidden=True)
+        yield from map(fx.Forward, self.outputs, self.inputs)
