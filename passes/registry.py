@@ -9,7 +9,7 @@ from importlib import import_module
 
 from xdsl.passes import ModulePass
 
-_NOT_PASSES = ("pipeline", "registry", "support")
+_NOT_PASSES = ("canonical", "pipeline", "registry", "support")
 
 
 class PassRegistry:

@@ -1,11 +1,21 @@
 """Questions about source locations, and locations for the ops that rewrites make."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import UNKNOWN_LOC, CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc
-from xdsl.ir import Attribute, Operation, OpResult
+from xdsl.dialects.builtin import (
+    UNKNOWN_LOC,
+    ArrayAttr,
+    CallSiteLoc,
+    FileLineColLoc,
+    FusedLoc,
+    NameLoc,
+)
+from xdsl.ir import Attribute, Operation
 
-from .source import origin_of
+from .source import origin_of, replaced_op
+
+RANGE = "range "
+"""xDSL has no `"file":1:2 to 3:4`. It is held as `fused<"range :1:2 to 3:4">["file":1:2]`."""
 
 
 class SourceLine(NamedTuple):
@@ -34,20 +44,9 @@ def source_line_of(location: Attribute | None) -> SourceLine | None:
             case CallSiteLoc():
                 pending += (location.caller, location.callee)
             case FusedLoc():
-                pending += reversed(location.locations.data)
+                pending += reversed(cast(ArrayAttr[Attribute], location.locations).data)
             case _:
                 pass
-    return None
-
-
-def replaced_result(result: OpResult) -> OpResult | None:
-    """The result that stood in the input where a user now has `result`, if it has been erased."""
-    for use in result.uses:
-        origin = origin_of(use.operation)
-        if origin is not None and len(origin.operands) == len(use.operation.operands):
-            old = origin.operands[use.index]
-            if isinstance(old, OpResult) and old.op.parent is None:
-                return old
     return None
 
 
@@ -65,8 +64,8 @@ def locate_new_ops(root: Operation) -> None:
                 op = block.last_op
                 while op is not None:
                     if op.location is UNKNOWN_LOC and origin_of(op) is None:
-                        old = next(filter(None, map(replaced_result, op.results)), None)
-                        op.location = location if old is None else old.op.location
+                        old = replaced_op(op)
+                        op.location = location if old is None else old.location
                     location = op.location
                     if op.regions:
                         pending.append(op)

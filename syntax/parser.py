@@ -1,24 +1,237 @@
-"""xDSL's parser, mended."""
+"""Ops and whole files. This is the top of a stack of subclasses that mend and speed up xDSL's parser.
+
+Most lines of a dump differ from an earlier one only in their value names and location. Such a line
+is not parsed again: the earlier op serves as a template.
+"""
 
 import re
+from typing import Any, NamedTuple
 
 from xdsl.context import Context
-from xdsl.ir import Operation
-from xdsl.parser import Parser
+from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp, UnregisteredOp
+from xdsl.ir import Attribute, Block, Operation
+from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
-from .source import ORIGIN, Origin, Source
+from .lexer import SPACE, STRING, SUFFIX_ID
+from .scope_parser import ScopeParser
+from .source import ORIGIN, SURROUNDINGS, Origin, ResultNames, Source, own_state
 
-_RESULTS = re.compile(r"(?:%[^=]*=\s*)?")
+_VALUE = f"%{SUFFIX_ID}"
+_LINE = re.compile(
+    rf"""(?:({_VALUE})(?::([1-9][0-9]{{0,3}}))?\ =\ )?+
+         ("?[a-z_]\w*+\.[^\n]{{1,4000}}+)\n\s*+
+         (?=[}}^]|"?[a-z_]\w*+\.|{_VALUE}(?::\d++)?\ =|return\b)""",
+    re.VERBOSE | re.ASCII,
+)
+"""An op alone on its line, where the next line cannot be more of the same op."""
+_OPERAND = re.compile(rf"({_VALUE})(?:#([0-9]{{1,4}}+))?")
+_LOCATION_ALIAS = re.compile(r"(#[\w$-]++)\)", re.ASCII)
+_METADATA = re.compile(rf'\{{-#(?:{SPACE}(?:{STRING}|[^"#\s]))*+{SPACE}#-\}}')
+_STARTS_OP = (Kind.PERCENT_IDENT, Kind.BARE_IDENT, Kind.STRING_LIT)
 
 
-class SourceParser(Parser):
+class _Template(NamedTuple):
+    op_class: type[Operation]
+    operands: tuple[tuple[int, Attribute], ...]
+    """For each operand: which of the names on the line it is, and its type."""
+    result_types: tuple[Attribute, ...]
+    properties: dict[str, Attribute]
+    attributes: dict[str, Attribute]
+    state: dict[str, Any]
+
+
+class SourceParser(ScopeParser):
     def __init__(self, context: Context, source: Source) -> None:
-        super().__init__(context, source.text, source.name)
-        self.source = source
+        super().__init__(context, source)
+        self._templates: dict[str, _Template] = {}
+        self.op_position: int | None = None
+        """Of the name of the innermost op that is being read."""
+
+    def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
+        block = Block()
+        while (kind := self._state.current_token.kind) is not Kind.EOF:
+            if kind is Kind.HASH_IDENT or kind is Kind.EXCLAMATION_IDENT:
+                self.parse_alias_definition(after_ops=not block.is_empty)
+            elif kind is Kind.FILE_METADATA_BEGIN:
+                self._parse_metadata()
+            elif kind in _STARTS_OP:
+                self._parse_block_body(block)
+            else:
+                self.raise_error("expected an op or the definition of an alias")
+        self._check_all_defined()
+        ops = [block.detach_op(op) for op in block.ops]
+        if len(ops) == 1 and isinstance(ops[0], ModuleOp):
+            module = ops[0]
+        else:
+            module = ModuleOp(ops)
+            setattr(module, ORIGIN, Origin(self.source, 0, (), ()))
+            self.surroundings.implicit_module = True
+        setattr(module, SURROUNDINGS, self.surroundings)
+        return module
+
+    def _parse_metadata(self) -> None:
+        """Resources and reproducer settings pass through unread."""
+        if (section := _METADATA.match(self.text, self.pos)) is None:
+            self.raise_error("this '{-#' has no '#-}'")
+        self.surroundings.metadata.append(section[0])
+        self._jump(section.end())
+
+    def _parse_block_body(self, block: Block) -> None:
+        state = self._state
+        position = state.current_token.start
+        while True:
+            line = _LINE.match(self.text, position)
+            if line is not None:
+                body, location = _without_location(line[3])
+                parts: list[str] = _OPERAND.split(body)
+                shape = "%".join(parts[::3])
+                template = self._templates.get(shape)
+                op = template and self._instantiate(template, line, parts, location)
+                if op is not None:
+                    block.add_op(op)
+                    position = line.end()
+                    continue
+            else:
+                shape, parts = "", []
+            if state.current_token.start != position:
+                self._jump(position)
+            if state.current_token.kind not in _STARTS_OP:
+                return
+            op = self.parse_operation()
+            block.add_op(op)
+            position = state.current_token.start
+            if line is not None and position == line.end() and "loc(" not in shape:
+                self._remember(op, shape, parts)
+
+    def _remember(self, op: Operation, shape: str, parts: list[str]) -> None:
+        if op.regions or op.successors or not shape.lstrip('"').startswith(_name_of(op)):
+            return
+        slots: dict[object, int] = {}
+        for index in range(1, len(parts), 3):
+            values = self._values.get(parts[index], ())
+            number = int(parts[index + 1] or 0)
+            if number >= len(values):
+                return
+            slots[values[number]] = index
+        operands = op.operands
+        # This fails for a `%` in a string or a comment, and where a value is named twice.
+        if len(parts) // 3 == len(slots) == len(operands) and slots.keys() == set(operands):
+            self._templates[shape] = _Template(
+                type(op),
+                tuple((slots[operand], operand.type) for operand in operands),
+                tuple(op.result_types),
+                dict(op.properties),
+                dict(op.attributes),
+                own_state(op),
+            )
+
+    def _instantiate(
+        self, template: _Template, line: re.Match[str], parts: list[str], location: str | None
+    ) -> Operation | None:
+        """None if anything is out of the ordinary, which the full parser then handles or reports."""
+        name, count = line[1], len(template.result_types)
+        if count != (int(line[2] or 1) if name else 0):
+            return None
+        try:
+            operands = tuple(
+                [self._values[parts[i]][int(parts[i + 1] or 0)] for i, _ in template.operands]
+            )
+        except LookupError:
+            return None
+        for operand, (_, type) in zip(operands, template.operands, strict=True):
+            if operand.type is not type and operand.type != type:
+                return None
+        op = template.op_class.create(
+            operands=operands,
+            result_types=template.result_types,
+            properties=template.properties,
+            attributes=template.attributes,
+        )
+        if location is not None:
+            op.location = self._location_alias(location, line.end(3) - len(location) - 1)
+            self.surroundings.has_locations = True
+        for field, value in template.state.items():
+            setattr(op, field, value)
+        results = ((name, count),) if name else ()
+        setattr(op, ORIGIN, Origin(self.source, line.start(3), results, operands))
+        if name:
+            self._bind(name, tuple(op.results), line.start())
+        return op
 
     def parse_operation(self) -> Operation:
-        results = _RESULTS.match(self.source.text, self.pos)
-        assert results is not None
-        op = super().parse_operation()
-        setattr(op, ORIGIN, Origin(self.source, results.end(), tuple(op.operands)))
+        start = self.pos
+        results = self._parse_result_names()
+        token = self._state.current_token
+        outer_position, self.op_position = self.op_position, token.start
+        generic_name = self.parse_optional_str_literal()
+        if generic_name is None and self._parse_optional_token(Kind.BARE_IDENT) is None:
+            self.raise_error("expected the name of an op")
+        op_class = self._op_class(generic_name, token.text, token.start)
+        self._state.dialect_stack.append(op_class.dialect_name())
+        if generic_name is not None:
+            op = self._parse_generic_operation(op_class)
+        else:
+            op = op_class.parse(self)
+            op.location = self.parse_optional_location() or op.location
+        self._state.dialect_stack.pop()
+        setattr(op, ORIGIN, Origin(self.source, token.start, results, tuple(op.operands)))
+        self._bind_results(op, results, start)
+        _locate_implicit_terminators(op)
+        self.op_position = outer_position
         return op
+
+    def _op_class(self, generic_name: str | None, name: str, position: int) -> type[Operation]:
+        if generic_name is not None:
+            name = generic_name
+            op_class = self.ctx.get_optional_op(name) if name else None
+        else:
+            stack = () if "." in name else self._state.dialect_stack
+            op_class = self.ctx.get_optional_op(name, dialect_stack=stack)
+        if op_class is None or op_class is UnregisteredOp:
+            hint = self._hint(name) if generic_name else ""
+            self.raise_error(f"unknown op '{name}'{hint}", position)
+        if generic_name is None and issubclass(op_class, UnregisteredOp):
+            self.raise_error(f"unknown op '{name}': only its generic form can be read", position)
+        return op_class
+
+    def _parse_result_names(self) -> ResultNames:
+        names: list[tuple[str, int]] = []
+        while (token := self._parse_optional_token(Kind.PERCENT_IDENT)) is not None:
+            count = self.parse_integer(False, False) if self.parse_optional_characters(":") else 1
+            if count == 0:
+                self.raise_error(f"{token.text} must name at least one result", token.start)
+            names.append((token.text, count))
+            if self.parse_optional_characters(",") is None:
+                self.parse_characters("=", " after the names of the results")
+                break
+            if self._state.current_token.kind is not Kind.PERCENT_IDENT:
+                self.raise_error("expected the name of a result")
+        return tuple(names)
+
+    def _bind_results(self, op: Operation, names: ResultNames, position: int) -> None:
+        results = tuple(op.results)
+        if names and (named := sum(count for _, count in names)) != len(results):
+            self.raise_error(f"the op has {len(results)} results, but {named} are named", position)
+        first = 0
+        for name, count in names:
+            self._bind(name, results[first : first + count], position)
+            first += count
+
+
+def _name_of(op: Operation) -> str:
+    return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+
+
+def _without_location(line: str) -> tuple[str, str | None]:
+    """Splits off a final ` loc(#alias)`."""
+    body, found, tail = line.rpartition(" loc(")
+    alias = _LOCATION_ALIAS.fullmatch(tail) if found and "//" not in body else None
+    return (line, None) if alias is None else (body, alias[1])
+
+
+def _locate_implicit_terminators(op: Operation) -> None:
+    for region in op.regions:
+        for block in region.blocks:
+            last = block.last_op
+            if last is not None and last.location is UNKNOWN_LOC and not hasattr(last, ORIGIN):
+                last.location = op.location

@@ -1,20 +1,26 @@
-"""Input text, and where in it each op was read."""
+"""Input text, and what the parser notes about it on the IR for diagnostics and for the printer."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 
 
-@dataclass(frozen=True, eq=False)
 class Source:
     """A file, or one chunk of it that starts at line `first_line`."""
 
-    name: str
-    text: str
-    first_line: int = 1
+    def __init__(self, name: str, text: str, first_line: int = 1) -> None:
+        self.name = name
+        self.text = text
+        self.first_line = first_line
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
 
 class Position(NamedTuple):
@@ -22,37 +28,92 @@ class Position(NamedTuple):
     offset: int
 
     @property
+    def _index(self) -> int:
+        starts = self.source.line_starts
+        return bisect_right(starts, self.offset, hi=len(starts) - 1) - 1
+
+    @property
     def line(self) -> int:
-        return self.source.first_line + self.source.text.count("\n", 0, self.offset)
+        return self.source.first_line + self._index
 
     @property
     def column(self) -> int:
-        return self.offset - self.source.text.rfind("\n", 0, self.offset)
+        return self.offset - self.source.line_starts[self._index] + 1
 
     @property
     def line_text(self) -> str:
-        text = self.source.text
-        end = text.find("\n", self.offset)
-        return text[self.offset - self.column + 1 : len(text) if end < 0 else end]
+        start, end = self.source.line_starts[self._index : self._index + 2]
+        return self.source.text[start : end - 1]
 
     def __str__(self) -> str:
         return f"{self.source.name}:{self.line}:{self.column}"
 
 
+ResultNames = tuple[tuple[str, int], ...]
+"""`%a, %b:2` is `(("%a", 1), ("%b", 2))`."""
+
+
 class Origin(NamedTuple):
-    """What the parser notes on an op: where its name stands, and the operands that it had."""
+    """How an op stood in the input."""
 
     source: Source
     offset: int
+    """Of its name."""
+    results: ResultNames
     operands: tuple[SSAValue, ...]
 
 
+class Alias(NamedTuple):
+    name: str
+    """With its `#` or `!`."""
+    value: Attribute
+    """An object of its own, so that a use prints the alias that it was read as."""
+    trailing: bool
+    """It is a location defined after the ops, which MLIR accepts only as a whole `loc(#name)`."""
+
+
+class Surroundings:
+    """What a file holds beside its ops."""
+
+    def __init__(self) -> None:
+        self.aliases: list[Alias] = []
+        self.used_aliases: set[str] = set()
+        self.inline: dict[int, Attribute] = {}
+        """By `id`, the attributes that were spelled out in place."""
+        self.metadata: list[str] = []
+        """The `{-# ... #-}` sections."""
+        self.has_locations = False
+        self.implicit_module = False
+
+
+# The notes are instance attributes, so that they move with an op and a clone starts without.
 ORIGIN = "_warploom_origin"
+SPELLING = "_warploom_spelling"
+SURROUNDINGS = "_warploom_surroundings"
 
 
 def origin_of(op: Operation) -> Origin | None:
     """None for an op that a rewrite made."""
     return getattr(op, ORIGIN, None)
+
+
+_COMMON_STATE = frozenset((ORIGIN, SURROUNDINGS, *Operation.__dataclass_fields__))
+
+
+def own_state(op: Operation) -> dict[str, Any]:
+    """What a dialect has stored on `op` beside its properties, such as a release's spelling."""
+    state = vars(op)
+    if state.keys() <= _COMMON_STATE:
+        return {}
+    return {field: value for field, value in state.items() if field not in _COMMON_STATE}
+
+
+def spelling_of(named: Block | BlockArgument) -> str | None:
+    return getattr(named, SPELLING, None)
+
+
+def surroundings_of(module: Operation) -> Surroundings | None:
+    return getattr(module, SURROUNDINGS, None)
 
 
 def position_of(op: Operation) -> Position | None:
@@ -66,3 +127,24 @@ def position_of(op: Operation) -> Position | None:
             after = after.next_op
         outer = outer.parent_op()
     return None
+
+
+def replaced_value(value: SSAValue) -> SSAValue | None:
+    """What a user of `value` had in its place in the input, if a rewrite has since removed that."""
+    for use in value.uses:
+        origin = origin_of(use.operation)
+        if origin is None or len(origin.operands) != len(use.operation.operands):
+            continue
+        old = origin.operands[use.index]
+        if isinstance(old, OpResult) and old.op.parent is None:
+            return old
+        if isinstance(old, BlockArgument) and old.first_use is None:
+            block = old.block
+            if block.parent_op() is None or block.args[old.index : old.index + 1] != (old,):
+                return old
+    return None
+
+
+def replaced_op(op: Operation) -> Operation | None:
+    olds = (replaced_value(result) for result in op.results)
+    return next((old.op for old in olds if isinstance(old, OpResult)), None)

@@ -1,17 +1,17 @@
 """Text to IR and back."""
 
-from io import StringIO
-
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.printer import Printer
-from xdsl.utils.exceptions import ParseError
+from xdsl.utils.exceptions import DiagnosticException, ParseError
 
 from ..dialects.registry import new_context
 from . import verifier
 from .diagnostics import Diagnostic, DiagnosticError
+from .faults import explain
+from .locations import locate_new_ops
 from .parser import SourceParser
+from .printer import SourcePrinter
 from .source import Position, Source
 
 
@@ -24,18 +24,32 @@ def parse(
 ) -> ModuleOp:
     """Raises DiagnosticError if `text` is malformed or does not verify."""
     source = Source(name, text) if isinstance(text, str) else text
-    try:
-        module = SourceParser(context or new_context(), source).parse_module()
-    except ParseError as error:
-        position = Position(source, error.span.start)
-        raise DiagnosticError(Diagnostic("error", error.msg, position)) from None
+    module = _parse(source, context or new_context())
     if verify:
         verifier.verify(module)
     return module
 
 
+def _parse(source: Source, context: Context) -> ModuleOp:
+    parser = None
+    try:
+        parser = SourceParser(context, source)
+        return parser.parse_module()
+    except ParseError as error:
+        message, offset, cause = error.msg, error.span.start, None
+    except (DiagnosticError, ImportError):
+        raise
+    except Exception as error:
+        # Parsers and constructors of dialects assume much about their input, xDSL's included.
+        offset = 0 if parser is None else parser.op_position or parser.pos
+        subject = "op" if parser is not None and parser.op_position else "input"
+        message, cause = f"this {subject} {explain(error)}", error
+        if isinstance(error, DiagnosticException):
+            message, cause = str(error), None
+    raise DiagnosticError(Diagnostic("error", message, Position(source, offset))) from cause
+
+
 def to_text(op: Operation, *, generic: bool = False, locations: bool | None = None) -> str:
     """By default, locations are printed where the input had them."""
-    stream = StringIO()
-    Printer(stream, print_generic_format=generic, print_debuginfo=bool(locations)).print_op(op)
-    return stream.getvalue() + "\n"
+    locate_new_ops(op)
+    return SourcePrinter(op, generic=generic, locations=locations).file_text()

@@ -1,15 +1,182 @@
-"""Checks that IR is well formed."""
+"""Checks that IR is well formed: xDSL's rules and each op's own, and that definitions dominate uses.
 
-from xdsl.ir import Operation
+It walks the IR itself because xDSL's `verify` has no dominance check, is quadratic in the number
+of blocks, and prints the whole module into each error.
+"""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from typing import NamedTuple, NoReturn
+
+from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
+from xdsl.ir import Block, ErasedSSAValue, Operation, OpResult, Region, SSAValue
+from xdsl.irdl import IRDLOperation, traits_def
+from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
+
 from xdsl.utils.exceptions import VerifyException
 
-from .diagnostics import DiagnosticError, about
+from ..dialects.define import own_verifier
+from .diagnostics import DiagnosticError, Notes, about
+from .dominators import dominator_tree
+from .faults import explain
+from .signature import signature_of
+
+_Check = Callable[[Operation], None]
+
+
+class _Rules(NamedTuple):
+    constraints: _Check | None
+    """On types and attributes alone, so that one op can answer for all with its signature."""
+    others: tuple[_Check, ...]
+
+
+def _rules_of(op_class: type[Operation]) -> _Rules:
+    own = Operation.verify_ if op_class is ModuleOp else own_verifier(op_class)
+    if own is None or not issubclass(op_class, IRDLOperation):
+        return _Rules(None, (op_class.verify_,))
+    definition = op_class.get_irdl_definition()
+    # Traits are a set: sorted, the first error is the same in every run.
+    traits = sorted(definition.traits, key=lambda trait: type(trait).__name__)
+    checks = [trait.verify for trait in traits if type(trait) is not IsolatedFromAbove]
+    return _Rules(replace(definition, traits=traits_def()).verify, (*checks, own))
 
 
 def verify(root: Operation) -> None:
     """Raises DiagnosticError at the first op that is wrong."""
-    for op in root.walk(region_first=True):
+    _Verifier(root).verify(root)
+
+
+def _fail(
+    op: Operation, problem: str, notes: Notes = (), cause: Exception | None = None
+) -> NoReturn:
+    name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+    raise DiagnosticError(about(op, "error", f"'{name}' op {problem}", notes)) from cause
+
+
+class _Verifier:
+    def __init__(self, root: Operation) -> None:
+        self._root = root
+        self._rules: dict[type[Operation], _Rules] = {}
+        self._satisfied: set[Hashable] = set()
+        self._visible: set[SSAValue] = set()
+
+    def verify(self, op: Operation) -> None:
+        operands = op._operands  # pyright: ignore[reportPrivateUsage]
+        if not self._visible.issuperset(operands):
+            self._check_operands(op)
+        if op._successors:  # pyright: ignore[reportPrivateUsage]
+            _check_successors(op)
+        rules = self._rules.get(type(op)) or self._rules.setdefault(type(op), _rules_of(type(op)))
+        if op.regions:
+            self._run(op, filter(None, [rules.constraints]))
+            self._verify_regions(op)
+        elif rules.constraints is not None:
+            signature = signature_of(op), len(op._successors)  # pyright: ignore[reportPrivateUsage]
+            if signature not in self._satisfied:
+                self._run(op, [rules.constraints])
+                self._satisfied.add(signature)
+        self._run(op, rules.others)
+
+    def _run(self, op: Operation, checks: Iterable[_Check]) -> None:
         try:
-            op.verify(verify_nested_ops=False)
-        except VerifyException as error:
-            raise DiagnosticError(about(op, "error", f"'{op.name}' op {error}")) from None
+            for check in checks:
+                check(op)
+        except DiagnosticError:
+            raise
+        except Exception as error:
+            _fail(op, explain(error), cause=None if isinstance(error, VerifyException) else error)
+
+    def _check_operands(self, op: Operation) -> None:
+        for index, operand in enumerate(op.operands):
+            if operand in self._visible:
+                continue
+            owner = operand.owner
+            if isinstance(operand, ErasedSSAValue) or not self._root.is_ancestor(owner):
+                if self._root.parent is not None and not isinstance(operand, ErasedSSAValue):
+                    continue
+                _fail(op, f"operand #{index} has been erased, or was never inserted")
+            definer = operand.op if isinstance(operand, OpResult) else owner.parent_op()
+            notes = [] if definer is None else [(definer, "operand defined here")]
+            outer = op.parent_op()
+            while outer is not None and (outer is owner or not outer.is_ancestor(owner)):
+                if outer.has_trait(IsolatedFromAbove, value_if_unregistered=False):
+                    _fail(op, f"uses a value defined outside the isolated '{outer.name}'", notes)
+                outer = outer.parent_op()
+            _fail(op, f"operand #{index} does not dominate this use", notes)
+
+    def _verify_regions(self, op: Operation) -> None:
+        outer = self._visible
+        if op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
+            self._visible = set()
+        for region in op.regions:
+            blocks = list(region.blocks)
+            for block in blocks:
+                _check_ending(op, block, may_fall_off=len(blocks) == 1)
+            if blocks and blocks[0].first_use is not None:
+                _fail(op, "has a branch to the entry block of its region")
+            if isinstance(op, UnregisteredOp):
+                self._verify_unordered(blocks, blocks, is_graph=True)
+            elif len(blocks) == 1:
+                self._verify_block(blocks[0])
+                self._visible.difference_update(_values_of(blocks[0]))
+            elif blocks:
+                self._verify_control_flow(region, blocks)
+        self._visible = outer
+
+    def _verify_block(self, block: Block) -> None:
+        visible = self._visible
+        visible.update(block.args)
+        op = block.first_op
+        while op is not None:
+            self.verify(op)
+            visible.update(op.results)
+            op = op.next_op
+
+    def _verify_control_flow(self, region: Region, blocks: list[Block]) -> None:
+        children = dominator_tree(region)
+        pending = [(blocks[0], True)]
+        while pending:
+            block, is_entering = pending.pop()
+            if is_entering:
+                self._verify_block(block)
+                pending.append((block, False))
+                pending += ((child, True) for child in reversed(children[block]))
+            else:
+                self._visible.difference_update(_values_of(block))
+        if unreachable := [block for block in blocks if block not in children]:
+            self._verify_unordered(unreachable, blocks, is_graph=False)
+
+    def _verify_unordered(self, blocks: list[Block], among: list[Block], is_graph: bool) -> None:
+        """`blocks` may use any value of the others, and in a graph also their own later ones."""
+        values = [value for block in among for value in _values_of(block)]
+        self._visible.update(values)
+        for block in blocks:
+            if not is_graph:
+                self._visible.difference_update(_values_of(block))
+            self._verify_block(block)
+        self._visible.difference_update(values)
+
+
+def _values_of(block: Block) -> list[SSAValue]:
+    values: list[SSAValue] = list(block.args)
+    op = block.first_op
+    while op is not None:
+        values += op.results
+        op = op.next_op
+    return values
+
+
+def _check_successors(op: Operation) -> None:
+    if op.next_op is not None:
+        _fail(op, "has successors, so it must be the last op of its block")
+    if any(successor.parent is not op.parent_region() for successor in op.successors):
+        _fail(op, "branches to a block of another region")
+
+
+def _check_ending(op: Operation, block: Block, *, may_fall_off: bool) -> None:
+    if may_fall_off and op.has_trait(NoTerminator):
+        return
+    if block.last_op is None:
+        _fail(op, "has an empty block: expected at least a terminator")
+    if not block.last_op.has_trait(IsTerminator):
+        _fail(block.last_op, "ends its block but is not a terminator")

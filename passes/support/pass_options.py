@@ -23,8 +23,8 @@ _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def options_of(pass_class: type[ModulePass]) -> dict[str, dataclasses.Field[Any]]:
-    """By the names that users write."""
-    fields = dataclasses.fields(pass_class)
+    """By the names that users write. A field marked "supplied" is for a tool to fill, not them."""
+    fields = (f for f in dataclasses.fields(pass_class) if "supplied" not in f.metadata)
     return {f.name.replace("_", "-"): f for f in fields if f.init and f.name != "name"}
 
 

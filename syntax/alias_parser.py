@@ -1,0 +1,195 @@
+"""`#alias = ...` lines, and locations, whose aliases may be defined after their use."""
+
+import re
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    CallSiteLoc,
+    FileLineColLoc,
+    FusedLoc,
+    IntAttr,
+    LocationAttr,
+    NameLoc,
+    NoneAttr,
+    StringAttr,
+    UnknownLoc,
+)
+from xdsl.ir import Attribute
+from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
+
+from . import limits
+from .lexer import SUFFIX_ID
+from .literal_parser import LiteralParser
+from .locations import RANGE
+from .source import Alias, Source
+
+_A = TypeVar("_A", bound=Attribute)
+
+# Comments and strings are matched only to step over them.
+_LOCATION_DEFINITION = re.compile(
+    rf'(#{SUFFIX_ID})\s*+=(?=\s*+(?:loc\b|#))|//.*|"(?:[^"\\\n]++|\\.)*+"?'
+)
+LOCATION_CLASSES = frozenset((UnknownLoc, FileLineColLoc, CallSiteLoc, NameLoc, FusedLoc))
+_NONE = NoneAttr()
+
+
+def _make(attribute_class: type[_A], **fields: Any) -> _A:
+    """Skips xDSL's checks of what the grammar has made sure: half of a dump's lines are locations."""
+    attribute = object.__new__(attribute_class)
+    vars(attribute).update(fields)
+    return attribute
+
+
+class _Definition(NamedTuple):
+    value: Attribute
+    size: int
+    """In characters, with the aliases in it expanded."""
+    depth: int
+    start: int
+    end: int
+
+
+class AliasParser(LiteralParser):
+    def __init__(self, context: Context, source: Source) -> None:
+        super().__init__(context, source)
+        self._definitions: dict[str, _Definition] = {}
+        self._being_defined: set[str] = set()
+        self._expansion = 0
+        """The size of the aliases used so far in the outermost attribute that is being read."""
+
+    def _nested_expansion(self, size: int, depth: int) -> None:
+        """Count something already read, of that size and depth, as if it were spelled out here."""
+        self._reach(self._depth + depth)
+        self._expansion += size
+        if self._expansion > limits.ALIAS_EXPANSION and self._expansion > size:
+            self.raise_error(
+                f"the aliases here stand for more than the limit of {limits.ALIAS_EXPANSION} "
+                "characters"
+            )
+
+    def parse_alias_definition(self, after_ops: bool) -> None:
+        token = self._state.current_token
+        name = token.text
+        if "." in name:
+            self.raise_error("the name of an alias cannot hold a '.'")
+        definition = self._definitions.get(name) or self._define(name, token.start)
+        if definition.start != token.start:
+            self.raise_error(f"the alias '{name}' is defined twice")
+        self._jump(definition.end)
+        trailing = after_ops and type(definition.value) in LOCATION_CLASSES
+        self.surroundings.aliases.append(Alias(name, definition.value, trailing))
+
+    def _define(self, name: str, start: int) -> _Definition:
+        """Read the definition at `start`, and leave the parser after it."""
+        outer = self._expansion, self._deepest
+        self._expansion, self._deepest = 0, self._depth
+        self._being_defined.add(name)
+        self._jump(start + len(name))
+        self.parse_characters("=", " after the name of an alias")
+        if name[0] == "!":
+            value = self._nested(self.parse_type)
+        else:
+            value = self._nested(self.parse_optional_location) or self._nested(self.parse_attribute)
+        value = _make(type(value), **vars(value))
+        size = self.pos - start + self._expansion
+        definition = _Definition(value, size, self._deepest - self._depth - 1, start, self.pos)
+        self._definitions[name] = definition
+        self.attribute_aliases[name] = value
+        self._being_defined.remove(name)
+        self._expansion, self._deepest = outer
+        return definition
+
+    @cached_property
+    def _location_definitions(self) -> dict[str, int]:
+        found = [(m[1], m.start()) for m in _LOCATION_DEFINITION.finditer(self.text) if m[1]]
+        return dict(reversed(found))
+
+    def _use_alias(self, name: str, position: int, *, is_location: bool = False) -> Attribute:
+        definition = self._definitions.get(name)
+        if definition is None:
+            if name in self._being_defined:
+                self.raise_error(f"the alias '{name}' is defined in terms of itself", position)
+            if not is_location or name not in self._location_definitions:
+                self.raise_error(f"undefined alias '{name}'", position)
+            resume = self.pos
+            definition = self._define(name, self._location_definitions[name])
+            self._jump(resume)
+        if not self._depth:
+            self._expansion = 0
+        self._nested_expansion(definition.size, definition.depth)
+        self.surroundings.used_aliases.add(name)
+        return definition.value
+
+    def _location_alias(self, name: str, position: int) -> LocationAttr:
+        location = self._use_alias(name, position, is_location=True)
+        if type(location) not in LOCATION_CLASSES:
+            self.raise_error(f"the alias '{name}' is not a location", position)
+        return location  # pyright: ignore[reportReturnType]
+
+    def parse_optional_location(self) -> LocationAttr | None:
+        if self.parse_optional_characters("loc") is None:
+            return None
+        if not self._depth:
+            self.surroundings.has_locations = True
+            self._expansion = 0
+        self.parse_characters("(", " after 'loc'")
+        location = self._parse_location()
+        self.parse_characters(")", " after a location")
+        return location
+
+    def _parse_location(self) -> LocationAttr:
+        token = self._state.current_token
+        if token.kind is Kind.HASH_IDENT:
+            self._consume_token()
+            return self._location_alias(token.text, token.start)
+        return self._nested(self._parse_spelled_location)
+
+    def _parse_spelled_location(self) -> LocationAttr:
+        if (text := self.parse_optional_str_literal()) is not None:
+            name = _make(StringAttr, data=text)
+            if self._state.current_token.text == ":":
+                return self._parse_line_and_column(name)
+            inner = _NONE
+            if self.parse_optional_characters("("):
+                inner = self._parse_location()
+                self.parse_characters(")", " after a location")
+            return _make(NameLoc, desc=name, location=inner)
+        if self.parse_optional_characters("unknown"):
+            return _make(UnknownLoc)
+        if self.parse_optional_characters("callsite"):
+            self.parse_characters("(", " after 'callsite'")
+            callee = self._parse_location()
+            self.parse_characters("at", " in a call site")
+            caller = self._parse_location()
+            self.parse_characters(")", " after a call site")
+            return _make(CallSiteLoc, callee=callee, caller=caller)
+        if not self.parse_optional_characters("fused"):
+            self.raise_error("expected a location")
+        metadata = _NONE
+        if self.parse_optional_characters("<"):
+            metadata = self.parse_attribute()
+            self.parse_characters(">", " after the metadata of a location")
+        parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
+        return FusedLoc(ArrayAttr(parts), metadata)
+
+    def _parse_line_and_column(self, file: StringAttr) -> LocationAttr:
+        start = self._consume_token().start
+        line = self._parse_coordinate()
+        has_column = self.parse_optional_characters(":")
+        column = self._parse_coordinate() if has_column else IntAttr(0)
+        point = _make(FileLineColLoc, filename=file, line=line, column=column)
+        if has_column:
+            if not self.parse_optional_characters("to"):
+                return point
+            self.parse_optional_integer(False, False)
+            self.parse_characters(":", " in a range")
+            self._parse_coordinate()
+        return FusedLoc(ArrayAttr([point]), StringAttr(RANGE + self._text_since(start)))
+
+    def _parse_coordinate(self) -> IntAttr:
+        if not self._state.current_token.text.isdigit():
+            self.raise_error("expected a line or column number")
+        return _make(IntAttr, data=int(self._consume_token().text))
