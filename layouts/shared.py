@@ -65,19 +65,22 @@ def tma_box(
 def nvmma(
     swizzle: int, bits: int, transposed: bool, fp4_padded: bool, cga: Bases, shape: Sequence[int]
 ) -> LinearLayout | NoLayout:
-    """A tile as TMA writes it: box after box, first axis fastest, each swizzled."""
+    """A tile as TMA writes it: box after box, each swizzled."""
     rank = len(shape)
     box = tma_box(shape_per_cta(shape, cga), swizzle, bits, transposed, fp4_padded)
     if isinstance(box, NoLayout):
         return box
-    if swizzle == 0:
-        return fit(grid("offset", box, row_major(rank)), range(rank), cga, shape)
-    stored = [*box[1:], box[0]] if transposed else box
+    if transposed and rank > 2:
+        return NoLayout("only a matrix can be stored transposed")
+    stored = box[::-1] if transposed else box
     rows = math.prod(stored[:-1])
-    if rows < 8:
+    if swizzle == 0:
+        tile = grid("offset", stored, row_major(rank))
+    elif rows < 8:
         return NoLayout(f"a {swizzle}-byte swizzle needs at least 8 rows, but the tile has {rows}")
-    atom = swizzle_atom(swizzle, bits, fp4_padded)
-    tile = repeat(atom, "offset", (rows, stored[-1]), (0, 1)).reshape(stored)
+    else:
+        atom = swizzle_atom(swizzle, bits, fp4_padded)
+        tile = repeat(atom, "offset", (rows, stored[-1]), (0, 1)).reshape(stored)
     if transposed:
-        tile = tile.transpose([rank - 1, *range(rank - 1)])
-    return fit(tile, range(rank), cga, shape)
+        tile = tile.transpose(row_major(rank))
+    return fit(tile, range(rank) if swizzle else row_major(rank), cga, shape)

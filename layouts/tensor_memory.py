@@ -41,7 +41,9 @@ def matrix(
     rows = [(step, 0) for step in powers_below(block_m)]
     if block_m == 64 and two_ctas:
         # The lower 64 rows take the second half of the block's columns.
-        rows.append(columns.pop() if block_n > 1 else (0, 0))
+        if block_n == 1:
+            return NoLayout("a block that two CTAs share needs at least two columns")
+        rows.append(columns.pop())
     elif block_m == 64:
         # A block fills 16 of each warp's 32 rows; the next block, if any, fills the others.
         rows.insert(4, (64, 0) if height > 64 else (0, block_n) if width > block_n else (0, 0))

@@ -44,7 +44,7 @@ class BlockedEncodingAttr(DistributedEncoding):
 
     def linear_form(self, shape: tuple[int, ...]) -> LinearLayout:
         counts = self.size_per_thread, self.threads_per_warp, self.warps_per_cta
-        return registers.blocked(*counts, self.order, self.cga, shape)
+        return registers.blocked(*counts, self.order, self.cga, shape).without_broadcast("register")
 
 
 @irdl_attr_definition

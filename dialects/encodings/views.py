@@ -44,11 +44,18 @@ def linear_part(shape: Shape, encoding: Attribute) -> LinearLayout | NoLayout:
 
 
 def same_layout(shape: Shape, first: Attribute, second: Attribute) -> bool:
-    """Whether two encodings put each element of a tensor of `shape` in the same places."""
+    """Whether two encodings put each element of a tensor of `shape` in the same places.
+
+    Registers that repeat an element do not count: Triton's releases differ on whether they exist.
+    """
     if first == second:
         return True
-    layout = to_linear_layout(shape, first)
-    return bool(layout) and layout == to_linear_layout(shape, second)
+    one, other = to_linear_layout(shape, first), to_linear_layout(shape, second)
+    if isinstance(one, NoLayout) or isinstance(other, NoLayout):
+        return False
+    if "register" in one.bases and "register" in other.bases:
+        return one.without_broadcast("register") == other.without_broadcast("register")
+    return one == other
 
 
 def encoding_like(model: Attribute, layout: LinearLayout) -> Encoding | NoLayout:
