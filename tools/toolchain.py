@@ -14,6 +14,7 @@ from ..syntax.diagnostics import DiagnosticError
 from ..syntax.source import Source
 from ..syntax.text import parse
 from .plugins import load_plugins
+from .spills import with_spill_counter
 
 Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
@@ -42,7 +43,7 @@ class Toolchain:
         return parse(source, context=self.context())
 
     def passes(self, pipeline: str) -> list[ModulePass]:
-        return parse_pipeline(pipeline, PassRegistry(self.plugins.passes))
+        return with_spill_counter(parse_pipeline(pipeline, PassRegistry(self.plugins.passes)))
 
     def pattern_passes(self) -> list[ModulePass]:
         if not self.pattern_sources:

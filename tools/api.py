@@ -1,0 +1,74 @@
+"""The public API for scripts and plug-ins. docs/api.md describes it, and releases keep it."""
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, SSAValue
+
+from ..dialects.effects import effects_of
+from ..dialects.registry import all_dialects
+from ..layouts import LinearLayout, NoLayout
+from ..passes.pipeline import PassCrash, PipelineError
+from ..syntax.diagnostics import Diagnostic, DiagnosticError, error, remark, warning
+from ..syntax.diagnostics import collect as collect_diagnostics
+from ..syntax.source import Source
+from ..syntax.text import to_text
+from .toolchain import Paths, Toolchain
+
+__all__ = [
+    "Diagnostic",
+    "DiagnosticError",
+    "LinearLayout",
+    "NoLayout",
+    "PassCrash",
+    "PipelineError",
+    "all_dialects",
+    "collect_diagnostics",
+    "effects_of",
+    "error",
+    "layout_of",
+    "may_alias",
+    "parse",
+    "remark",
+    "rewrite",
+    "run_pipeline",
+    "to_text",
+    "warning",
+]
+
+
+def parse(text: str, *, name: str = "<input>", load: Paths = ()) -> ModuleOp:
+    """Reads and verifies IR. `name` is the file name that diagnostics give."""
+    return Toolchain(load).parse(Source(name, text))
+
+
+def run_pipeline(module: ModuleOp, pipeline: str, *, load: Paths = ()) -> None:
+    """Runs a pipeline such as `a{option=1},b` on `module`, in place."""
+    toolchain = Toolchain(load)
+    toolchain.run(toolchain.passes(pipeline), module)
+
+
+def rewrite(
+    text: str, pipeline: str = "", *, name: str = "<input>", load: Paths = (), patterns: Paths = ()
+) -> str:
+    """What `warploom-opt` prints for `text`, after the PDL `patterns` and then `pipeline`."""
+    toolchain = Toolchain(load, patterns)
+    passes = toolchain.pattern_passes() + toolchain.passes(pipeline)
+    module = toolchain.parse(Source(name, text))
+    toolchain.run(passes, module)
+    return to_text(module)
+
+
+# The queries are imported on first use, so that a plug-in that needs none starts quickly.
+
+
+def layout_of(value: SSAValue | Attribute) -> LinearLayout | NoLayout:
+    """The linear layout of a tensor, buffer or descriptor, or of its type."""
+    from ..analysis import value_layouts
+
+    return value_layouts.layout_of(value)
+
+
+def may_alias(first: SSAValue, second: SSAValue) -> bool:
+    """False only if these two buffers of one function are sure to share no memory."""
+    from ..analysis import alias
+
+    return alias.may_alias(first, second)

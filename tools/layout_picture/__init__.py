@@ -1,0 +1,1 @@
+"""Pictures of a layout: where each element of a tile lives."""
