@@ -17,10 +17,12 @@ _REFERENCE = re.compile(r"[#!][\w$.-]++")
 
 
 class AliasTable:
-    def __init__(self, surroundings: Surroundings) -> None:
+    def __init__(self, surroundings: Surroundings, is_on: bool) -> None:
+        """When it is off, only the aliases that opaque attributes name in their text are kept."""
+        self._is_on = is_on
         self._surroundings = surroundings
         self._aliases = list(surroundings.aliases)
-        self.by_identity = {id(alias.value): alias for alias in self._aliases}
+        self.by_identity = {id(alias.value): alias for alias in self._aliases if is_on}
         self._definitions: dict[str, str] = {}
         self._by_text: dict[str, str] = {}
         self._is_complete = False
@@ -32,7 +34,7 @@ class AliasTable:
                 self._by_text.setdefault(text, alias.name)
             elif locations or not alias.trailing:
                 self._definitions[alias.name] = spell(alias)
-        self._is_complete = True
+        self._is_complete = self._is_on
 
     def abbreviate(self, attribute: Attribute, text: str) -> str:
         """What to print for `attribute`, which was not read as an alias and is spelled `text`."""
@@ -69,7 +71,7 @@ class AliasTable:
                 keep = locations
             else:
                 keep = alias.name not in self._surroundings.used_aliases
-            if (keep or alias.name in used) and alias.name in self._definitions:
+            if ((keep and self._is_on) or alias.name in used) and alias.name in self._definitions:
                 text = self._definitions[alias.name]
                 used.update(_REFERENCE.findall(text))
                 (after if alias.trailing else before).append(f"{alias.name} = {text}")

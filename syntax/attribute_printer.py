@@ -47,11 +47,10 @@ def quoted(string: str) -> str:
 
 
 class AttributePrinter(Printer):
-    def __init__(self, surroundings: Surroundings | None) -> None:
-        """Without `surroundings`, nothing is printed as an alias."""
+    def __init__(self, surroundings: Surroundings, use_aliases: bool) -> None:
         super().__init__(StringIO())
         self.pieces: list[str] = []
-        self.aliases = None if surroundings is None else AliasTable(surroundings)
+        self.aliases = AliasTable(surroundings, use_aliases)
         self._spelled: dict[int, tuple[str, Attribute]] = {}
         """By `id`. Holding the attribute keeps its `id` from being reused."""
 
@@ -76,16 +75,13 @@ class AttributePrinter(Printer):
             spelled = self._spelled[id(attribute)] = self._spell(attribute), attribute
         self.pieces.append(spelled[0])
 
-    def _alias_of(self, attribute: Attribute) -> Alias | None:
-        return None if self.aliases is None else self.aliases.by_identity.get(id(attribute))
-
     def _spell(self, attribute: Attribute) -> str:
         if type(attribute) in LOCATION_CLASSES:
             return f"loc({self.spell_location(attribute)})"
-        if (alias := self._alias_of(attribute)) is not None:
+        if (alias := self.aliases.by_identity.get(id(attribute))) is not None:
             return alias.name
         text = self.capture(self._print_in_full, attribute)
-        return text if self.aliases is None else self.aliases.abbreviate(attribute, text)
+        return self.aliases.abbreviate(attribute, text)
 
     def spell_definition(self, alias: Alias) -> str:
         if type(alias.value) in LOCATION_CLASSES:
@@ -94,7 +90,7 @@ class AttributePrinter(Printer):
 
     def spell_location(self, location: Attribute, any_alias: bool = False) -> str:
         """What stands in `loc(...)`. `any_alias` allows one that is defined after the ops."""
-        alias = self._alias_of(location)
+        alias = self.aliases.by_identity.get(id(location))
         if alias is not None and (any_alias or not alias.trailing):
             return alias.name
         return self._spell_location_in_full(location, False)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .diagnostics import Diagnostic, DiagnosticError
+from .diagnostics import Diagnostic
 from .source import Position, Source
 
 _EXPECTATION = re.compile(
     r"expected-(?P<severity>error|warning|remark|note)(?P<regex>-re)? *"
-    r"(?:@(?P<where>[+-]\d{1,9}|above|below|unknown))? *(?:\{\{(?P<text>.*)\}\}[ \t]*$)?"
+    r"(?:@(?P<where>[+-]\d{1,9}|above|below|unknown))? *(?:\{\{(?P<text>.*)\}\}[ \t]*$|(?P<open>\{))?"
 )
 
 
@@ -22,41 +22,40 @@ class Expectation(NamedTuple):
     position: Position
 
 
-def find_expectations(source: Source) -> list[Expectation]:
+def find_expectations(source: Source) -> tuple[list[Expectation], list[Diagnostic]]:
+    """The expectations, and an error for each that is malformed."""
     lines = source.text.split("\n")
     matches = [_EXPECTATION.search(line, max(line.find("//"), 0)) for line in lines]
+    matches = [m if m and (m["text"] is not None or m["where"] or m["open"]) else None for m in matches]
     expectations: list[Expectation] = []
-    offset = 0
+    errors: list[Diagnostic] = []
     for index, match in enumerate(matches):
-        if match is not None and (match["text"] is not None or match["where"]):
-            position = Position(source, offset + match.start())
-            if match["text"] is None:
-                message = "an expectation needs its {{text}} at the end of the line"
-                raise DiagnosticError(Diagnostic("error", message, position))
-            where = match["where"] or "+0"
-            target = index
-            if where in ("above", "below"):
-                while 0 <= target < len(lines) and matches[target] is not None:
-                    target += 1 if where == "below" else -1
-            elif where != "unknown":
-                target += int(where)
-            line = None if where == "unknown" else source.first_line + target
-            pattern = _pattern(match["text"], bool(match["regex"]), position)
-            expectations.append(
-                Expectation(match["severity"], line, match["text"], pattern, position)
-            )
-        offset += len(lines[index]) + 1
-    return expectations
+        if match is None:
+            continue
+        position = Position(source, source.line_starts[index] + match.start())
+        where = match["where"] or "+0"
+        target = index
+        if where in ("above", "below"):
+            while 0 <= target < len(lines) and matches[target] is not None:
+                target += 1 if where == "below" else -1
+        elif where != "unknown":
+            target += int(where)
+        line = None if where == "unknown" else source.first_line + target
+        try:
+            pattern = _pattern(match["text"], bool(match["regex"]))
+        except (re.error, ValueError, OverflowError, RecursionError) as error:
+            errors.append(Diagnostic("error", f"malformed expectation: {error}", position))
+        else:
+            severity, text = match["severity"], match["text"]
+            expectations.append(Expectation(severity, line, text, pattern, position))
+    return expectations, errors
 
 
-def _pattern(text: str, has_regexes: bool, position: Position) -> re.Pattern[str]:
+def _pattern(text: str | None, has_regexes: bool) -> re.Pattern[str]:
+    if text is None:
+        raise ValueError("it must end with {{text}}")
     parts = re.split(r"\{\{(.*?)\}\}", text) if has_regexes else [text]
-    try:
-        return re.compile(
-            "".join(f"(?:{p})" if i % 2 else re.escape(p) for i, p in enumerate(parts))
-        )
-    except (re.error, OverflowError) as error:
-        raise DiagnosticError(Diagnostic("error", f"invalid regex: {error}", position)) from None
+    return re.compile("".join(f"(?:{p})" if i % 2 else re.escape(p) for i, p in enumerate(parts)))
 
 
 def _with_placed_notes(diagnostics: Iterable[Diagnostic]) -> Iterator[tuple[Diagnostic, bool]]:

@@ -17,10 +17,10 @@ _SLOT = "\0"
 class SourcePrinter(AttributePrinter):
     """Prints one op. `locations` is None to print those that the input had."""
 
-    def __init__(self, root: Operation, *, generic: bool, locations: bool | None) -> None:
+    def __init__(self, root: Operation, *, generic: bool, locations: bool | None, aliases: bool) -> None:
         is_file = isinstance(root, ModuleOp) and root.parent is None
         self._surroundings = surroundings_of(root) or Surroundings()
-        super().__init__(self._surroundings if is_file else None)
+        super().__init__(self._surroundings if is_file else Surroundings(), aliases and is_file)
         self._root = root
         self._names = Names(root)
         self._locations = locations
@@ -32,8 +32,6 @@ class SourcePrinter(AttributePrinter):
         self._slots: list[SSAValue] | None = None
 
     def file_text(self) -> str:
-        if self.aliases is None:
-            return self.capture(self.print_op, self._root) + "\n"
         locations = self._locations is not False
         self.aliases.spell_definitions(self.spell_definition, locations=locations)
         body = "\n".join(self.capture(self.print_op, op) for op in self._top_level_ops())

@@ -8,6 +8,7 @@ from .locations import source_line_of
 
 _WIDTH = 200
 """A longer line is cut down to the part around the caret."""
+_LONGEST_MESSAGE = 4000
 _LARGEST_KERNEL_SOURCE = 16 << 20
 
 
@@ -15,8 +16,11 @@ def render(diagnostic: Diagnostic) -> str:
     position = diagnostic.position
     kernel = source_line_of(diagnostic.location)
     where = position or kernel
-    lines = [f"{f'{where}: ' if where else ''}{diagnostic.severity}: {diagnostic.message}"]
-    if position is not None:
+    message = diagnostic.message
+    if len(message) > _LONGEST_MESSAGE:
+        message = f"{message[: _LONGEST_MESSAGE // 2]} ... {message[-_LONGEST_MESSAGE // 2 :]}"
+    lines = [f"{f'{where}: ' if where else ''}{diagnostic.severity}: {message}"]
+    if position is not None and position.source.text:
         lines += _excerpt(position.line_text, position.column)
     if kernel is not None and (position is None or kernel.file != position.source.name):
         if position is not None:

@@ -6,9 +6,11 @@ from xdsl.ir import Operation
 from xdsl.utils.exceptions import DiagnosticException, ParseError
 
 from ..dialects.registry import new_context
-from . import verifier
+from . import chunks, verifier
 from .diagnostics import Diagnostic, DiagnosticError
 from .faults import explain
+from .files import cleaned
+from .foreign import diagnose
 from .locations import locate_new_ops
 from .parser import SourceParser
 from .printer import SourcePrinter
@@ -23,7 +25,8 @@ def parse(
     verify: bool = True,
 ) -> ModuleOp:
     """Raises DiagnosticError if `text` is malformed or does not verify."""
-    source = Source(name, text) if isinstance(text, str) else text
+    source = Source(name, cleaned(text)) if isinstance(text, str) else text
+    chunks.refuse_log(source)
     module = _parse(source, context or new_context())
     if verify:
         verifier.verify(module)
@@ -46,10 +49,15 @@ def _parse(source: Source, context: Context) -> ModuleOp:
         message, cause = f"this {subject} {explain(error)}", error
         if isinstance(error, DiagnosticException):
             message, cause = str(error), None
-    raise DiagnosticError(Diagnostic("error", message, Position(source, offset))) from cause
+    notes = ()
+    if "defined twice" in message and chunks.has_separator(source, before=offset):
+        notes = (Diagnostic("note", "--split-input-file reads each `// -----` part on its own"),)
+    message = diagnose(source.text, offset, message)
+    position = Position(source, min(offset, len(source.text.rstrip())))
+    raise DiagnosticError(Diagnostic("error", message, position, notes=notes)) from cause
 
 
-def to_text(op: Operation, *, generic: bool = False, locations: bool | None = None) -> str:
+def to_text(op: Operation, *, generic: bool = False, locations: bool | None = None, aliases: bool = True) -> str:
     """By default, locations are printed where the input had them."""
     locate_new_ops(op)
-    return SourcePrinter(op, generic=generic, locations=locations).file_text()
+    return SourcePrinter(op, generic=generic, locations=locations, aliases=aliases).file_text()

@@ -1,0 +1,78 @@
+"""From the bytes of a file, as editors and shells write them, to clean text."""
+
+import codecs
+import os
+
+from . import limits
+from .diagnostics import Diagnostic, DiagnosticError
+from .source import Position, Source
+
+STDIN = "<stdin>"
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_BINARY_FORMATS = {
+    b"ML\xefR": "MLIR bytecode: have mlir-opt or iree-opt print it as text first",
+    b"BC\xc0\xde": "LLVM bitcode, not MLIR",
+    b"\x7fELF": "a compiled binary such as a cubin, not MLIR",
+    b"\x1f\x8b": "compressed with gzip: unpack it first",
+    b"PK\x03\x04": "a zip archive or an IREE module, not MLIR",
+}
+
+
+def read_source(path: str | os.PathLike[str]) -> Source:
+    """The file, or standard input for `-`. Raises DiagnosticError."""
+    path = os.fspath(path)
+    name = STDIN if path == "-" else path
+    try:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+            data = bytearray()
+            while len(data) <= limits.FILE_BYTES and (piece := file.read(1 << 20)):
+                data += piece
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise DiagnosticError(Diagnostic("error", f"cannot read '{name}': {reason}")) from None
+    return decode(bytes(data), name)
+
+
+def decode(data: bytes, name: str) -> Source:
+    if len(data) > limits.FILE_BYTES:
+        raise _refusal(name, f"larger than the limit of {limits.FILE_BYTES >> 20} MiB")
+    for magic, description in _BINARY_FORMATS.items():
+        if data.startswith(magic):
+            raise _refusal(name, description)
+    encoding = _encoding_of(data)
+    try:
+        # Like MLIR, let any bytes through in comments and strings.
+        text = data.decode(encoding, "surrogateescape" if encoding == "utf-8" else "strict")
+    except UnicodeDecodeError as error:
+        raise _refusal(name, f"{encoding.upper()} that is cut off or damaged: {error.reason}") from None
+    if "\0" in text[:4096]:
+        raise _refusal(name, "binary, not MLIR text")
+    return Source(name, cleaned(text))
+
+
+def cleaned(text: str) -> str:
+    """With Unix line ends, and without byte-order marks, which joined files have in the middle."""
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").replace("\n\ufeff", "\n")
+
+
+def _encoding_of(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    # UTF-16 without a mark: MLIR starts with ASCII, so every other byte is zero.
+    even, odd = data[0:8:2], data[1:8:2]
+    if odd and all(even) and not any(odd):
+        return "utf-16-le"
+    return "utf-16-be" if odd and all(odd) and not any(even) else "utf-8"
+
+
+def _refusal(name: str, what: str) -> DiagnosticError:
+    position = Position(Source(name, ""), 0)
+    return DiagnosticError(Diagnostic("error", f"this file is {what}", position))

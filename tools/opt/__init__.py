@@ -1,0 +1,23 @@
+"""`warploom-opt`: read MLIR, run passes on it, print it."""
+
+import gc
+import sys
+from collections.abc import Sequence
+
+from ..process import collect_garbage_rarely, run_calmly
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Without `argv`, it takes the process for its own."""
+    if argv is None:
+        collect_garbage_rarely()
+
+    def command() -> int:
+        from .driver import run  # in here, so that Ctrl-C during the imports is quiet too
+
+        return run(sys.argv[1:] if argv is None else argv)
+
+    status = run_calmly("warploom-opt", command)
+    if argv is None:
+        gc.freeze()  # spares the collections of a Python that is exiting anyway
+    return status

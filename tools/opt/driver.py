@@ -1,0 +1,181 @@
+"""One run of `warploom-opt`."""
+
+import sys
+import time
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ...dialects.registry import new_context
+from ...passes.pipeline import PipelineError, make_pass, parse_pipeline, run_pipeline
+from ...passes.registry import PassRegistry
+from ...syntax import chunks
+from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect
+from ...syntax.files import read_source
+from ...syntax.source import Position, Source, surroundings_of
+from ...syntax.text import parse, to_text
+from ..plugins import load_plugins
+from ..process import CommandError, report_internal_error, version, write_output
+from ..spills import with_spill_counter
+from .arguments import FLAGS, Arguments, Step
+
+PROGRAM = "warploom-opt"
+
+
+def run(argv: Sequence[str]) -> int:
+    arguments = Arguments(argv)
+    if arguments.has("version"):
+        write_output("-", f"{PROGRAM} {version()}\n")
+        return 0
+    try:
+        return _Run(arguments).status()
+    except DiagnosticError as error:
+        _show(error.diagnostics)
+    except PipelineError as error:
+        raise CommandError(error) from None
+    return 1
+
+
+def _show(diagnostics: Iterable[Diagnostic]) -> None:
+    for diagnostic in diagnostics:
+        is_placed = diagnostic.position is not None or diagnostic.location is not None
+        print(diagnostic if is_placed else f"{PROGRAM}: {diagnostic}", file=sys.stderr)
+
+
+class _Stopwatch:
+    def __init__(self) -> None:
+        self._seconds: dict[str, float] = {}
+        self._last = 0.0
+
+    def lap(self, name: str) -> None:
+        """Put the CPU time since the last lap down to `name`."""
+        now = time.process_time()
+        self._seconds[name] = self._seconds.get(name, 0) + now - self._last
+        self._last = now
+
+    def __str__(self) -> str:
+        rows = [*self._seconds.items(), ("Total", self._last)]
+        lines = (f"{seconds:10.4f} ({seconds / self._last:6.1%})  {name}" for name, seconds in rows)
+        return "\n".join(("===--- Execution time report ---===", "   CPU (s)           Name", *lines))
+
+
+class _Run:
+    def __init__(self, arguments: Arguments) -> None:
+        self._arguments = arguments
+        self._plugins = load_plugins(arguments.plugins)
+        self._registry = PassRegistry(self._plugins.passes)
+        self._context = new_context(
+            self._plugins.dialects, allow_unregistered=arguments.has("allow-unregistered-dialect")
+        )
+        self._stopwatch = _Stopwatch()
+        self._failed = False
+
+    def status(self) -> int:
+        arguments = self._arguments
+        if arguments.has("help"):
+            from .usage import usage
+
+            write_output("-", usage(self._registry))
+            return 0
+        passes = with_spill_counter(each for step in arguments.steps for each in self._passes(step))
+        source = read_source(arguments.input)
+        parts = chunks.split(source) if arguments.has("split-input-file") else [chunks.Chunk(source)]
+        self._stopwatch.lap("Start-up")
+        outputs: list[str] = []
+        for part in parts:
+            try:
+                output = self._process(part.source, passes)
+            except (MemoryError, BrokenPipeError):
+                raise
+            except Exception as error:
+                return report_internal_error(PROGRAM, error, part.source.text)
+            outputs.append(f"// {part.title}\n{output}" if part.title and parts[1:] else output)
+        if arguments.output == "-" or not self._failed:
+            write_output(arguments.output, f"{chunks.SEPARATOR}\n".join(outputs))
+        if arguments.has("mlir-timing"):
+            print(self._stopwatch, file=sys.stderr)
+        return int(self._failed)
+
+    def _passes(self, step: Step) -> list[ModulePass]:
+        if step.flag == "patterns":
+            from ...passes.support.pdl_patterns import read_patterns
+
+            return [read_patterns(read_source(step.value), self._context)]
+        if step.flag in FLAGS:
+            return parse_pipeline(step.value, self._registry)
+        if step.flag not in (names := self._registry.names()):
+            from difflib import get_close_matches
+
+            close = get_close_matches(step.flag, [*names, *FLAGS], n=1)
+            hint = f"did you mean --{close[0]}?" if close else "--help lists them"
+            raise CommandError(f"no pass or option is named --{step.flag}: {hint}")
+        options = step.value.strip()
+        options = options[1:-1] if options[:1] + options[-1:] == "{}" else options
+        return [make_pass(step.flag, options, self._registry)]
+
+    def _process(self, source: Source, passes: list[ModulePass]) -> str:
+        """The output for one chunk, which is empty after an error."""
+        if not self._arguments.has("verify-diagnostics"):
+            output, diagnostics = self._transform(source, passes, self._arguments.has("remarks"))
+        else:
+            from ...syntax.expectations import find_expectations, mismatches
+
+            expected, malformed = find_expectations(source)
+            remarks = self._arguments.has("remarks") or any(e.severity == "remark" for e in expected)
+            output, diagnostics = self._transform(source, passes, remarks)
+            diagnostics = malformed + mismatches(expected, diagnostics)
+        _show(diagnostics)
+        self._failed |= any(diagnostic.severity == "error" for diagnostic in diagnostics)
+        return output
+
+    def _transform(
+        self, source: Source, passes: list[ModulePass], remarks: bool
+    ) -> tuple[str, list[Diagnostic]]:
+        output = ""
+        with collect(remarks=remarks) as diagnostics:
+            try:
+                module = self._parse(source)
+                for module_pass in passes:
+                    self._dump("Before", module_pass, module)
+                    run_pipeline([module_pass], module, self._context)
+                    self._stopwatch.lap(module_pass.name)
+                    self._dump("After", module_pass, module)
+                output = self._print(module)
+            except DiagnosticError as error:
+                diagnostics += error.diagnostics
+                if blame := error.__cause__ and self._plugins.blame(error):
+                    note = blame._replace(severity="note", message="the plug-in raised it here")
+                    diagnostics[-1] = diagnostics[-1]._replace(notes=(note,))
+            except Exception as error:
+                if (blame := self._plugins.blame(error)) is None:
+                    raise
+                diagnostics.append(blame)
+        return output, diagnostics
+
+    def _parse(self, source: Source) -> ModuleOp:
+        module = parse(source, context=self._context)
+        self._stopwatch.lap("Parser and verifier")
+        surroundings = surroundings_of(module)
+        is_test = self._arguments.has("split-input-file") or self._arguments.has("verify-diagnostics")
+        has_no_ops = surroundings and surroundings.implicit_module and not module.ops
+        if not is_test and has_no_ops and surroundings and surroundings.aliases:
+            message = "the input ends too early: it has aliases but no ops"
+            position = Position(source, len(source.text.rstrip()))
+            raise DiagnosticError(Diagnostic("error", message, position))
+        return module
+
+    def _print(self, module: ModuleOp) -> str:
+        text = to_text(
+            module,
+            generic=self._arguments.has("mlir-print-op-generic"),
+            locations=self._arguments.switches.get("mlir-print-debuginfo"),
+            aliases=not self._arguments.has("mlir-print-local-scope"),
+        )
+        self._stopwatch.lap("Output")
+        return text
+
+    def _dump(self, when: str, module_pass: ModulePass, module: ModuleOp) -> None:
+        if self._arguments.has(f"mlir-print-ir-{when.lower()}-all"):
+            title = f"IR Dump {when} {type(module_pass).__name__} ({module_pass.name})"
+            print(chunks.dump_header(title), self._print(module), sep="\n", file=sys.stderr)
