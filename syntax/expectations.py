@@ -26,7 +26,9 @@ def find_expectations(source: Source) -> tuple[list[Expectation], list[Diagnosti
     """The expectations, and an error for each that is malformed."""
     lines = source.text.split("\n")
     matches = [_EXPECTATION.search(line, max(line.find("//"), 0)) for line in lines]
-    matches = [m if m and (m["text"] is not None or m["where"] or m["open"]) else None for m in matches]
+    matches = [
+        m if m and (m["text"] is not None or m["where"] or m["open"]) else None for m in matches
+    ]
     expectations: list[Expectation] = []
     errors: list[Diagnostic] = []
     for index, match in enumerate(matches):

@@ -50,7 +50,9 @@ def decode(data: bytes, name: str) -> Source:
         # Like MLIR, let any bytes through in comments and strings.
         text = data.decode(encoding, "surrogateescape" if encoding == "utf-8" else "strict")
     except UnicodeDecodeError as error:
-        raise _refusal(name, f"{encoding.upper()} that is cut off or damaged: {error.reason}") from None
+        raise _refusal(
+            name, f"{encoding.upper()} that is cut off or damaged: {error.reason}"
+        ) from None
     if "\0" in text[:4096]:
         raise _refusal(name, "binary, not MLIR text")
     return Source(name, cleaned(text))

@@ -17,7 +17,9 @@ _SLOT = "\0"
 class SourcePrinter(AttributePrinter):
     """Prints one op. `locations` is None to print those that the input had."""
 
-    def __init__(self, root: Operation, *, generic: bool, locations: bool | None, aliases: bool) -> None:
+    def __init__(
+        self, root: Operation, *, generic: bool, locations: bool | None, aliases: bool
+    ) -> None:
         is_file = isinstance(root, ModuleOp) and root.parent is None
         self._surroundings = surroundings_of(root) or Surroundings()
         super().__init__(self._surroundings if is_file else Surroundings(), aliases and is_file)

@@ -57,7 +57,9 @@ def _parse(source: Source, context: Context) -> ModuleOp:
     raise DiagnosticError(Diagnostic("error", message, position, notes=notes)) from cause
 
 
-def to_text(op: Operation, *, generic: bool = False, locations: bool | None = None, aliases: bool = True) -> str:
+def to_text(
+    op: Operation, *, generic: bool = False, locations: bool | None = None, aliases: bool = True
+) -> str:
     """By default, locations are printed where the input had them."""
     locate_new_ops(op)
     return SourcePrinter(op, generic=generic, locations=locations, aliases=aliases).file_text()

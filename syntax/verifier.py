@@ -6,12 +6,12 @@ of blocks, and prints the whole module into each error.
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, cast
 
-from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
 from xdsl.ir import Block, ErasedSSAValue, Operation, OpResult, Region, SSAValue
 from xdsl.irdl import IRDLOperation, traits_def
-from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
+from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
 
 from xdsl.utils.exceptions import VerifyException
 
@@ -28,17 +28,20 @@ class _Rules(NamedTuple):
     constraints: _Check | None
     """On types and attributes alone, so that one op can answer for all with its signature."""
     others: tuple[_Check, ...]
+    uses_symbols: bool
+    """The op has a method `verify_symbol_uses(symbols)`."""
 
 
 def _rules_of(op_class: type[Operation]) -> _Rules:
     own = Operation.verify_ if op_class is ModuleOp else own_verifier(op_class)
+    uses_symbols = hasattr(op_class, "verify_symbol_uses")
     if own is None or not issubclass(op_class, IRDLOperation):
-        return _Rules(None, (op_class.verify_,))
+        return _Rules(None, (op_class.verify_,), uses_symbols)
     definition = op_class.get_irdl_definition()
     # Traits are a set: sorted, the first error is the same in every run.
     traits = sorted(definition.traits, key=lambda trait: type(trait).__name__)
     checks = [trait.verify for trait in traits if type(trait) is not IsolatedFromAbove]
-    return _Rules(replace(definition, traits=traits_def()).verify, (*checks, own))
+    return _Rules(replace(definition, traits=traits_def()).verify, (*checks, own), uses_symbols)
 
 
 def verify(root: Operation) -> None:
@@ -57,6 +60,7 @@ class _Verifier:
     def __init__(self, root: Operation) -> None:
         self._root = root
         self._rules: dict[type[Operation], _Rules] = {}
+        self._symbols: dict[Operation, dict[str, Operation]] = {}
         self._satisfied: set[Hashable] = set()
         self._visible: set[SSAValue] = set()
 
@@ -76,6 +80,21 @@ class _Verifier:
                 self._run(op, [rules.constraints])
                 self._satisfied.add(signature)
         self._run(op, rules.others)
+        if rules.uses_symbols:
+            self._run(op, [lambda op: cast(Any, op).verify_symbol_uses(self._symbols_around(op))])
+
+    def _symbols_around(self, op: Operation) -> dict[str, Operation]:
+        """The nearest symbol table, built once: xDSL searches it anew for each use."""
+        table = op.parent_op()
+        while table is not None and not table.has_trait(SymbolTable, value_if_unregistered=False):
+            table = table.parent_op()
+        if table is None:
+            return {}
+        if table not in self._symbols:
+            members = (member for block in table.regions[0].blocks for member in block.ops)
+            named = ((member.get_attr_or_prop("sym_name"), member) for member in members)
+            self._symbols[table] = {n.data: op for n, op in named if isinstance(n, StringAttr)}
+        return self._symbols[table]
 
     def _run(self, op: Operation, checks: Iterable[_Check]) -> None:
         try:

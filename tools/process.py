@@ -114,7 +114,11 @@ def _write_stdout(text: str) -> None:
 
 def _is_stream(path: str) -> bool:
     names_descriptor = path.startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/"))
-    return names_descriptor or path.endswith(os.sep) or (os.path.exists(path) and not os.path.isfile(path))
+    return (
+        names_descriptor
+        or path.endswith(os.sep)
+        or (os.path.exists(path) and not os.path.isfile(path))
+    )
 
 
 def _replace(path: str, data: bytes) -> None:

@@ -19,9 +19,13 @@ FLAGS = {
     "patterns": Flag("Apply the PDL patterns in FILE", "FILE"),
     "load": Flag("Register the passes and dialects of a Python file or module", "PLUGIN"),
     "remarks": Flag("Say why each rewrite fired or did not"),
-    "split-input-file": Flag("Treat each part between // ----- lines, or dump of a log, on its own"),
+    "split-input-file": Flag(
+        "Treat each part between // ----- lines, or dump of a log, on its own"
+    ),
     "verify-diagnostics": Flag("Check diagnostics against // expected-error {{...}} comments"),
-    "allow-unregistered-dialect": Flag("Keep unknown attributes, types and generic ops as they are"),
+    "allow-unregistered-dialect": Flag(
+        "Keep unknown attributes, types and generic ops as they are"
+    ),
     "mlir-print-op-generic": Flag("Print every op in generic form"),
     "mlir-print-debuginfo": Flag("Print a location for every op; =false prints none"),
     "mlir-print-local-scope": Flag("Spell attributes out in place of their #aliases"),

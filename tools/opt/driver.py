@@ -57,7 +57,9 @@ class _Stopwatch:
     def __str__(self) -> str:
         rows = [*self._seconds.items(), ("Total", self._last)]
         lines = (f"{seconds:10.4f} ({seconds / self._last:6.1%})  {name}" for name, seconds in rows)
-        return "\n".join(("===--- Execution time report ---===", "   CPU (s)           Name", *lines))
+        return "\n".join(
+            ("===--- Execution time report ---===", "   CPU (s)           Name", *lines)
+        )
 
 
 class _Run:
@@ -80,7 +82,9 @@ class _Run:
             return 0
         passes = with_spill_counter(each for step in arguments.steps for each in self._passes(step))
         source = read_source(arguments.input)
-        parts = chunks.split(source) if arguments.has("split-input-file") else [chunks.Chunk(source)]
+        parts = (
+            chunks.split(source) if arguments.has("split-input-file") else [chunks.Chunk(source)]
+        )
         self._stopwatch.lap("Start-up")
         outputs: list[str] = []
         for part in parts:
@@ -122,7 +126,9 @@ class _Run:
             from ...syntax.expectations import find_expectations, mismatches
 
             expected, malformed = find_expectations(source)
-            remarks = self._arguments.has("remarks") or any(e.severity == "remark" for e in expected)
+            remarks = self._arguments.has("remarks") or any(
+                e.severity == "remark" for e in expected
+            )
             output, diagnostics = self._transform(source, passes, remarks)
             diagnostics = malformed + mismatches(expected, diagnostics)
         _show(diagnostics)
@@ -157,7 +163,9 @@ class _Run:
         module = parse(source, context=self._context)
         self._stopwatch.lap("Parser and verifier")
         surroundings = surroundings_of(module)
-        is_test = self._arguments.has("split-input-file") or self._arguments.has("verify-diagnostics")
+        is_test = self._arguments.has("split-input-file") or self._arguments.has(
+            "verify-diagnostics"
+        )
         has_no_ops = surroundings and surroundings.implicit_module and not module.ops
         if not is_test and has_no_ops and surroundings and surroundings.aliases:
             message = "the input ends too early: it has aliases but no ops"
