@@ -9,6 +9,7 @@ from ..layouts import LinearLayout, NoLayout
 from ..passes.pipeline import PassCrash, PipelineError
 from ..syntax.diagnostics import Diagnostic, DiagnosticError, error, remark, warning
 from ..syntax.diagnostics import collect as collect_diagnostics
+from ..syntax.files import cleaned
 from ..syntax.source import Source
 from ..syntax.text import to_text
 from .toolchain import Paths, Toolchain
@@ -37,7 +38,7 @@ __all__ = [
 
 def parse(text: str, *, name: str = "<input>", load: Paths = ()) -> ModuleOp:
     """Reads and verifies IR. `name` is the file name that diagnostics give."""
-    return Toolchain(load).parse(Source(name, text))
+    return Toolchain(load).parse(Source(name, cleaned(text)))
 
 
 def run_pipeline(module: ModuleOp, pipeline: str, *, load: Paths = ()) -> None:
@@ -52,7 +53,7 @@ def rewrite(
     """What `warploom-opt` prints for `text`, after the PDL `patterns` and then `pipeline`."""
     toolchain = Toolchain(load, patterns)
     passes = toolchain.pattern_passes() + toolchain.passes(pipeline)
-    module = toolchain.parse(Source(name, text))
+    module = toolchain.parse(Source(name, cleaned(text)))
     toolchain.run(passes, module)
     return to_text(module)
 

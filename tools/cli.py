@@ -6,9 +6,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..passes.pipeline import PipelineError
-from ..syntax.diagnostics import DiagnosticError
 from . import commands
+from .process import CommandError, run_calmly, version
 
 
 def _command_names() -> list[str]:
@@ -22,6 +21,7 @@ def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
         prog="warploom",
         description="Tools for GPU kernels' IR. To run passes on a file, use warploom-opt.",
     )
+    parser.add_argument("--version", action="store_true", help="show warploom's version")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in names:
         command = import_module(f"{commands.__name__}.{name.replace('-', '_')}")
@@ -39,13 +39,27 @@ def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
-    names = _command_names()
-    args = _parser(argv[:1] if argv and argv[0] in names else names).parse_args(argv)
+    arguments = sys.argv[1:] if argv is None else argv
+    chosen = [name for name in arguments[:1] if name in _command_names()]
+    program = " ".join(["warploom", *chosen])
+    return run_calmly(program, lambda: _run(program, chosen, arguments))
+
+
+def _run(program: str, chosen: Sequence[str], arguments: Sequence[str]) -> int:
+    # Imported here, so that Ctrl-C during the imports is quiet too.
+    from ..passes.pipeline import PipelineError
+    from ..syntax.diagnostics import DiagnosticError
+
+    if list(arguments) == ["--version"]:
+        print(f"warploom {version()}")
+        return 0
+    args = _parser(chosen or _command_names()).parse_args(arguments or ["--help"])
     try:
         return args.run_command(args)
+    except PipelineError as error:
+        raise CommandError(error) from None
     except DiagnosticError as error:
-        print(error, file=sys.stderr)
-    except (commands.CommandError, PipelineError) as error:
-        print(f"warploom {argv[0]}: error: {error}", file=sys.stderr)
-    return 1
+        for diagnostic in error.diagnostics:
+            is_placed = diagnostic.position is not None or diagnostic.location is not None
+            print(diagnostic if is_placed else f"{program}: {diagnostic}", file=sys.stderr)
+        return 1

@@ -11,6 +11,7 @@ from ..dialects.registry import new_context
 from ..passes.pipeline import PassCrash, parse_pipeline, run_pipeline
 from ..passes.registry import PassRegistry
 from ..syntax.diagnostics import DiagnosticError
+from ..syntax.files import read_source
 from ..syntax.source import Source
 from ..syntax.text import parse
 from .plugins import load_plugins
@@ -22,11 +23,6 @@ Paths = Path | Iterable[Path]
 
 def _each(paths: Paths) -> list[str]:
     return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
-
-
-def read_source(path: str) -> Source:
-    with open(path, encoding="utf-8") as file:
-        return Source(path, file.read())
 
 
 class Toolchain:

@@ -1,9 +1,9 @@
 """The subcommands of `warploom`.
 
 `warploom foo-bar` is the module `foo_bar`. Its docstring is its help, `configure(parser)` declares
-its arguments, and `run(args)` returns its exit status.
+its arguments, and `run(args)` returns its exit status or raises CommandError or DiagnosticError.
 """
 
+from ..process import CommandError
 
-class CommandError(Exception):
-    """The command cannot do what was asked. It ends with this message and status 1."""
+__all__ = ["CommandError"]

@@ -20,13 +20,14 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ...analysis.value_layouts import Tile, tile_of
 from ...dialects import encodings
 from ...layouts import NoLayout
+from ...syntax.files import read_source
 from ...syntax.names import Names
 from ...syntax.source import Source, position_of, surroundings_of
 from ...syntax.text import parse
 from ..layout_picture.draw import fit_terminal, to_svg, to_terminal
 from ..layout_picture.picture import Picture, Window
-from ..toolchain import Toolchain, read_source
-from . import CommandError
+from ..process import CommandError, write_output
+from ..toolchain import Toolchain
 
 _SVG_SIDE = 128
 _MOST_CELLS = 1 << 16
@@ -64,8 +65,7 @@ def run(args: argparse.Namespace) -> int:
     window = _window(picture, args.window) if args.window else None
     if args.svg:
         svg = to_svg(picture, window or picture.corner(_SVG_SIDE, _SVG_SIDE), subject)
-        with open(args.svg, "w", encoding="utf-8") as out:
-            out.write(svg)
+        write_output(args.svg, svg)
     else:
         window = window or fit_terminal(picture, shutil.get_terminal_size().columns)
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
@@ -112,7 +112,7 @@ def _parse_attribute(text: str, module: ModuleOp | None = None) -> Attribute:
     aliases = [] if surroundings is None else surroundings.aliases
     before = [f"{a.name} = {a.value}" for a in aliases if not a.name.startswith("#loc")]
     before.append("module attributes {warploom.subject =")
-    source = Source("<argument>", "\n".join([*before, text + " } {}"]), 1 - len(before))
+    source = Source("<argument>", "\n".join([*before, text, "} {}"]), 1 - len(before))
     return parse(source).attributes["warploom.subject"]
 
 

@@ -5,10 +5,12 @@ No file is overwritten. Run it again with another name to add a pass to the same
 
 import argparse
 import re
+import sys
 from pathlib import Path
 
 from ...passes.registry import PassRegistry
-from . import CommandError
+from ..opt.arguments import FLAGS
+from ..process import CommandError, write_output
 
 _PASS = '''\
 """A warploom plug-in: warploom-opt --load {module}.py --{name} kernel.ttgir"""
@@ -86,9 +88,11 @@ def run(args: argparse.Namespace) -> int:
     name = args.name.replace("_", "-").lower()
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name):
         raise CommandError(f"'{args.name}' cannot name a pass: use letters, digits and hyphens")
-    if name in PassRegistry().names():
-        raise CommandError(f"warploom already has a pass named '{name}'")
+    if name in PassRegistry().names() or name in FLAGS:
+        raise CommandError(f"warploom-opt already has a --{name}")
     module = name.replace("-", "_")
+    if module in sys.stdlib_module_names or module in ("lit", "triton", "warploom", "xdsl"):
+        raise CommandError(f"{module}.py would hide the Python module of that name")
     words = {"name": name, "module": module, "title": name.title().replace("-", "")}
     files = {
         Path(f"{module}.py"): _PASS.format(**words),
@@ -98,10 +102,12 @@ def run(args: argparse.Namespace) -> int:
         raise CommandError(f"{existing} already exists")
     if not (configuration := Path("lit_tests", "lit.cfg.py")).exists():
         files[configuration] = _LIT_CONFIGURATION
-    configuration.parent.mkdir(exist_ok=True)
+    try:
+        configuration.parent.mkdir(exist_ok=True)
+    except OSError as error:
+        raise CommandError(f"cannot make {configuration.parent}: {error.strerror}") from None
     for path, text in files.items():
-        with open(path, "x", encoding="utf-8") as file:
-            file.write(text)
+        write_output(path, text)
         print(f"wrote {path}")
     print("Edit the pattern, then run `warploom update-checks` on its test, and `lit lit_tests`.")
     return 0

@@ -6,12 +6,15 @@ The script needs no change, and what follows its name is its own command line:
 """
 
 import argparse
+import atexit
 import os
 import runpy
 import sys
 import traceback
+from contextlib import ExitStack
 
-from . import CommandError
+from ..process import CommandError
+from ..triton_hook import HookError, rewriting
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,20 +56,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..triton_hook import HookError, rewriting
-
     if not args.is_module and not os.path.exists(args.script):
         raise CommandError(f"cannot run '{args.script}': no such file")
+    block = ExitStack()
+    atexit.register(block.close)  # the script's threads may compile after its last line
     try:
-        with rewriting(
-            ",".join(args.pass_pipeline),
-            synced=",".join(args.synced),
-            load=args.load,
-            patterns=args.patterns,
-            check=args.check,
-            remarks=args.remarks,
-        ) as hook:
-            status = _run_script(args.script, args.arguments, args.is_module, HookError)
+        hook = block.enter_context(
+            rewriting(
+                ",".join(args.pass_pipeline),
+                synced=",".join(args.synced),
+                load=args.load,
+                patterns=args.patterns,
+                check=args.check,
+                remarks=args.remarks,
+            )
+        )
+        status = _run_script(args.script, args.arguments, args.is_module)
     except HookError as error:
         raise CommandError(error) from None
     if hook.failures and not status:  # the script caught the exception
@@ -74,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _run_script(script: str, arguments: list[str], is_module: bool, ours: type[Exception]) -> int:
+def _run_script(script: str, arguments: list[str], is_module: bool) -> int:
     """As `python` would: the same `sys.argv`, `sys.path`, exit status and traceback."""
     sys.argv = [script, *arguments]
     sys.path[0] = os.getcwd() if is_module else os.path.dirname(os.path.realpath(script))
@@ -86,11 +91,14 @@ def _run_script(script: str, arguments: list[str], is_module: bool, ours: type[E
     except SystemExit as exit:
         if exit.code:
             raise
-    except ours:
+    except HookError:
         raise
     except Exception as error:
         frames = error.__traceback__
-        while frames is not None and frames.tb_frame.f_globals["__name__"] in (__name__, "runpy"):
+        while frames is not None and frames.tb_frame.f_globals.get("__name__") in (
+            __name__,
+            "runpy",
+        ):
             frames = frames.tb_next
         traceback.print_exception(type(error), error, frames)
         return 1

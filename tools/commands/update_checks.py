@@ -17,9 +17,10 @@ from typing import NamedTuple, NoReturn
 
 from ...syntax.chunks import SEPARATOR
 from ...syntax.diagnostics import Diagnostic, DiagnosticError
+from ...syntax.files import read_source
 from ...syntax.source import Position, Source
 from ..check_lines import FUNCTION, Section, check_sections
-from ..toolchain import read_source
+from ..process import write_output
 
 _RUN = re.compile(r"^[ \t]*//\s*RUN:((?:.*\\\n[ \t]*//\s*RUN:)*.*)", re.MULTILINE)
 _CHECKED = re.compile(r"(?P<command>.*)\|\s*(?:FileCheck|filecheck)\b(?P<options>[^|]*)")
@@ -41,8 +42,7 @@ def run(args: argparse.Namespace) -> int:
         source = read_source(path)
         text = _updated(source)
         if text != source.text:
-            with open(path, "w", encoding="utf-8") as file:
-                file.write(text)
+            write_output(path, text)
         print(f"{path}: {'unchanged' if text == source.text else 'updated'}")
     return 0
 

@@ -5,12 +5,13 @@ import functools
 import hashlib
 import sys
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
+from importlib import metadata
 from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
 
 from ..plugins import LOADED_SOURCE
+from ..process import version
 from ..toolchain import Toolchain
 
 _FOLDERS = ("layouts", "dialects", "syntax", "analysis", "passes", "tools")
@@ -18,9 +19,9 @@ _FOLDERS = ("layouts", "dialects", "syntax", "analysis", "passes", "tools")
 
 def fingerprint(toolchain: Toolchain, settings: Iterable[str]) -> str:
     parts = [_own_code(), *(setting.encode() for setting in settings)]
-    parts += (source.text.encode() for source in toolchain.pattern_sources)
+    parts += (source.text.encode(errors="surrogateescape") for source in toolchain.pattern_sources)
     parts += (text for module in toolchain.plugins.modules for text in _plugin_code(module))
-    return f"warploom-{version('warploom')}-{_digest(parts).hex()}"
+    return f"warploom-{version()}-{_digest(parts).hex()}"
 
 
 def _digest(parts: Iterable[bytes]) -> bytes:
@@ -32,7 +33,7 @@ def _own_code() -> bytes:
     """The version alone would miss edits to a checkout, and installs from git."""
     root = Path(__file__).parents[2]
     files = sorted(path for folder in _FOLDERS for path in (root / folder).rglob("*.py"))
-    return _digest([version("xdsl").encode(), *map(Path.read_bytes, files)])
+    return _digest([metadata.version("xdsl").encode(), *map(Path.read_bytes, files)])
 
 
 def _plugin_code(plugin: ModuleType) -> Iterator[bytes]:

@@ -1,0 +1,108 @@
+"""warploom as users get it: installed outside the checkout, or set up in a fresh clone."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from doc_examples import Reader, blocks_of
+from judges import ROOT, needs_triton
+
+UV = Path(sys.executable).with_name("uv")
+PINNED = ["--constraint", ROOT / "requirements.lock"]
+FIRST_EXAMPLE = next(b for b in blocks_of(ROOT / "README.md") if b.language == "console")
+
+
+def _call(*command, cwd=None):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A repository of the working tree as it stands, committed or not."""
+    folder = tmp_path_factory.mktemp("clone")
+    patterns = [line.strip("/") for line in (ROOT / ".gitignore").read_text().split()]
+    shutil.copytree(
+        ROOT, folder, ignore=shutil.ignore_patterns(".*", *patterns), dirs_exist_ok=True
+    )
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "all"]):
+        _call("git", *command, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(clone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    _call(UV, "build", "--no-build-isolation", "--python", sys.executable, "-o", folder, clone)
+    return next(folder.glob("*.whl"))
+
+
+def _install(folder, requirement):
+    _call(UV, "venv", "--python", sys.executable, folder)
+    _call(UV, "pip", "install", "--python", folder, *PINNED, requirement)
+    return next(folder.glob("lib/*/site-packages"))
+
+
+def _reader(folder, environment):
+    folder.mkdir()
+    reader = Reader(folder, environment / "bin")
+    reader.environment["PATH"] = os.pathsep.join([str(environment / "bin"), os.defpath])
+    for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
+        reader.environment.pop(name, None)
+    return reader
+
+
+def test_the_wheel_has_every_module_and_no_other_package(wheel, clone):
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {"warploom"}
+    folders = [marker.parent for marker in clone.glob("*/py.typed")]
+    files = {path for folder in folders for path in folder.rglob("*") if path.is_file()}
+    wanted = {f"warploom/{path.relative_to(clone)}" for path in files if path.suffix != ".pyc"}
+    assert len(folders) == 6
+    assert {name for name in names if name.startswith("warploom/")} == wanted
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_first_example_runs_without_triton(origin, wheel, clone, tmp_path):
+    requirement = wheel if origin == "wheel" else f"git+{clone.as_uri()}"
+    site = _install(tmp_path / "venv", requirement)
+    record = next(site.glob("warploom-*.dist-info")) / "RECORD"
+    tops = {line.partition("/")[0] for line in record.read_text().splitlines()}
+    assert tops == {"warploom", record.parent.name, ".."}
+    assert not (site / "triton").exists()
+
+    reader = _reader(tmp_path / "work", tmp_path / "venv")
+    reader.add_checkout()
+    reader.read([FIRST_EXAMPLE])
+
+    (reader.folder / "script.py").touch()
+    command = [tmp_path / "venv/bin/warploom", "run", "script.py"]
+    done = subprocess.run(command, cwd=reader.folder, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith("warploom run: error: the hook needs Triton")
+
+
+def test_the_first_example_sets_itself_up_in_a_fresh_clone(clone, tmp_path):
+    _call("git", "clone", clone, tmp_path / "fresh")
+    [(command, _)] = FIRST_EXAMPLE.commands()
+    reader = Reader(tmp_path / "fresh")
+    _call("env", f"PATH={reader.environment['PATH']}", "bash", "-c", command, cwd=reader.folder)
+    assert (reader.folder / ".venv/bin/warploom-opt").exists()
+    reader.read([FIRST_EXAMPLE])
+
+
+@needs_triton
+def test_a_newcomer_writes_a_pattern_with_only_the_wheel_and_the_docs(wheel, tmp_path):
+    site = _install(tmp_path / "venv", f"warploom[lit] @ {wheel.as_uri()}")
+    (site / "triton").symlink_to(Path(importlib.util.find_spec("triton").origin).parent)
+    for metadata in (site / "triton").resolve().parent.glob("triton-*.dist-info"):
+        (site / metadata.name).symlink_to(metadata)  # Triton finds its backends there
+    reader = _reader(tmp_path / "empty", tmp_path / "venv")
+    reader.read(blocks_of(ROOT / "docs/writing-a-pattern.md"))
