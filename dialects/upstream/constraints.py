@@ -24,21 +24,21 @@ def bound(variable: str, kind: IRDLAttrConstraint[AttributeCovT]) -> AttrConstra
 
 
 class Derived(AttrConstraint):
-    """The type `derive(variable)`. It is checked only if the variable is bound by then."""
+    """The type `derive(variable, *more)`. It is checked only if those are bound by then."""
 
-    def __init__(self, variable: str, derive: Callable[[Any], Attribute]):
-        self.variable, self.derive = variable, derive
+    def __init__(self, variable: str, derive: Callable[..., Attribute], *more: str):
+        self.names, self.derive = (variable, *more), derive
 
     def verify(self, attr: Attribute, constraint_context: VerificationContext) -> None:
-        source = constraint_context.get_variable(self.variable)
-        if source is not None and attr != (expected := self.derive(source)):
+        sources = [constraint_context.get_variable(name) for name in self.names]
+        if None not in sources and attr != (expected := self.derive(*sources)):
             require(False, f"expected {expected}, not {attr}")
 
     def can_infer(self, var_constraint_names: AbstractSet[str]) -> bool:
-        return self.variable in var_constraint_names
+        return all(name in var_constraint_names for name in self.names)
 
     def infer(self, context: InferenceContext) -> Attribute:
-        return self.derive(context.get_variable(self.variable))
+        return self.derive(*map(context.get_variable, self.names))
 
     def mapping_type_vars(self, type_var_mapping: Mapping[Any, Any]) -> Self:
         return self
