@@ -37,15 +37,15 @@ class _Callable(CallableOpInterface):
         return cast(FunctionLike, op).function_type.outputs.data
 
 
-def _dictionaries(entries: Sequence[_Entries]) -> ArrayAttr[DictionaryAttr] | None:
+def dictionaries(entries: Sequence[_Entries]) -> ArrayAttr[DictionaryAttr] | None:
     return ArrayAttr(map(DictionaryAttr, entries)) if any(entries) else None
 
 
-def _entries_at(dictionaries: ArrayAttr[DictionaryAttr] | None, index: int) -> _Entries:
-    return {} if dictionaries is None else dict(dictionaries.data[index].data)
+def _entries_at(array: ArrayAttr[DictionaryAttr] | None, index: int) -> _Entries:
+    return {} if array is None else dict(array.data[index].data)
 
 
-def _parse_input(parser: Parser) -> tuple[Parser.Argument | None, Attribute, _Entries]:
+def parse_input(parser: Parser) -> tuple[Parser.Argument | None, Attribute, _Entries]:
     argument = parser.parse_optional_argument()
     type_ = parser.parse_type() if argument is None else argument.type
     entries = parser.parse_optional_attr_dict()
@@ -55,7 +55,7 @@ def _parse_input(parser: Parser) -> tuple[Parser.Argument | None, Attribute, _En
     return argument, type_, entries
 
 
-def _parse_outputs(parser: Parser) -> Sequence[tuple[Attribute, _Entries]]:
+def parse_outputs(parser: Parser) -> Sequence[tuple[Attribute, _Entries]]:
     if parser.parse_optional_punctuation("->") is None:
         return []
     outputs = parser.parse_optional_comma_separated_list(
@@ -114,12 +114,12 @@ class FunctionLike(IRDLOperation):
         name = parser.parse_symbol_name().data
         start = parser.pos
         inputs = parser.parse_comma_separated_list(
-            parser.Delimiter.PAREN, lambda: _parse_input(parser)
+            parser.Delimiter.PAREN, lambda: parse_input(parser)
         )
         named = [argument for argument, _, _ in inputs if argument is not None]
         if named and len(named) != len(inputs):
             parser.raise_error("expected a name for every argument, or for none", start)
-        outputs = _parse_outputs(parser)
+        outputs = parse_outputs(parser)
         entries = parser.parse_optional_attr_dict_with_keyword(_IN_SIGNATURE)
         body = parser.parse_optional_region(named or None)
         op = cls(
@@ -127,13 +127,21 @@ class FunctionLike(IRDLOperation):
             ([type_ for _, type_, _ in inputs], [type_ for type_, _ in outputs]),
             Region() if body is None else body,
             visibility,
-            arg_attrs=_dictionaries([entries for _, _, entries in inputs]),
-            res_attrs=_dictionaries([entries for _, entries in outputs]),
+            arg_attrs=dictionaries([entries for _, _, entries in inputs]),
+            res_attrs=dictionaries([entries for _, entries in outputs]),
         )
         return syntax.with_attr_dict(op, {} if entries is None else dict(entries.data))
 
     def print(self, printer: Printer) -> None:
         printer.print_string(f" {self.sym_visibility.data} " if self.sym_visibility else " ")
+        self.print_signature(printer)
+        syntax.print_attr_dict(printer, self, self.IN_ATTR_DICT, keyword=True)
+        if not self.is_declaration:
+            printer.print_string(" ")
+            printer.print_region(self.body, print_entry_block_args=False, print_empty_block=False)
+
+    def print_signature(self, printer: Printer) -> None:
+        """From `@name` to the result types."""
         printer.print_symbol_name(self.sym_name)
         with printer.in_parens():
             positions = range(len(self.function_type.inputs))
@@ -145,10 +153,6 @@ class FunctionLike(IRDLOperation):
                 printer.print_list(range(len(outputs)), lambda i: self._print_output(printer, i))
         else:
             syntax.print_arrow_types(printer, outputs)
-        syntax.print_attr_dict(printer, self, self.IN_ATTR_DICT, keyword=True)
-        if not self.is_declaration:
-            printer.print_string(" ")
-            printer.print_region(self.body, print_entry_block_args=False, print_empty_block=False)
 
     def _print_input(self, printer: Printer, index: int) -> None:
         if self.args:
@@ -165,12 +169,12 @@ class FunctionLike(IRDLOperation):
 
     def verify_(self) -> None:
         signature = self.function_type
-        for dictionaries, types in (
+        for array, types in (
             (self.arg_attrs, signature.inputs),
             (self.res_attrs, signature.outputs),
         ):
             require(
-                dictionaries is None or len(dictionaries) == len(types),
+                array is None or len(array) == len(types),
                 "it needs one attribute dictionary for each argument or result",
             )
         if self.sym_visibility is not None:

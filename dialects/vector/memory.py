@@ -136,7 +136,8 @@ class GatherOp(_Access):
     KIND: ClassVar = fx.Read
     FORMAT: ClassVar = (
         "$base `[` $indices `]` `[` $index_vec `]` `,` $mask `,` $pass_thru attr-dict `:`"
-        " type($base) `,` type($index_vec) `,` type($mask) `,` type($pass_thru) `into` type($result)"
+        " type($base) `,` type($index_vec) `,` type($mask) `,` type($pass_thru)"
+        " `into` type($result)"
     )
 
 
