@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""CPU time and peak memory of a whole process that parses, verifies and prints a file.
+
+Runs of warploom-opt are interleaved with those of the tool that users would otherwise run, and the
+medians are compared. The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from large_modules import CORPUS, count_ops, longer_function
+
+from warploom.syntax.text import parse, to_text
+
+TRITON = """
+import sys
+from triton._C.libtriton import ir, nvidia
+context = ir.context()
+ir.load_dialects(context)
+nvidia.load_dialects(context)
+sys.stdout.write(ir.parse_mlir_module(sys.argv[1], context).str())
+"""
+MOST_MEGABYTES = 500
+
+
+class Case(NamedTuple):
+    name: str
+    text: str
+    rival: str
+    target: float | None = None
+
+
+def tool(name):
+    return shutil.which(name, path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+COMMANDS = {
+    "warploom-opt": [tool("warploom-opt")],
+    "Triton": [sys.executable, "-c", TRITON],
+    "iree-opt": [tool("iree-opt")],
+    "mlir-opt-22": [tool("mlir-opt-22")],
+    "xdsl-opt": [tool("xdsl-opt"), "--allow-unregistered-dialect"],
+}
+
+
+def different_kernels(paths, ops):
+    """Different dumps in one file, so that lines repeat no more than they do in real kernels."""
+    aliases, modules, locations = [], [], []
+    for index, path in enumerate(paths):
+        text = re.sub(r"(?<![%\w])#([a-z_]+\d*)(?![\w.<])", rf"#\1_{index}", path.read_text())
+        start, end = text.index("\nmodule ") + 1, text.rindex("\n} loc(")
+        end = text.index("\n", end + 1) + 1
+        aliases.append(text[:start])
+        modules.append(text[start:end])
+        locations.append(text[end:].rstrip() + "\n")
+        ops -= count_ops(parse(text, verify=False))
+        if ops <= 0:
+            break
+    return "".join([*aliases, "module {\n", *modules, "}\n", *locations])
+
+
+def cases(corpus):
+    def read(name):
+        return (corpus / name).read_text()
+
+    forward = read("triton-3.9/attention_forward.sm100.ttgir.mlir")
+    backward = read("triton-3.9/attention_backward.sm100.ttgir.mlir")
+    long = to_text(longer_function(forward, 20_000 // count_ops(parse(forward)) + 1))
+    many = different_kernels(sorted(corpus.glob("triton-3.9/*.mlir")), 20_000)
+    yield Case("attention forward", forward, "Triton", 1.5)
+    yield Case("attention backward", backward, "Triton", 1.5)
+    yield Case("one long function", long, "Triton", 5)
+    yield Case("different kernels", many, "Triton", 5)
+    yield Case("IREE convolution", read("iree/conv_f16_gfx942.before-fuse.mlir"), "iree-opt")
+    yield Case("nvgpu GEMM", read("nvgpu/gemm_pipelined.mlir"), "mlir-opt-22")
+    generic = to_text(parse(read("triton-3.9/matmul_pointer.sm90.ttir.mlir")), generic=True, locations=False)
+    yield Case("generic form", generic, "xdsl-opt")
+
+
+def measure(command):
+    """CPU seconds and peak megabytes."""
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    # Linux counts the peak of the parent, at the time of the fork, against a child: use a small one.
+    launcher = (
+        "import os, sys; sink = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]\n"
+        "_, status, used = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=sink), 0)\n"
+        "print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024); sys.exit(status != 0)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", launcher, *command], env=environment, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(f"{Path(command[0]).name} failed: {done.stderr[-600:]}")
+    return tuple(map(float, done.stdout.split()))
+
+
+def compare(case, path, runs):
+    path.write_text(case.text)
+    names = ("warploom-opt", case.rival)
+    rounds = [[measure([*COMMANDS[name], str(path)]) for name in names] for _ in range(runs + 1)]
+    # The first round fills the file and bytecode caches.
+    (ours, our_memory), (theirs, their_memory) = (
+        map(statistics.median, zip(*samples, strict=True)) for samples in zip(*rounds[1:], strict=True)
+    )
+    missed = case.target and (ours > case.target * theirs or our_memory > MOST_MEGABYTES)
+    print(
+        f"| {case.name} | {count_ops(parse(case.text)):,} | {ours:.2f} s, {our_memory:.0f} MB "
+        f"| {case.rival} | {theirs:.2f} s, {their_memory:.0f} MB | {ours / theirs:.2f} "
+        f"| {case.target or ''}{' MISSED' if missed else ''} |",
+        flush=True,
+    )
+    return bool(missed)
+
+
+def main():
+    cli = argparse.ArgumentParser(description=__doc__)
+    cli.add_argument("--corpus", type=Path, default=CORPUS)
+    cli.add_argument("--runs", type=int, default=5)
+    args = cli.parse_args()
+    if not args.corpus.is_dir():
+        cli.error(f"no corpus at {args.corpus}")
+    print("| Input | Ops | warploom-opt | Against | Theirs | Ratio | Target |\n" + "|---" * 7 + "|")
+    missed = False
+    with tempfile.TemporaryDirectory() as folder:
+        for case in cases(args.corpus):
+            if COMMANDS[case.rival][0] is None:
+                print(f"skipped {case.name}: {case.rival} is not installed", file=sys.stderr)
+            else:
+                missed |= compare(case, Path(folder, "input.mlir"), args.runs)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
