@@ -168,7 +168,9 @@ def replay(args):
 
 
 def main():
-    cli = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    cli = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     cli.add_argument("--seconds", type=float, default=60)
     cli.add_argument("--seed", type=int, default=0, help="of the random choices")
     cli.add_argument("--seeds", type=Path, nargs="*", default=[], metavar="FOLDER")

@@ -61,7 +61,9 @@ def _check(data, pipelines):
     generic = to_text(module, generic=True, locations=False)
     again = _read_back(text, context, "printed")
     _require_same("printing twice differs", text, to_text(again))
-    _require_same("the custom form loses something", generic, to_text(again, generic=True, locations=False))
+    _require_same(
+        "the custom form loses something", generic, to_text(again, generic=True, locations=False)
+    )
     from_generic = to_text(_read_back(generic, context, "generic"), generic=True, locations=False)
     _require_same("the generic form changes", generic, from_generic)
     for pipeline in pipelines:

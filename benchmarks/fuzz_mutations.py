@@ -5,8 +5,30 @@ import re
 TOKEN = re.compile(r'"[^"\n]*"|[%#!^@]?[A-Za-z_][\w$.-]*|[%^]\d+(?:#\d+)?|\d+(?:\.\d+)?|->|\S')
 NUMBERS = ["0", "1", "2", "3", "-1", "4", "7", "8", "16", "32", "64", "128", "256", "1024", "65536"]
 NUMBERS += [str(2**31), str(2**32), str(2**62), str(2**63 - 1), str(-(2**63)), str(2**64)]
-ODD_TOKENS = ["[]", "{}", "()", "<>", '""', "unit", "none", "?", "1.0", "0x7FC1", "i0", "i1", "f128"]
-ODD_TOKENS += ["index", "tensor<*xf32>", "tensor<f32>", "tensor<0xi8>", "tensor<?xf16>", "@f", "true"]
+ODD_TOKENS = [
+    "[]",
+    "{}",
+    "()",
+    "<>",
+    '""',
+    "unit",
+    "none",
+    "?",
+    "1.0",
+    "0x7FC1",
+    "i0",
+    "i1",
+    "f128",
+]
+ODD_TOKENS += [
+    "index",
+    "tensor<*xf32>",
+    "tensor<f32>",
+    "tensor<0xi8>",
+    "tensor<?xf16>",
+    "@f",
+    "true",
+]
 ODD_TOKENS += ["array<i32>", "dense<0>", "loc(unknown)", "() -> ()", "#x.y<>", "!x.y", "\\", "\0"]
 
 
@@ -44,7 +66,9 @@ def change_everywhere(random, text):
         return re.sub(rf"(?<=[<x]){match[0]}", new, text)
     if match[0] == ", mutable":
         return text.replace(match[0], "")
-    return re.sub(rf"(?<=x){match[0]}\b", random.choice(["f16", "f32", "i8", "i1", "f64", "index"]), text)
+    return re.sub(
+        rf"(?<=x){match[0]}\b", random.choice(["f16", "f32", "i8", "i1", "f64", "index"]), text
+    )
 
 
 def edit_list(random, text):
@@ -62,11 +86,15 @@ def rewire_operand(random, text):
     """Use a value that another op of the same kind uses in the same place: its type may fit."""
     lines = text.split("\n")
     index = random.randrange(len(lines))
-    head, _, body = lines[index].rpartition(" = ") if "%" in lines[index][:12] else ("", "", lines[index])
+    head, _, body = (
+        lines[index].rpartition(" = ") if "%" in lines[index][:12] else ("", "", lines[index])
+    )
     if (operand := _pick(random, r"%[\w$.#-]+", body)) is None:
         return text
     stem = operand[0].rstrip("0123456789_")[:3]
-    earlier = re.findall(rf"{re.escape(stem)}[\w$.#-]*", "\n".join(lines[max(index - 30, 0) : index]))
+    earlier = re.findall(
+        rf"{re.escape(stem)}[\w$.#-]*", "\n".join(lines[max(index - 30, 0) : index])
+    )
     body = _replace(body, operand, random.choice(earlier or ["%0"]))
     lines[index] = f"{head} = {body}" if head else body
     return "\n".join(lines)
@@ -94,7 +122,8 @@ def wrap_statement(random, text):
     lines[index] = random.choice(
         [
             f'%z{n} = "x.flag"() : () -> i1\nscf.if %z{n} {{\n{lines[index]}\n}}',
-            f"%z{n} = arith.constant {random.choice(NUMBERS[:8])} : i32\n%y{n} = arith.constant 1 : i32\n"
+            f"%z{n} = arith.constant {random.choice(NUMBERS[:8])} : i32\n"
+            f"%y{n} = arith.constant 1 : i32\n"
             f"scf.for %x{n} = %y{n} to %z{n} step %y{n} : i32 {{\n{lines[index]}\n}}",
             f'"x.region"() ({{\n{lines[index]}\n"x.end"() : () -> ()\n}}) : () -> ()',
             f'"x.op"() : () -> ()\n{lines[index]}',

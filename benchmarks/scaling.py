@@ -39,7 +39,11 @@ INPUTS = {
     "*combine*": ["iree/matmul_f16_gfx942.before-combine"],
     "*lower*": ["iree/matmul_f16_gfx942.before-lower"],
     "*bufferize*": ["iree/matmul_f16_gfx942.before-bufferize"],
-    "*": [TTGIR[0], "triton-3.9/attention_forward.sm90.synced", "iree/matmul_f16_gfx942.before-fuse"],
+    "*": [
+        TTGIR[0],
+        "triton-3.9/attention_forward.sm90.synced",
+        "iree/matmul_f16_gfx942.before-fuse",
+    ],
 }
 OPTIONS = {"insert-proxy-fences": "{replace=true}"}
 

@@ -28,6 +28,15 @@ ir.load_dialects(context)
 nvidia.load_dialects(context)
 sys.stdout.write(ir.parse_mlir_module(sys.argv[1], context).str())
 """
+# Linux counts a parent's peak memory against its child, so each run gets a small parent.
+LAUNCHER = """
+import os, sys
+sink = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=sink)
+_, status, used = os.wait4(child, 0)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+sys.exit(status != 0)
+"""
 MOST_MEGABYTES = 500
 
 
@@ -81,21 +90,20 @@ def cases(corpus):
     yield Case("different kernels", many, "Triton", 5)
     yield Case("IREE convolution", read("iree/conv_f16_gfx942.before-fuse.mlir"), "iree-opt")
     yield Case("nvgpu GEMM", read("nvgpu/gemm_pipelined.mlir"), "mlir-opt-22")
-    generic = to_text(parse(read("triton-3.9/matmul_pointer.sm90.ttir.mlir")), generic=True, locations=False)
+    generic = to_text(
+        parse(read("triton-3.9/matmul_pointer.sm90.ttir.mlir")), generic=True, locations=False
+    )
     yield Case("generic form", generic, "xdsl-opt")
 
 
 def measure(command):
     """CPU seconds and peak megabytes."""
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-    # Linux counts the peak of the parent, at the time of the fork, against a child: use a small one.
-    launcher = (
-        "import os, sys; sink = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]\n"
-        "_, status, used = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=sink), 0)\n"
-        "print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024); sys.exit(status != 0)"
-    )
     done = subprocess.run(
-        [sys.executable, "-S", "-c", launcher, *command], env=environment, capture_output=True, text=True
+        [sys.executable, "-S", "-c", LAUNCHER, *command],
+        env=environment,
+        capture_output=True,
+        text=True,
     )
     if done.returncode:
         raise RuntimeError(f"{Path(command[0]).name} failed: {done.stderr[-600:]}")
@@ -108,7 +116,8 @@ def compare(case, path, runs):
     rounds = [[measure([*COMMANDS[name], str(path)]) for name in names] for _ in range(runs + 1)]
     # The first round fills the file and bytecode caches.
     (ours, our_memory), (theirs, their_memory) = (
-        map(statistics.median, zip(*samples, strict=True)) for samples in zip(*rounds[1:], strict=True)
+        map(statistics.median, zip(*samples, strict=True))
+        for samples in zip(*rounds[1:], strict=True)
     )
     missed = case.target and (ours > case.target * theirs or our_memory > MOST_MEGABYTES)
     print(

@@ -92,7 +92,7 @@ _FROZEN = {
 
 
 def _lazy_attr_definition(cls: Any) -> Any:
-    if not issubclass(cls, ParametrizedAttribute) or issubclass(cls, TypedAttribute):
+    if ParametrizedAttribute not in cls.__mro__ or TypedAttribute in cls.__mro__:
         return irdl.irdl_attr_definition(cls)
 
     def define() -> None:

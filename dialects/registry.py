@@ -13,6 +13,8 @@ from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import UnregisteredAttr
 from xdsl.ir import Attribute, Dialect, TypeAttribute
 
+from .define import irdl_attr_definition
+
 _IREE_DIALECTS = ("iree", "hal", "stream", "flow", "util", "pcf", "vm")
 
 
@@ -22,7 +24,7 @@ def _module_names() -> list[str]:
 
 
 def _load(name: str) -> Dialect:
-    # A module without DIALECT is a helper: the empty dialect makes its "ops" unknown like any other.
+    # A module without DIALECT is a helper: as an empty dialect, it has no ops to find.
     return getattr(import_module(f"{__package__}.{name}"), "DIALECT", None) or Dialect(name)
 
 
@@ -32,8 +34,14 @@ def all_dialects() -> list[Dialect]:
     return [d for d in dialects if any(d.operations) or any(d.attributes)]
 
 
-def _is_iree(name: str) -> bool:
-    return name.partition(".")[0].partition("_")[0] in _IREE_DIALECTS
+@irdl_attr_definition(init=False)
+class _OpaqueAttr(UnregisteredAttr):
+    """One class for all: xDSL makes one for each name and context, and those never compare equal."""
+
+
+@irdl_attr_definition(init=False)
+class _OpaqueType(UnregisteredAttr, TypeAttribute):
+    pass
 
 
 class _Context(Context):
@@ -43,18 +51,16 @@ class _Context(Context):
     """
 
     def get_optional_attr(self, name: str) -> type[Attribute] | None:
-        found = super().get_optional_attr(name)
-        if found is None and _is_iree(name):
-            found = self._loaded_attrs[name] = UnregisteredAttr.with_name_and_type(name, False)
-        return found
+        self.get_optional_dialect(name.partition(".")[0])
+        return self._loaded_attrs.get(name) or (_OpaqueAttr if self._keeps(name) else None)
 
     def get_optional_type(self, name: str) -> type[TypeAttribute] | None:
-        found = super().get_optional_type(name)
-        if found is None and _is_iree(name):
-            opaque = UnregisteredAttr.with_name_and_type(name, True)
-            assert issubclass(opaque, TypeAttribute)
-            found = self._loaded_types[name] = opaque
-        return found
+        self.get_optional_dialect(name.partition(".")[0])
+        return self._loaded_types.get(name) or (_OpaqueType if self._keeps(name) else None)
+
+    def _keeps(self, name: str) -> bool:
+        family = name.partition(".")[0].partition("_")[0]
+        return self.allow_unregistered or family in _IREE_DIALECTS
 
 
 def new_context(dialects: Iterable[Dialect] = (), *, allow_unregistered: bool = False) -> Context:

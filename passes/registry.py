@@ -6,6 +6,7 @@ The pass `foo-bar` is the `ModulePass` of that name in the module or package `pa
 import os
 from collections.abc import Iterable
 from importlib import import_module
+from typing import Any
 
 from xdsl.passes import ModulePass
 
@@ -32,8 +33,9 @@ class PassRegistry:
             return self._extra[name]
         if name not in self._modules:
             return None
-        for member in vars(import_module(f"{__package__}.{self._modules[name]}")).values():
-            is_pass = isinstance(member, type) and issubclass(member, ModulePass)
-            if is_pass and getattr(member, "name", None) == name:
-                return member
-        return None
+        module = import_module(f"{__package__}.{self._modules[name]}")
+        classes: list[Any] = [
+            member for member in vars(module).values() if isinstance(member, type)
+        ]
+        passes = (member for member in classes if ModulePass in member.__mro__)
+        return next((member for member in passes if getattr(member, "name", None) == name), None)

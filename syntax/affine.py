@@ -26,10 +26,11 @@ _OPERATORS = {
 
 def _scaled(expr: AffineExpr) -> tuple[AffineExpr, int] | None:
     """`expr` as something times a constant."""
-    is_product = isinstance(expr, AffineBinaryOpExpr) and expr.kind is Op.Mul
-    if is_product and isinstance(expr.rhs, AffineConstantExpr):
-        return expr.lhs, expr.rhs.value
-    return None
+    match expr:
+        case AffineBinaryOpExpr(kind=Op.Mul, rhs=AffineConstantExpr(value=factor)):
+            return expr.lhs, factor
+        case _:
+            return None
 
 
 def _negated(expr: AffineExpr) -> AffineExpr:

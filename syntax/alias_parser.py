@@ -37,7 +37,7 @@ _NONE = NoneAttr()
 
 
 def _make(attribute_class: type[_A], **fields: Any) -> _A:
-    """Skips xDSL's checks of what the grammar has made sure: half of a dump's lines are locations."""
+    """Skips xDSL's checks, which the grammar has made: half of a dump's lines are locations."""
     attribute = object.__new__(attribute_class)
     vars(attribute).update(fields)
     return attribute

@@ -66,7 +66,8 @@ class AliasTable:
         used = set(_REFERENCE.findall(body)) if self._aliases else set[str]()
         before: list[str] = []
         after: list[str] = []
-        for alias in sorted(reversed(self._aliases), key=lambda alias: not alias.trailing):
+        in_order = sorted(self._aliases, key=lambda alias: alias.trailing)
+        for alias in reversed(in_order):
             if type(alias.value) in LOCATION_CLASSES:
                 keep = locations
             else:

@@ -38,7 +38,8 @@ def _angled(depth: int) -> str:
 # A guess at where a type or attribute ends. It is trusted only once the parser has agreed.
 _TYPE = re.compile(rf"!?[\w$.-]++(?:{_angled(3)})?+(?!\s*+<)")
 _ATTRIBUTE = re.compile(
-    rf"(?:#?[\w$.+-]++(?:{_angled(3)})?+)(?: : !?[\w$.]++(?:{_angled(3)})?+)?+(?=[,)>\]}}]| loc\(|\n\s*+[%}}#])"
+    rf"(?:#?[\w$.+-]++(?:{_angled(3)})?+)(?: : !?[\w$.]++(?:{_angled(3)})?+)?+"
+    rf"(?=[,)>\]}}]| loc\(|\n\s*+[%}}#])"
 )
 
 

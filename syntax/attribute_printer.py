@@ -110,9 +110,9 @@ class AttributePrinter(Printer):
             return "unknown"
         parts: tuple[Attribute, ...] = cast(Any, location.locations).data
         metadata = location.metadata
-        is_range = isinstance(metadata, StringAttr) and metadata.data.startswith(f"{RANGE}:")
-        if is_range and len(parts) == 1 and isinstance(parts[0], FileLineColLoc):
-            return quoted(parts[0].filename.data) + metadata.data.removeprefix(RANGE)
+        label = metadata.data if isinstance(metadata, StringAttr) else ""
+        if label.startswith(f"{RANGE}:") and len(parts) == 1 and type(parts[0]) is FileLineColLoc:
+            return quoted(parts[0].filename.data) + label.removeprefix(RANGE)
         prefix = "fused"
         if not isinstance(metadata, NoneAttr):
             prefix += f"<{self.capture(self.print_attribute, metadata)}>"

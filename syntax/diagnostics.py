@@ -1,6 +1,6 @@
 """Errors, warnings and remarks about ops.
 
-A pass reports with `error`, `warning` or `remark`, and whoever runs it decides what becomes of them:
+A pass reports with `error`, `warning` or `remark`, and whoever runs it collects them:
 
     with collect(remarks=True) as diagnostics:
         run_pipeline(passes, module)

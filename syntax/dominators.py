@@ -15,7 +15,7 @@ def reverse_post_order(region: Region) -> list[Block]:
     seen = {entry}
     stack = [(entry, _successors(entry))]
     while stack:
-        block, pending = stack[-1]
+        pending = stack[-1][1]
         if not pending:
             order.append(stack.pop()[0])
         elif (successor := pending.pop()) not in seen and successor.parent is region:

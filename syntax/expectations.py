@@ -9,7 +9,8 @@ from .source import Position, Source
 
 _EXPECTATION = re.compile(
     r"expected-(?P<severity>error|warning|remark|note)(?P<regex>-re)? *"
-    r"(?:@(?P<where>[+-]\d{1,9}|above|below|unknown))? *(?:\{\{(?P<text>.*)\}\}[ \t]*$|(?P<open>\{))?"
+    r"(?:@(?P<where>[+-]\d{1,9}|above|below|unknown))? *"
+    r"(?:\{\{(?P<text>.*)\}\}[ \t]*$|(?P<open>\{))?"
 )
 
 

@@ -49,7 +49,7 @@ class _Literal(NamedTuple):
 
 
 def _is_packable(type: Attribute) -> bool:
-    return isinstance(type, Scalar) and 0 < getattr(type, "bitwidth", 64) <= 64
+    return 0 < getattr(type, "bitwidth", 64) <= 64 and isinstance(type, Scalar)
 
 
 class LiteralParser(TokenParser):

@@ -1,4 +1,4 @@
-"""Ops and whole files. This is the top of a stack of subclasses that mend and speed up xDSL's parser.
+"""Ops and whole files: the top of a stack of subclasses that mend and speed up xDSL's parser.
 
 Most lines of a dump differ from an earlier one only in their value names and location. Such a line
 is not parsed again: the earlier op serves as a template.
@@ -128,7 +128,7 @@ class SourceParser(ScopeParser):
     def _instantiate(
         self, template: _Template, line: re.Match[str], parts: list[str], location: str | None
     ) -> Operation | None:
-        """None if anything is out of the ordinary, which the full parser then handles or reports."""
+        """None if anything is unusual, which the full parser then handles or reports."""
         name, count = line[1], len(template.result_types)
         if count != (int(line[2] or 1) if name else 0):
             return None

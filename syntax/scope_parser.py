@@ -130,7 +130,7 @@ class ScopeParser(AttributeParser):
     def parse_optional_region(
         self, arguments: Sequence[Parser.Argument] | None = None
     ) -> Region | None:
-        if self._state.current_token.kind is not Kind.L_BRACE:
+        if self._state.current_token.text != "{":
             return None
         if len(self._scopes) > limits.REGION_DEPTH:
             self.raise_error(f"regions are nested deeper than the limit of {limits.REGION_DEPTH}")

@@ -116,12 +116,17 @@ def surroundings_of(module: Operation) -> Surroundings | None:
     return getattr(module, SURROUNDINGS, None)
 
 
+_FARTHEST_NEIGHBOUR = 100
+
+
 def position_of(op: Operation) -> Position | None:
     """Where `op` stands in the input or, if a rewrite made it, where its nearest neighbour does."""
     outer: Operation | None = op
     while outer is not None:
         after: Operation | None = outer
-        while after is not None:
+        for _ in range(_FARTHEST_NEIGHBOUR):
+            if after is None:
+                break
             if (origin := origin_of(after)) is not None:
                 return Position(origin.source, origin.offset)
             after = after.next_op

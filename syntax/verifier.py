@@ -1,4 +1,4 @@
-"""Checks that IR is well formed: xDSL's rules and each op's own, and that definitions dominate uses.
+"""Checks xDSL's rules and each op's own, and that definitions dominate their uses.
 
 It walks the IR itself because xDSL's `verify` has no dominance check, is quadratic in the number
 of blocks, and prints the whole module into each error.
@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
 from xdsl.ir import Block, ErasedSSAValue, Operation, OpResult, Region, SSAValue
 from xdsl.irdl import IRDLOperation, traits_def
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
-
 from xdsl.utils.exceptions import VerifyException
 
 from ..dialects.define import own_verifier
@@ -36,7 +35,7 @@ def _rules_of(op_class: type[Operation]) -> _Rules:
     own = Operation.verify_ if op_class is ModuleOp else own_verifier(op_class)
     uses_symbols = hasattr(op_class, "verify_symbol_uses")
     if own is None or not issubclass(op_class, IRDLOperation):
-        return _Rules(None, (op_class.verify_,), uses_symbols)
+        return _Rules(None, (lambda op: op.verify_(),), uses_symbols)
     definition = op_class.get_irdl_definition()
     # Traits are a set: sorted, the first error is the same in every run.
     traits = sorted(definition.traits, key=lambda trait: type(trait).__name__)

@@ -39,7 +39,7 @@ _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
 class Step(NamedTuple):
-    """A flag that adds to the pipeline: `-p`, `--patterns`, or what should be the name of a pass."""
+    """A flag that adds to the pipeline: `-p`, `--patterns`, or the supposed name of a pass."""
 
     flag: str
     value: str
