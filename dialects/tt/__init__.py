@@ -20,6 +20,7 @@ from .elementwise import (
     BitcastOp,
     ClampFOp,
     ElementwiseInlineAsmOp,
+    ElementwiseOp,
     ExternElementwiseOp,
     FpToFpOp,
     IntToPtrOp,
@@ -63,6 +64,7 @@ from .reductions import (
     ScanOp,
     ScanReturnOp,
 )
+from .release import Release, assume_release, possible_releases, release_of
 from .shapes import (
     BroadcastOp,
     CatOp,
@@ -181,6 +183,7 @@ __all__ = [
     "DotOp",
     "DotScaledOp",
     "ElementwiseInlineAsmOp",
+    "ElementwiseOp",
     "EvictionPolicy",
     "ExpandDimsOp",
     "ExternElementwiseOp",
@@ -215,6 +218,7 @@ __all__ = [
     "RMWOp",
     "ReduceOp",
     "ReduceReturnOp",
+    "Release",
     "ReshapeOp",
     "ReturnOp",
     "RoundingMode",
@@ -229,6 +233,7 @@ __all__ = [
     "TransOp",
     "UnsplatOp",
     "as_tensor",
+    "assume_release",
     "bitwidth",
     "compute_capability",
     "descriptor_of",
@@ -237,6 +242,8 @@ __all__ = [
     "layout_of",
     "num_ctas",
     "num_warps",
+    "possible_releases",
+    "release_of",
     "shape_of",
     "tensor",
     "tensor_of",

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.irdl import IRDLOperation, ParsePropInAttrDict, opt_prop_def
-from xdsl.utils.exceptions import VerifyException
+from xdsl.irdl import IRDLOperation, ParsePropInAttrDict, opt_prop_def, traits_def
 
+from ..upstream.types import require
 from .constraints import Case, i32_array
 from .directives import BareDescriptor, BarePointer, CacheHints, Enum
 from .enums import CacheModifier, EvictionPolicy
+from .fit import LayoutsFit
 from .types import element_of, encoding_of, shape_of
 
 Value = SSAValue | Operation
@@ -21,6 +22,7 @@ def type_of(value: Value) -> Attribute:
 
 class TritonOp(IRDLOperation):
     irdl_options = (ParsePropInAttrDict(),)
+    traits = traits_def(LayoutsFit())
     custom_directives = (Enum, CacheHints, BarePointer, BareDescriptor)
 
     def __post_init__(self) -> None:
@@ -45,11 +47,6 @@ class CachedAccessOp(TritonOp):
     cache_policy = opt_prop_def(Attribute, prop_name="cachePolicy")
     cache = opt_prop_def(Case(CacheModifier), CacheModifier.NONE.attribute)
     evict = opt_prop_def(Case(EvictionPolicy), EvictionPolicy.EVICT_NORMAL.attribute)
-
-
-def require(condition: object, message: str) -> None:
-    if not condition:
-        raise VerifyException(message)
 
 
 def require_same_shape(types: Sequence[Attribute], what: str = "operands and results") -> None:

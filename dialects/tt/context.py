@@ -19,6 +19,13 @@ def enclosing_module(op: Operation) -> ModuleOp | None:
     return ancestor
 
 
+def is_inside(op: Operation, name: str) -> bool:
+    ancestor = op.parent_op()
+    while ancestor is not None and ancestor.name != name:
+        ancestor = ancestor.parent_op()
+    return ancestor is not None
+
+
 def module_attribute(op: Operation, name: str) -> int | None:
     module = enclosing_module(op)
     return None if module is None else integer_attribute(module, name)

@@ -39,7 +39,11 @@ from .types import PointerType, as_tensor, bitwidth, element_of, shape_of
 _F32S = scalar_or_tensor_kind("f32 or a tensor of f32", lambda type: type == f32)
 
 
-class ConversionOp(TritonOp):
+class ElementwiseOp(TritonOp):
+    """Each element of a result depends only on the same element of each operand."""
+
+
+class ConversionOp(ElementwiseOp):
     """One operand, and a result of another type that the caller names."""
 
     traits = traits_def(Pure())
@@ -105,7 +109,7 @@ class BitcastOp(ConversionOp):
 
 
 @irdl_op_definition
-class FpToFpOp(TritonOp):
+class FpToFpOp(ElementwiseOp):
     """Converts between float types, 8-bit ones included."""
 
     name = "tt.fp_to_fp"
@@ -135,7 +139,7 @@ class FpToFpOp(TritonOp):
 
 
 @irdl_op_definition
-class ClampFOp(TritonOp):
+class ClampFOp(ElementwiseOp):
     """Limits `x` to the range from `min` to `max`."""
 
     name = "tt.clampf"
@@ -165,7 +169,7 @@ class ClampFOp(TritonOp):
 
 
 @irdl_op_definition
-class PreciseSqrtOp(TritonOp):
+class PreciseSqrtOp(ElementwiseOp):
     """The square root, rounded to nearest."""
 
     name = "tt.precise_sqrt"
@@ -182,7 +186,7 @@ class PreciseSqrtOp(TritonOp):
     assembly_format = "$x attr-dict `:` type($x)"
 
 
-class BinaryOp(TritonOp):
+class BinaryOp(ElementwiseOp):
     traits = traits_def(Pure())
 
     def __init__(self, x: Value, y: Value):
@@ -228,7 +232,7 @@ class MulhiUIOp(BinaryOp):
 
 
 @irdl_op_definition
-class AddPtrOp(TritonOp):
+class AddPtrOp(ElementwiseOp):
     """Advances pointers by `offset` elements."""
 
     name = "tt.addptr"
@@ -264,7 +268,7 @@ class ForeignCodeOp(TritonOp):
 
 
 @irdl_op_definition
-class ExternElementwiseOp(ForeignCodeOp):
+class ExternElementwiseOp(ForeignCodeOp, ElementwiseOp):
     """Calls the library function `symbol` on each element."""
 
     name = "tt.extern_elementwise"

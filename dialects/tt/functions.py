@@ -1,16 +1,17 @@
 """Kernels, and the functions that they call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FlatSymbolRefAttrConstr, SymbolRefAttr
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 from xdsl.irdl import opt_prop_def, prop_def, traits_def, var_operand_def, var_result_def
 from xdsl.traits import HasParent, IsTerminator, Pure
 
 from .. import effects as fx
 from ..define import irdl_op_definition
 from ..function_like import FunctionLike
+from ..upstream.types import require_types
 from .base import TritonOp, Value, require
 from .context import integer_attribute
 
@@ -64,6 +65,14 @@ class CallOp(TritonOp):
         )
 
     assembly_format = "$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $res)"
+
+    def verify_symbol_uses(self, symbols: Mapping[str, Operation]) -> None:
+        callee = symbols.get(self.callee.string_value())
+        if not isinstance(callee, FuncOp):
+            return require(False, f"calls {self.callee}, which is not a tt.func of this module")
+        signature = callee.function_type
+        require_types(self.operand_types, signature.inputs.data, "the arguments")
+        require_types(self.result_types, signature.outputs.data, "the results")
 
     def effects(self) -> Iterator[fx.Effect]:
         frame = integer_attribute(self, "allocation.offset")

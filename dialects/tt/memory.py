@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from xdsl.dialects.builtin import BoolAttr, UnitAttr, i32, i64
+from xdsl.dialects.builtin import BoolAttr, StringAttr, UnitAttr, i32, i64
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -33,6 +33,7 @@ from .constraints import (
     is_set,
     true_or_absent,
 )
+from .context import is_inside
 from .directives import BlockPointer
 from .enums import AddressSpace, PaddingOption
 from .types import PointerType, element_of, mask_of, pointee_of
@@ -114,6 +115,12 @@ class StoreOp(CachedAccessOp):
     assembly_format = (
         "$ptr `,` $value (`,` $mask^)? custom<CacheHints>($cache, $evict) attr-dict `:` type($ptr)"
     )
+
+    def verify_(self) -> None:
+        require(not is_inside(self, "tt.map_elementwise"), "cannot be inside a tt.map_elementwise")
+        pointer = element_of(self.ptr.type)
+        is_constant = isinstance(pointer, PointerType) and pointer.space == StringAttr("constant")
+        require(not is_constant, "cannot store to the constant address space")
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Write(None, space_of(self.ptr))

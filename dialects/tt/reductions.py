@@ -259,6 +259,12 @@ class GatherOp(TritonOp):
 
     def verify_(self) -> None:
         verify_lookup(self.src.type, self.indices.type, self.result.type, self.axis.value.data)
+        sizes = zip(shape_of(self.src.type), shape_of(self.indices.type), strict=True)
+        for axis, (size, count) in enumerate(sizes):
+            require(
+                axis == self.axis.value.data or size == count,
+                f"the indices must have the table's size in dimension {axis}",
+            )
 
     def effects(self) -> Iterator[fx.Effect]:
         return exchange(self, None)
@@ -277,8 +283,3 @@ def verify_lookup(table: Attribute, indices: Attribute, values: Attribute, axis:
     sizes, counts = shape_of(table), shape_of(indices)
     require(len(sizes) == len(counts), "the indices must have the rank of the table")
     require(0 <= axis < len(sizes), f"the axis must be below the rank, {len(sizes)}")
-    for other, (size, count) in enumerate(zip(sizes, counts, strict=True)):
-        require(
-            other == axis or size == count,
-            f"the indices must have the table's size in dimension {other}",
-        )

@@ -16,7 +16,9 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
+from ...layouts.linear import NoLayout
 from ..define import irdl_op_definition
+from . import inference
 from .base import TritonOp, Value, require, require_same_element, type_of
 from .constraints import (
     I32_ARRAY,
@@ -29,7 +31,9 @@ from .constraints import (
     i32_attr,
     unit,
 )
-from .types import element_of, encoding_of, shape_of, tensor
+from .inference import require_shape, verify_layout
+from .release import Release, rules_of
+from .types import element_of, encoding_of, layout_of, shape_of, tensor
 
 _UNARY = "$src attr-dict `:` type($src) `->` type($result)"
 _BINARY = "$lhs `,` $rhs attr-dict `:` type($lhs) `->` type($result)"
@@ -117,12 +121,20 @@ class ExpandDimsOp(TritonOp):
 
     traits = traits_def(Pure())
 
-    def __init__(self, src: Value, axis: int, result_type: Attribute):
+    def __init__(self, src: Value, axis: int):
         super().__init__(
-            operands=[src], result_types=[result_type], properties={"axis": i32_attr(axis)}
+            operands=[src],
+            result_types=[inference.expanded(type_of(src), axis)],
+            properties={"axis": i32_attr(axis)},
         )
 
     assembly_format = _UNARY
+
+    def verify_(self) -> None:
+        source, result, axis = self.src.type, self.result.type, self.axis.value.data
+        require_same_element(source, result)
+        require_shape(result, inference.with_unit_axis(shape_of(source), axis))
+        verify_layout(self, source, result, lambda: inference.expanded(source, axis))
 
 
 @irdl_op_definition
@@ -138,10 +150,17 @@ class ReshapeOp(TritonOp):
 
     traits = traits_def(Pure())
 
-    def __init__(self, src: Value, result_type: Attribute, *, allow_reorder: bool = False):
+    def __init__(
+        self,
+        src: Value,
+        shape: Sequence[int],
+        *,
+        allow_reorder: bool = False,
+        result_type: Attribute | None = None,
+    ):
         super().__init__(
             operands=[src],
-            result_types=[result_type],
+            result_types=[result_type or inference.reshaped(type_of(src), shape)],
             properties={"allow_reorder": unit(allow_reorder)},
         )
 
@@ -149,6 +168,15 @@ class ReshapeOp(TritonOp):
         "$src (`allow_reorder` $allow_reorder^)? (`efficient_layout` $efficient_layout^)?"
         " attr-dict `:` type($src) `->` type($result)"
     )
+
+    def verify_(self) -> None:
+        source, result = self.src.type, self.result.type
+        require_same_element(source, result)
+        shape = inference.resized(shape_of(source), shape_of(result))
+        if self.allow_reorder is None:
+            verify_layout(self, source, result, lambda: inference.reshaped(source, shape))
+        else:
+            verify_layout(self, source, result, lambda: result)
 
 
 @irdl_op_definition
@@ -163,12 +191,20 @@ class TransOp(TritonOp):
 
     traits = traits_def(Pure())
 
-    def __init__(self, src: Value, order: Sequence[int], result_type: Attribute):
+    def __init__(self, src: Value, order: Sequence[int], *, result_type: Attribute | None = None):
         super().__init__(
-            operands=[src], result_types=[result_type], properties={"order": i32_array(order)}
+            operands=[src],
+            result_types=[result_type or inference.transposed(type_of(src), order)],
+            properties={"order": i32_array(order)},
         )
 
     assembly_format = _UNARY
+
+    def verify_(self) -> None:
+        source, result, order = self.src.type, self.result.type, self.order.get_values()
+        require_same_element(source, result)
+        require_shape(result, inference.permuted(shape_of(source), order))
+        verify_layout(self, source, result, lambda: inference.transposed(source, order))
 
 
 @irdl_op_definition
@@ -215,6 +251,21 @@ class CatOp(TritonOp):
 
     assembly_format = _BINARY
 
+    def verify_(self) -> None:
+        require_same_element(self.lhs.type, self.result.type)
+        counts = prod(shape_of(self.lhs.type)), prod(shape_of(self.result.type))
+        require(2 * counts[0] == counts[1], "the result must have the elements of both operands")
+        half, whole = layout_of(self.lhs.type), layout_of(self.result.type)
+        if not (isinstance(half, NoLayout) or isinstance(whole, NoLayout)):
+            given, needed = (
+                layout.without_broadcast("register").in_size("register") for layout in (half, whole)
+            )
+            with rules_of(Release.V3_9, self):
+                require(
+                    2 * given == needed,
+                    f"a thread needs {needed} registers for the result, but has {2 * given}",
+                )
+
 
 @irdl_op_definition
 class JoinOp(TritonOp):
@@ -229,10 +280,19 @@ class JoinOp(TritonOp):
 
     traits = traits_def(Pure())
 
-    def __init__(self, lhs: Value, rhs: Value, result_type: Attribute):
-        super().__init__(operands=[lhs, rhs], result_types=[result_type])
+    def __init__(self, lhs: Value, rhs: Value, *, result_type: Attribute | None = None):
+        super().__init__(
+            operands=[lhs, rhs], result_types=[result_type or inference.joined(type_of(lhs))]
+        )
 
     assembly_format = _BINARY
+
+    def verify_(self) -> None:
+        half, whole = self.lhs.type, self.result.type
+        require_same_element(half, whole)
+        require_shape(whole, (*shape_of(half), 2))
+        # Any of a thread's registers may tell the two apart, so it is the halves that must agree.
+        verify_layout(self, whole, half, lambda: inference.split(whole))
 
 
 @irdl_op_definition
@@ -248,7 +308,14 @@ class SplitOp(TritonOp):
 
     traits = traits_def(Pure())
 
-    def __init__(self, src: Value, result_type: Attribute):
-        super().__init__(operands=[src], result_types=[result_type, result_type])
+    def __init__(self, src: Value, *, result_type: Attribute | None = None):
+        half = result_type or inference.split(type_of(src))
+        super().__init__(operands=[src], result_types=[half, half])
 
     assembly_format = "$src attr-dict `:` type($src) `->` type($out_lhs)"
+
+    def verify_(self) -> None:
+        whole, half = self.src.type, self.out_lhs.type
+        require_shape(half, inference.without_pairs(shape_of(whole)))
+        require_same_element(whole, half)
+        verify_layout(self, whole, half, lambda: inference.split(whole))

@@ -4,7 +4,7 @@ from xdsl.ir import Dialect
 
 from ..encodings import TTG_ATTRIBUTES
 from ..tt.context import compute_capability, num_ctas, num_warps
-from .barriers import AddrSpace, BarrierOp, LocalBarrierOp
+from .barriers import AddrSpace, BarrierOp, LocalBarrierOp, barrier
 from .copies import AsyncCommitGroupOp, AsyncCopyGlobalToLocalOp, AsyncWaitOp
 from .memory import (
     GlobalScratchAllocOp,
@@ -115,6 +115,7 @@ __all__ = [
     "WarpSpecializePartitionsOp",
     "WarpYieldOp",
     "allocation_size",
+    "barrier",
     "compute_capability",
     "memdesc_of",
     "num_ctas",

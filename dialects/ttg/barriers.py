@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from enum import IntFlag
 from typing import Self
 
+from xdsl.ir import Operation
 from xdsl.irdl import prop_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -12,6 +13,7 @@ from .. import effects as fx
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, require
 from ..tt.constraints import I32_ATTR, i32_attr
+from ..tt.release import Release, possible_releases
 
 # Triton puts `local` barriers between accesses to tensor memory too.
 _ON_CHIP = fx.Space.SHARED | fx.Space.TENSOR
@@ -96,3 +98,14 @@ class LocalBarrierOp(TritonOp):
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Barrier(orders=_ON_CHIP)
+
+
+def barrier(near: Operation) -> Operation:
+    """A new barrier for shared memory, as the release of the module around `near` spells it."""
+    possible = possible_releases(near)
+    # 3.6 has no `ttg.barrier`, and a dump of 3.7 may show nothing that 3.6 lacks.
+    if Release.V3_6 in possible and max(possible) <= Release.V3_7:
+        from ..gpu import BarrierOp as GpuBarrierOp
+
+        return GpuBarrierOp()
+    return BarrierOp()

@@ -22,6 +22,7 @@ from ..tt.constraints import FALSE, I32_ATTR, POINTER_TENSOR, i32_attr
 from ..tt.directives import CacheHints
 from ..tt.memory import MASK, POINTEE
 from .directives import BareMemDesc
+from .memory import require_mutable
 from .types import TOKEN, MemDescType
 
 
@@ -52,6 +53,9 @@ class AsyncCopyGlobalToLocalOp(CachedAccessOp):
         " attr-dict `:` type($src) `->` custom<BareMemDesc>(type($result))"
     )
     custom_directives = (CacheHints, BareMemDesc)
+
+    def verify_(self) -> None:
+        require_mutable(self.result)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Read(None, fx.Space.GLOBAL)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import prod
 
 from xdsl.dialects.builtin import StringAttr, UnitAttr
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     VarConstraint,
     operand_def,
@@ -18,7 +18,7 @@ from xdsl.irdl import (
 from .. import effects as fx
 from ..define import irdl_op_definition
 from ..encodings import NVMMASharedEncodingAttr, PaddedSharedEncodingAttr
-from ..tt.base import TritonOp, Value, type_of
+from ..tt.base import TritonOp, Value, require, require_same_element, require_same_shape, type_of
 from ..tt.constraints import (
     I32_ATTR,
     INTEGER_TENSOR,
@@ -30,6 +30,8 @@ from ..tt.constraints import (
 )
 from ..tt.context import integer_attribute
 from ..tt.enums import RMWOp
+from ..tt.reductions import verify_lookup
+from ..tt.release import Release, rules_of
 from ..tt.scratch import exchange
 from ..tt.types import PointerType, bitwidth, element_of, mask_of, with_element
 from .types import TOKEN, MemDescType, memdesc_of
@@ -47,6 +49,31 @@ def allocation_size(type: MemDescType) -> int:
 def any_peer(buffer: SSAValue) -> int:
     """The `peers` of an access whose indices may name any CTA's part of `buffer`."""
     return -1 if any(map(any, memdesc_of(buffer).cga)) else 0
+
+
+def require_shared(buffer: SSAValue) -> None:
+    require(not memdesc_of(buffer).in_tensor_memory, "the buffer must be in shared memory")
+
+
+def require_mutable(buffer: SSAValue) -> None:
+    require(memdesc_of(buffer).is_mutable, "cannot write to an immutable buffer")
+
+
+def verify_transfer(tensor: SSAValue, buffer: SSAValue) -> None:
+    require_same_element(tensor.type, buffer.type)
+    require_same_shape((tensor.type, buffer.type), "the tensor and the buffer")
+
+
+def verify_allocation(op: Operation, src: SSAValue | None, buffer: SSAValue) -> None:
+    type = memdesc_of(buffer)
+    require(type.shape == type.alloc_shape, "a new buffer's shape must be its alloc shape")
+    if src is None:
+        require(type.is_mutable, "a buffer with no initial value must be mutable")
+    else:
+        verify_transfer(src, buffer)
+    if bitwidth(type) % 8:
+        with rules_of(Release.V3_9, op):
+            require(False, f"an element must be whole bytes, not {bitwidth(type)} bits")
 
 
 @irdl_op_definition
@@ -71,6 +98,10 @@ class LocalAllocOp(TritonOp):
         )
 
     assembly_format = "($src^)? attr-dict `:` functional-type(operands, results)"
+
+    def verify_(self) -> None:
+        require_shared(self.result)
+        verify_allocation(self, self.src, self.result)
 
     def effects(self) -> Iterator[fx.Effect]:
         size = allocation_size(memdesc_of(self.result))
@@ -117,6 +148,9 @@ class LocalLoadOp(TritonOp):
 
     assembly_format = "$src (`token` $token^)? attr-dict `:` type($src) `->` type($result)"
 
+    def verify_(self) -> None:
+        verify_transfer(self.result, self.src)
+
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Read(self.src, elements=self.result)
 
@@ -136,6 +170,10 @@ class LocalStoreOp(TritonOp):
         super().__init__(operands=[src, dst])
 
     assembly_format = "$src `,` $dst attr-dict `:` type($src) `->` type($dst)"
+
+    def verify_(self) -> None:
+        require_mutable(self.dst)
+        verify_transfer(self.src, self.dst)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Write(self.dst, elements=self.src)
@@ -167,6 +205,10 @@ class LocalGatherOp(TritonOp):
         " attr-dict `:` type($src) `,` type($indices) `->` type($result)"
     )
 
+    def verify_(self) -> None:
+        require_shared(self.src)
+        verify_lookup(self.src.type, self.indices.type, self.result.type, self.axis.value.data)
+
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Read(self.src, peers=any_peer(self.src))
 
@@ -196,6 +238,11 @@ class LocalScatterOp(TritonOp):
         "$dst `[` $indices `]` `,` $values (`token` $token^)?"
         " attr-dict `:` type($dst) `,` type($indices) `,` type($values)"
     )
+
+    def verify_(self) -> None:
+        require_shared(self.dst)
+        require_mutable(self.dst)
+        verify_lookup(self.dst.type, self.indices.type, self.values.type, self.axis.value.data)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Write(self.dst, peers=any_peer(self.dst))
@@ -239,6 +286,11 @@ class LocalAtomicScatterRMWOp(TritonOp):
         "custom<Enum>($atomic_rmw_op) `,` $dst `[` $indices `]` `,` $values (`,` $mask^)?"
         " attr-dict `:` functional-type(operands, results)"
     )
+
+    def verify_(self) -> None:
+        require_shared(self.dst)
+        require_mutable(self.dst)
+        verify_lookup(self.dst.type, self.indices.type, self.values.type, self.axis.value.data)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Update(self.dst, peers=any_peer(self.dst))

@@ -17,6 +17,7 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 
 from ...layouts.linear import LinearLayout, NoLayout
+from ...layouts.tiling import grid
 from .. import effects as fx
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, Value, require, require_same_element, require_same_shape, type_of
@@ -31,6 +32,8 @@ from ..tt.constraints import (
     tensor_kind,
 )
 from ..tt.elementwise import ForeignCodeOp
+from ..tt.inference import require_shape
+from ..tt.release import Release, rules_of
 from ..tt.scratch import exchange
 from ..tt.types import element_of, layout_of, shape_of, tensor
 from .types import MemDescType
@@ -114,9 +117,16 @@ class Fp4ToFpOp(TritonOp):
         shape, axis = shape_of(self.src.type), self.axis.value.data
         require(0 <= axis < len(shape), f"the axis must be below the rank, {len(shape)}")
         doubled = (*shape[:axis], 2 * shape[axis], *shape[axis + 1 :])
-        require(
-            shape_of(self.result.type) == doubled, f"the result's shape must be {list(doubled)}"
-        )
+        require_shape(self.result.type, doubled)
+        packed, result = layout_of(self.src.type), layout_of(self.result.type)
+        if not (isinstance(packed, NoLayout) or isinstance(result, NoLayout)):
+            pair = grid("register", [1 + (dim == axis) for dim in range(len(shape))], [axis])
+            expected = (pair * packed).without_broadcast("register")
+            with rules_of(Release.V3_9, self):
+                require(
+                    expected.is_equivalent(result.without_broadcast("register")),
+                    "the result's layout must be the source's, with each register split in two",
+                )
 
 
 @irdl_op_definition

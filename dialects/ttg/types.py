@@ -12,7 +12,14 @@ from xdsl.printer import Printer
 from ...layouts.linear import LinearLayout, NoLayout
 from .. import effects as fx
 from ..define import irdl_attr_definition
-from ..encodings import Encoding, to_linear_layout
+from ..encodings import (
+    Encoding,
+    SharedEncoding,
+    TensorMemoryLayoutEncoding,
+    to_linear_layout,
+    views,
+)
+from ..tt.base import require
 from ..tt.types import Shape, bitwidth, dimensions, print_shaped
 
 
@@ -89,10 +96,27 @@ class MemDescType(ParametrizedAttribute, TypeAttribute, ShapedType):
         return fx.Space.TENSOR if self.in_tensor_memory else fx.Space.SHARED
 
     @property
+    def _slot_rank(self) -> int:
+        return self.encoding.rank if isinstance(self.encoding, Encoding) else self.get_num_dims()
+
+    @property
     def layout(self) -> LinearLayout | NoLayout:
         """The layout of one slot of the allocation."""
-        rank = self.encoding.rank if isinstance(self.encoding, Encoding) else self.get_num_dims()
-        return to_linear_layout(self.get_alloc_shape()[-rank:], self.encoding)
+        return to_linear_layout(self.alloc_shape.data[-self._slot_rank :], self.encoding)
+
+    @property
+    def is_subslice(self) -> bool:
+        """Whether the view lacks elements of a slot, and not just whole slots."""
+        rank = self._slot_rank
+        return self.shape.data[-rank:] != self.alloc_shape.data[-rank:]
+
+    @property
+    def columns(self) -> int | None:
+        """The 32-bit columns that the view's slots take up in tensor memory."""
+        layout = self.layout
+        if isinstance(layout, NoLayout):
+            return None
+        return prod(self.shape.data[:-2]) * -(-layout.in_size("col") * bitwidth(self) // 32)
 
     @property
     def shape_per_cta(self) -> tuple[int, ...]:
@@ -150,6 +174,22 @@ class MemDescType(ParametrizedAttribute, TypeAttribute, ShapedType):
                 printer.print_string(", mutable")
             if self.alloc_shape != self.shape:
                 printer.print_string(", " + "x".join(map(str, self.get_alloc_shape())))
+
+    def verify(self) -> None:
+        shape, whole = self.get_shape(), self.get_alloc_shape()
+        require(shape and min(*shape, *whole) > 0, "a buffer must have a static, non-empty shape")
+        require(len(whole) >= len(shape), "the alloc shape must have every dimension of the shape")
+        require(
+            all(part <= size for part, size in zip(shape[::-1], whole[::-1], strict=False)),
+            "the shape must fit into the alloc shape",
+        )
+        if isinstance(self.encoding, TensorMemoryLayoutEncoding):
+            require(self.in_tensor_memory, "a tensor-memory layout needs #ttng.tensor_memory")
+        elif isinstance(self.encoding, SharedEncoding):
+            in_shared = isinstance(self.memory_space, SharedMemorySpaceAttr)
+            require(in_shared, "a shared layout needs #ttg.shared_memory")
+        if (fault := views.check_buffer(shape, whole, self.encoding, bitwidth(self))) is not None:
+            require(False, fault)
 
 
 TOKEN = AsyncTokenType()

@@ -22,6 +22,7 @@ from .. import effects as fx
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import I32_ARRAY, i32_array
+from ..tt.context import is_inside
 from ..tt.scratch import scratch_of
 
 
@@ -180,10 +181,7 @@ class WarpSpecializeOp(TritonOp):
             starts is None or len(starts) == count,
             f"needs a warp group start id for each of {count} partitions",
         )
-        ancestor = self.parent_op()
-        while ancestor is not None:
-            require(not isinstance(ancestor, WarpSpecializeOp), "cannot be nested in another one")
-            ancestor = ancestor.parent_op()
+        require(not is_inside(self, self.name), "cannot be nested in another one")
 
     def effects(self) -> Iterator[fx.Effect]:
         captures = tuple(self.explicit_captures)

@@ -7,8 +7,9 @@ from xdsl.irdl import opt_prop_def, prop_def, traits_def
 
 from .. import effects as fx
 from ..define import irdl_op_definition
-from ..tt.base import TritonOp
+from ..tt.base import TritonOp, require
 from ..tt.constraints import FALSE, is_set, true_or_absent
+from ..tt.context import num_ctas
 
 
 class OrderingOp(TritonOp):
@@ -41,6 +42,9 @@ class FenceMBarrierInitReleaseClusterOp(OrderingOp):
     def __init__(self):
         super().__init__()
 
+    def verify_(self) -> None:
+        require(num_ctas(self) > 1, "needs a cluster of at least two CTAs")
+
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.MBarrierInitFence(by=fx.Threads.LEADER)
 
@@ -59,6 +63,9 @@ class ClusterBarrierOp(OrderingOp):
 
     def __init__(self, relaxed: bool = False):
         super().__init__(properties={"relaxed": true_or_absent(relaxed)})
+
+    def verify_(self) -> None:
+        require(num_ctas(self) > 1, "needs a cluster of at least two CTAs")
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Barrier(fx.Scope.CLUSTER, _orders(self.relaxed))

@@ -2,21 +2,29 @@
 
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import i1, i32, i128
-from xdsl.ir import Attribute
+from xdsl.dialects.builtin import i1, i32, i64, i128
+from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import operand_def, prop_def, result_def, traits_def
 from xdsl.traits import Pure
 
 from .. import effects as fx
 from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value
+from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import TENSOR, Case
 from ..tt.context import num_ctas
 from ..tt.enums import ProgramDim
+from ..tt.types import element_of, shape_of
 from ..ttg.types import MemDescType
-from .mbarriers import LEADER, mbarrier
+from .mbarriers import LEADER, mbarrier, require_own_mbarriers, verify_mbarrier
 
 _RESPONSE_BYTES = 16
+
+
+def _verify_response(response: SSAValue) -> None:
+    type = response.type
+    require(element_of(type) == i64 and shape_of(type) == (2,), "a response must be 2 x i64")
+    if isinstance(type, MemDescType):
+        require(not any(map(any, type.cga)), "each CTA must hold the whole response")
 
 
 @irdl_op_definition
@@ -33,6 +41,9 @@ class CLCTryCancelSyncOp(TritonOp):
         super().__init__(result_types=[result_type])
 
     assembly_format = "attr-dict `:` type($response)"
+
+    def verify_(self) -> None:
+        _verify_response(self.response)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.SideEffect()
@@ -53,6 +64,11 @@ class CLCTryCancelOp(TritonOp):
         super().__init__(operands=[result, mbarrier])
 
     assembly_format = "$result `,` $mbarrier attr-dict `:` type($result) `,` type($mbarrier)"
+
+    def verify_(self) -> None:
+        _verify_response(self.result)
+        verify_mbarrier(self, self.mbarrier)
+        require_own_mbarriers(self, self.mbarrier)
 
     def effects(self) -> Iterator[fx.Effect]:
         others = num_ctas(self) - 1
@@ -81,6 +97,9 @@ class CLCLoadResultOp(TritonOp):
         super().__init__(operands=[src], result_types=[i128])
 
     assembly_format = "$src attr-dict `:` type($src) `->` type($clc_result)"
+
+    def verify_(self) -> None:
+        _verify_response(self.src)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Read(self.src)

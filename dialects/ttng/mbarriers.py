@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from xdsl.dialects.builtin import UnitAttr, i1, i32
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import I32, IntegerAttr, UnitAttr, i1, i32, i64
+from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     operand_def,
@@ -14,11 +14,15 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
+from ...layouts.linear import NoLayout
 from .. import effects as fx
 from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value
+from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import I32_ATTR, TENSOR, i32_attr, unit
-from ..ttg.memory import any_peer
+from ..tt.context import is_inside, num_ctas
+from ..tt.release import Release, rules_of
+from ..tt.types import bitwidth, layout_of
+from ..ttg.memory import any_peer, require_mutable, require_shared, verify_transfer
 from ..ttg.types import MemDescType, memdesc_of
 
 LEADER = fx.Threads.LEADER
@@ -26,6 +30,35 @@ LEADER = fx.Threads.LEADER
 
 def mbarrier(buffer: SSAValue) -> fx.MBarrier:
     return fx.MBarrier(buffer, shared_by=memdesc_of(buffer).broadcast_ctas)
+
+
+def verify_mbarrier(op: Operation, buffer: SSAValue) -> None:
+    type = memdesc_of(buffer)
+    require_shared(buffer)
+    shape = type.get_shape()
+    require(
+        type.element_type == i64 and len(shape) == 1 and shape[0] <= num_ctas(op),
+        "an mbarrier must be a buffer of i64 with at most one element for each CTA",
+    )
+    steps = [step for (step,) in type.cga if step]
+    require(steps == sorted(steps), "the CGA bases of an mbarrier must rise, zeros aside")
+
+
+def require_own_mbarriers(op: Operation, buffer: SSAValue, *, or_pairs: bool = False) -> None:
+    """Each CTA has an mbarrier of its own in `buffer`; or else each pair of CTAs has one."""
+    own = [[1 << bit] for bit in range(num_ctas(op).bit_length() - 1)]
+    allowed = [own, [[0], *own[:-1]]] if or_pairs else [own]
+    found = [list(step) for step in memdesc_of(buffer).cga]
+    if found not in allowed:
+        with rules_of(Release.V3_9, op):
+            options = " or ".join(map(str, allowed))
+            require(False, f"the mbarrier's CGA layout must be {options}, not {found}")
+
+
+def _verify_from_cta(op: Operation, buffer: SSAValue, mask: IntegerAttr[I32] | None) -> None:
+    if mask is not None:
+        require(0 <= mask.value.data < num_ctas(op), "fromCTA must be below the number of CTAs")
+        require_own_mbarriers(op, buffer)
 
 
 @irdl_op_definition
@@ -43,6 +76,16 @@ class InitBarrierOp(TritonOp):
         super().__init__(operands=[alloc], properties={"count": i32_attr(count)})
 
     assembly_format = "$alloc `,` $count attr-dict `:` type($alloc)"
+
+    def verify_(self) -> None:
+        verify_mbarrier(self, self.alloc)
+        require(self.count.value.data > 0, "the count must be positive")
+        if memdesc_of(self.alloc).get_shape() != (num_ctas(self),):
+            with rules_of(Release.V3_9, self):
+                require(
+                    not is_inside(self, "ttg.warp_specialize"),
+                    "cannot set up an mbarrier that CTAs share inside a ttg.warp_specialize",
+                )
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.MBarrierInit(mbarrier(self.alloc), self.count.value.data, by=LEADER)
@@ -62,6 +105,9 @@ class InvalBarrierOp(TritonOp):
         super().__init__(operands=[alloc])
 
     assembly_format = "$alloc attr-dict `:` type($alloc)"
+
+    def verify_(self) -> None:
+        verify_mbarrier(self, self.alloc)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.MBarrierInval(mbarrier(self.alloc), by=LEADER)
@@ -84,6 +130,10 @@ class BarrierExpectOp(TritonOp):
         super().__init__(operands=[alloc, pred], properties={"size": i32_attr(size)})
 
     assembly_format = "$alloc `,` $size attr-dict `,` $pred `:` type($alloc)"
+
+    def verify_(self) -> None:
+        verify_mbarrier(self, self.alloc)
+        _verify_from_cta(self, self.alloc, self.from_cta)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Barrier(hidden=True)
@@ -109,6 +159,14 @@ class ArriveBarrierOp(TritonOp):
         super().__init__(operands=[alloc, pred], properties={"count": i32_attr(count)})
 
     assembly_format = "$alloc `,` $count (`,` $pred^)? attr-dict `:` type($alloc)"
+
+    def verify_(self) -> None:
+        verify_mbarrier(self, self.alloc)
+        require(self.count.value.data > 0, "the count must be positive")
+        _verify_from_cta(self, self.alloc, self.from_cta)
+        if mask := self.multicast_cta.value.data:
+            require(0 < mask < num_ctas(self), "multicastCTA must be below the number of CTAs")
+            require_own_mbarriers(self, self.alloc)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Barrier(hidden=True)
@@ -144,6 +202,9 @@ class WaitBarrierOp(TritonOp):
         "$alloc `,` $phase (`,` $pred^)? (`deps` $deps^)?"
         " attr-dict `:` type($alloc) (`,` type($deps)^)?"
     )
+
+    def verify_(self) -> None:
+        verify_mbarrier(self, self.alloc)
 
     def effects(self) -> Iterator[fx.Effect]:
         barrier = mbarrier(self.alloc)
@@ -190,6 +251,19 @@ class AsyncSharedStoreOp(TritonOp):
     assembly_format = (
         "$src `,` $dst `,` $mbarrier attr-dict `:` type($src) `->` type($dst) `,` type($mbarrier)"
     )
+
+    def verify_(self) -> None:
+        require(num_ctas(self) > 1, "needs a cluster of at least two CTAs")
+        require_mutable(self.dst)
+        verify_transfer(self.src, self.dst)
+        verify_mbarrier(self, self.mbarrier)
+        held, stored = layout_of(self.src.type), memdesc_of(self.dst).layout
+        if not (isinstance(held, NoLayout) or isinstance(stored, NoLayout)):
+            word = stored.bases["offset"][: (32 // bitwidth(self.src.type) or 1).bit_length() - 1]
+            require(
+                all(step in held.bases["register"] for step in word),
+                "each thread must hold at least 32 adjacent bits of the buffer",
+            )
 
     def effects(self) -> Iterator[fx.Effect]:
         signal = fx.Signal(mbarrier(self.mbarrier), memdesc_of(self.dst).bytes_per_cta)

@@ -17,12 +17,13 @@ from xdsl.irdl import (
 
 from .. import effects as fx
 from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value
+from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import Case, unit
 from ..tt.context import module_attribute
 from ..tt.directives import Enum
 from ..tt.enums import ScaleDotElemType
 from ..ttg.types import TOKEN, MemDescType, memdesc_of
+from . import tcgen05_rules as rules
 from .directives import Signals, Token
 from .mbarriers import LEADER, mbarrier
 
@@ -135,6 +136,10 @@ class TCGen5MMAOp(MMAv5Op):
         " attr-dict `:` type($a) `,` type($b) `,` type($d) (`,` type($barriers)^)?"
     )
 
+    def verify_(self) -> None:
+        rules.verify_signals(self, self.barriers, self.barrier_preds)
+        rules.verify_plain(self, self.a, self.b, self.d)
+
     def effects(self) -> Iterator[fx.Effect]:
         return _mma_effects(self, (self.a, self.b))
 
@@ -194,6 +199,12 @@ class TCGen5MMAScaledOp(MMAv5Op):
         " type($d) `,` type($a_scale) `,` type($b_scale) (`,` type($barriers)^)?"
     )
 
+    def verify_(self) -> None:
+        rules.verify_signals(self, self.barriers, self.barrier_preds)
+        formats = ScaleDotElemType.of(self.a_type), ScaleDotElemType.of(self.b_type)
+        rules.verify_scaled(self, self.a, self.b, self.d, formats)
+        rules.verify_scale_order(self, self.a_scale, self.b_scale, formats)
+
     def effects(self) -> Iterator[fx.Effect]:
         return _mma_effects(self, (self.a, self.b, self.a_scale, self.b_scale))
 
@@ -222,6 +233,10 @@ class TCGen5CommitOp(TritonOp):
         "$barrier (`,` $pred^)? (`descs` $descs^)?"
         " attr-dict `:` type($barrier) (`,` type($descs)^)?"
     )
+
+    def verify_(self) -> None:
+        require(len(self.descs) <= 4, "takes at most the four buffers that an MMA reads")
+        rules.verify_completion(self, self.barrier)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Barrier(hidden=True)

@@ -1,10 +1,9 @@
 """Buffers in Blackwell's tensor memory."""
 
 from collections.abc import Iterator, Sequence
-from math import prod
 
-from xdsl.dialects.builtin import BoolAttr, i1
-from xdsl.ir import Attribute
+from xdsl.dialects.builtin import BoolAttr, f32, i1
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     AttrSizedResultSegments,
     operand_def,
@@ -16,13 +15,16 @@ from xdsl.irdl import (
     traits_def,
 )
 
-from ...layouts.linear import NoLayout
+from ...layouts.linear import LinearLayout, NoLayout
 from .. import effects as fx
 from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value
-from ..tt.constraints import I32_ATTR, TENSOR, Case, i32_attr
+from ..encodings import TensorMemoryEncodingAttr
+from ..tt.base import TritonOp, Value, require, require_same_shape
+from ..tt.constraints import I32_ATTR, TENSOR, Case, i32_attr, is_set
 from ..tt.context import integer_attribute
-from ..tt.types import bitwidth
+from ..tt.release import Release, release_of, rules_of
+from ..tt.types import bitwidth, element_of, layout_of
+from ..ttg.memory import require_mutable, require_shared, verify_allocation, verify_transfer
 from ..ttg.types import TOKEN, MemDescType, memdesc_of
 from ..ttg.views import ViewOp
 from .attributes import TMEMLoadReduceModifierAttr, TMEMWaitKind
@@ -32,13 +34,8 @@ from .tcgen05 import commit, issue, pair_bit
 _TENSOR = fx.Space.TENSOR
 
 
-def columns(type: MemDescType) -> int | None:
-    """The 32-bit columns that a buffer takes up."""
-    layout = type.layout
-    if isinstance(layout, NoLayout):
-        return None
-    slots = prod(type.get_shape()[:-2])
-    return slots * -(-layout.in_size("col") * bitwidth(type) // 32)
+def _require_tensor_memory(buffer: SSAValue, role: str = "the buffer") -> None:
+    require(memdesc_of(buffer).in_tensor_memory, f"{role} must be in tensor memory")
 
 
 @irdl_op_definition
@@ -58,11 +55,15 @@ class TMEMAllocOp(TritonOp):
 
     assembly_format = "($src^)? attr-dict `:` functional-type(operands, results)"
 
+    def verify_(self) -> None:
+        _require_tensor_memory(self.result)
+        verify_allocation(self, self.src, self.result)
+
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Allocate(
             self.result,
             _TENSOR,
-            size=columns(memdesc_of(self.result)),
+            size=memdesc_of(self.result).columns,
             offset=integer_attribute(self, "tensor_memory_col_offset"),
             first_lane=integer_attribute(self, "tensor_memory_row_offset") or 0,
         )
@@ -101,6 +102,20 @@ class TMEMLoadOp(TritonOp):
     )
     custom_directives = (Token,)
 
+    def verify_(self) -> None:
+        _require_tensor_memory(self.src)
+        verify_transfer(self.result, self.src)
+        require((self.red is None) == (self.red_op is None), "redOp and its result go together")
+        for name, flag in (("abs", self.abs), ("NaN", self.nan)):
+            if is_set(flag):
+                require(self.red_op is not None, f"'{name}' needs a redOp")
+                require(element_of(self.src.type) == f32, f"'{name}' needs f32 elements")
+        if self.red is not None and not isinstance(held := layout_of(self.result.type), NoLayout):
+            require(
+                not any(step[-1] for level in ("lane", "warp") for step in held.bases[level]),
+                "a reduction needs each row in the registers of one thread",
+            )
+
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Read(self.src, _TENSOR, until=fx.Queue.TMEM_LOAD, elements=self.result)
 
@@ -129,6 +144,11 @@ class TMEMStoreOp(TritonOp):
     )
     custom_directives = (Token,)
 
+    def verify_(self) -> None:
+        _require_tensor_memory(self.dst)
+        require_mutable(self.dst)
+        verify_transfer(self.src, self.dst)
+
     def effects(self) -> Iterator[fx.Effect]:
         queue = fx.Queue.TMEM_STORE
         yield fx.Write(self.dst, _TENSOR, until=queue, elements=self.src, when=self.pred)
@@ -154,6 +174,18 @@ class TMEMWaitOp(TritonOp):
         yield fx.Wait(fx.Queue.TMEM_LOAD if is_load else fx.Queue.TMEM_STORE)
 
 
+def _verify_cut(layout: LinearLayout, axis: int, start: int, size: int, bits: int) -> None:
+    require(
+        all(step[axis] < size for step in layout.bases["block"]),
+        "the slice must keep a part in each CTA",
+    )
+    places = layout.pseudoinvert()
+    if not isinstance(places, NoLayout):
+        place = places.apply(**{list(layout.out_dims)[axis]: start})
+        column = place[list(places.out_dims).index("col")]
+        require(column * bits % 32 == 0, "the slice must start at a 32-bit column")
+
+
 @irdl_op_definition
 class TMEMSubSliceOp(ViewOp):
     """A part of a buffer, from `offset` along `dim`. Until 3.8: from column `N`."""
@@ -165,11 +197,36 @@ class TMEMSubSliceOp(ViewOp):
     dim = opt_prop_def(I32_ATTR, i32_attr(1))
     n = opt_prop_def(I32_ATTR, prop_name="N")
 
-    def __init__(self, src: Value, offset: int, result_type: Attribute, dim: int = 1):
+    def __init__(
+        self,
+        src: Value,
+        offset: int,
+        size: int,
+        dim: int | None = None,
+        *,
+        release: Release | None = None,
+    ):
+        """`dim` defaults to the last dimension, and `release` to that of the module of `src`."""
+        buffer = SSAValue.get(src)
+        source = memdesc_of(buffer)
+        shape, encoding = list(source.get_shape()), source.encoding
+        dim = len(shape) - 1 if dim is None else dim
+        shape[dim] = size
+        if release is None:
+            owner = (
+                buffer.owner if isinstance(buffer.owner, Operation) else buffer.owner.parent_op()
+            )
+            release = max(Release) if owner is None else release_of(owner)
+        properties = {"offset": i32_attr(offset), "dim": i32_attr(dim)}
+        if release <= Release.V3_8:
+            require(dim == len(shape) - 1, f"Triton {release} can slice only columns")
+            properties = {"N": i32_attr(offset)}
+        if release <= Release.V3_7 and isinstance(encoding, TensorMemoryEncodingAttr):
+            encoding = encoding.replace(block_n=min(encoding.block_n, size))
         super().__init__(
             operands=[src],
-            result_types=[result_type],
-            properties={"offset": i32_attr(offset), "dim": i32_attr(dim)},
+            result_types=[source.view(shape, encoding, source.get_alloc_shape())],
+            properties=properties,
         )
 
     @property
@@ -180,6 +237,25 @@ class TMEMSubSliceOp(ViewOp):
     def start(self) -> int:
         start = self.offset if self.n is None else self.n
         return 0 if start is None else start.value.data
+
+    def verify_(self) -> None:
+        _require_tensor_memory(self.src, "the source")
+        source, result = self.verify_part()
+        require((self.offset is None) != (self.n is None), "needs either 'offset' or 'N'")
+        axis, shape, part = self.axis, source.get_shape(), result.get_shape()
+        require(0 <= axis < len(shape), f"dim must be below the source's rank, {len(shape)}")
+        require(
+            len(part) == len(shape)
+            and (*part[:axis], *part[axis + 1 :]) == (*shape[:axis], *shape[axis + 1 :]),
+            f"the result may differ from the source only in dimension {axis}",
+        )
+        require(0 <= self.start <= shape[axis] - part[axis], "the slice must lie within the source")
+        with rules_of(Release.V3_9, self):
+            require(
+                source.alloc_shape == result.alloc_shape, "the result must keep the alloc shape"
+            )
+            if axis >= len(shape) - 2 and not isinstance(layout := source.layout, NoLayout):
+                _verify_cut(layout, axis - len(shape), self.start, part[axis], bitwidth(source))
 
     def effects(self) -> Iterator[fx.Effect]:
         axes = range(memdesc_of(self.src).get_num_dims())
@@ -203,6 +279,14 @@ class TMEMCopyOp(TritonOp):
         super().__init__(operands=[src, dst, None])
 
     assembly_format = "$src `,` $dst (`,` $barrier^)? attr-dict `:` type(operands)"
+
+    def verify_(self) -> None:
+        require_shared(self.src)
+        _require_tensor_memory(self.dst, "the destination")
+        require_mutable(self.dst)
+        with rules_of(Release.V3_9, self):
+            require_same_shape((self.src.type, self.dst.type), "source and destination")
+            require(self.barrier is None, "takes no mbarrier: use a ttng.tc_gen5_commit")
 
     def effects(self) -> Iterator[fx.Effect]:
         pair = pair_bit(self)

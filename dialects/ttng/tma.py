@@ -17,9 +17,11 @@ from .. import effects as fx
 from ..define import irdl_op_definition
 from ..tt.base import CachedAccessOp, TritonOp, Value
 from ..tt.constraints import FALSE, I32_ATTR, Case, Kind, i32_attr, integer_of, tensor_kind, unit
+from ..tt.descriptors import verify_tile
 from ..tt.enums import DescriptorReduceKind
 from ..tt.types import TensorDescriptor, TensorDescType
 from ..ttg.types import MemDescType, memdesc_of
+from . import tma_rules as rules
 from .mbarriers import mbarrier
 
 _DESCRIPTOR = Kind("a tensor descriptor", lambda type: isinstance(type, TensorDescriptor))
@@ -95,6 +97,11 @@ class AsyncTMACopyGlobalToLocalOp(CachedAccessOp):
         " attr-dict `:` type($desc) `,` type($barrier) `->` type($result)"
     )
 
+    def verify_(self) -> None:
+        rules.verify_coordinates(self.desc, len(self.coord), len(self.offsets))
+        verify_tile(self.desc, self.result.type)
+        rules.verify_load(self, self.desc, self.result, self.barrier)
+
     def effects(self) -> Iterator[fx.Effect]:
         return _load(self.desc, self.result, self.barrier, self.pred, self.multicast is not None)
 
@@ -137,6 +144,10 @@ class AsyncTMAGatherOp(TritonOp):
         " attr-dict `:` type(operands)"
     )
 
+    def verify_(self) -> None:
+        rules.verify_load(self, self.desc, self.result, self.barrier)
+        rules.verify_row_copy(self, self.desc, self.x_offsets, self.result)
+
     def effects(self) -> Iterator[fx.Effect]:
         return _load(self.desc, self.result, self.barrier, self.pred, self.multicast is not None)
 
@@ -158,6 +169,11 @@ class AsyncTMACopyLocalToGlobalOp(TritonOp):
         super().__init__(operands=[desc, coord, src])
 
     assembly_format = "$desc `[` $coord `]` $src attr-dict `:` type($desc) `,` type($src)"
+
+    def verify_(self) -> None:
+        rules.verify_coordinates(self.desc, len(self.coord))
+        verify_tile(self.desc, self.src.type)
+        rules.verify_layout(self, self.desc, self.src)
 
     def effects(self) -> Iterator[fx.Effect]:
         return _store(self.desc, self.src)
@@ -183,6 +199,12 @@ class AsyncTMAReduceOp(TritonOp):
         "custom<Enum>($kind) `,` $desc `[` $coord `]` $src attr-dict `:` type($desc) `,` type($src)"
     )
 
+    def verify_(self) -> None:
+        rules.verify_coordinates(self.desc, len(self.coord))
+        verify_tile(self.desc, self.src.type)
+        rules.verify_layout(self, self.desc, self.src)
+        rules.verify_reduction(self, DescriptorReduceKind.of(self.kind), self.desc)
+
     def effects(self) -> Iterator[fx.Effect]:
         return _store(self.desc, self.src)
 
@@ -205,6 +227,10 @@ class AsyncTMAScatterOp(TritonOp):
         super().__init__(operands=[desc, x_offsets, y_offset, src])
 
     assembly_format = "$desc `[` $x_offsets `,` $y_offset `]` $src attr-dict `:` type(operands)"
+
+    def verify_(self) -> None:
+        rules.verify_layout(self, self.desc, self.src)
+        rules.verify_row_copy(self, self.desc, self.x_offsets, self.src)
 
     def effects(self) -> Iterator[fx.Effect]:
         return _store(self.desc, self.src)

@@ -20,7 +20,13 @@ from xdsl.irdl import (
 
 from .. import effects as fx
 from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value, type_of
+from ..encodings import (
+    DotOperandEncodingAttr,
+    NvidiaMmaEncodingAttr,
+    NVMMASharedEncodingAttr,
+    SharedLinearEncodingAttr,
+)
+from ..tt.base import TritonOp, Value, require, type_of
 from ..tt.constraints import (
     FALSE,
     I32_ATTR,
@@ -33,14 +39,16 @@ from ..tt.constraints import (
     unit,
 )
 from ..tt.context import num_warps
-from ..tt.dots import PrecisionOp
+from ..tt.dots import PrecisionOp, verify_product
 from ..tt.enums import InputPrecision
+from ..tt.types import bitwidth, encoding_of, shape_of
 from ..ttg.types import MemDescType
 
 _TENSOR_OR_BUFFER = Kind(
     "a tensor or a buffer", lambda type: isinstance(type, MemDescType) or TENSOR.test(type)
 )
 _WARPGROUP = 4
+MMA_SHARED_LAYOUTS = (NVMMASharedEncodingAttr, SharedLinearEncodingAttr)
 
 
 @irdl_op_definition
@@ -84,6 +92,24 @@ class WarpGroupDotOp(PrecisionOp):
         "$a `,` $b `,` $c (`,` $use_c^)? attr-dict `:` type($a) `*` type($b) `->` type($d)"
     )
 
+    def verify_(self) -> None:
+        verify_product(shape_of(self.a.type), shape_of(self.b.type), shape_of(self.c.type))
+        a, b, c = (encoding_of(operand.type) for operand in (self.a, self.b, self.c))
+        if not (isinstance(c, NvidiaMmaEncodingAttr) and c.version_major == 3):
+            return require(False, "the accumulator needs an MMA layout of version 3")
+        if isinstance(a, DotOperandEncodingAttr):
+            width = 32 // bitwidth(self.a.type)
+            require(a.op_idx == 0 and a.k_width == width, f"A needs opIdx 0 and kWidth {width}")
+        else:
+            require(isinstance(a, MMA_SHARED_LAYOUTS), "A needs a layout that an MMA can read")
+        require(isinstance(b, MMA_SHARED_LAYOUTS), "B needs a layout that an MMA can read")
+        require((num_warps(self) or 0) % _WARPGROUP == 0, "needs a multiple of 4 warps")
+        tile = c.shape_per_cta(shape_of(self.c.type))
+        require(
+            len(tile) == 2 and tile[0] % 64 == 0 and tile[1] % 8 == 0,
+            "a CTA's part of the result must be a matrix of 64x8 tiles",
+        )
+
     def effects(self) -> Iterator[fx.Effect]:
         for operand in (self.a, self.b):
             if isinstance(operand.type, MemDescType):
@@ -116,6 +142,9 @@ class WarpGroupDotWaitOp(TritonOp):
         )
 
     assembly_format = "$inputs attr-dict `:` type($inputs)"
+
+    def verify_(self) -> None:
+        require(self.inputs, "needs at least one value to wait for")
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Wait(fx.Queue.WGMMA, self.pendings.value.data)
