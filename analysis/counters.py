@@ -1,0 +1,250 @@
+"""Reads scalar arithmetic and loop counters as `Number`s."""
+
+from math import inf
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+
+from ..dialects import effects as fx
+from ..dialects import scf
+from .control import Loop, incoming
+from .numbers import UNKNOWN, Number, Symbol, constant, symbolic
+from .program import block_of, is_select
+
+if TYPE_CHECKING:
+    from .frame import Frame
+
+# Index arithmetic is shallow. What lies deeper than this is an unknown.
+_MAX_DEPTH = 24
+
+_OPERATIONS = {
+    name: operation
+    for operation, names in {
+        "constant": "arith.constant llvm.mlir.constant",
+        "add": "arith.addi llvm.add",
+        "subtract": "arith.subi llvm.sub",
+        "multiply": "arith.muli llvm.mul",
+        "shift": "arith.shli llvm.shl",
+        "signed remainder": "arith.remsi llvm.srem",
+        "remainder": "arith.remui llvm.urem",
+        "divide": "arith.divsi arith.divui llvm.sdiv llvm.udiv",
+        "and": "arith.andi llvm.and",
+        "xor": "arith.xori llvm.xor",
+        "signed cast": "arith.extsi arith.trunci arith.index_cast llvm.sext llvm.trunc",
+        "cast": "arith.extui arith.index_castui llvm.zext",
+        "compare": "arith.cmpi llvm.icmp",
+    }.items()
+    for name in names.split()
+}
+# In the order of their codes, which `arith` and `llvm` share.
+_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+
+
+def operation_of(value: SSAValue) -> str | None:
+    return _OPERATIONS.get(value.op.name) if isinstance(value, OpResult) else None
+
+
+def comparison(value: SSAValue) -> tuple[str, SSAValue, SSAValue] | None:
+    if operation_of(value) != "compare" or not isinstance(op := value.owner, Operation):
+        return None
+    code = _integer_property(op, "predicate")
+    if code is None or code not in range(len(_PREDICATES)):
+        return None
+    return _PREDICATES[code], op.operands[0], op.operands[1]
+
+
+def _integer_property(op: Operation, name: str) -> int | None:
+    attribute = op.properties.get(name)
+    return attribute.value.data if isinstance(attribute, IntegerAttr) else None
+
+
+def _bits(value: SSAValue) -> int:
+    if isinstance(value.type, IndexType):
+        return 64
+    return value.type.bitwidth if isinstance(value.type, IntegerType) else 0
+
+
+class Counters:
+    """The integers of one frame."""
+
+    def __init__(self, frame: "Frame"):
+        self._frame = frame
+        self._known: dict[SSAValue, Number] = {}
+        self._trips: dict[Loop, Number] = {}
+        self._depth = 0
+        self._probed: Block | None = None
+        """While the step of a counter is sought: its block, whose arguments are then unknowns."""
+
+    def of(self, value: fx.Scalar) -> Number:
+        if isinstance(value, int):
+            return constant(value)
+        if value not in self._known:
+            self._depth += 1
+            found = self._compute(value) if self._depth <= _MAX_DEPTH else UNKNOWN
+            self._depth -= 1
+            self._known[value] = self._unknown(value, found) if found.modulus == 1 else found
+        return self._known[value]
+
+    def _unknown(self, value: SSAValue, bounds: Number = UNKNOWN) -> Number:
+        block = block_of(value)
+        if block is None or self._frame.uniformity.varies(value):
+            return bounds
+        return symbolic(Symbol(self._frame.loops(block))).within(bounds.low, bounds.high)
+
+    def _compute(self, value: SSAValue) -> Number:
+        if (bound := self._frame.argument(value)) is not None:
+            return bound[0].counters.of(bound[1])
+        if operation_of(value) == "constant" and isinstance(value, OpResult):
+            known = _integer_property(value.op, "value")
+            return UNKNOWN if known is None or _bits(value) < 2 else constant(known)
+        if _bits(value) < 32:
+            return UNKNOWN
+        if value in self._frame.uniformity.ids:
+            is_id = self._frame.uniformity.ids[value] is not fx.Id.OTHER
+            return UNKNOWN.within(0, 1023) if is_id else UNKNOWN
+        if isinstance(value, OpResult):
+            if is_select(value.op):
+                return self._select(*value.op.operands)
+            if operation := operation_of(value):
+                return self._arithmetic(operation, value.op)
+        sources = self._frame.program.alternatives(value)
+        if sources is not None and len(sources) == 1 and not self._frame.uniformity.varies(value):
+            return self.of(sources[0])
+        return UNKNOWN if isinstance(value, OpResult) else self._counter(value)
+
+    def _arithmetic(self, operation: str, op: Operation) -> Number:
+        left = self.of(op.operands[0])
+        if operation.endswith("cast"):
+            before, after = _bits(op.operands[0]), _bits(op.results[0])
+            if before < 32 or (operation == "cast" and left.low < 0):
+                return UNKNOWN
+            fits = -(2**31) <= left.low and left.high < 2**31
+            return left if after >= before or fits else left.modulo(2**after, -inf, inf)
+        right = self.of(op.operands[1])
+        if operation in ("multiply", "and", "xor") and left.exactly is not None:
+            left, right = right, left
+        if operation == "add":
+            return left.plus(right)
+        if operation == "subtract":
+            return left.minus(right)
+        return UNKNOWN if right.exactly is None else _with_constant(operation, left, right.exactly)
+
+    def _select(self, condition: SSAValue, if_true: SSAValue, if_false: SSAValue) -> Number:
+        """Also knows the wrapping counter of a pipelined loop: `next >= size ? 0 : next`."""
+        either = self.of(if_true).either(self.of(if_false))
+        if (wrap := self._wrap(condition, if_true, if_false)) is None:
+            return either
+        predicate, counter, size = wrap
+        number = self.of(counter)
+        is_exact = predicate in ("eq", "ne")
+        if not is_exact and (number.high > size or (predicate[0] == "u" and number.low < 0)):
+            return either
+        high = size - 1 if number.high <= size else number.high
+        return number.modulo(size, min(0, number.low), high)
+
+    def _wrap(
+        self, condition: SSAValue, if_true: SSAValue, if_false: SSAValue
+    ) -> tuple[str, SSAValue, int] | None:
+        if (found := comparison(condition)) is None:
+            return None
+        predicate, counter, limit = found
+        if predicate in ("ne", "slt", "ult"):
+            if_true, if_false = if_false, if_true
+        elif predicate not in ("eq", "sge", "uge"):
+            return None
+        if if_false is not counter or {operation_of(if_true), operation_of(limit)} != {"constant"}:
+            return None
+        size = self.of(limit).exactly
+        if size is None or size <= 0 or self.of(if_true).exactly != 0:
+            return None
+        return predicate, counter, size
+
+    def _counter(self, value: SSAValue) -> Number:
+        """A loop's argument that grows by a constant is its first value plus so many a trip."""
+        block = block_of(value)
+        if block is None or block is self._probed or self._frame.uniformity.splits(block):
+            return UNKNOWN
+        loops = self._frame.program.loops(block)
+        loop = loops[-1] if loops else None
+        if isinstance(loop, scf.ForOp) and block.parent is loop.body and value is block.args[0]:
+            return self._induction_variable(loop)
+        is_header = loop is block or (
+            isinstance(loop, scf.ForOp | scf.WhileOp) and block.parent is loop.regions[0]
+        )
+        if loop is None or not is_header or (sources := incoming(value)) is None:
+            return UNKNOWN
+        inside = [(v, b is not None and loop in self._frame.program.loops(b)) for v, b in sources]
+        first = [source for source, is_inside in inside if not is_inside]
+        later = [source for source, is_inside in inside if is_inside]
+        if len(first) != 1 or len(later) != 1:
+            return UNKNOWN
+        start = self.of(first[0])
+        # Guess a range, then check that a trip stays in it.
+        for low, high in self._guess_ranges(start, later[0]):
+            own = symbolic(Symbol(())).within(low, high)
+            after = self._probe(block, value, own, later[0])
+            step = after.minus(own).without_symbols()
+            if low <= after.low and after.high <= high and step.modulus != 1:
+                number = start.plus(self._trip(loop, block).times(step.constant))
+                return number.modulo(step.modulus, low, high)
+        return UNKNOWN
+
+    def _guess_ranges(self, start: Number, later: SSAValue) -> list[tuple[float, float]]:
+        low = min(start.low, 0)
+        highs: list[float] = [inf]
+        if isinstance(later, OpResult) and is_select(later.op):
+            if wrap := self._wrap(*later.op.operands):
+                highs.insert(0, wrap[2] - 1)
+        elif operation_of(later) in ("xor", "subtract"):
+            highs.insert(0, 1)
+        return [*((low, high) for high in highs if low < high >= start.high), (-inf, inf)]
+
+    def _probe(self, block: Block, value: SSAValue, assumed: Number, later: SSAValue) -> Number:
+        """What `later` would be if `value` were `assumed`."""
+        if self._probed is not None:
+            return UNKNOWN
+        probe = Counters(self._frame)
+        probe._probed, probe._depth, probe._known = block, self._depth, {value: assumed}
+        return probe.of(later)
+
+    def _induction_variable(self, loop: scf.ForOp) -> Number:
+        start, step = self.of(loop.lb), self.of(loop.step).exactly
+        if step is None or step <= 0 or loop.unsigned_cmp is not None:
+            return UNKNOWN
+        number = start.plus(self._trip(loop, loop.body.block).times(step))
+        return number.within(start.low, max(start.low, self.of(loop.ub).high - 1))
+
+    def _trip(self, loop: Loop, header: Block) -> Number:
+        if loop not in self._trips:
+            self._trips[loop] = symbolic(Symbol(self._frame.loops(header), counts_trips=True), 0)
+        return self._trips[loop]
+
+
+def _with_constant(operation: str, number: Number, known: int) -> Number:
+    if operation == "multiply":
+        return number.times(known)
+    if operation == "shift" and 0 <= known < 31:
+        return number.times(1 << known)
+    if operation == "xor" and known == 1 and number.low >= 0 and number.high <= 1:
+        return constant(1).minus(number)
+    if operation == "and" and known >= 0:
+        is_mask = not known & (known + 1)
+        return number.modulo(known + 1, 0, known) if is_mask else UNKNOWN.within(0, known)
+    if known <= 0:
+        return UNKNOWN
+    if operation == "divide" and number.low >= 0:
+        return UNKNOWN.within(
+            number.low // known, inf if number.high == inf else number.high // known
+        )
+    if operation.endswith("remainder"):
+        if number.low >= 0 and number.high < known:
+            return number
+        if number.low >= 0 and number.exactly is not None:
+            return constant(number.exactly % known)
+        if number.low >= 0 or (operation == "remainder" and not known & (known - 1)):
+            return number.modulo(known, 0, known - 1)
+        if operation == "signed remainder":
+            return number.modulo(known, 1 - known, known - 1)
+        return UNKNOWN.within(0, known - 1)
+    return UNKNOWN

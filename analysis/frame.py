@@ -1,0 +1,73 @@
+"""One activation of a function: what its values are, given who called it."""
+
+from functools import cached_property
+
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+
+from ..dialects import effects as fx
+from .buffers import Buffers
+from .control import Loop
+from .counters import Counters
+from .program import Program, is_triton
+from .uniformity import Uniformity
+
+LoopKey = tuple["Frame", Loop]
+
+
+def is_kernel(function: Operation) -> bool:
+    """Whether `function` is launched, so that nothing runs before or after it."""
+    return (
+        not is_private(function) if is_triton(function) else getattr(function, "is_kernel", False)
+    )
+
+
+def is_private(function: Operation) -> bool:
+    attribute = function.properties.get("sym_visibility")
+    return getattr(attribute, "data", None) == "private"
+
+
+class Frame:
+    def __init__(
+        self,
+        program: Program,
+        function: Operation,
+        caller: "tuple[Frame, Block, fx.Call] | None" = None,
+    ):
+        self.program = program
+        self.function = function
+        self.entry = function.regions[0].first_block if function.regions else None
+        self.caller = caller[0] if caller else None
+        self._arguments = caller[2].arguments if caller else ()
+        self._outer_loops = caller[0].loops(caller[1]) if caller else ()
+        self._loops: dict[Block, tuple[LoopKey, ...]] = {}
+        self.base: int | None = 0
+        """Where the function's shared-memory offsets count from, if that is known."""
+        if caller:
+            base, frame = caller[0].base, caller[2].frame
+            self.base = None if base is None or frame is None else base + frame
+        self.counters = Counters(self)
+        self.buffers = Buffers(self)
+
+    @cached_property
+    def uniformity(self) -> Uniformity:
+        arguments = self.entry.args if self.entry is not None else ()
+        if self.caller is not None:
+            pairs = zip(arguments, self._arguments, strict=False)
+            varying = [own for own, given in pairs if self.caller.uniformity.varies(given)]
+        else:
+            varying = () if is_triton(self.function) or is_kernel(self.function) else arguments
+        return Uniformity(self.program, self.function, varying)
+
+    def argument(self, value: SSAValue) -> "tuple[Frame, SSAValue] | None":
+        """The caller's value that `value` stands for, if it is an argument."""
+        is_argument = isinstance(value, BlockArgument) and value.block is self.entry
+        if is_argument and self.caller is not None and value.index < len(self._arguments):
+            return self.caller, self._arguments[value.index]
+        return None
+
+    def loops(self, block: Block) -> tuple[LoopKey, ...]:
+        """Keys for the loops around `block`, those around the call included, outermost first."""
+        if block not in self._loops:
+            own = ((self, loop) for loop in self.program.loops(block))
+            self._loops[block] = (*self._outer_loops, *own)
+        return self._loops[block]

@@ -1,0 +1,156 @@
+"""When two touches need a barrier of their group between them.
+
+An access that outlasts its op is ordered by a barrier only from the wait that completes it. If
+that is a wait on an mbarrier which all threads perform, each has seen for itself, and no barrier
+is needed at all.
+"""
+
+from collections.abc import Iterable
+
+from ...dialects import effects as fx
+from .graph import Acquire, Act, Mode, Node, Release, Touch, Traits
+from .rules import Fact, Rules, Stage, Verdict, overlap
+
+_DATA = (Mode.READ, Mode.WRITE, Mode.UPDATE, Mode.SET_UP, Mode.UNKNOWN)
+_OPAQUE = (Mode.UNKNOWN, Mode.MEET)
+_SIGNALS = (Mode.ARRIVE, Mode.ANNOUNCE, Mode.COMPLETE)
+_WAITS = (Mode.WAIT, Mode.LONE_WAIT)
+_PENDING = (Stage.EXPOSED, Stage.OWED, Stage.FENCED)
+
+
+class BarrierRules(Rules):
+    def is_sink(self, touch: Touch) -> bool:
+        traits = touch.traits
+        if self.cautious:
+            return True
+        if traits.mode is Mode.UNKNOWN and not traits.group.kernel.has_shared_memory:
+            return False
+        return not traits.is_suspected and traits.space is not fx.Space.GLOBAL
+
+    def issued(self, touch: Touch) -> Iterable[Fact]:
+        traits = touch.traits
+        if not self.is_sink(touch) or traits.mode is Mode.LONE_FENCE:
+            return
+        if not traits.outlasts:
+            yield from self.completed(touch)
+            return
+        if traits.queue in traits.group.kernel.deepest_wait:
+            yield Fact(touch, Stage.IN_FLIGHT)
+        # Waits for tensor memory may still be to come, and MMAs run in the order of issue.
+        if traits.space is fx.Space.TENSOR and (self.cautious or not traits.is_async):
+            yield Fact(touch, Stage.EXPOSED)
+
+    def completed(self, touch: Touch) -> Iterable[Fact]:
+        traits = touch.traits
+        yield Fact(touch, Stage.EXPOSED)
+        # The ISA vouches for "access, fence, barrier, async op" only in that order. A barrier
+        # that keeps it so must stay, so the access is followed as far as its fence.
+        is_generic = traits.space is fx.Space.SHARED and not traits.is_async
+        if self.cautious and is_generic and traits.mode in _DATA and traits.group.kernel.has_fences:
+            yield Fact(touch, Stage.UNFENCED)
+
+    def enters(self, fact: Fact) -> bool:
+        return False
+
+    def after(self, act: Act, node: Node, fact: Fact) -> Iterable[Fact]:
+        if isinstance(act, Release | Acquire):
+            return ()
+        if isinstance(act, fx.Fence) and fact.stage is Stage.UNFENCED:
+            return (Fact(fact.touch, Stage.FENCED),)
+        if not isinstance(act, fx.Barrier) or fact.stage in (Stage.IN_FLIGHT, Stage.UNFENCED):
+            return (fact,)
+        if fact.touch.traits.space in act.orders:
+            return ()
+        is_passing = self.cautious and fact.stage is Stage.EXPOSED
+        return (Fact(fact.touch, Stage.PASSED) if is_passing else fact,)
+
+    def without(self, act: Act, fact: Fact) -> Fact | None:
+        if not isinstance(act, fx.Barrier) or fact.stage in (Stage.IN_FLIGHT, Stage.UNFENCED):
+            return None
+        if fact.touch.traits.space in act.orders:
+            return fact if fact.stage is Stage.FENCED else Fact(fact.touch, Stage.OWED)
+        # The hardware's barrier orders all memory, and kernels have come to rely on that.
+        return fact if fact.stage is Stage.EXPOSED else None
+
+    def verdict(self, fact: Fact, touch: Touch) -> Verdict:
+        if fact.stage not in _PENDING:
+            return Verdict.UNRELATED
+        if fact.stage is Stage.FENCED:
+            found = self._after_fence(fact.touch, touch)
+        else:
+            found = self._between(fact.touch, touch)
+        first, second = fact.touch.traits, touch.traits
+        is_one_thread = first.owner is not None and first.owner == second.owner
+        if found is Verdict.CONFLICT and is_one_thread and not _reach_peers(first, second):
+            return Verdict.ONE_THREAD
+        return found
+
+    def _after_fence(self, earlier: Touch, later: Touch) -> Verdict:
+        second = later.traits
+        if second.mode in _OPAQUE or self._hands_over(earlier.traits, second):
+            return Verdict.CONFLICT
+        if not second.is_async and second.mode is not Mode.COMPLETE:
+            return Verdict.UNRELATED
+        if earlier.traits.mode is second.mode is Mode.READ:
+            return Verdict.UNRELATED
+        return overlap(earlier, later)
+
+    def _between(self, earlier: Touch, later: Touch) -> Verdict:
+        first, second = earlier.traits, later.traits
+        if first.mode in _OPAQUE or second.mode in _OPAQUE:
+            return Verdict.CONFLICT
+        if Mode.EDGE in (first.mode, second.mode):
+            return Verdict.UNRELATED
+        if second.mode is Mode.LONE_FENCE:
+            # Such a fence covers the accesses of others only if a barrier has told of them.
+            is_generic = first.space is fx.Space.SHARED and not first.is_async
+            return Verdict.CONFLICT if is_generic and first.mode in _DATA else Verdict.UNRELATED
+        if self._learns(first) or self._hands_over(first, second):
+            return Verdict.CONFLICT
+        if (found := overlap(earlier, later)) is not Verdict.CONFLICT:
+            is_landed = first.mode is Mode.WAIT and second.mode is Mode.READ
+            return Verdict.MBARRIER if is_landed and second.space is first.space else found
+        if first.mode is second.mode is Mode.READ:
+            # A thread that has read a flag of another CTA may tell the others by a barrier.
+            may_poll = first.space is fx.Space.GLOBAL and not first.outlasts
+            return Verdict.CONFLICT if may_poll else Verdict.READS
+        if first.mode is second.mode is Mode.UPDATE and not self.cautious:
+            return Verdict.READS
+        if first.mode in _DATA or second.mode in _DATA:
+            return Verdict.CONFLICT
+        return Verdict.CONFLICT if self._disturbs_phase(first, second) else Verdict.MBARRIER
+
+    def _learns(self, first: Traits) -> bool:
+        """Whether some threads learn here of accesses that the others know nothing of."""
+        if first.mode is Mode.UPDATE:
+            return self.cautious and _has_neighbours(first)
+        return first.mode is Mode.LONE_WAIT
+
+    def _hands_over(self, first: Traits, second: Traits) -> bool:
+        """Whether `second` tells another group that this one is done with `first`."""
+        if not _has_neighbours(second) or first.mode in (Mode.ANNOUNCE, Mode.COMPLETE):
+            return False
+        if self.cautious:
+            return second.mode in _SIGNALS or second.mode is Mode.UPDATE
+        return second.mode in (Mode.ARRIVE, Mode.ANNOUNCE) and second.owner is not None
+
+    def _disturbs_phase(self, first: Traits, second: Traits) -> bool:
+        """Whether the order of two atomic operations on one mbarrier matters.
+
+        A copy may signal before its bytes are announced: the count of bytes may fall below zero,
+        and the phase cannot end without the arrival that comes with the announcement.
+        """
+        if first.mode in _WAITS:
+            # A slow thread would miss its phase if the next one ended meanwhile.
+            return second.mode in _SIGNALS and (
+                self.cautious or second.owner is not None or second.mode is Mode.COMPLETE
+            )
+        return self.cautious and Mode.ARRIVE in (first.mode, second.mode)
+
+
+def _has_neighbours(traits: Traits) -> bool:
+    return traits.is_concurrent or traits.group.kernel.spans_ctas
+
+
+def _reach_peers(first: Traits, second: Traits) -> bool:
+    return first.reaches_peers or second.reaches_peers

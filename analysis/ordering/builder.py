@@ -1,0 +1,350 @@
+"""Builds the graph: control flow from the IR, and all else from what ops declare."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from xdsl.ir import Block, Operation, Region
+
+from ...dialects import effects as fx
+from ...dialects import scf
+from ..control import Blocks, is_choice, successors
+from ..frame import Frame, is_kernel, is_private
+from ..program import Program, body_ops, is_function
+from .graph import (
+    Acquire,
+    Act,
+    Enter,
+    Graph,
+    Group,
+    Kernel,
+    Leave,
+    Mode,
+    NextTrip,
+    Node,
+    Release,
+    Touch,
+)
+from .reading import (
+    is_plain_barrier,
+    is_plain_fence,
+    links_of,
+    needs_node,
+    note_in_kernel,
+    touches_of,
+)
+from .touches import Scope, Touches, only_thread
+
+# Calls are expanded while the graph stays this small. Any other call has unknown effects.
+_MAX_CALL_DEPTH = 8
+_GROWTH, _SLACK = 8, 4096
+
+_INERT = (fx.View, fx.Forward, fx.Varies, fx.InFlight, fx.Allocate, fx.Free)
+_EVERY_ACCESS = fx.Barrier(hidden=True)
+
+
+def build_graph(module: Operation, program: Program | None = None) -> Graph:
+    """A `program` may be kept from one call to the next while only barriers and fences change."""
+    return _Builder(module, program or Program()).graph
+
+
+class _Builder:
+    def __init__(self, module: Operation, program: Program):
+        self.graph = Graph()
+        self._program = program
+        self._is_silent: dict[Operation, bool] = {}
+        self._sizes: dict[Operation, int] = {}
+        self._symbols: dict[tuple[Block | None, str], Operation] = {}
+        self._expanded: set[Operation] = set()
+        self._called_unseen: dict[Operation, None] = {}
+        self._collect(module)
+        self._budget = _GROWTH * sum(self._sizes.values()) + _SLACK
+        for function in self._sizes:
+            if is_kernel(function) or not is_private(function):
+                self._root(function, is_open=not is_kernel(function))
+        opened = {f for f in self._sizes if not is_kernel(f) and not is_private(f)}
+        pending = [f for f in self._sizes if is_private(f) and f not in self._expanded]
+        while pending or self._called_unseen:
+            function = pending.pop() if pending else self._called_unseen.popitem()[0]
+            if function not in opened:
+                opened.add(function)
+                self._root(function, is_open=True)
+
+    def _collect(self, module: Operation) -> None:
+        """Finds the functions with a body. Ops that stand outside any count as one more."""
+        pending = [module]
+        for container in pending:
+            ops = body_ops(container)
+            functions = [op for op in ops if is_function(op) and op.regions[0].blocks]
+            pending += functions
+            for function in functions:
+                if name := getattr(function.properties.get("sym_name"), "data", None):
+                    self._symbols[function.parent, name] = function
+            effects = (e for op in ops if not op.regions for e in self._program.effects(op) or ())
+            if is_function(container) or any(
+                isinstance(e, fx.Action | fx.Barrier) for e in effects
+            ):
+                self._sizes[container] = len(ops)
+
+    def _root(self, function: Operation, is_open: bool) -> None:
+        group = Group(Kernel(function, is_open))
+        frame = Frame(self._program, function)
+        hub = Node(len(self.graph.nodes), function, frame, group, (), False, False, ())
+        self.graph.kernels.append(group.kernel)
+        self.graph.nodes.append(hub)
+        scope = Scope(frame, group, hub)
+        touches = Touches(self.graph, scope)
+        edge = touches.everywhere(Mode.UNKNOWN if is_open else Mode.EDGE)
+        entry = self._node(function, scope, [], touches=edge)
+        for end in self._region(function.regions[0], scope, entry):
+            # At its end a kernel frees its tensor memory, and its shared memory is lost to peers.
+            last = [*edge, touches.anywhere(Mode.WRITE, fx.Space.TENSOR)]
+            last += touches.everywhere(Mode.MEET) if group.kernel.spans_ctas else ()
+            self._node(end.op, scope, [end], touches=last)
+
+    def _node(
+        self,
+        op: Operation,
+        scope: Scope,
+        after: Sequence[Node],
+        act: Act | None = None,
+        touches: Sequence[Touch] = (),
+    ) -> Node:
+        is_inside = op.parent is not None and op is not scope.frame.function
+        loops = scope.frame.loops(op.parent) if op.parent is not None and is_inside else ()
+        nodes = self.graph.nodes
+        where = (
+            scope.frame,
+            scope.group,
+            loops,
+            scope.is_divergent,
+            scope.is_concurrent,
+            scope.outer_gaps,
+        )
+        node = Node(len(nodes), op, *where, act, tuple(dict.fromkeys(touches)))
+        nodes.append(node)
+        for before in after:
+            before.successors.append(node)
+        return node
+
+    def _gap(self, op: Operation, scope: Scope, after: Sequence[Node]) -> Node:
+        gap = self._node(op, scope, after)
+        self.graph.gaps.setdefault(op, []).append(gap)
+        return gap
+
+    def _region(self, region: Region, scope: Scope, entry: Node) -> list[Node]:
+        """Adds the region after `entry`, and gives the nodes at which it ends."""
+        if (first := region.first_block) is None:
+            return [entry]
+        if first is region.last_block and not successors(first):
+            return [self._block(first, scope, entry)]
+        blocks = self._program.blocks(region)
+        arrivals: dict[Block, list[Node]] = {first: [entry]}
+        entrances: dict[Hashable, tuple[Node, ...]] = {}
+        heads: dict[Block, Node] = {}
+        ends: list[Node] = []
+        for block in blocks.order:
+            inner = self._scope_of(block, blocks, scope, arrivals[block], entrances)
+            heads[block] = self._node(block.first_op or entry.op, inner, arrivals[block])
+            end = self._block(block, inner, heads[block])
+            for target in successors(block):
+                if blocks.is_back_edge(block, target):
+                    loop = scope.frame, target if target in blocks.bodies else region
+                    self._node(end.op, inner, [end], NextTrip(loop)).successors.append(
+                        heads[target]
+                    )
+                else:
+                    arrivals.setdefault(target, []).append(end)
+            if not successors(block):
+                ends.append(end)
+        for header in blocks.bodies:
+            if (after := blocks.only_exit(header)) is not None and after.first_op is not None:
+                self.graph.after_loop[scope.frame, header] = after.first_op
+        return ends
+
+    def _scope_of(
+        self,
+        block: Block,
+        blocks: Blocks,
+        scope: Scope,
+        arrivals: list[Node],
+        entrances: dict[Hashable, tuple[Node, ...]],
+    ) -> Scope:
+        """Adds to `scope` the gaps before the loops, and the divergent branch, around `block`."""
+        if block in blocks.bodies:
+            entrances[block] = tuple(node for node in arrivals if node.op.successors)
+        gaps = tuple(gap for loop in blocks.loops[block] for gap in entrances.get(loop, ()))
+        if scope.frame.uniformity.splits(block) and arrivals[0].op.successors:
+            branch = arrivals[0]
+            uniform = (gap for gap in (branch, *branch.outer_gaps[::-1]) if not gap.is_divergent)
+            gaps += tuple(gap for gap in (next(uniform, None),) if gap is not None)
+        is_divergent = scope.is_divergent or scope.frame.uniformity.splits(block)
+        return replace(scope, outer_gaps=scope.outer_gaps + gaps, is_divergent=is_divergent)
+
+    def _block(self, block: Block, scope: Scope, last: Node) -> Node:
+        if not scope.is_divergent and scope.frame.uniformity.splits(block):
+            scope = replace(scope, is_divergent=True)
+        # A barrier that leaves a loop lands at the start of a block, or behind the loop's op.
+        wants_gap = block.parent is not None and block is not block.parent.first_block
+        for op in block.ops:
+            is_silent = self._silent(op)
+            if wants_gap or not is_silent or op.next_op is None:
+                last = self._gap(op, scope, [last])
+            if not is_silent:
+                last = self._op(op, replace(scope, outer_gaps=(*scope.outer_gaps, last)), last)
+            wants_gap = not is_silent and bool(op.regions)
+        return last
+
+    def _silent(self, op: Operation) -> bool:
+        """Whether nothing in `op` matters to ordering."""
+        if is_function(op):
+            return op.name != "gpu.launch"
+        effects = self._program.effects(op)
+        if effects is None or (effects and not all(isinstance(e, _INERT) for e in effects)):
+            return False
+        if op.regions and op not in self._is_silent:
+            nested = (o for region in op.regions for block in region.blocks for o in block.ops)
+            self._is_silent[op] = all(map(self._silent, nested))
+        return not op.regions or self._is_silent[op]
+
+    def _op(self, op: Operation, scope: Scope, last: Node) -> Node:
+        effects = None if is_function(op) else self._program.effects(op)
+        if effects is None:
+            last = self._unknown(op, scope, last)
+        else:
+            last = self._effects(op, effects, scope, last)
+        if not op.regions or is_function(op) or self._program.concurrency(op):
+            return last
+        if isinstance(op, scf.ForOp | scf.WhileOp):
+            return self._loop(op, scope, last)
+        if is_choice(op):
+            return self._choice(op, scope, last)
+        if all(self._silent(o) for region in op.regions for b in region.blocks for o in b.ops):
+            return last
+        # Anything else may run its regions any number of times, in any order.
+        head = self._node(op, scope, [last])
+        ends = [end for region in op.regions for end in self._region(region, scope, head)]
+        self._repeat(op, scope, ends, head)
+        last = self._node(op, scope, [head, *ends])
+        return self._unknown(op, scope, last) if effects is None else last
+
+    def _repeat(self, op: Operation, scope: Scope, ends: list[Node], head: Node) -> None:
+        loop = scope.frame, op
+        self._node(op, scope, ends, NextTrip(loop)).successors.append(head)
+        if op.next_op is not None:
+            self.graph.after_loop[loop] = op.next_op
+
+    def _loop(self, op: scf.ForOp | scf.WhileOp, scope: Scope, entry: Node) -> Node:
+        head = self._node(op, scope, [entry])
+        leaving = ends = self._region(op.regions[0], scope, head)
+        if isinstance(op, scf.WhileOp):
+            ends = self._region(op.after_region, scope, self._node(op, scope, leaving))
+        else:
+            first, limit = map(scope.frame.counters.of, (op.lb, op.ub))
+            if not 0 <= first.low <= first.high < limit.low:
+                leaving = [entry, *ends]
+        self._repeat(op, scope, ends, head)
+        return self._node(op, scope, leaving)
+
+    def _choice(self, op: Operation, scope: Scope, entry: Node) -> Node:
+        ends: list[Node] = []
+        for region in op.regions:
+            inner = scope
+            if isinstance(op, scf.IfOp) and scope.frame.uniformity.varies(op.cond):
+                thread = only_thread(scope.frame, op.cond, region is op.true_region)
+                inner = scope if thread is None else replace(scope, thread=thread)
+            ends += self._region(region, inner, entry)
+        return self._node(op, scope, ends)
+
+    def _unknown(self, op: Operation, scope: Scope, last: Node) -> Node:
+        touches = Touches(self.graph, scope).everywhere(Mode.UNKNOWN, is_suspected=False)
+        if any(_is_buffer(value.type) for value in (*op.operands, *op.results)):
+            scope.group.kernel.has_shared_memory = True
+        node = self._node(op, scope, [last], touches=touches)
+        self._link(node, scope, [Release(False, False), Release(True, True, True), Acquire()])
+        return node
+
+    def _link(self, node: Node, scope: Scope, links: Sequence[Release | Acquire]) -> None:
+        for link in links:
+            if isinstance(link, Release):
+                self._node(node.op, scope, [node], link).successors.append(scope.hub)
+            else:
+                self._node(node.op, scope, [scope.hub], link).successors.append(node)
+
+    def _effects(
+        self, op: Operation, effects: Sequence[fx.Effect], scope: Scope, last: Node
+    ) -> Node:
+        """Touches with no barrier or the like between them share a node, and never conflict."""
+        maker = Touches(self.graph, scope, effects)
+        touches: list[Touch] = []
+        links: list[Release | Acquire] = []
+        for effect in (*effects, None):
+            if effect is not None:
+                touches += touches_of(effect, scope, maker)
+                links += links_of(effect, scope)
+                if not needs_node(effect, effects, scope):
+                    continue
+            if touches:
+                last = self._node(op, scope, [last], touches=touches)
+                self._link(last, scope, links)
+            touches, links = [], []
+            if isinstance(effect, fx.Call):
+                last = self._call(op, effect, scope, last)
+            elif isinstance(effect, fx.Concurrent):
+                last = self._concurrent(op, effect, scope, last)
+            elif isinstance(effect, fx.Barrier | fx.Fence | fx.Commit | fx.Wait):
+                last = self._node(op, scope, [last], effect)
+                note_in_kernel(effect, scope.group.kernel)
+        if len(effects) == 1 and not op.results and not op.regions:
+            if is_plain_barrier(effects[0]):
+                self.graph.barriers.setdefault(op, []).append(last)
+            elif is_plain_fence(effects[0]):
+                self.graph.fences.setdefault(op, []).append(last)
+        return last
+
+    def _call(self, op: Operation, call: fx.Call, scope: Scope, last: Node) -> Node:
+        callee = self._callee(op, call.callee)
+        callers: list[Operation] = []
+        frame: Frame | None = scope.frame
+        while frame is not None:
+            callers.append(frame.function)
+            frame = frame.caller
+        if callee is None or op.parent is None:
+            return self._unknown(op, scope, last)
+        if (
+            callee in callers
+            or len(callers) > _MAX_CALL_DEPTH
+            or self._sizes[callee] > self._budget
+        ):
+            self._called_unseen[callee] = None
+            return self._unknown(op, scope, last)
+        self._budget -= self._sizes[callee]
+        self._expanded.add(callee)
+        inner = replace(scope, frame=Frame(self._program, callee, (scope.frame, op.parent, call)))
+        return self._node(op, scope, self._region(callee.regions[0], inner, last))
+
+    def _callee(self, op: Operation | None, name: str) -> Operation | None:
+        while op is not None and (parent := op.parent_op()) is not None:
+            if parent.name.endswith(".module"):
+                return self._symbols.get((op.parent, name))
+            op = parent
+        return None
+
+    def _concurrent(self, op: Operation, effect: fx.Concurrent, scope: Scope, last: Node) -> Node:
+        last = self._node(op, scope, [last], _EVERY_ACCESS)
+        hub = scope.hub if scope.is_concurrent else self._node(op, scope, [])
+        kernel, loops = scope.group.kernel, len(last.loops)
+        groups = [Group(kernel, loops) if p.warps else scope.group for p in effect.partitions]
+        ends: list[Node] = []
+        for partition, group in zip(effect.partitions, groups, strict=True):
+            is_new = group is not scope.group
+            inner = replace(scope, group=group, hub=hub, is_concurrent=True)
+            entry = self._node(op, inner, [last], Enter(group, is_new))
+            leave = Leave(group, is_new, tuple(other for other in groups if other is not group))
+            ends.append(self._node(op, inner, self._region(partition.region, inner, entry), leave))
+        if scope.group not in groups:
+            ends.append(last)
+        return self._node(op, scope, ends, _EVERY_ACCESS)
+
+
+def _is_buffer(type_: object) -> bool:
+    return hasattr(type_, "memory_space")

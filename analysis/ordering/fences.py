@@ -1,0 +1,125 @@
+"""When a generic access to shared memory and a later async one need a proxy fence between them.
+
+A fence covers what its thread has done, and what it has learned of through a barrier or an
+mbarrier. So an access that is signalled unfenced is unfenced again after every wait that may
+receive that signal, whatever fences lie between.
+"""
+
+from collections.abc import Callable, Iterable
+
+from ...dialects import effects as fx
+from .graph import Acquire, Act, Graph, Kernel, Mode, Node, Release, Touch
+from .rules import Fact, Rules, Stage, Verdict, overlap
+
+_DATA = (Mode.READ, Mode.WRITE, Mode.UPDATE, Mode.SET_UP, Mode.UNKNOWN)
+_UNFENCED = (Stage.UNFENCED, Stage.KNOWN_TO_GROUP, Stage.KNOWN_TO_ALL)
+_LATE = (Stage.LOST_FENCE, Stage.FENCE_OVERDUE, Stage.FENCED_LATE)
+
+
+class FenceRules(Rules):
+    """With `Scope.CLUSTER`, only pairs that reach other CTAs count, and only cluster fences."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        cautious: bool,
+        scope: fx.Scope = fx.Scope.GROUP,
+        has_async_proxy: Callable[[Kernel], bool] = lambda kernel: True,
+    ):
+        super().__init__(graph, cautious)
+        self._is_cluster = scope is fx.Scope.CLUSTER
+        self._has_async_proxy = has_async_proxy
+
+    def _counts(self, touch: Touch) -> bool:
+        traits = touch.traits
+        return traits.space is fx.Space.SHARED and (self.cautious or not traits.is_suspected)
+
+    def is_sink(self, touch: Touch) -> bool:
+        traits = touch.traits
+        if not self._counts(touch):
+            return False
+        if traits.mode is Mode.UNKNOWN:
+            return self._has_async_proxy(traits.group.kernel)
+        # Whether a copy signals its mbarrier through the async proxy is not settled.
+        return traits.is_async or (self.cautious and traits.mode is Mode.COMPLETE)
+
+    def issued(self, touch: Touch) -> Iterable[Fact]:
+        traits = touch.traits
+        if self._counts(touch) and not traits.is_async and traits.mode in _DATA:
+            yield Fact(touch, Stage.UNFENCED)
+            if traits.outlasts:
+                yield Fact(touch, Stage.IN_FLIGHT)
+
+    def completed(self, touch: Touch) -> Iterable[Fact]:
+        return (Fact(touch, Stage.UNFENCED),)
+
+    def after(self, act: Act, node: Node, fact: Fact) -> Iterable[Fact]:
+        if isinstance(act, Release):
+            return self._send(act, node, fact)
+        if isinstance(act, Acquire):
+            stage = self._receive(node, fact)
+        elif isinstance(act, fx.Barrier) and fx.Space.SHARED in act.orders:
+            stage = self._after_barrier(act, node, fact.stage)
+        elif isinstance(act, fx.Fence) and self._is_wide_enough(act):
+            stage = _AFTER_FENCE.get(fact.stage)
+        else:
+            return (fact,)
+        return () if stage is None else (Fact(fact.touch, stage, fact.commits),)
+
+    def _is_wide_enough(self, fence: fx.Fence) -> bool:
+        return not self._is_cluster or fence.scope is fx.Scope.CLUSTER
+
+    def _after_barrier(self, barrier: fx.Barrier, node: Node, stage: Stage) -> Stage | None:
+        if stage in _LATE:
+            return None if stage is Stage.FENCED_LATE else Stage.FENCE_OVERDUE
+        if stage not in _UNFENCED:
+            return stage
+        if self._is_cluster:
+            reaches_all = barrier.scope is fx.Scope.CLUSTER
+        else:
+            reaches_all = not node.is_concurrent
+        return Stage.KNOWN_TO_ALL if reaches_all else max(stage, Stage.KNOWN_TO_GROUP)
+
+    def _send(self, release: Release, node: Node, fact: Fact) -> Iterable[Fact]:
+        touch, stage = fact.touch, fact.stage
+        if touch.traits.group is not node.group or (release.is_suspected and not self.cautious):
+            return ()
+        if stage is Stage.KNOWN_TO_ALL or (stage is Stage.IN_FLIGHT and not release.is_deferred):
+            return ()
+        is_news = stage is Stage.IN_FLIGHT or self._is_cluster
+        is_news |= release.reaches_own_group and stage in (Stage.UNFENCED, Stage.LOST_FENCE)
+        if not is_news and not node.is_concurrent:
+            return ()
+        sent = (
+            Stage.SENT_OVERDUE if stage in _LATE else Stage.SENT if is_news else Stage.SENT_ABROAD
+        )
+        # The receiver may be in any trip of its loops.
+        return (Fact(self.graph.touch(touch.traits, touch.place.without_symbols()), sent),)
+
+    def _receive(self, node: Node, fact: Fact) -> Stage | None:
+        if fact.stage is Stage.SENT_OVERDUE:
+            return Stage.FENCE_OVERDUE
+        is_news = fact.stage is Stage.SENT or fact.touch.traits.group is not node.group
+        return Stage.KNOWN_TO_GROUP if is_news else None
+
+    def without(self, act: Act, fact: Fact) -> Fact | None:
+        if fact.stage in _UNFENCED:
+            return Fact(fact.touch, Stage.LOST_FENCE) if self.cautious else fact
+        return fact if fact.stage in (Stage.LOST_FENCE, Stage.FENCE_OVERDUE) else None
+
+    def verdict(self, fact: Fact, touch: Touch) -> Verdict:
+        first, second = fact.touch.traits, touch.traits
+        if fact.stage is Stage.IN_FLIGHT:
+            return Verdict.UNRELATED
+        if self._is_cluster and not (first.reaches_peers or second.reaches_peers):
+            return Verdict.UNRELATED
+        found = overlap(fact.touch, touch)
+        is_harmless = first.mode is second.mode is Mode.READ
+        return Verdict.READS if found is Verdict.CONFLICT and is_harmless else found
+
+
+_AFTER_FENCE = {
+    Stage.IN_FLIGHT: Stage.IN_FLIGHT,
+    Stage.FENCE_OVERDUE: Stage.FENCED_LATE,
+    Stage.FENCED_LATE: Stage.FENCED_LATE,
+}

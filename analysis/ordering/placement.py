@@ -1,0 +1,41 @@
+"""Chooses where barriers or fences go: propose more than enough, then drop each that can go.
+
+The least wanted are tried first, so what remains is outside loops wherever that will do.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from .flow import Flow, OutOfBudget
+from .graph import Act, Node
+from .rules import Conflict, Rules
+
+
+class Placement(NamedTuple):
+    before: dict[Operation, Conflict | None]
+    """The ops to put one in front of, each with a pair that needs it, if that was worked out."""
+    unordered: list[Conflict]
+    """The pairs that none of the proposed places separates."""
+
+
+def depth(nodes: list[Node]) -> int:
+    return max(len(node.loops) for node in nodes)
+
+
+def place(rules: Rules, act: Act, proposals: Mapping[Operation, int]) -> Placement:
+    """Picks among the ops in `proposals`. At one loop depth, a higher value is more welcome."""
+    gaps = rules.graph.gaps
+    flow = Flow(rules, {gap: act for op in proposals for gap in gaps[op]})
+    chosen: dict[Operation, Conflict | None] = {}
+    for op in sorted(
+        proposals, key=lambda op: (-depth(gaps[op]), proposals[op], gaps[op][0].index)
+    ):
+        try:
+            if conflict := flow.remove(gaps[op]):
+                chosen[op] = conflict
+        except OutOfBudget:
+            chosen[op] = None
+    in_order = sorted(chosen.items(), key=lambda item: gaps[item[0]][0].index)
+    return Placement(dict(in_order), list(flow.conflicts()))

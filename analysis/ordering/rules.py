@@ -1,0 +1,194 @@
+"""What the rules for barriers and for fences share: facts, work in flight, and loops."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from ...dialects import effects as fx
+from ..places import ANYWHERE, buffers_overlap, may_overlap
+from .graph import Act, Enter, Graph, Leave, Mode, NextTrip, Node, Touch
+
+# Commits are counted this far. A deeper wait may or may not complete what is older.
+_MAX_COMMITS = 9
+_UNGROUPED = (fx.Queue.TCGEN05, fx.Queue.TMEM_LOAD, fx.Queue.TMEM_STORE)
+
+
+class Stage(IntEnum):
+    """How far an access has come towards being ordered before whatever follows."""
+
+    IN_FLIGHT = auto()
+
+    # On the way to a barrier.
+    EXPOSED = auto()
+    """It is complete, and has met no barrier."""
+    PASSED = auto()
+    """It has met only barriers that do not name its memory."""
+    OWED = auto()
+    """It has lost a barrier that named its memory, so only another such will do."""
+    FENCED = auto()
+    """It has met a proxy fence, and no barrier since."""
+
+    # On the way to a proxy fence.
+    UNFENCED = auto()
+    KNOWN_TO_GROUP = auto()
+    KNOWN_TO_ALL = auto()
+    SENT = auto()
+    """It is between a signal and a wait."""
+    SENT_ABROAD = auto()
+    """Likewise, but only a wait of another group learns anything new."""
+    LOST_FENCE = auto()
+    """It has lost its fence. The next one must come before the last barrier, as that one did."""
+    FENCE_OVERDUE = auto()
+    FENCED_LATE = auto()
+    SENT_OVERDUE = auto()
+
+
+class Fact(NamedTuple):
+    touch: Touch
+    stage: Stage
+    commits: int = 0
+    """In flight: how many groups have been closed since it was issued."""
+
+
+Facts = dict[Fact, Operation]
+"""Each with an op that it may stem from."""
+
+
+class Verdict(Enum):
+    """Why a fact and a later touch do or do not conflict."""
+
+    CONFLICT = auto()
+    UNRELATED = auto()
+    READS = auto()
+    ONE_THREAD = auto()
+    APART = auto()
+    MBARRIER = auto()
+
+
+class Conflict(NamedTuple):
+    fact: Fact
+    source: Operation
+    touch: Touch
+    node: Node
+
+
+class Rules(ABC):
+    """`cautious` rules decide what may go, and so count whatever might need ordering."""
+
+    def __init__(self, graph: Graph, cautious: bool):
+        self.graph = graph
+        self.cautious = cautious
+        self._next_trip: dict[tuple[Touch, Hashable], Touch] = {}
+        self._coarse: dict[Touch, Touch] = {}
+
+    @abstractmethod
+    def issued(self, touch: Touch) -> Iterable[Fact]:
+        """The facts that a touch starts."""
+
+    @abstractmethod
+    def completed(self, touch: Touch) -> Iterable[Fact]:
+        """The facts that start when a wait has completed a touch."""
+
+    @abstractmethod
+    def after(self, act: Act, node: Node, fact: Fact) -> Iterable[Fact]:
+        """What a barrier, a fence, a signal or a wait for one makes of a fact."""
+
+    @abstractmethod
+    def without(self, act: Act, fact: Fact) -> Fact | None:
+        """What gets through, that did not before, if the barrier or fence `act` is taken away."""
+
+    @abstractmethod
+    def is_sink(self, touch: Touch) -> bool:
+        """Whether anything earlier can conflict with `touch`."""
+
+    @abstractmethod
+    def verdict(self, fact: Fact, touch: Touch) -> Verdict: ...
+
+    def conflict(self, node: Node, facts: Facts) -> Conflict | None:
+        for touch in node.touches:
+            if self.is_sink(touch):
+                # The newest facts make the most telling pair.
+                for fact in reversed(facts):
+                    if self.verdict(fact, touch) is Verdict.CONFLICT:
+                        return Conflict(fact, facts[fact], touch, node)
+        return None
+
+    def step(self, act: Act | None, node: Node, facts: Facts) -> Facts:
+        if act is None:
+            if node.touches and node.touches[0].traits.mode is Mode.UNKNOWN:
+                return _each(facts, lambda fact: {fact: None, _committed(fact, _MAX_COMMITS): None})
+            return facts
+        if isinstance(act, NextTrip):
+            return _each(facts, lambda fact: (self._one_trip_later(fact, act.loop),))
+        if isinstance(act, fx.Commit | fx.Wait):
+            return _each(facts, lambda fact: self._in_queue(act, fact))
+        if isinstance(act, Enter):
+            return {f: op for f, op in facts.items() if not act.is_new or self.enters(f)}
+        if isinstance(act, Leave):
+            # Each partition accounts for its own accesses, and the first warps for all earlier.
+            if act.is_new:
+                return {f: op for f, op in facts.items() if f.touch.traits.group is act.group}
+            return {f: op for f, op in facts.items() if f.touch.traits.group not in act.others}
+        return _each(facts, lambda fact: self.after(act, node, fact))
+
+    def enters(self, fact: Fact) -> bool:
+        """Whether `fact` matters to warps that have just been woken."""
+        return fact.stage is not Stage.IN_FLIGHT
+
+    def coarse(self, fact: Fact) -> Fact:
+        """A fact that conflicts with whatever `fact` does. There are only a few such."""
+        touch = fact.touch
+        if touch not in self._coarse:
+            traits = touch.traits
+            owner = (
+                traits.owner
+                if isinstance(traits.owner, tuple) and traits.group in traits.owner
+                else None
+            )
+            self._coarse[touch] = self.graph.touch(traits._replace(owner=owner), ANYWHERE)
+        return Fact(self._coarse[touch], fact.stage, fact.commits)
+
+    def _one_trip_later(self, fact: Fact, loop: Hashable) -> Fact:
+        touch = fact.touch
+        if not touch.is_symbolic:
+            return fact
+        if (touch, loop) not in self._next_trip:
+            place = touch.place.map(lambda number: number.next_trip(loop))
+            self._next_trip[touch, loop] = self.graph.touch(touch.traits, place)
+        return Fact(self._next_trip[touch, loop], fact.stage, fact.commits)
+
+    def _in_queue(self, act: fx.Commit | fx.Wait, fact: Fact) -> Iterable[Fact]:
+        traits = fact.touch.traits
+        if fact.stage is not Stage.IN_FLIGHT or traits.queue is not act.queue:
+            return (fact,)
+        skipped = (fact,) if act.conditions else ()
+        if isinstance(act, fx.Commit):
+            return (*skipped, _committed(fact, fact.commits + 1))
+        if act.reads_only and traits.mode is not Mode.READ:
+            return (fact,)
+        if fact.commits > act.pending or act.queue in _UNGROUPED:
+            return (*skipped, *self.completed(fact.touch))
+        return (fact, *self.completed(fact.touch)) if fact.commits == _MAX_COMMITS else (fact,)
+
+
+def overlap(first: Touch, second: Touch) -> Verdict:
+    if first.traits.space is not second.traits.space:
+        return Verdict.UNRELATED
+    if not buffers_overlap(first.place.buffer, second.place.buffer):
+        return Verdict.UNRELATED
+    return Verdict.CONFLICT if may_overlap(first.place, second.place) else Verdict.APART
+
+
+def _committed(fact: Fact, commits: int) -> Fact:
+    traits = fact.touch.traits
+    if fact.stage is not Stage.IN_FLIGHT or traits.queue is None:
+        return fact
+    enough = traits.group.kernel.deepest_wait.get(traits.queue, 0) + 1
+    return Fact(fact.touch, fact.stage, min(commits, enough, _MAX_COMMITS))
+
+
+def _each(facts: Facts, change: Callable[[Fact], Iterable[Fact]]) -> Facts:
+    return {changed: op for fact, op in facts.items() for changed in change(fact)}

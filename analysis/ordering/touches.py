@@ -1,0 +1,164 @@
+"""Reads an op's declared effects as touches: who does what to which place."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import effects as fx
+from ..counters import comparison, operation_of
+from ..frame import Frame, is_kernel
+from ..places import ANYWHERE, Place
+from .graph import Graph, Group, Mode, Node, Touch, Traits
+
+_SPACES = (fx.Space.SHARED, fx.Space.TENSOR, fx.Space.GLOBAL)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Who runs a piece of code, and inside what."""
+
+    frame: Frame
+    group: Group
+    hub: Node
+    """Where signals go that any wait of the running groups may receive."""
+    outer_gaps: tuple[Node, ...] = ()
+    is_divergent: bool = False
+    is_concurrent: bool = False
+    thread: int | None = None
+    """The one thread that gets here."""
+
+    def is_partial(self, action: fx.Action) -> bool:
+        """Whether some threads of the group may carry out `action` and others not."""
+        varies = self.frame.uniformity.varies
+        return (
+            self.is_divergent
+            or action.by is not fx.Threads.EACH
+            or any(map(varies, action.conditions))
+        )
+
+
+def only_thread(frame: Frame, condition: SSAValue, holds: bool = True) -> int | None:
+    """The one thread in which `condition` can have the value `holds`."""
+    pending = [condition]
+    for value in pending:
+        if holds and operation_of(value) == "and" and len(pending) < 16:
+            pending += value.owner.operands if isinstance(value.owner, Operation) else ()
+        elif (found := comparison(value)) and found[0] == ("eq" if holds else "ne"):
+            for thread, number in (found[1:], found[:0:-1]):
+                if _is_thread_number(frame, thread):
+                    return frame.counters.of(number).exactly
+    return None
+
+
+def _is_thread_number(frame: Frame, value: fx.Scalar) -> bool:
+    """Whether no two threads have the same `value`: it is their x in a block of one dimension."""
+    if isinstance(value, int):
+        return False
+    if operation_of(value) in ("cast", "signed cast") and isinstance(value.owner, Operation):
+        value = value.owner.operands[0] if getattr(value.type, "bitwidth", 64) >= 32 else value
+    if frame.uniformity.ids.get(value) is not fx.Id.THREAD_X or frame.caller is not None:
+        return False
+    if (size := getattr(frame.function, "block_size", None)) is not None:
+        return all(extent == 1 for extent in size[1:])
+    return is_kernel(frame.function) and not frame.uniformity.reads_y_or_z
+
+
+class Touches:
+    """Makes the touches of one op."""
+
+    def __init__(self, graph: Graph, scope: Scope, effects: Sequence[fx.Effect] = ()):
+        self._graph = graph
+        self._scope = scope
+        self._kernel = scope.group.kernel
+        accesses = (effect for effect in effects if isinstance(effect, fx.Access))
+        self._until = next((access.until for access in accesses if access.until), None)
+
+    def anywhere(self, mode: Mode, space: fx.Space, is_suspected: bool = True) -> Touch:
+        scope = self._scope
+        traits = Traits(
+            mode, space, scope.group, is_concurrent=scope.is_concurrent, is_suspected=is_suspected
+        )
+        return self._graph.touch(traits, ANYWHERE)
+
+    def everywhere(self, mode: Mode, is_suspected: bool = True) -> list[Touch]:
+        return [self.anywhere(mode, space, is_suspected) for space in _SPACES]
+
+    def of_access(self, access: fx.Access) -> Iterator[Touch]:
+        mode = Mode.READ if isinstance(access, fx.Read) else Mode.WRITE
+        mode = Mode.UPDATE if isinstance(access, fx.Update) else mode
+        places = self._scope.frame.buffers.accessed(access)
+        self._kernel.spans_ctas |= bool(access.peers or access.idle_ctas)
+        for space in _SPACES:
+            if space not in access.space:
+                continue
+            # The global side of a copy lasts as long as its other side.
+            until = access.until or (self._until if space is fx.Space.GLOBAL else None)
+            is_async = access.proxy is not fx.Proxy.GENERIC
+            traits = self._traits(mode, space, access, "async" if is_async else "access")._replace(
+                is_async=is_async,
+                outlasts=until is not None,
+                queue=until if isinstance(until, fx.Queue) else None,
+                reaches_peers=bool(access.peers),
+                is_suspected=space is fx.Space.GLOBAL,
+            )
+            if space is fx.Space.SHARED:
+                self._kernel.has_shared_memory = True
+                self._kernel.has_async_proxy |= is_async
+                if traits.owner is None and (owner := self._own_element(access)) is not None:
+                    traits = traits._replace(owner=owner)
+            for place in places:
+                yield self._graph.touch(traits, _global(place) if traits.is_suspected else place)
+        if isinstance(access.until, fx.Signal):
+            yield from self._mbarrier(Mode.COMPLETE, access.until.mbarrier, access, access.peers)
+
+    def of_mbarrier_action(self, action: fx.MBarrierAction) -> Iterator[Touch]:
+        if isinstance(action, fx.MBarrierWait):
+            is_lone = action.outcome is not None or self._scope.is_partial(action)
+            return self._mbarrier(Mode.LONE_WAIT if is_lone else Mode.WAIT, action.mbarrier, action)
+        if isinstance(action, fx.MBarrierArrive):
+            number = self._scope.frame.counters.of
+            announces = number(action.expect).low > 0 and number(action.count).low > 0
+            mode = Mode.ANNOUNCE if announces or action.after is not None else Mode.ARRIVE
+            return self._mbarrier(mode, action.mbarrier, action, action.peers)
+        return self._mbarrier(Mode.SET_UP, action.mbarrier, action)
+
+    def _mbarrier(
+        self, mode: Mode, mbarrier: fx.MBarrier, action: fx.Action, peers: int = 0
+    ) -> Iterator[Touch]:
+        reaches_peers = bool(peers or mbarrier.shared_by)
+        self._kernel.spans_ctas |= reaches_peers
+        self._kernel.has_shared_memory = True
+        is_async = mode is Mode.COMPLETE or getattr(action, "after", None) is not None
+        role = "async" if is_async else "set-up" if mode is Mode.SET_UP else "access"
+        traits = self._traits(mode, fx.Space.SHARED, action, role)
+        for place in self._scope.frame.buffers.mbarrier(mbarrier):
+            yield self._graph.touch(traits._replace(reaches_peers=reaches_peers), place)
+
+    def _traits(self, mode: Mode, space: fx.Space, action: fx.Action, role: str) -> Traits:
+        scope = self._scope
+        owner: Hashable = scope.thread
+        for condition in action.conditions:
+            if owner is None and scope.frame.uniformity.varies(condition):
+                owner = only_thread(scope.frame, condition)
+        if action.by is fx.Threads.LEADER:
+            # Some leaders are thread 0 and some are elected, and the ISA does not promise that
+            # lane 0 wins an election. Only ops of one role are known to choose alike.
+            owner = scope.group, role
+        return Traits(mode, space, scope.group, owner, is_concurrent=scope.is_concurrent)
+
+    def _own_element(self, access: fx.Access) -> Hashable:
+        """An owner for `buffer[thread id]`, where each thread keeps to an element of its own."""
+        frame, buffer = self._scope.frame, access.buffer
+        if not isinstance(buffer, SSAValue) or not access.indices or access.count != 1:
+            return None
+        axes = [axis for axis, i in enumerate(access.indices) if _is_thread_number(frame, i)]
+        places = frame.buffers.of(buffer)
+        if not axes or len(places) != 1 or places[0].steps or places[0].buffer is None:
+            return None
+        return (buffer, axes[0]) if places[0].buffer.origin is buffer else None
+
+
+def _global(place: Place) -> Place:
+    """Only whole allocations of the kernel's own are told apart in global memory."""
+    return Place(place.buffer) if place.buffer is not None and place.buffer.is_local else ANYWHERE

@@ -1,0 +1,138 @@
+"""Which values may differ between the threads of a group, and which blocks only some may run."""
+
+from collections.abc import Iterable
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from ..dialects import effects as fx
+from ..dialects import scf
+from .control import is_choice, successors
+from .program import Program, body_ops, is_function, is_triton
+
+
+class Uniformity:
+    """The answers for one function, given which of its arguments vary."""
+
+    def __init__(self, program: Program, function: Operation, varying: Iterable[SSAValue] = ()):
+        self._program = program
+        self._varying: set[SSAValue] = set()
+        self._split: set[Block] = set()
+        self._pending = list(varying)
+        self.ids: dict[SSAValue, fx.Id] = {}
+        ops = body_ops(function)
+        self._seed(function, triton=True)
+        for op in ops:
+            self._seed(op, is_triton(function))
+        self.reads_y_or_z = not {fx.Id.THREAD_Y, fx.Id.THREAD_Z}.isdisjoint(self.ids.values())
+        if self._pending:
+            self._spread(ops)
+
+    def varies(self, value: SSAValue) -> bool:
+        return value in self._varying
+
+    def splits(self, block: Block) -> bool:
+        """Whether threads that reach the op around `block` may disagree on running it."""
+        return block in self._split
+
+    def _seed(self, op: Operation, triton: bool) -> None:
+        effects = self._program.effects(op)
+        for effect in effects or ():
+            if isinstance(effect, fx.Varies):
+                self._pending.append(effect.result)
+                self.ids[effect.result] = effect.holds
+        # Triton's scalars are the same in all threads by definition, wherever they come from.
+        if not triton and (effects is None or any(map(_gives_each_thread_its_own, effects))):
+            self._pending += op.results
+        elif op.results and any(isinstance(effect, fx.Call) for effect in effects or ()):
+            self._pending += op.results if self._program.reads_thread_ids(op) else ()
+        if op.regions and op.parent is not None and self._hands_out_work(op):
+            self._split_regions(op)
+            if not triton:
+                self._pending += (a for r in op.regions for block in r.blocks for a in block.args)
+                self._pending += op.results
+
+    def _hands_out_work(self, op: Operation) -> bool:
+        """Whether `op` may run its regions in some threads only, whatever its operands."""
+        if is_choice(op) or isinstance(op, scf.ForOp | scf.WhileOp) or op.name == "affine.for":
+            return False
+        return not (
+            is_function(op)
+            or self._program.concurrency(op)
+            or self._program.partition(op.regions[0])
+        )
+
+    def _spread(self, ops: list[Operation]) -> None:
+        copies: dict[SSAValue, list[SSAValue]] = {}
+        merged: set[SSAValue] = set()
+        for op in ops:
+            arguments = [a for region in op.regions for b in region.blocks for a in b.args]
+            arguments += (a for successor in op.successors for a in successor.args)
+            for value in (*arguments, *(op.results if op.regions else ())):
+                if value not in merged and (sources := self._program.alternatives(value)):
+                    merged.add(value)
+                    for source in sources:
+                        copies.setdefault(source, []).append(value)
+        while self._pending:
+            value = self._pending.pop()
+            if value not in self._varying:
+                self._varying.add(value)
+                self._pending += copies.get(value, ())
+                for use in value.uses:
+                    self._use(use.operation, use.index)
+
+    def _use(self, op: Operation, index: int) -> None:
+        """Operand number `index` of `op` varies."""
+        parent = op.parent_op()
+        if op.successors:
+            if len(op.successors) > 1 and index == 0:
+                self._split_branch(op)
+            if not hasattr(op, "successor_operands"):
+                self._pending += (a for successor in op.successors for a in successor.args)
+        elif isinstance(op, scf.ConditionOp) and index == 0 and parent is not None:
+            self._split_regions(parent)
+            self._pending += parent.results
+        elif isinstance(op, scf.ForOp):
+            if index < 3:
+                self._split_regions(op)
+                self._pending += (op.body.block.args[0], *op.results)
+        elif not isinstance(op, scf.WhileOp) and not self._program.concurrency(op):
+            self._pending += op.results
+            if op.regions and not self._program.partition(op.regions[0]):
+                self._split_regions(op)
+                self._pending += (a for region in op.regions for b in region.blocks for a in b.args)
+            elif parent is not None and parent.name == "affine.for" and op.next_op is None:
+                self._pending += (*parent.results, *parent.regions[0].blocks[0].args[1:])
+
+    def _split_regions(self, op: Operation) -> None:
+        self._split.update(block for region in op.regions for block in region.blocks)
+
+    def _split_branch(self, branch: Operation) -> None:
+        """Threads that part at `branch` stay apart until the block that all paths pass."""
+        start = branch.parent
+        if start is None or start.parent is None:
+            return
+        blocks = self._program.blocks(start.parent)
+        meeting = blocks.meeting_points.get(start)
+        self._pending += meeting.args if meeting is not None else ()
+        if meeting is None and (owner := start.parent.parent) is not None:
+            self._pending += owner.results
+        apart: set[Block] = set()
+        stack = list(successors(start))
+        while stack:
+            block = stack.pop()
+            if block is meeting or block in apart:
+                continue
+            apart.add(block)
+            self._pending += block.args
+            if meeting is not None or block not in self._split:
+                stack += successors(block)
+        self._split |= apart
+        if start in apart:
+            # Threads leave this loop in different trips, each with the values of its own last one.
+            self._pending += (r for block in apart for op in block.ops for r in op.results)
+
+
+def _gives_each_thread_its_own(effect: fx.Effect) -> bool:
+    if isinstance(effect, fx.Read):
+        return fx.Space.PRIVATE in effect.space
+    return isinstance(effect, fx.Update | fx.Call | fx.MBarrierAction | fx.SideEffect)

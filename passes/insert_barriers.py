@@ -1,0 +1,61 @@
+"""Puts a barrier between each two accesses by different threads that conflict."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ..analysis.ordering.barriers import BarrierRules
+from ..analysis.ordering.builder import build_graph
+from ..analysis.ordering.flow import Flow
+from ..analysis.ordering.graph import Graph, Mode
+from ..analysis.ordering.placement import place
+from ..analysis.ordering.rules import Conflict
+from ..dialects import effects as fx
+from ..syntax.diagnostics import remark, warning
+from .support.ordering_ops import Speller, pair, pair_notes
+
+
+@dataclass(frozen=True)
+class InsertBarriers(ModulePass):
+    """Place the CTA barriers that shared memory, tensor memory and mbarriers need."""
+
+    name = "insert-barriers"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        graph = build_graph(op)
+        rules = BarrierRules(graph, cautious=False)
+        conflicts = list(Flow(rules).conflicts())
+        if not conflicts:
+            remark(op, "no barrier added: no two accesses by different threads are left unordered")
+            return
+        placement = place(rules, fx.Barrier(), _proposals(graph, conflicts))
+        speller = Speller(op)
+        for later, conflict in placement.before.items():
+            if conflict is not None:
+                remark(
+                    later, f"barrier added here, to order {pair(conflict)}", pair_notes(conflict)
+                )
+            Rewriter.insert_op(speller.barrier(later), InsertPoint.before(later))
+        for conflict in {conflict.node.op: conflict for conflict in placement.unordered}.values():
+            _report_unordered(conflict)
+
+
+def _proposals(graph: Graph, conflicts: list[Conflict]) -> dict[Operation, int]:
+    """In front of each later access, and of what encloses it, wherever all threads pass."""
+    ops = dict.fromkeys(gap.op for conflict in conflicts for gap in conflict.node.outer_gaps)
+    return {op: 0 for op in ops if not any(gap.is_divergent for gap in graph.gaps[op])}
+
+
+def _report_unordered(conflict: Conflict) -> None:
+    message = (
+        f"no barrier can order {pair(conflict)}: "
+        "threads may disagree on running the code between them"
+    )
+    # Threads that share out a loop, or wait for themselves in a branch, seldom race there.
+    modes = conflict.fact.touch.traits.mode, conflict.touch.traits.mode
+    is_usual = conflict.source is conflict.node.op or {Mode.LONE_WAIT, Mode.LONE_FENCE} & {*modes}
+    (remark if is_usual else warning)(conflict.node.op, message, pair_notes(conflict))

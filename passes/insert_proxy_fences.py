@@ -1,0 +1,118 @@
+"""Puts a proxy fence between each generic access to shared memory and a conflicting async one."""
+
+from dataclasses import dataclass, field
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ..analysis.frame import is_kernel, is_private
+from ..analysis.ordering.builder import build_graph
+from ..analysis.ordering.fences import FenceRules
+from ..analysis.ordering.flow import Flow
+from ..analysis.ordering.graph import Graph, Kernel, Node, Release
+from ..analysis.ordering.placement import place
+from ..analysis.ordering.reading import is_plain_fence
+from ..analysis.ordering.rules import Conflict
+from ..analysis.program import Program, enclosing_function
+from ..dialects import effects as fx
+from ..syntax.diagnostics import remark, remarks_wanted
+from .support.ordering_ops import Speller, pair, pair_notes
+
+# How welcome a place is. Ahead of the barrier or signal that leads to the async op, every
+# accessing thread fences for itself, which is the one order that the ISA vouches for.
+_IN_SOME_THREADS, _ANYWHERE, _AHEAD_OF_BARRIER, _WIDENS_A_FENCE = range(4)
+
+
+@dataclass(frozen=True)
+class InsertProxyFences(ModulePass):
+    """Fence generic accesses to shared memory from later async ones that conflict."""
+
+    name = "insert-proxy-fences"
+
+    replace: bool = field(
+        default=False, metadata={"help": "drop the existing fences first, and place all anew"}
+    )
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        program = Program()
+        if self.replace:
+            _drop_fences(op, program)
+        graph = build_graph(op, program)
+        if any(kernel.spans_ctas for kernel in graph.kernels) and _fence(
+            op, graph, fx.Scope.CLUSTER
+        ):
+            graph = build_graph(op, program)
+        _fence(op, graph, fx.Scope.GROUP)
+
+
+def _drop_fences(module: ModuleOp, program: Program) -> None:
+    for op in list(module.walk()):
+        effects = program.effects(op)
+        if effects and len(effects) == 1 and not op.results and is_plain_fence(effects[0]):
+            function = enclosing_function(op)
+            if is_kernel(function) or is_private(function):
+                Rewriter.erase_op(op)
+            else:
+                remark(op, "fence kept: a caller that is not in this module may rely on it")
+
+
+def _fence(module: ModuleOp, graph: Graph, scope: fx.Scope) -> bool:
+    """Adds the fences of one scope, and says whether there were any."""
+    rules = FenceRules(graph, cautious=False, scope=scope, has_async_proxy=_has_async_proxy)
+    sinks = [node for node in graph.nodes if any(map(rules.is_sink, node.touches))]
+    conflicts = list(Flow(rules).conflicts()) if sinks else []
+    if scope is fx.Scope.GROUP and remarks_wanted():
+        racing = {conflict.node.op for conflict in conflicts}
+        for op in dict.fromkeys(node.op for node in sinks if node.op not in racing):
+            remark(
+                op, "no fence added: no generic access that conflicts with it gets here unfenced"
+            )
+    if not conflicts:
+        return False
+    speller = Speller(module)
+    proposals = _proposals(graph, conflicts, scope)
+    kind = "cluster fence" if scope is fx.Scope.CLUSTER else "fence"
+    for op, conflict in place(rules, fx.Fence(scope=scope), proposals).before.items():
+        if conflict is not None:
+            remark(op, f"{kind} added here, to order {pair(conflict)}", pair_notes(conflict))
+        if proposals[op] == _WIDENS_A_FENCE:
+            Rewriter.replace_op(op, speller.fence(op, scope))
+        else:
+            Rewriter.insert_op(speller.fence(op, scope), InsertPoint.before(op))
+    return True
+
+
+def _proposals(graph: Graph, conflicts: list[Conflict], scope: fx.Scope) -> dict[Operation, int]:
+    kernels = {conflict.node.group.kernel for conflict in conflicts}
+    leading = [n for n in graph.nodes if n.group.kernel in kernels and _leads_to_others(n)]
+    proposals = {
+        gap.op: _IN_SOME_THREADS if gap.is_divergent else _ANYWHERE
+        for node in (*(conflict.node for conflict in conflicts), *leading)
+        for gap in node.outer_gaps
+    }
+    proposals |= {node.op: _AHEAD_OF_BARRIER for node in leading}
+    if scope is fx.Scope.CLUSTER:
+        for op, nodes in graph.fences.items():
+            if isinstance(nodes[0].act, fx.Fence) and nodes[0].act.scope is not scope:
+                proposals[op] = _WIDENS_A_FENCE
+    return proposals
+
+
+def _leads_to_others(node: Node) -> bool:
+    if isinstance(node.act, Release):
+        reaches_others = node.act.reaches_own_group or node.is_concurrent
+        return reaches_others and not node.act.is_suspected
+    return isinstance(node.act, fx.Barrier)
+
+
+def _has_async_proxy(kernel: Kernel) -> bool:
+    """Whether an op of unknown effects might use it. Before sm_90 no fence would assemble."""
+    if kernel.has_async_proxy or not kernel.has_shared_memory:
+        return kernel.has_async_proxy
+    module = kernel.function.parent_op()
+    target = module.attributes.get("ttg.target") if module is not None else None
+    vendor, _, version = target.data.partition(":") if isinstance(target, StringAttr) else ("",) * 3
+    return vendor == "cuda" and version.isdecimal() and int(version) >= 90
