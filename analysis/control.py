@@ -1,4 +1,4 @@
-"""The shape of control flow: the loops of a region, and the values that meet in a block argument."""
+"""The shape of control flow: the loops of a region, and the values that meet in an argument."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property

@@ -119,7 +119,7 @@ class Counters:
             before, after = _bits(op.operands[0]), _bits(op.results[0])
             if before < 32 or (operation == "cast" and left.low < 0):
                 return UNKNOWN
-            fits = -(2**31) <= left.low and left.high < 2**31
+            fits = left.low >= -(2**31) and left.high < 2**31
             return left if after >= before or fits else left.modulo(2**after, -inf, inf)
         right = self.of(op.operands[1])
         if operation in ("multiply", "and", "xor") and left.exactly is not None:

@@ -22,7 +22,7 @@ class Speller:
         if self._is_triton(before):
             from ...dialects import ttg
 
-            return ttg.barrier(self._triton_release)
+            return ttg.barrier(before)
         from ...dialects import gpu
 
         return gpu.BarrierOp()
@@ -43,12 +43,6 @@ class Speller:
     @cached_property
     def _has_triton_ops(self) -> bool:
         return any(op.name.startswith(("ttg.", "ttng.")) for op in self._module.walk())
-
-    @cached_property
-    def _triton_release(self):
-        from ...dialects import tt
-
-        return tt.release_of(self._module)
 
     @cached_property
     def _is_llvm24(self) -> bool:
