@@ -50,9 +50,11 @@ _TEST = """\
 // Adding zero goes. Any other addition stays.
 // CHECK-LABEL: tt.func @sums(
 // CHECK-SAME:      %[[X:[^ :,]+]]: i32
-// CHECK-NOT:     arith.addi
-// CHECK:         %[[TWICE:[^ :,]+]] = arith.addi %[[X]], %[[X]] : i32
+// CHECK-SAME:      ) -> i32 {{
+// CHECK-NEXT:    %[[ZERO:[^ :,]+]] = arith.constant 0 : i32
+// CHECK-NEXT:    %[[TWICE:[^ :,]+]] = arith.addi %[[X]], %[[X]] : i32
 // CHECK-NEXT:    tt.return %[[TWICE]] : i32
+// CHECK-NEXT:  }}
 tt.func @sums(%x: i32) -> i32 {{
   %zero = arith.constant 0 : i32
   %same = arith.addi %x, %zero : i32
