@@ -77,7 +77,7 @@ def take_descriptor(tiles):
 
 def warm(salt):
     """Goes the way of a launch, through the JIT's own cache."""
-    return store_marker.warmup(tl.int32, salt, grid=(1,))
+    return store_marker.warmup(triton.MockTensor(tl.int32), salt, grid=(1,))
 
 
 def marker_of(kernel):
@@ -119,7 +119,7 @@ def editing_a_plugin_recompiles():
 
 def gluon_kernels_pass_through_and_keep_their_cubin():
     stock = launchers.compile_kernel("gluon_smem_views")
-    with rewriting("cse") as hook:
+    with rewriting("marker", load=plugin(0)) as hook:
         rewritten = launchers.compile_kernel("gluon_smem_views")
     assert "ttng.async_tma_copy_global_to_local" in hook.kernels[0].before
     assert rewritten.hash != stock.hash
@@ -174,7 +174,7 @@ def nested_blocks_and_an_earlier_hook_all_run():
         return "earlier", "earlier"
 
     triton.knobs.runtime.add_stages_inspection_hook = earlier
-    with rewriting("marker", load=plugin(2222)) as outer, rewriting("cse") as inner:
+    with rewriting("marker", load=plugin(2222)) as outer, rewriting() as inner:
         assert marker_of(warm(40)) == 2222
     assert triton.knobs.runtime.add_stages_inspection_hook is earlier
     triton.knobs.runtime.add_stages_inspection_hook = None
@@ -193,7 +193,7 @@ def remarks_come_even_when_the_kernel_is_on_disk():
 
 
 def a_failure_names_the_kernel_and_the_pass():
-    message = failure_of(pipeline="marker,broken,cse", load=plugin(2222))
+    message = failure_of(pipeline="marker,broken,marker", load=plugin(2222))
     assert message.startswith("kernel 'store_marker' failed in pass 'broken'"), message
     assert f"{plugin(2222)}:19:" in message
     message = failure_of(pipeline="unlaunchable", load=plugin(2222))
@@ -202,7 +202,7 @@ def a_failure_names_the_kernel_and_the_pass():
 
 def the_synced_stage_works_or_says_why_not():
     if launchers.TRITON_RELEASE < (3, 9):
-        assert "the synced stage needs Triton 3.9" in failure_of(synced="cse")
+        assert "the synced stage needs Triton 3.9" in failure_of(synced="marker", load=plugin(0))
         return
     with rewriting(synced="marker", load=plugin(2222)) as hook:
         assert marker_of(warm(0)) == 2222

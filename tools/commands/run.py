@@ -51,13 +51,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--check", action="store_true", help="refuse a kernel in which check-sync finds a fault")
     add("--remarks", action="store_true", help="say why each rewrite fired or did not")
     add("-m", dest="is_module", action="store_true", help="SCRIPT is a module, as in python -m")
-    add("script", metavar="SCRIPT")
-    add("arguments", nargs=argparse.REMAINDER, metavar="ARGS").required = False
+    add("command", nargs=argparse.REMAINDER, metavar="SCRIPT ARGS")
+    parser.usage = "%(prog)s [OPTIONS] SCRIPT [ARGS...]"
 
 
 def run(args: argparse.Namespace) -> int:
-    if not args.is_module and not os.path.exists(args.script):
-        raise CommandError(f"cannot run '{args.script}': no such file")
+    command: list[str] = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise CommandError("name a script to run")
+    script, *arguments = command
+    if not args.is_module and not os.path.exists(script):
+        hint = ": leave out 'python'" if script.startswith("python") and arguments else ""
+        raise CommandError(f"cannot run '{script}': no such file{hint}")
     block = ExitStack()
     atexit.register(block.close)  # the script's threads may compile after its last line
     try:
@@ -71,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
                 remarks=args.remarks,
             )
         )
-        status = _run_script(args.script, args.arguments, args.is_module)
+        status = _run_script(script, arguments, args.is_module)
     except HookError as error:
         raise CommandError(error) from None
     if hook.failures and not status:  # the script caught the exception

@@ -44,6 +44,9 @@ class Hook:
             "ttgir": toolchain.pattern_passes() + toolchain.passes(pipeline),
             "synced": toolchain.passes(synced),
         }
+        self._checks = {
+            stage: toolchain.passes(f"check-sync{{stage={stage}}}") for stage in self.passes if check
+        }
         self.key = fingerprint(toolchain, [pipeline, synced, str(check), str(remarks)])
 
     def rewrite(self, name: str, stage: Stage, text: str) -> str:
@@ -52,7 +55,7 @@ class Hook:
         return after
 
     def check_sync(self, name: str, stage: Stage, text: str) -> None:
-        self._run(name, stage, text, self.toolchain.passes(f"check-sync{{stage={stage}}}"))
+        self._run(name, stage, text, self._checks[stage])
 
     def failure(self, name: str, step: str, details: str) -> HookError:
         message = f"kernel '{name}' failed {step}:\n{details}"
