@@ -179,7 +179,7 @@ def nested_blocks_and_an_earlier_hook_all_run():
     assert triton.knobs.runtime.add_stages_inspection_hook is earlier
     triton.knobs.runtime.add_stages_inspection_hook = None
     assert calls.count(5) == 1
-    assert inner.kernels[0].before.strip() == outer.kernels[0].after.strip()
+    assert "constant 1111" in outer.kernels[0].before and "constant 2222" in inner.kernels[0].before
 
 
 def remarks_come_even_when_the_kernel_is_on_disk():

@@ -16,6 +16,8 @@ from ..passes.pipeline import PassCrash
 from ..syntax.diagnostics import Diagnostic, DiagnosticError
 
 ENTRY_POINT_GROUP = "warploom.plugins"
+LOADED_SOURCE = "_warploom_loaded_source"
+"""The attribute under which a plug-in's module keeps the text that it was made from."""
 
 
 class Plugins(NamedTuple):
@@ -41,18 +43,21 @@ def load_plugins(names: Iterable[str | os.PathLike[str]] = ()) -> Plugins:
     modules: list[ModuleType] = []
     passes: dict[str, type[ModulePass]] = {}
     dialects: dict[str, Dialect] = {}
-    for name in dict.fromkeys([*_installed(), *map(os.fspath, names)]):
-        module = _import(name)
-        modules.append(module)
-        members = list(_members(module))
-        if not members:
-            raise _refusal(f"the plug-in '{name}' defines no ModulePass with a name and no Dialect")
-        for member in members:
-            if isinstance(member, Dialect):
-                dialects[member.name] = _extend(dialects.get(member.name), member)
-            elif passes.setdefault(member.name, member) is not member:
-                message = f"another plug-in already defines the pass '{member.name}'"
-                raise _refusal(message, _definition(member))
+    # A named plug-in may replace an installed one's passes: it is often a newer copy of it.
+    for group in (_installed(), map(os.fspath, names)):
+        defined: dict[str, type[ModulePass]] = {}
+        for name in dict.fromkeys(group):
+            modules.append(_import(name))
+            members = list(_members(modules[-1]))
+            if not members:
+                raise _refusal(f"the plug-in '{name}' defines no named ModulePass and no Dialect")
+            for member in members:
+                if isinstance(member, Dialect):
+                    dialects[member.name] = _extend(dialects.get(member.name), member)
+                elif defined.setdefault(member.name, member) is not member:
+                    message = f"another class already defines the pass '{member.name}'"
+                    raise _refusal(message, _definition(member))
+        passes |= defined
     return Plugins(tuple(modules), tuple(passes.values()), tuple(dialects.values()))
 
 
@@ -113,10 +118,6 @@ def _run_file(path: str) -> ModuleType:
     sys.modules[module.__name__] = module  # where dataclasses look up annotations
     exec(compile(source, path, "exec"), vars(module))
     return module
-
-
-LOADED_SOURCE = "_warploom_loaded_source"
-"""The attribute under which a plug-in's module keeps the text that it was made from."""
 
 
 def _members(module: ModuleType) -> Iterator[type[ModulePass] | Dialect]:

@@ -16,6 +16,7 @@ from collections.abc import Iterator
 
 from xdsl.dialects.builtin import IntegerType, ModuleOp, f16, f32
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.exceptions import VerifyException
 
 from ...analysis.value_layouts import Tile, tile_of
 from ...dialects import encodings
@@ -60,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
         attribute = _parse_attribute(subject, module)
     try:
         picture = Picture(_tile(attribute, args.shape))
-    except ValueError as error:
+    except (ValueError, VerifyException) as error:
         raise CommandError(f"there is no layout to show: {error}") from None
     window = _window(picture, args.window) if args.window else None
     if args.svg:

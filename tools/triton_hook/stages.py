@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from importlib import import_module
 from typing import Any
 
+from ...dialects import tt
 from .hook import Hook, HookError, Stage
 from .synced import lower_in_two_steps
 
@@ -52,24 +53,29 @@ class Compilation:
         return self._rewrite("synced", module, metadata)
 
     def _rewrite(self, stage: Stage, module: Any, metadata: Metadata) -> Any:
-        name = module.get_entry_func_name()
         token = _rewriting.set(True)
         try:
-            for hook in self._hooks:
-                if hook.passes[stage] or stage == "ttgir":
-                    before = str(module)
-                    after = hook.rewrite(name, stage, before)
-                    if after.strip() != before.strip():
-                        module = _hand_back(hook, stage, module, after)
-            for hook in self._hooks:
-                if hook.check and stage == self._last:
-                    hook.check_sync(name, stage, str(module))
+            with tt.assume_release(import_module("triton").__version__):
+                module = self._through_hooks(stage, module)
         finally:
             _rewriting.reset(token)
         # The launcher encodes host descriptors from this, and a pass may have changed their types.
         if "tensordesc_meta" in metadata:
             metadata["tensordesc_meta"] = module.get_tensordesc_metadata()
         metadata["warploom"] = " ".join(hook.key for hook in self._hooks)
+        return module
+
+    def _through_hooks(self, stage: Stage, module: Any) -> Any:
+        name = module.get_entry_func_name()
+        for hook in self._hooks:
+            if hook.passes[stage] or stage == "ttgir":
+                before = str(module)
+                after = hook.rewrite(name, stage, before)
+                if after.strip() != before.strip():
+                    module = _hand_back(hook, stage, module, after)
+        for hook in self._hooks:
+            if hook.check and stage == self._last:
+                hook.check_sync(name, stage, str(module))
         return module
 
 
