@@ -1,0 +1,169 @@
+"""Runs each kernel on enough inputs, within a budget."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Operation
+
+from ...dialects import effects as fx
+from . import witness
+from .buffers import MBARRIER_BYTES
+from .findings import Finding, Kind, Report, Stage
+from .kernels import Functions, Kernel, infer_stage, survey
+from .machine import Machine
+from .program import Program
+from .runner import Run
+from .search import Scenario, Search
+from .slicing import ON_CHIP, Slice
+
+_DEEPEST_RING = 16
+_FUEL_FOR_A_RUN = 200_000
+"""Instructions, apart from some for each op."""
+_FUEL_FOR_A_KERNEL = 600_000
+_OTHER_BLOCKS = (256, 384, 512, 32, 64)
+_MISCOUNTS = (Kind.DEADLOCK, Kind.MBARRIER_PHASE)
+
+
+def check(
+    module: Operation, stage: Stage | None = None, *, timelines: bool = False
+) -> list[Report]:
+    """One report for each kernel. With `timelines`, clean kernels get one too."""
+    kernels, functions = survey(module)
+    return [_check_kernel(kernel, functions, stage, timelines) for kernel in kernels]
+
+
+def _check_kernel(
+    kernel: Kernel, functions: Functions, stage: Stage | None, timelines: bool
+) -> Report:
+    code = Slice(kernel.body, functions)
+    if stage is None or not kernel.is_triton:
+        stage = infer_stage(kernel, list(code.declared()))
+    report = _Exploration(kernel, code, stage, timelines).complete()
+    if not kernel.is_block_known and _miscounts(report):
+        # The counts of the mbarriers and named barriers tell which block the kernel is meant for.
+        for threads in _OTHER_BLOCKS:
+            other = replace(kernel, block=(threads, 1, 1))
+            if not _miscounts(retry := _Exploration(other, code, stage, timelines).complete()):
+                return retry if _counts_threads(code) else report
+    return report
+
+
+def _miscounts(report: Report) -> bool:
+    return any(finding.kind in _MISCOUNTS for finding in report.findings)
+
+
+def _counts_threads(code: Slice) -> bool:
+    return any(
+        isinstance(effect, fx.MBarrierArrive) or getattr(effect, "threads", None) is not None
+        for effect in code.declared()
+    )
+
+
+def _ring_depth(code: Slice) -> int:
+    """The most iterations that can pass between two uses of one slot, as far as can be seen."""
+    depths = [2]
+    for effect in code.declared():
+        if isinstance(effect, fx.View) and effect.index is not None:
+            depths += getattr(effect.source.type, "get_shape", tuple)()[:1]
+        elif isinstance(effect, fx.Wait):
+            depths.append(effect.pending + 1)
+        elif isinstance(effect, fx.Allocate) and "mbarrier" in effect.result.type.name:
+            depths.append((effect.size or 0) // MBARRIER_BYTES)
+    for op in code.live:
+        if op.name.endswith(("remsi", "remui", "srem", "urem")):
+            divisor = getattr(op.operands[1].owner, "properties", {}).get("value")
+            if isinstance(divisor, IntegerAttr) and divisor.value.data <= _DEEPEST_RING:
+                depths.append(divisor.value.data)
+    return min(max(depths), _DEEPEST_RING)
+
+
+class _Exploration:
+    def __init__(self, kernel: Kernel, code: Slice, stage: Stage, timelines: bool) -> None:
+        self._kernel = kernel
+        self._code = code
+        self._timelines = timelines
+        self._report = Report(kernel.name, kernel.op, stage)
+        self._found: dict[Hashable, Finding] = {}
+        self._program = Program(kernel, code)
+        self._longest_streak = 2 * _ring_depth(code) + 1
+        self._search = Search(self._longest_streak)
+        self._fuel = _FUEL_FOR_A_KERNEL + 400 * len(code.live)
+        self._long_loops: dict[Operation, Scenario] = {}
+        self._finished_loops: set[Operation] = set()
+        self._valid_runs = 0
+
+    def complete(self) -> Report:
+        for op, effects in self._code.effects.items():
+            if effects is None:
+                self._add(witness.unknown_effects(op, has_declarations=False))
+        if any(map(_bears_on_races, self._code.declared())):
+            self._explore()
+        rank = {op: position for position, op in enumerate(self._code.effects)}
+        self._report.findings = sorted(self._found.values(), key=lambda f: rank.get(f.op, -1))
+        return self._report
+
+    def _explore(self) -> None:
+        kernel = self._kernel
+        for scenario in self._search.scenarios():
+            if self._fuel < 0:
+                reason = f"the budget was spent after {self._report.runs} runs of this kernel"
+                self._add(witness.undecided(kernel.op, reason))
+                return
+            self._run(scenario)
+        for scenario in self._search.combinations():
+            if self._fuel < 0:
+                break
+            self._run(scenario)
+        for loop, scenario in list(self._long_loops.items()):
+            if loop not in self._finished_loops and self._fuel >= 0:
+                self._run(Scenario(scenario.numbers, unbounded=True))
+            if loop not in self._finished_loops:
+                self._add(witness.undecided(loop, "found no inputs for which this loop ends"))
+        if not self._valid_runs:
+            reason = "found no inputs for which the kernel's behaviour is defined"
+            self._add(witness.undecided(kernel.op, reason))
+
+    def _run(self, scenario: Scenario) -> None:
+        search, report = self._search, self._report
+        search.start(scenario)
+        fuel = _FUEL_FOR_A_RUN + 50 * len(self._code.live)
+        run = Run(search, fuel, 3 * self._longest_streak)
+        trace = self._program.trace(run)
+        self._fuel -= fuel - run.fuel + 100
+        report.runs += 1
+        if scenario.undefined:
+            return
+        self._valid_runs += 1
+        self._finished_loops |= run.finished_loops
+        for loop in run.long_loops if scenario.forced is None else ():
+            self._long_loops.setdefault(loop, scenario)
+        for stop in run.undecided:
+            self._add(witness.undecided(stop.op, stop.reason))
+        machine = Machine(self._kernel.ctas, lockstep=report.stage == "ttgir")
+        machine.play(trace)
+        for time in machine.unknowns:
+            op = machine.log[time - 1][1].op
+            self._add(witness.unknown_effects(op, self._code.effects[op] is not None))
+        tried: set[Operation] = set()
+        for fault in machine.faults:
+            known = self._found.get(fault.step.op)
+            if fault.step.op not in tried and (known is None or not known.is_certain):
+                finding = witness.finding_for(fault, machine, search, self._kernel)
+                if known is None or finding.is_certain:
+                    self._found[fault.step.op] = finding
+                if fault.is_exact:
+                    tried.add(fault.step.op)
+        if self._timelines and report.runs <= 4 and len(machine.log) > len(report.timeline):
+            report.timeline, _ = witness.timeline(machine.log)
+
+    def _add(self, finding: Finding) -> None:
+        self._found.setdefault((finding.op, finding.kind), finding)
+
+
+def _bears_on_races(effect: fx.Effect) -> bool:
+    if isinstance(effect, fx.Access):
+        return bool(effect.space & ON_CHIP)
+    return isinstance(effect, fx.Barrier | fx.MBarrierAction | fx.InFlight)

@@ -1,0 +1,72 @@
+"""What the checker reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from xdsl.ir import Operation
+
+Stage = Literal["ttgir", "synced"]
+
+
+class Kind(StrEnum):
+    MISSING_BARRIER = "missing-barrier"
+    MISSING_FENCE = "missing-fence"
+    IN_FLIGHT = "in-flight"
+    STALE_PARITY = "stale-parity"
+    BYTE_COUNT = "byte-count"
+    MBARRIER_LIFETIME = "mbarrier-lifetime"
+    MBARRIER_PHASE = "mbarrier-phase"
+    DEADLOCK = "deadlock"
+    OUT_OF_RANGE = "out-of-range"
+    UNDECIDED = "undecided"
+
+
+class Undecided(Exception):
+    """The checker cannot go on past `op`."""
+
+    def __init__(self, op: Operation, reason: str) -> None:
+        self.op = op
+        self.reason = reason
+
+
+class Event(NamedTuple):
+    """One step of a run, as a timeline shows it."""
+
+    lane: str
+    op: Operation
+    category: Literal["access", "async", "barrier", "fence", "wait", "signal"]
+    text: str
+
+
+@dataclass
+class Finding:
+    kind: Kind
+    op: Operation
+    message: str
+    notes: list[tuple[Operation, str]] = field(default_factory=lambda: [])
+    cure: str = ""
+    witness: str = ""
+    is_certain: bool = True
+    timeline: list[Event] = field(default_factory=lambda: [])
+    marked: list[int] = field(default_factory=lambda: [])
+    """Positions in `timeline`: of the step at fault, then of the one that it races with."""
+
+    @property
+    def severity(self) -> Literal["error", "warning"]:
+        return "error" if self.is_certain else "warning"
+
+
+@dataclass
+class Report:
+    """The outcome for one kernel."""
+
+    name: str
+    op: Operation
+    stage: Stage
+    runs: int = 0
+    findings: list[Finding] = field(default_factory=lambda: [])
+    timeline: list[Event] = field(default_factory=lambda: [])
+    """Of a typical run."""

@@ -1,0 +1,127 @@
+"""Remembers the accesses to each part of memory, and finds those that a new one races with."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ...dialects import effects as fx
+from .agents import CLUSTER_FENCED, EXECUTED, FENCED, INIT_PUBLISHED, Mode, Record
+from .buffers import Footprint
+
+
+class Flaw(Enum):
+    UNORDERED = auto()
+    UNFENCED = auto()
+    UNFENCED_IN_CLUSTER = auto()
+    LIVE_MBARRIER = auto()
+
+
+class Race(NamedTuple):
+    flaw: Flaw
+    earlier: Record
+    later: Record
+    is_exact: bool
+
+
+class Shadow:
+    """The memories of one CTA.
+
+    With `lockstep`, what Triton's late passes supply is taken for granted: every barrier and
+    fence, except between partitions that run side by side.
+    """
+
+    def __init__(self, cta: int, lockstep: bool) -> None:
+        self._cta = cta
+        self._lockstep = lockstep
+        self._records: dict[Footprint, dict[Hashable, Record]] = {}
+        self._crossings: dict[tuple[Footprint, Footprint], bool] = {}
+
+    def records(self, within: Footprint | None = None) -> Iterator[Record]:
+        for footprint in self._records if within is None else within.overlaps:
+            yield from self._records.get(footprint, {}).values()
+
+    def access(self, later: Record, footprint: Footprint) -> Race | None:
+        """Add `later`. Of its races, returns one that is sure if there is one."""
+        found: Race | None = None
+        mode, records = later.mode, self._records
+        writes = mode is Mode.WRITE
+        for other, is_covered in footprint.overlaps.items():
+            if (bucket := records.get(other)) is None:
+                continue
+            for earlier in bucket.values():
+                if (writes or earlier.mode is not mode) and (
+                    flaw := self._flaw(earlier, other, later, footprint)
+                ):
+                    race = Race(flaw, earlier, later, footprint.exact and other.exact)
+                    if found is None or _rank(race) > _rank(found):
+                        found = race
+            # Whatever is ordered after this write is then ordered after those.
+            if writes and is_covered:
+                del records[other]
+        # Of two like accesses by the same threads, the later also completes later.
+        step = later.step
+        likeness = (later.agent, mode, later.alone, later.proxy, later.queue, step.holders)
+        records.setdefault(footprint, {})[likeness, step.mbarrier] = later
+        return found
+
+    def _flaw(
+        self, earlier: Record, before: Footprint, later: Record, footprint: Footprint
+    ) -> Flaw | None:
+        agent = later.agent
+        if earlier.step.op is later.step.op and earlier.step.iteration is later.step.iteration:
+            return None
+        is_init = isinstance(earlier.step.effect, fx.MBarrierInit)
+        if is_init and isinstance(later.step.effect, fx.Access) and later.mode is not Mode.SIGNAL:
+            return Flaw.LIVE_MBARRIER
+        if agent.knows(later.alone, earlier):
+            return self._missing_fence(earlier, later)
+        if is_init and agent.knows(later.alone, earlier, INIT_PUBLISHED):
+            return None
+        is_wait = isinstance(earlier.step.effect, fx.MBarrierWait)
+        if is_wait and agent.knows(later.alone, earlier, EXECUTED):
+            return None
+        if earlier.agent is agent:
+            if earlier.queue is later.queue is fx.Queue.TCGEN05:
+                return None
+            if self._keep_to_their_own(earlier, before, later, footprint):
+                return None
+        elif self._lockstep and earlier.agent.cta != agent.cta and not is_asynchronous(earlier):
+            return None
+        return None if earlier.step.is_same_visit(later.step) else Flaw.UNORDERED
+
+    def _keep_to_their_own(
+        self, earlier: Record, before: Footprint, later: Record, footprint: Footprint
+    ) -> bool:
+        """Each thread, in program order, touches only what no other thread touched."""
+        if is_asynchronous(earlier) and earlier.finished_by is None:
+            return False
+        if fx.Proxy.ASYNC in (earlier.proxy, later.proxy) or earlier.agent.cta != self._cta:
+            return False
+        if earlier.step.holders is not None:
+            return earlier.step.holders == later.step.holders
+        if (crosses := self._crossings.get((before, footprint))) is None:
+            crosses = self._crossings[before, footprint] = before.meets_across_threads(footprint)
+        return not crosses
+
+    def _missing_fence(self, earlier: Record, later: Record) -> Flaw | None:
+        if later.proxy is not fx.Proxy.ASYNC or earlier.proxy is not fx.Proxy.GENERIC:
+            return None
+        agent = later.agent
+        side_by_side = earlier.epoch == agent.epoch > 0 and earlier.agent.group is not agent.group
+        if self._lockstep and not side_by_side:
+            return None
+        if not agent.knows(later.alone, earlier, FENCED):
+            return Flaw.UNFENCED
+        if agent.cta != self._cta and not agent.knows(later.alone, earlier, CLUSTER_FENCED):
+            return Flaw.UNFENCED_IN_CLUSTER
+        return None
+
+
+def is_asynchronous(record: Record) -> bool:
+    return record.queue is not None or getattr(record.step.effect, "until", None) is not None
+
+
+def _rank(race: Race) -> tuple[bool, bool, int]:
+    return race.is_exact, race.flaw is not Flaw.UNFENCED, race.earlier.time

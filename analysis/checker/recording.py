@@ -1,0 +1,277 @@
+"""Turns an op's declared effects into instructions that record steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import effects as fx
+from . import geometry
+from .buffers import Buffer, Footprint, Memories, access_scalars, view_scalars
+from .findings import Undecided
+from .runner import CutShort, Instruction, Runner
+from .scalars import Scalars
+from .slicing import ON_CHIP, is_on_tensor_map
+from .trace import WARP, WARPGROUP, OutOfRange, Step, UseRegisters
+from .values import Lanes, Taint, Term, Value
+
+_Filler = Callable[[Runner, Step], bool | None]
+"""Completes a step. It returns False if the step turns out to be of no interest."""
+
+
+class Recorder:
+    def __init__(self, scalars: Scalars, memories: Memories, has_buffers: bool) -> None:
+        self._scalars = scalars
+        self._memories = memories
+        self._has_buffers = has_buffers
+
+    def allocate(self, effect: fx.Allocate) -> Instruction:
+        target = self._scalars.cell(effect.result)
+        by_frame: dict[int, Buffer] = {}
+
+        def instruction(runner: Runner) -> None:
+            if runner.frame not in by_frame:
+                by_frame[runner.frame] = self._memories.allocate(effect, runner.frame)
+            runner.values[target] = by_frame[runner.frame]
+
+        return instruction
+
+    def view(self, op: Operation, effect: fx.View) -> Instruction:
+        made: dict[Hashable, Buffer] = {}
+
+        def make(runner: Runner, arguments: Sequence[Value]) -> Value:
+            source = arguments[0]
+            if type(source) is not Buffer:
+                return source
+            key = (source, _numbers(runner, op, arguments[1:]))
+            if (buffer := made.get(key)) is None:
+                buffer = made[key] = self._memories.view(effect, *key)
+            if buffer.is_outside and any(type(a) is Term and a.depth < 2 for a in arguments):
+                # An argument that is used as a slot is surely meant to be one.
+                runner.run.search.scenario.undefined = True
+            return buffer
+
+        operands = [effect.source, *view_scalars(effect)]
+        return self._scalars.assign(effect.result, operands, lambda runner: partial(make, runner))
+
+    def use_registers(self, op: Operation, value: SSAValue) -> Instruction:
+        cell, effect = self._scalars.cell(value), UseRegisters()
+
+        def instruction(runner: Runner) -> None:
+            if type(source := runner.values[cell]) is Step:
+                runner.steps.append(Step(op, effect, runner.iteration, source=source))
+
+        return instruction
+
+    def record(self, op: Operation, effect: fx.Effect) -> Instruction:
+        fill = self._filler(op, effect)
+        is_action = isinstance(effect, fx.Action)
+        conditions = self._scalars.cells(effect.conditions) if is_action else []
+        by = effect.by if is_action else fx.Threads.EACH
+
+        def instruction(runner: Runner) -> None:
+            if runner.threads[0] and not _takes_part(runner, by):
+                return
+            for cell in conditions:
+                if not runner.holds(op, runner.values[cell], branch=False):
+                    return
+            step = Step(op, effect, runner.iteration)
+            if fill is None or fill(runner, step) is not False:
+                runner.steps.append(step)
+
+        return instruction
+
+    def _filler(self, op: Operation, effect: fx.Effect) -> _Filler | None:
+        match effect:
+            case fx.Access():
+                return self._access(op, effect)
+            case fx.MBarrierAction():
+                return self._mbarrier_action(op, effect)
+            case fx.Barrier() if effect.name is not None or effect.threads is not None:
+                return self._counts(op, effect.threads, effect.name)
+            case fx.Fence(buffer=SSAValue() as tensor_map):
+                return self._tensor_map(tensor_map)
+            case fx.Free():
+                return self._free(effect)
+            case fx.InFlight():
+                return self._keep_step_in(effect.result)
+            case _:
+                return None
+
+    def _keep_step_in(self, result: SSAValue) -> _Filler:
+        cell = self._scalars.cell(result)
+        return lambda runner, step: runner.values.__setitem__(cell, step)
+
+    def _counts(self, op: Operation, count: fx.Scalar | None, size: fx.Scalar | None) -> _Filler:
+        count_cell, size_cell = self._scalars.cells([count or 0, size or 0])
+
+        def fill(runner: Runner, step: Step) -> None:
+            step.count = runner.number(op, runner.values[count_cell])
+            step.size = runner.number(op, runner.values[size_cell])
+
+        return fill
+
+    def _free(self, effect: fx.Free) -> _Filler:
+        cell = self._scalars.cell(effect.buffer)
+
+        def fill(runner: Runner, step: Step) -> bool:
+            buffer = runner.values[cell]
+            # Once buffers have offsets, it is plain to see which later access reuses the bytes.
+            if type(buffer) is Buffer and not isinstance(buffer.allocation.memory, fx.Space):
+                step.footprint = buffer.footprint
+            return step.footprint is not None
+
+        return fill
+
+    def _tensor_map(self, pointer: SSAValue) -> _Filler:
+        cell = self._scalars.cell(pointer)
+
+        def fill(runner: Runner, step: Step) -> bool:
+            if type(address := runner.values[cell]) is Term:
+                step.footprint = self._memories.footprint((fx.Proxy.TENSORMAP, address.value), 0, 1)
+            return step.footprint is not None
+
+        return fill
+
+    def _mbarrier(self, op: Operation, mbarrier: fx.MBarrier) -> _Filler:
+        index = 0 if mbarrier.index is None else mbarrier.index
+        buffer_cell, index_cell = self._scalars.cells([mbarrier.buffer, index])
+        found: dict[tuple[Buffer, int], Footprint | None] = {}
+
+        def fill(runner: Runner, step: Step) -> None:
+            buffer = runner.common(runner.values[buffer_cell])
+            if type(buffer) is Buffer:
+                _require_inside(runner, op, buffer)
+                key = (buffer, runner.number(op, runner.values[index_cell]))
+                if key not in found:
+                    found[key] = self._memories.mbarrier(*key)
+                step.mbarrier = found[key]
+                if step.footprint is None:
+                    step.slot = buffer.slot if mbarrier.index is None else key[1]
+            if step.mbarrier is None:
+                raise Undecided(op, "cannot tell which mbarrier this op uses")
+
+        return fill
+
+    def _mbarrier_action(self, op: Operation, effect: fx.MBarrierAction) -> _Filler:
+        fillers = [self._mbarrier(op, effect.mbarrier)]
+        match effect:
+            case fx.MBarrierInit():
+                fillers.append(self._counts(op, effect.count, None))
+            case fx.MBarrierArrive():
+                fillers.append(self._counts(op, effect.count, effect.expect))
+                if effect.token is not None:
+                    fillers.append(self._keep_step_in(effect.token))
+            case fx.MBarrierWait():
+                fillers.append(self._wait(op, effect))
+            case _:
+                pass
+
+        def fill(runner: Runner, step: Step) -> None:
+            for filler in fillers:
+                filler(runner, step)
+
+        return fill
+
+    def _wait(self, op: Operation, effect: fx.MBarrierWait) -> _Filler:
+        phase = self._scalars.cell(effect.parity or 0 if effect.token is None else effect.token)
+        outcome = None if effect.outcome is None else self._scalars.cell(effect.outcome)
+
+        def fill(runner: Runner, step: Step) -> None:
+            value = runner.values[phase]
+            if effect.token is None:
+                step.count = runner.number(op, value) & 1
+            elif type(value) is Step:
+                step.source = value
+            else:
+                raise Undecided(op, "cannot tell which arrival made this op's token")
+            if outcome is not None:
+                runner.values[outcome] = 1
+
+        return fill
+
+    def _access(self, op: Operation, access: fx.Access) -> _Filler:
+        if isinstance(access.buffer, fx.Scratch):
+            return self._scratch(op, access.buffer)
+        if is_on_tensor_map(access):
+            assert isinstance(access.buffer, SSAValue)
+            return self._tensor_map(access.buffer)
+        buffer_cell = self._scalars.cell(0 if access.buffer is None else access.buffer)
+        cells = [buffer_cell, *self._scalars.cells(access_scalars(access))]
+        is_indexed = access.indices is not None or access.size is not None
+        signal = access.until if isinstance(access.until, fx.Signal) else None
+        fill_signal = None if signal is None else self._mbarrier(op, signal.mbarrier)
+        in_tensor_memory = access.space is fx.Space.TENSOR
+        holders = None
+        if access.elements is not None:
+            holders = geometry.holders(access.elements.type, in_tensor_memory)
+        if holders is not None:
+            holders = (holders, getattr(getattr(access.buffer, "type", None), "encoding", None))
+
+        def fill(runner: Runner, step: Step) -> bool:
+            buffer = runner.values[buffer_cell]
+            first = buffer[0] if type(buffer) is Lanes else buffer
+            if type(first) is not Buffer:
+                is_global = access.space & ~ON_CHIP and access.buffer is not None
+                if not is_global and (self._has_buffers or not access.space & ~ON_CHIP):
+                    runner.steps.append(Step(op, fx.Unknown(), runner.iteration))
+                return False
+            if not first.space & ON_CHIP:
+                return False
+            _require_inside(runner, op, first)
+            step.slot = first.slot
+            if is_indexed or type(buffer) is Lanes:
+                step.footprint = self._by_thread(runner, op, access, cells)
+            else:
+                step.footprint = first.footprint
+            if in_tensor_memory and access.by is fx.Threads.EACH and runner.group_size <= WARPGROUP:
+                # A warp reaches only its own quarter of the lanes.
+                step.holders = fx.Space.TENSOR
+            elif holders is not None:
+                step.holders = (step.footprint, holders)
+            if fill_signal is not None:
+                fill_signal(runner, step)
+            return True
+
+        return fill
+
+    def _by_thread(
+        self, runner: Runner, op: Operation, access: fx.Access, cells: Sequence[int]
+    ) -> Footprint:
+        values = [runner.values[cell] for cell in cells]
+        count = len(runner.threads) if any(type(value) is Lanes for value in values) else 1
+        rows = list(zip(*(v if type(v) is Lanes else [v] * count for v in values), strict=True))
+        if any(type(row[0]) is not Buffer for row in rows) or any(
+            row[0].allocation is not rows[0][0].allocation for row in rows
+        ):
+            runner.common(values[0])
+        return self._memories.touched(access, [(r[0], _numbers(runner, op, r[1:])) for r in rows])
+
+    def _scratch(self, op: Operation, scratch: fx.Scratch) -> _Filler:
+        def fill(runner: Runner, step: Step) -> None:
+            step.footprint = self._memories.scratch(op, scratch, runner.frame)
+
+        return fill
+
+
+def _takes_part(runner: Runner, by: fx.Threads) -> bool:
+    if by is fx.Threads.WARP_LEADERS:
+        return any(thread % WARP == 0 for thread in runner.threads)
+    return by is fx.Threads.EACH
+
+
+def _numbers(runner: Runner, op: Operation, values: Sequence[Value]) -> tuple[int, ...] | None:
+    """`None` if one of them is only a guess."""
+    for value in values:
+        if type(value) is not int and (type(value) is not Term or value.taint & Taint.GUESSED):
+            return None
+    return tuple([runner.number(op, value) for value in values])
+
+
+def _require_inside(runner: Runner, op: Operation, buffer: Buffer) -> None:
+    if buffer.is_outside:
+        step = Step(op, OutOfRange(), runner.iteration, slot=buffer.slot, count=buffer.slots)
+        runner.steps.append(step)
+        raise CutShort

@@ -1,0 +1,96 @@
+"""The state of one strand while its control flow and scalars are executed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+
+from xdsl.ir import Operation
+
+from .findings import Undecided
+from .search import History, Search
+from .trace import Iteration, Step
+from .values import Lanes, Term, Value, number
+
+
+class Diverged(Exception):
+    """The strand must be split: `threads` go one way, and the others another."""
+
+    def __init__(self, threads: Sequence[int]) -> None:
+        self.threads = frozenset(threads)
+
+
+class CutShort(Exception):
+    """The strand stops here. Its steps so far are still those of a real execution."""
+
+
+@dataclass
+class Run:
+    """What all strands of one run share."""
+
+    search: Search
+    fuel: int
+    longest_loop: int
+    long_loops: list[Operation] = field(default_factory=lambda: [])
+    """The loops that were left for being longer than that."""
+    finished_loops: set[Operation] = field(default_factory=lambda: set())
+    """Those that ran at least once, and to their end."""
+    undecided: list[Undecided] = field(default_factory=lambda: [])
+
+
+class Runner:
+    def __init__(
+        self,
+        run: Run,
+        values: list[Value],
+        threads: tuple[int, ...],
+        group_size: int,
+        iteration: Iteration | None = None,
+        frame: int = 0,
+    ) -> None:
+        self.run = run
+        self.values = values
+        self.threads = threads
+        self.group_size = group_size
+        self.iteration = iteration
+        self.frame = frame
+        """Where the running function's shared memory starts."""
+        self.steps: list[Step] = []
+        self.history = History()
+        self.visits: dict[Hashable, int] = {}
+
+    def holds(self, op: Operation, condition: Value, *, branch: bool = True) -> bool:
+        if type(condition) is int:
+            self.run.search.saw(op, bool(condition))
+            return bool(condition)
+        if type(condition) is Term:
+            return self.run.search.decide(op, condition, self.history, branch=branch)
+        if type(condition) is not Lanes:
+            raise Undecided(op, "cannot tell the value of this op's condition")
+        outcome = self.holds(op, condition[0], branch=branch)
+        self._require_agreement([bool(number(lane)) for lane in condition])
+        return outcome
+
+    def common(self, value: Value) -> Value:
+        """`value`, once the threads that disagree on it have been split off."""
+        if type(value) is not Lanes:
+            return value
+        self._require_agreement([number(lane) for lane in value])
+        return value[0]
+
+    def _require_agreement(self, lanes: Sequence[Value]) -> None:
+        agreeing = [t for t, lane in zip(self.threads, lanes, strict=True) if lane == lanes[0]]
+        if len(agreeing) < len(lanes):
+            raise Diverged(agreeing)
+
+    def number(self, op: Operation, value: Value) -> int:
+        if type(value) is int:
+            return value
+        if type(value := self.common(value)) is Term:
+            return self.run.search.settle(op, value)
+        if type(value) is not int:
+            raise Undecided(op, "cannot tell the value of one of this op's operands")
+        return value
+
+
+Instruction = Callable[[Runner], None]

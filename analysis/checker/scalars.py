@@ -1,0 +1,255 @@
+"""Turns ops that compute values into instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, partial
+
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.traits import ConstantLike
+
+from ...dialects import effects as fx
+from .buffers import Buffer, Memories
+from .kernels import Kernel
+from .runner import Instruction, Runner
+from .slicing import ON_CHIP, is_select
+from .solver import Comparison, Domain
+from .trace import WARP, Step, nest_of
+from .values import Function, Lanes, Taint, Term, Value, calculate, lanewise, number, uniform
+
+_AXES = ("x", "y", "z")
+_POSITIONS_IN_GRID = ("tt.get_program_id", "gpu.block_id", "nvvm.read.ptx.sreg.ctaid")
+_SIZES_OF_GRID = ("tt.get_num_programs", "gpu.grid_dim", "nvvm.read.ptx.sreg.nctaid")
+_SIZES_OF_BLOCK = ("gpu.block_dim", "nvvm.read.ptx.sreg.ntid")
+_SIZES_OF_WARP = ("gpu.subgroup_size", "nvvm.read.ptx.sreg.warpsize")
+_UNDEFINED = ("ub.poison", "llvm.mlir.poison", "llvm.mlir.undef")
+
+
+def width_of(kind: Attribute) -> int | None:
+    """The bits of a scalar integer; `None` for any other type."""
+    if isinstance(kind, IndexType):
+        return 64
+    return kind.bitwidth if isinstance(kind, IntegerType) else None  # pyright: ignore
+
+
+def domain_of(kind: Attribute, step: int = 1) -> Domain:
+    width = min(width_of(kind) or 1, 31)
+    if width <= 1:
+        return Domain(0, 1, 1, 0)
+    return Domain(-(1 << width - 1), (1 << width - 1) - 1, step, 0)
+
+
+class Scalars:
+    """Each SSA value and each literal has one cell in a runner's `values`."""
+
+    def __init__(self, kernel: Kernel, memories: Memories, is_concurrent: bool) -> None:
+        self.initial: list[Value] = []
+        self._kernel = kernel
+        self._memories = memories
+        self._is_concurrent = is_concurrent
+        self._cells: dict[fx.Scalar, int] = {}
+        self._functions: dict[Hashable, Function] = {}
+        self._names: dict[Hashable, int] = {}
+
+    def cell(self, scalar: fx.Scalar) -> int:
+        cell = self._cells.setdefault(scalar, len(self.initial))
+        if cell == len(self.initial):
+            self.initial.append(scalar if isinstance(scalar, int) else None)
+        return cell
+
+    def cells(self, scalars: Sequence[fx.Scalar]) -> list[int]:
+        return [self.cell(scalar) for scalar in scalars]
+
+    def compute(
+        self, op: Operation, result: SSAValue, effects: Sequence[fx.Effect] | None
+    ) -> Instruction | None:
+        """`None` if the result is a constant."""
+        is_integer = width_of(result.type) is not None
+        if is_integer and (constant := self._constant(op, result)) is not None:
+            self.initial[self.cell(result)] = constant
+            return None
+        if is_select(op):
+            return self._select(op, result, is_integer)
+        opaque = self._opaque(op, result, effects)
+        if is_integer and hasattr(op, "evaluate") and all(map(width_of, op.operand_types)):
+            return self._arithmetic(op, result, opaque)
+        return self.assign(result, op.operands, lambda runner: partial(opaque, runner))
+
+    def assign(
+        self,
+        result: SSAValue,
+        operands: Sequence[fx.Scalar],
+        function_for: Callable[[Runner], Callable[[Sequence[Value]], Value]],
+    ) -> Instruction:
+        target, sources = self.cell(result), self.cells(operands)
+
+        def instruction(runner: Runner) -> None:
+            values = runner.values
+            values[target] = lanewise(function_for(runner), [values[cell] for cell in sources])
+
+        return instruction
+
+    def _constant(self, op: Operation, result: SSAValue) -> int | None:
+        if op.has_trait(ConstantLike) or op.name.endswith(".constant"):
+            value = op.properties.get("value")
+            if isinstance(value, IntegerAttr):
+                return value.value.data & 1 if width_of(result.type) == 1 else value.value.data
+        if op.name.startswith(_SIZES_OF_BLOCK):
+            axis = str(op.properties.get("dimension", op.name)).rstrip(">")[-1]
+            return self._kernel.block[_AXES.index(axis)] if axis in _AXES else None
+        if op.name == "gpu.num_subgroups":
+            return -(-self._kernel.threads // WARP)
+        return WARP if op.name in _SIZES_OF_WARP else None
+
+    def _signature(self, op: Operation) -> Hashable:
+        """Equal for ops that compute the same function."""
+        return op if op.regions else (op.name, *op.properties.values(), *op.result_types)
+
+    def _arithmetic(
+        self, op: Operation, result: SSAValue, opaque: Callable[[Runner, Sequence[Value]], Value]
+    ) -> Instruction:
+        key = (self._signature(op), *op.operand_types)
+        if (function := self._functions.get(key)) is None:
+            function = cache(getattr(op, "evaluate"))  # noqa: B009
+            if "predicate" in op.properties and len(op.operands) == 2:
+                function = Comparison(function)
+            self._functions[key] = function
+
+        def on_numbers(runner: Runner, arguments: Sequence[Value]) -> Value:
+            for argument in arguments:
+                if type(argument) is not int and type(argument) is not Term:
+                    return opaque(runner, arguments)
+            return calculate(function, arguments)
+
+        general = self.assign(result, op.operands, lambda runner: partial(on_numbers, runner))
+        if len(op.operands) != 2:
+            return general
+        target, (left, right) = self.cell(result), self.cells(op.operands)
+
+        def binary(runner: Runner) -> None:
+            values = runner.values
+            a, b = values[left], values[right]
+            if type(a) is int and type(b) is int and (value := function(a, b)) is not None:
+                values[target] = value
+            elif type(a) in (int, Term) and type(b) in (int, Term):
+                values[target] = calculate(function, (a, b))
+            else:
+                general(runner)
+
+        return binary
+
+    def _select(self, op: Operation, result: SSAValue, is_integer: bool) -> Instruction:
+        def choose(runner: Runner, arguments: Sequence[Value]) -> Value:
+            condition, first, second = arguments
+            if (
+                is_integer
+                and type(condition) is Term
+                and {type(first), type(second)} <= {int, Term}
+            ):
+                term = calculate(_select, arguments)
+                assert isinstance(term, Term)
+                term.taint = condition.taint | _taint(first if condition.value else second)
+                return term
+            return first if first is second or runner.holds(op, condition, branch=False) else second
+
+        general = self.assign(result, op.operands, lambda runner: partial(choose, runner))
+        target, (test, first, second) = self.cell(result), self.cells(op.operands)
+
+        def select(runner: Runner) -> None:
+            values = runner.values
+            if type(condition := values[test]) is int:
+                values[target] = values[first if condition else second]
+            else:
+                general(runner)
+
+        return select
+
+    def _opaque(
+        self, op: Operation, result: SSAValue, effects: Sequence[fx.Effect] | None
+    ) -> Callable[[Runner, Sequence[Value]], Value]:
+        """The result becomes an input, named by the op and its operands' values.
+
+        So two partitions that load one address, or compare the same floats, get the same answer.
+        """
+        is_pure = effects is not None and not any(isinstance(e, fx.Action) for e in effects)
+        width = width_of(result.type)
+        names: list[int] = []
+        default = 0 if op.name.startswith(_POSITIONS_IN_GRID) or width == 1 else 1
+        domain = domain_of(result.type)
+        taint = 0
+        if op.name in _UNDEFINED:
+            taint = Taint.UNDEFINED.value
+        elif op.name.startswith(_SIZES_OF_GRID):
+            domain = domain._replace(low=1, usual_low=1)
+        elif op.name.startswith(_POSITIONS_IN_GRID):
+            domain = domain._replace(low=0)
+        elif is_pure and width and all(map(width_of, op.operand_types)):
+            taint = Taint.GUESSED.value
+        elif self._is_concurrent and any(
+            isinstance(effect, fx.Read) and effect.space & ON_CHIP for effect in effects or ()
+        ):
+            # Another partition may know the value as the one that it stored.
+            taint = Taint.GUESSED.value
+
+        def opaque(runner: Runner, arguments: Sequence[Value]) -> Value:
+            if is_pure and width != 1:
+                for argument in arguments:
+                    if type(argument) is Buffer:
+                        return self._memories.lose_track(argument)
+            if not names:
+                name = (self._signature(op), op.results.index(result))  # pyright: ignore
+                names.append(self._names.setdefault(name, len(self._names)))
+            key = (names[0], *map(_identity, arguments))
+            if not is_pure:
+                runner.visits[result, key] = visit = runner.visits.get((result, key), 0) + 1
+                key = (visit, key)
+            inherited = taint
+            for argument in arguments:
+                inherited |= _taint(argument)
+            term = runner.run.search.input(key, result, domain, default, inherited)
+            if width is None:
+                term.value = term.inputs.bit_length()
+            return term
+
+        return opaque
+
+    def vary(self, effect: fx.Varies) -> Instruction:
+        target, (width, height, _) = self.cell(effect.result), self._kernel.block
+        formulas: dict[fx.Id, Callable[[int], int]] = {
+            fx.Id.THREAD_X: lambda thread: thread % width,
+            fx.Id.THREAD_Y: lambda thread: thread // width % height,
+            fx.Id.THREAD_Z: lambda thread: thread // (width * height),
+            fx.Id.LANE: lambda thread: thread % WARP,
+            fx.Id.WARP: lambda thread: thread // WARP,
+            fx.Id.ELECTED: lambda thread: int(thread % WARP == 0),
+        }
+        formula, domain = formulas.get(effect.holds), domain_of(effect.result.type)
+
+        def instruction(runner: Runner) -> None:
+            if formula is not None:
+                runner.values[target] = uniform([formula(thread) for thread in runner.threads])
+                return
+            new_input, guessed = runner.run.search.input, Taint.GUESSED.value
+            runner.values[target] = Lanes(
+                new_input((target, thread, "lane"), effect.result, domain, 0, guessed)
+                for thread in runner.threads
+            )
+
+        return instruction
+
+
+def _select(condition: int, first: int, second: int) -> int:
+    return first if condition else second
+
+
+def _taint(value: Value) -> int:
+    return value.taint if type(value) is Term else 0
+
+
+def _identity(value: Value) -> Hashable:
+    if type(value) is Buffer:
+        return value.footprint
+    if type(value) is Step:
+        return (value.op, *(iteration.number for iteration in nest_of(value.iteration)))
+    return number(value)

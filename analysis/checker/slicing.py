@@ -1,0 +1,254 @@
+"""Finds the part of a kernel that bears on its synchronisation. The checker runs only that."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol, cast
+
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.traits import SymbolTable
+
+from ...dialects import effects as fx
+from ...dialects import scf
+from .graph import Graph
+
+ON_CHIP = fx.Space.SHARED | fx.Space.TENSOR
+ASSUMPTION = "llvm.intr.assume"
+_CHOICES = (scf.IfOp, scf.IndexSwitchOp, scf.ConditionOp)
+
+
+class Branching(Protocol):
+    def successor_operands(self, index: int) -> Sequence[SSAValue]: ...
+
+
+def is_tracked(effect: fx.Effect) -> bool:
+    """Whether the effect becomes a step of the trace. Global data is not followed."""
+    if isinstance(effect, fx.Access):
+        return bool(effect.space & ON_CHIP) or is_on_tensor_map(effect)
+    return isinstance(effect, fx.Action | fx.Barrier | fx.Free | fx.InFlight | fx.Concurrent)
+
+
+def is_on_tensor_map(access: fx.Access) -> bool:
+    """A read of one, or a write by one thread through a pointer, which is how one is made."""
+    if access.space is not fx.Space.GLOBAL or access.buffer is None:
+        return False
+    is_made = isinstance(access, fx.Write) and access.by is fx.Threads.LEADER
+    return is_made or access.proxy is fx.Proxy.TENSORMAP
+
+
+def is_select(op: Operation) -> bool:
+    """On one condition for the whole value."""
+    return op.name in ("arith.select", "llvm.select") and op.operands[0].type == i1
+
+
+def values_in(effect: object) -> Iterator[SSAValue]:
+    """The values whose contents an effect, or a part of one, depends on."""
+    for name, part in vars(effect).items():
+        if name in ("elements", "result", "accumulator", "outcome"):
+            continue
+        parts = [part]
+        for item in parts:
+            if isinstance(item, SSAValue):
+                yield cast(SSAValue, item)
+            elif isinstance(item, fx.MBarrier | fx.Signal):
+                yield from values_in(item)
+            elif isinstance(item, Sequence) and not isinstance(item, str):
+                parts += cast(Sequence[object], item)
+
+
+def exits_of(region: Region) -> Iterator[Operation]:
+    for block in region.blocks:
+        if block.last_op is not None and not block.last_op.successors:
+            yield block.last_op
+
+
+class Slice:
+    def __init__(self, body: Region, functions: dict[tuple[Operation, str], Operation]) -> None:
+        self.effects: dict[Operation, tuple[fx.Effect, ...] | None] = {}
+        self.callees: dict[Operation, Operation] = {}
+        self.graphs: dict[Region, Graph] = {}
+        self.live: set[Operation] = set()
+        """The ops to run."""
+        self.needed: set[SSAValue] = set()
+        """The values to compute."""
+        self.carried: set[SSAValue] = set()
+        """The values that may be registers which an unfinished op still writes."""
+        self.users: dict[Operation, list[SSAValue]] = {}
+        """The ops that look into such registers."""
+        self.outside: list[SSAValue] = []
+        """The needed values that the code around the kernel defines."""
+        self._body = body
+        self._functions = functions
+        self._callers: dict[Operation, list[Operation]] = {}
+        self._copies: dict[SSAValue, list[tuple[SSAValue, Operation]]] = defaultdict(list)
+        """For a block argument or a result of control flow: each source, and who passes it."""
+        self._pending: list[Operation | SSAValue] = []
+        self._live_blocks: set[Block] = set()
+        self._survey()
+        self._follow_unfinished_registers()
+        self._close()
+        self.varies = any(
+            isinstance(effect, fx.Varies) and effect.result in self.needed
+            for effect in (*self.declared(), *(body.parent and fx.effects_of(body.parent) or ()))
+        )
+
+    def declared(self) -> Iterator[fx.Effect]:
+        for effects in self.effects.values():
+            yield from effects or ()
+
+    def wants(self, value: SSAValue) -> bool:
+        return value in self.needed or value in self.carried
+
+    def _survey(self) -> None:
+        regions = [self._body]
+        for region in regions:
+            if len(region.blocks) > 1:
+                graph = self.graphs[region] = Graph(region)
+                if graph.is_endless:
+                    self._pending += [b.last_op for b in graph.blocks if b.last_op is not None]
+            for block in self.graphs[region].blocks if region in self.graphs else region.blocks:
+                for op in block.ops:
+                    regions += op.regions
+                    regions += self._survey_op(op)
+
+    def _survey_op(self, op: Operation) -> list[Region]:
+        """Returns the bodies of functions that are called here for the first time."""
+        effects = self.effects[op] = fx.effects_of(op)
+        bodies: list[Region] = []
+        if op.name == ASSUMPTION:
+            self._pending += (op, op.operands[0])
+        elif effects is None:
+            self._pending.append(op)
+        elif op.regions or op.successors:
+            self._link_control_flow(op)
+        elif is_select(op):
+            self._link([op.results[0]] * 2, op.operands[1:], op)
+        for effect in effects or ():
+            if isinstance(effect, fx.Forward):
+                self._link([effect.result], [effect.source], op)
+            elif isinstance(effect, fx.Call):
+                bodies += self._link_call(op, effect)
+            elif isinstance(effect, fx.Concurrent):
+                self._pending.append(op)
+                for partition in effect.partitions:
+                    self._link(partition.region.blocks[0].args, partition.arguments, op)
+                    if partition.warps is None:
+                        self._link_exits(op.results, partition.region)
+            elif is_tracked(effect):
+                self._pending += (op, *values_in(effect))
+        return bodies
+
+    def _link(self, targets: Iterable[SSAValue], sources: Iterable[SSAValue], op: Operation):
+        for target, source in zip(targets, sources, strict=False):
+            self._copies[target].append((source, op))
+
+    def _link_exits(self, targets: Sequence[SSAValue], region: Region) -> None:
+        for last in exits_of(region):
+            self._link(targets, last.operands, last)
+
+    def _link_control_flow(self, op: Operation) -> None:
+        if isinstance(op, scf.ForOp):
+            carried = op.body.block.args[1:]
+            self._link(carried, op.iter_args, op)
+            self._link_exits(carried, op.body)
+            self._link(op.results, carried, op)
+        elif isinstance(op, scf.WhileOp):
+            self._link(op.before_region.block.args, op.operands, op)
+            self._link_exits(op.before_region.block.args, op.after_region)
+            for last in exits_of(op.before_region):
+                self._link(op.after_region.block.args, last.operands[1:], last)
+                self._link(op.results, last.operands[1:], last)
+        elif isinstance(op, scf.IfOp | scf.IndexSwitchOp | scf.ExecuteRegionOp):
+            for region in op.regions:
+                self._link_exits(op.results, region)
+        elif hasattr(op, "successor_operands"):
+            for index, successor in enumerate(op.successors):
+                self._link(successor.args, cast(Branching, op).successor_operands(index), op)
+
+    def _link_call(self, op: Operation, call: fx.Call) -> list[Region]:
+        table = op.parent_op()
+        while table is not None and not table.has_trait(SymbolTable):
+            table = table.parent_op()
+        callee = None if table is None else self._functions.get((table, call.callee))
+        if callee is None:
+            self.effects[op] = None
+            self._pending.append(op)
+            return []
+        body = callee.regions[0]
+        self.callees[op] = callee
+        self._link(body.blocks[0].args, call.arguments, op)
+        self._link_exits(op.results, body)
+        is_new = callee not in self._callers and body is not self._body
+        self._callers.setdefault(callee, []).append(op)
+        return [body] if is_new else []
+
+    def _follow_unfinished_registers(self) -> None:
+        pending = [e.result for e in self.declared() if isinstance(e, fx.InFlight)]
+        if not pending:
+            return
+        passed_on: dict[SSAValue, list[tuple[SSAValue, Operation]]] = defaultdict(list)
+        for target, sources in self._copies.items():
+            for source, op in sources:
+                passed_on[source].append((target, op))
+        self.carried.update(pending)
+        for value in pending:
+            passers = {op for _, op in passed_on[value]}
+            for target, op in passed_on[value]:
+                self._pending.append(op)
+                if target not in self.carried:
+                    self.carried.add(target)
+                    pending.append(target)
+                    self._pending += [passer for _, passer in self._copies[target]]
+            for use in value.uses:
+                op = use.operation
+                chains = any(
+                    isinstance(effect, fx.InFlight) and effect.accumulator is value
+                    for effect in self.effects.get(op) or ()
+                )
+                if op in self.effects and op not in passers and not chains:
+                    self.users.setdefault(op, []).append(value)
+                    self._pending.append(op)
+
+    def _close(self) -> None:
+        while self._pending:
+            item = self._pending.pop()
+            if isinstance(item, Operation):
+                if item not in self.live and item in self.effects:
+                    self.live.add(item)
+                    self._keep_op(item)
+            elif item not in self.needed:
+                self.needed.add(item)
+                self._keep_value(item)
+
+    def _keep_value(self, value: SSAValue) -> None:
+        owner = value.owner
+        if value in self._copies:
+            for source, op in self._copies[value]:
+                self._pending += (source, op)
+        elif isinstance(owner, Operation) and owner in self.effects:
+            self._pending.append(owner)
+            effects = self.effects[owner] or ()
+            if not any(isinstance(e, fx.Allocate | fx.InFlight) for e in effects):
+                self._pending += owner.operands
+        elif isinstance(owner, Block) and owner.first_op in self.effects:
+            self._pending += filter(None, [owner.parent_op()])
+        else:
+            self.outside.append(value)
+
+    def _keep_op(self, op: Operation) -> None:
+        if isinstance(op, scf.ForOp):
+            self._pending += (op.lb, op.ub, op.step)
+        elif isinstance(op, scf.WhileOp):
+            self._pending += exits_of(op.before_region)
+        elif len(op.successors) > 1 or isinstance(op, _CHOICES) or is_select(op):
+            self._pending += op.operands[:1]
+        block = op.parent
+        if block is None or block in self._live_blocks or block.parent is None:
+            return
+        self._live_blocks.add(block)
+        if (graph := self.graphs.get(block.parent)) is not None:
+            self._pending += [b.last_op for b in graph.deciders[block] if b.last_op is not None]
+        if (parent := block.parent.parent) is not None:
+            self._pending += self._callers.get(parent, [parent])

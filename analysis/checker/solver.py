@@ -1,0 +1,157 @@
+"""Finds inputs, near the present ones, that give a condition the opposite outcome.
+
+It is a search, and may fail. Whatever it returns is run for real, so it cannot mislead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from .values import Function, Term
+
+_DEEPEST_TERM = 100
+_MOST_INPUTS_TRIED = 6
+_MOST_BREAKPOINTS = 6
+_USUAL_LIMIT = 1 << 24
+"""Beyond this, products of sizes overflow."""
+
+
+class Domain(NamedTuple):
+    """The numbers that an input may hold: the multiples of `step` from `low` to `high`."""
+
+    low: int
+    high: int
+    step: int
+    usual_low: int
+
+
+class Comparison:
+    """Marks a function that compares two numbers: its outcome turns only where they cross."""
+
+    __slots__ = ("function",)
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+
+    def __call__(self, left: int, right: int) -> int | None:
+        return self.function(left, right)
+
+
+class _Formula:
+    """A term as straight-line code over a list of cells."""
+
+    def __init__(self, root: Term) -> None:
+        terms = [root]
+        cell_of = {id(root): 0}
+        for term in terms:
+            for argument in term.arguments:
+                if isinstance(argument, Term) and id(argument) not in cell_of:
+                    cell_of[id(argument)] = len(terms)
+                    terms.append(argument)
+        self.cells = [term.value for term in terms]
+        self.input_cells: dict[int, list[int]] = {}
+        self.code: list[tuple[int, int, Function, list[int]]] = []
+        for term in sorted(terms, key=lambda term: term.depth):
+            cell = cell_of[id(term)]
+            if term.function is not None:
+                sources = [
+                    cell_of[id(a)] if isinstance(a, Term) else self._constant(a)
+                    for a in term.arguments
+                ]
+                self.code.append((term.inputs, cell, term.function, sources))
+            elif term.inputs:
+                self.input_cells.setdefault(term.inputs.bit_length() - 1, []).append(cell)
+
+    def _constant(self, value: int) -> int:
+        self.cells.append(value)
+        return len(self.cells) - 1
+
+    def value_of(self, index: int) -> int:
+        return self.cells[self.input_cells[index][0]]
+
+    def varying(self, indices: Sequence[int]) -> Callable[[int], tuple[int, ...]]:
+        """A function that sets these inputs, and gives the outcome and how comparisons lean."""
+        mask = sum(1 << index for index in indices)
+        code = [line[1:] for line in self.code if line[0] & mask]
+        compared = [sources for _, function, sources in code if type(function) is Comparison]
+        targets = [cell for index in indices for cell in self.input_cells[index]]
+        cells = self.cells
+        read = cells.__getitem__
+
+        def probe(value: int) -> tuple[int, ...]:
+            for cell in targets:
+                cells[cell] = value
+            for cell, function, sources in code:
+                cells[cell] = function(*map(read, sources)) or 0
+            leanings = [(cells[a] > cells[b]) - (cells[a] < cells[b]) for a, b in compared]
+            return (cells[0], *leanings)
+
+        return probe
+
+
+def flip(term: Term, domains: Sequence[Domain], *, unusual: bool = False) -> dict[int, int] | None:
+    """New numbers for some inputs. With `unusual`, they may be negative or huge."""
+    if term.depth > _DEEPEST_TERM:
+        return None
+    formula = _Formula(term)
+    indices = sorted(formula.input_cells, reverse=True)[:_MOST_INPUTS_TRIED]
+    detours: list[tuple[int, int]] = []
+
+    def try_each(skipped: int | None) -> dict[int, int] | None:
+        for index in indices:
+            if index == skipped:
+                continue
+            probe, start = formula.varying([index]), formula.value_of(index)
+            for value, outcome in _breakpoints(probe, start, domains[index], unusual):
+                if outcome != term.value:
+                    return {index: value}
+                if skipped is None:
+                    detours.append((index, value))
+            probe(start)
+        return None
+
+    if (found := try_each(None)) is not None or len(indices) < 2:
+        return found
+    # A conjunction takes two changes.
+    for index, value in detours[: 2 * _MOST_BREAKPOINTS]:
+        probe, start = formula.varying([index]), formula.value_of(index)
+        probe(value)
+        if (found := try_each(index)) is not None:
+            return {index: value, **found}
+        probe(start)
+    # A product of quotients stays zero until all of its factors grow.
+    sizes = [index for index in indices if domains[index].high >= _USUAL_LIMIT]
+    if len(sizes) > 1:
+        step = max(domains[index].step for index in sizes)
+        probe = formula.varying(sizes)
+        for value, outcome in _breakpoints(probe, step, Domain(0, _USUAL_LIMIT, step, step), False):
+            if outcome != term.value:
+                return dict.fromkeys(sizes, value)
+    return None
+
+
+def _breakpoints(
+    probe: Callable[[int], tuple[int, ...]], start: int, domain: Domain, unusual: bool
+) -> Iterator[tuple[int, int]]:
+    """The nearest values above and below `start` at which `probe` changes, with the outcomes."""
+    low = domain.low if unusual else domain.usual_low
+    high = domain.high if unusual else min(domain.high, _USUAL_LIMIT)
+    for step, end in ((domain.step, high), (-domain.step, low)):
+        here, seen = start, probe(start)
+        for _ in range(_MOST_BREAKPOINTS):
+            room = (end - here) // step
+            same, other, changed = 0, 0, seen
+            while changed == seen and other < room:
+                same, other = other, min(other + 1 if other < 4 else other * 4, room)
+                changed = probe(here + other * step)
+            if changed == seen:
+                break
+            while other - same > 1:
+                middle = (same + other) // 2
+                if (result := probe(here + middle * step)) == seen:
+                    same = middle
+                else:
+                    other, changed = middle, result
+            here, seen = here + other * step, changed
+            yield here, seen[0]

@@ -1,0 +1,87 @@
+"""The values that the checker computes with.
+
+Every run is concrete: each input has a number. A `Term` remembers how its number follows from
+the inputs, so that the search can find others that take a branch the other way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from enum import IntFlag
+from typing import Any
+
+Value = Any
+"""An int, a `Term`, a `Buffer`, a `Pending` register value, or `Lanes` of those."""
+
+Function = Callable[..., int | None]
+
+
+class Taint(IntFlag):
+    GUESSED = 1
+    """The checker chose the number, but the kernel computes it: it may be impossible."""
+    UNDEFINED = 2
+    """Poison, or a division by zero: the kernel was not meant for these inputs."""
+
+
+class Term:
+    """A number that depends on inputs. With no `function`, it is an input itself."""
+
+    __slots__ = ("arguments", "decided", "depth", "function", "inputs", "taint", "value")
+
+    def __init__(
+        self,
+        value: int,
+        inputs: int,
+        taint: int = 0,
+        function: Function | None = None,
+        arguments: Sequence[Term | int] = (),
+        depth: int = 0,
+    ) -> None:
+        self.value = value
+        self.inputs = inputs
+        """One bit for each input that it depends on."""
+        self.taint = taint
+        self.function = function
+        self.arguments = arguments
+        self.depth = depth
+        self.decided = False
+
+
+class Lanes(list[Value]):
+    """One value for each thread of a strand."""
+
+    __slots__ = ()
+
+
+def number(value: Term | int) -> int:
+    return value.value if isinstance(value, Term) else value
+
+
+def calculate(function: Function, arguments: Sequence[Term | int]) -> Term | int:
+    numbers: list[int] = []
+    inputs = taint = depth = 0
+    for argument in arguments:
+        if isinstance(argument, Term):
+            numbers.append(argument.value)
+            inputs |= argument.inputs
+            taint |= argument.taint
+            depth = max(depth, argument.depth)
+        else:
+            numbers.append(argument)
+    result = function(*numbers)
+    if result is None:
+        return Term(0, inputs, taint | Taint.UNDEFINED.value, function, arguments, depth + 1)
+    return Term(result, inputs, taint, function, arguments, depth + 1) if inputs | taint else result
+
+
+def lanewise(function: Callable[[Sequence[Value]], Value], arguments: Sequence[Value]) -> Value:
+    """Apply `function` once, or once for each thread if some argument differs between them."""
+    for argument in arguments:
+        if type(argument) is Lanes:
+            columns = [a if type(a) is Lanes else [a] * len(argument) for a in arguments]
+            return uniform([function(row) for row in zip(*columns, strict=True)])
+    return function(arguments)
+
+
+def uniform(values: list[Value]) -> Value:
+    return values[0] if values.count(values[0]) == len(values) else Lanes(values)
