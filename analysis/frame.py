@@ -8,22 +8,10 @@ from ..dialects import effects as fx
 from .buffers import Buffers
 from .control import Loop
 from .counters import Counters
-from .program import Program, is_triton
+from .program import Program, is_kernel, is_triton
 from .uniformity import Uniformity
 
 LoopKey = tuple["Frame", Loop]
-
-
-def is_kernel(function: Operation) -> bool:
-    """Whether `function` is launched, so that nothing runs before or after it."""
-    return (
-        not is_private(function) if is_triton(function) else getattr(function, "is_kernel", False)
-    )
-
-
-def is_private(function: Operation) -> bool:
-    attribute = function.properties.get("sym_visibility")
-    return getattr(attribute, "data", None) == "private"
 
 
 class Frame:

@@ -1,5 +1,6 @@
 """What the analyses ask of a module again and again, worked out once."""
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from ..dialects import effects as fx
@@ -16,6 +17,22 @@ def is_function(op: Operation) -> bool:
 
 def is_triton(function: Operation) -> bool:
     return function.name == "tt.func"
+
+
+def is_private(function: Operation) -> bool:
+    return _text(function, "sym_visibility") == "private"
+
+
+def is_kernel(function: Operation) -> bool:
+    """Whether `function` is launched, so that nothing runs before or after it."""
+    if is_triton(function):
+        return not is_private(function)
+    return getattr(function, "is_kernel", False)
+
+
+def _text(op: Operation, name: str) -> str | None:
+    attribute = op.properties.get(name)
+    return attribute.data if isinstance(attribute, StringAttr) else None
 
 
 def is_select(op: Operation) -> bool:
@@ -53,7 +70,9 @@ class Program:
     def __init__(self) -> None:
         self._effects: dict[Operation, tuple[fx.Effect, ...] | None] = {}
         self._silent: set[type[Operation]] = set()
-        self._reads_thread_ids: bool | None = None
+        self._symbols: dict[Block, dict[str | None, Operation]] = {}
+        self.results_vary: dict[Operation, bool] = {}
+        """For a function: whether it may return what varies by thread though no argument does."""
         self._blocks: dict[Region, Blocks] = {}
         self._loops: dict[Block, tuple[Loop, ...]] = {}
 
@@ -66,13 +85,16 @@ class Program:
                 self._silent.add(type(op))
         return self._effects[op]
 
-    def reads_thread_ids(self, anchor: Operation) -> bool:
-        """Whether any op of the module around `anchor` makes a value that varies by thread."""
-        if self._reads_thread_ids is None:
-            ops = anchor.get_toplevel_object().walk()
-            effects = (effect for op in ops for effect in self.effects(op) or ())
-            self._reads_thread_ids = any(isinstance(effect, fx.Varies) for effect in effects)
-        return self._reads_thread_ids
+    def callee(self, op: Operation, call: fx.Call) -> Operation | None:
+        """The function that `op` calls, if its body is in the module."""
+        while (parent := op.parent_op()) is not None and not parent.name.endswith(".module"):
+            op = parent
+        if (block := op.parent) is None:
+            return None
+        if block not in self._symbols:
+            functions = (f for f in block.ops if is_function(f) and f.regions[0].first_block)
+            self._symbols[block] = {_text(f, "sym_name"): f for f in functions}
+        return self._symbols[block].get(call.callee)
 
     def blocks(self, region: Region) -> Blocks:
         if region not in self._blocks:

@@ -6,14 +6,23 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects import effects as fx
 from ..dialects import scf
-from .control import is_choice, successors
+from .control import exits, is_choice, successors
 from .program import Program, body_ops, is_function, is_triton
+
+_MAX_CALL_DEPTH = 16
 
 
 class Uniformity:
     """The answers for one function, given which of its arguments vary."""
 
-    def __init__(self, program: Program, function: Operation, varying: Iterable[SSAValue] = ()):
+    def __init__(
+        self,
+        program: Program,
+        function: Operation,
+        varying: Iterable[SSAValue] = (),
+        depth: int = 0,
+    ):
+        self._depth = depth
         self._program = program
         self._varying: set[SSAValue] = set()
         self._split: set[Block] = set()
@@ -43,13 +52,28 @@ class Uniformity:
         # Triton's scalars are the same in all threads by definition, wherever they come from.
         if not triton and (effects is None or any(map(_gives_each_thread_its_own, effects))):
             self._pending += op.results
-        elif op.results and any(isinstance(effect, fx.Call) for effect in effects or ()):
-            self._pending += op.results if self._program.reads_thread_ids(op) else ()
+        elif op.results and any(self._returns_varying(op, effect) for effect in effects or ()):
+            self._pending += op.results
         if op.regions and op.parent is not None and self._hands_out_work(op):
             self._split_regions(op)
             if not triton:
                 self._pending += (a for r in op.regions for block in r.blocks for a in block.args)
                 self._pending += op.results
+
+    def _returns_varying(self, op: Operation, effect: fx.Effect) -> bool:
+        if not isinstance(effect, fx.Call):
+            return False
+        known, callee = self._program.results_vary, self._program.callee(op, effect)
+        if callee is None or (callee not in known and self._depth >= _MAX_CALL_DEPTH):
+            return True
+        if callee not in known:
+            known[callee] = True  # The answer for a recursive call.
+            inner = Uniformity(self._program, callee, depth=self._depth + 1)
+            known[callee] = any(
+                any(map(inner.varies, end.operands)) or (end.parent and inner.splits(end.parent))
+                for end in exits(callee.regions[0])
+            )
+        return known[callee]
 
     def _hands_out_work(self, op: Operation) -> bool:
         """Whether `op` may run its regions in some threads only, whatever its operands."""
@@ -135,4 +159,4 @@ class Uniformity:
 def _gives_each_thread_its_own(effect: fx.Effect) -> bool:
     if isinstance(effect, fx.Read):
         return fx.Space.PRIVATE in effect.space
-    return isinstance(effect, fx.Update | fx.Call | fx.MBarrierAction | fx.SideEffect)
+    return isinstance(effect, fx.Update | fx.MBarrierAction | fx.SideEffect)

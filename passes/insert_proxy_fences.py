@@ -8,7 +8,6 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ..analysis.frame import is_kernel, is_private
 from ..analysis.ordering.builder import build_graph
 from ..analysis.ordering.fences import FenceRules
 from ..analysis.ordering.flow import Flow
@@ -16,7 +15,7 @@ from ..analysis.ordering.graph import Graph, Kernel, Node, Release
 from ..analysis.ordering.placement import place
 from ..analysis.ordering.reading import is_plain_fence
 from ..analysis.ordering.rules import Conflict
-from ..analysis.program import Program, enclosing_function
+from ..analysis.program import Program, enclosing_function, is_kernel, is_private
 from ..dialects import effects as fx
 from ..syntax.diagnostics import remark, remarks_wanted
 from .support.ordering_ops import Speller, pair, pair_notes

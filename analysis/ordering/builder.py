@@ -8,8 +8,8 @@ from xdsl.ir import Block, Operation, Region
 from ...dialects import effects as fx
 from ...dialects import scf
 from ..control import Blocks, is_choice, successors
-from ..frame import Frame, is_kernel, is_private
-from ..program import Program, body_ops, is_function
+from ..frame import Frame
+from ..program import Program, body_ops, is_function, is_kernel, is_private
 from .graph import (
     Acquire,
     Act,
@@ -53,7 +53,6 @@ class _Builder:
         self._program = program
         self._is_silent: dict[Operation, bool] = {}
         self._sizes: dict[Operation, int] = {}
-        self._symbols: dict[tuple[Block | None, str], Operation] = {}
         self._expanded: set[Operation] = set()
         self._called_unseen: dict[Operation, None] = {}
         self._collect(module)
@@ -74,11 +73,7 @@ class _Builder:
         pending = [module]
         for container in pending:
             ops = body_ops(container)
-            functions = [op for op in ops if is_function(op) and op.regions[0].blocks]
-            pending += functions
-            for function in functions:
-                if name := getattr(function.properties.get("sym_name"), "data", None):
-                    self._symbols[function.parent, name] = function
+            pending += (op for op in ops if is_function(op) and op.regions[0].blocks)
             effects = (e for op in ops if not op.regions for e in self._program.effects(op) or ())
             if is_function(container) or any(
                 isinstance(e, fx.Action | fx.Barrier) for e in effects
@@ -302,7 +297,7 @@ class _Builder:
         return last
 
     def _call(self, op: Operation, call: fx.Call, scope: Scope, last: Node) -> Node:
-        callee = self._callee(op, call.callee)
+        callee = self._program.callee(op, call)
         callers: list[Operation] = []
         frame: Frame | None = scope.frame
         while frame is not None:
@@ -321,13 +316,6 @@ class _Builder:
         self._expanded.add(callee)
         inner = replace(scope, frame=Frame(self._program, callee, (scope.frame, op.parent, call)))
         return self._node(op, scope, self._region(callee.regions[0], inner, last))
-
-    def _callee(self, op: Operation | None, name: str) -> Operation | None:
-        while op is not None and (parent := op.parent_op()) is not None:
-            if parent.name.endswith(".module"):
-                return self._symbols.get((op.parent, name))
-            op = parent
-        return None
 
     def _concurrent(self, op: Operation, effect: fx.Concurrent, scope: Scope, last: Node) -> Node:
         last = self._node(op, scope, [last], _EVERY_ACCESS)

@@ -7,8 +7,9 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects import effects as fx
 from ..counters import comparison, operation_of
-from ..frame import Frame, is_kernel
+from ..frame import Frame
 from ..places import ANYWHERE, Place
+from ..program import is_kernel
 from .graph import Graph, Group, Mode, Node, Touch, Traits
 
 _SPACES = (fx.Space.SHARED, fx.Space.TENSOR, fx.Space.GLOBAL)
