@@ -78,11 +78,14 @@ class Backlog:
     engine: int
     issued: int = 0
     committed: int = 0
-    signalled: int = 0
-    """How much of what was issued an arrival on an mbarrier stands for."""
+    signalled: dict[Hashable, int] = field(default_factory=lambda: {})
+    """For each mbarrier, how much of what was issued its latest arrival stands for."""
     records: deque[Record] = field(default_factory=lambda: deque())
     last_wait: tuple[Step, int, int] | None = None
     """The step, its time, and the number of groups committed by then."""
+
+    def signals(self, mbarrier: Hashable, work: Record) -> bool:
+        return self.signalled.get(mbarrier, 0) >= work.done[0][1]
 
 
 class Agent:

@@ -134,7 +134,8 @@ class _Exploration:
         trace = self._program.trace(run)
         self._fuel -= fuel - run.fuel + 100
         report.runs += 1
-        if scenario.undefined:
+        search.finish()
+        if scenario.undefined or scenario.is_repeat:
             return
         self._valid_runs += 1
         self._finished_loops |= run.finished_loops
@@ -154,7 +155,7 @@ class _Exploration:
                 finding = witness.finding_for(fault, machine, search, self._kernel)
                 if known is None or finding.is_certain:
                     self._found[fault.step.op] = finding
-                if fault.is_exact:
+                if not fault.doubt:
                     tried.add(fault.step.op)
         if self._timelines and report.runs <= 4 and len(machine.log) > len(report.timeline):
             report.timeline, _ = witness.timeline(machine.log)

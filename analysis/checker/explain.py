@@ -9,7 +9,7 @@ from ...dialects import effects as fx
 from .agents import Agent, Meeting, Mode, Record
 from .findings import Kind
 from .mbarriers import MBarrier, Phase
-from .races import Flaw, Race, is_asynchronous
+from .races import Flaw, Race, is_asynchronous, is_late_arrival
 from .trace import Step
 
 WORK = {
@@ -34,7 +34,8 @@ class Fault:
     other_time: int = 0
     """Of the step in the first note. An op with unknown effects after it may mend the fault."""
     is_race: bool = False
-    is_exact: bool = True
+    doubt: str = ""
+    """Why it may do no harm."""
     work: Record | None = None
     """The unfinished access, if the fault is that nobody waited for it."""
 
@@ -119,7 +120,12 @@ def race(found: Race) -> Fault:
     else:
         fault = _between(Kind.IN_FLIGHT, earlier, later, _too_soon(earlier, later, act), "")
         _blame_wait(fault, earlier, later.agent)
-    fault.is_exact = is_exact
+    if not is_exact:
+        fault.doubt = "cannot tell exactly which bytes the two ops touch"
+    elif is_late_arrival(earlier, later):
+        fault.doubt = (
+            "PTX leaves this undefined, but it corrupts nothing until the bytes are reused"
+        )
     return fault
 
 
@@ -162,7 +168,9 @@ def _blame_wait(fault: Fault, work: Record, agent: Agent) -> None:
             fault.cure = f"commit the {name} to an mbarrier, and first wait for that phase"
         if agent.stale_wait is not None:
             wait, time = agent.stale_wait
-            is_its_own = queue is not None or wait.mbarrier is work.step.mbarrier
+            is_its_own = wait.mbarrier is work.step.mbarrier
+            if queue is not None:
+                is_its_own = work.agent.backlog(queue).signals(wait.mbarrier, work)
             if is_its_own and (time > work.time or agent is not work.agent):
                 fault.kind, fault.message = Kind.STALE_PARITY, f"stale parity: {fault.message}"
                 fault.notes.append((wait, f"with parity {wait.count}, this wait passes at once"))

@@ -373,7 +373,7 @@ class Machine:
         completion = None
         if effect.after is not None:
             backlog = agent.backlog(effect.after)
-            backlog.issued = backlog.signalled = backlog.issued + 1
+            backlog.issued = backlog.signalled[step.mbarrier] = backlog.issued + 1
             completion = (backlog.engine, backlog.issued)
             clock = clock | dict([completion])
         for cta in self._reach(agent, max(effect.peers, 0)):
@@ -426,7 +426,8 @@ def _is_dead_read(work: Record | None) -> bool:
     """
     if work is None or work.queue is not fx.Queue.TCGEN05 or work.mode is not Mode.READ:
         return False
-    return work.finished_by is None and work.done[0][1] > work.agent.backlog(work.queue).signalled
+    backlog = work.agent.backlog(work.queue)
+    return work.finished_by is None and not any(backlog.signals(m, work) for m in backlog.signalled)
 
 
 def _owner(step: Step, cta: int) -> int:

@@ -50,16 +50,21 @@ class Shadow:
         for other, is_covered in footprint.overlaps.items():
             if (bucket := records.get(other)) is None:
                 continue
-            for earlier in bucket.values():
+            lingering: dict[Hashable, Record] = {}
+            for likeness, earlier in bucket.items():
                 if (writes or earlier.mode is not mode) and (
                     flaw := self._flaw(earlier, other, later, footprint)
                 ):
                     race = Race(flaw, earlier, later, footprint.exact and other.exact)
                     if found is None or _rank(race) > _rank(found):
                         found = race
+                    if is_late_arrival(earlier, later):
+                        lingering[likeness] = earlier
             # Whatever is ordered after this write is then ordered after those.
             if writes and is_covered:
                 del records[other]
+                if lingering:
+                    records[other] = lingering
         # Of two like accesses by the same threads, the later also completes later.
         step = later.step
         likeness = (later.agent, mode, later.alone, later.proxy, later.queue, step.holders)
@@ -123,5 +128,12 @@ def is_asynchronous(record: Record) -> bool:
     return record.queue is not None or getattr(record.step.effect, "until", None) is not None
 
 
+def is_late_arrival(earlier: Record, later: Record) -> bool:
+    """A commit may arrive after its mbarrier's inval, as in Triton's own partitions until 3.8."""
+    is_commit = earlier.mode is Mode.SIGNAL and earlier.queue is fx.Queue.TCGEN05
+    return is_commit and isinstance(later.step.effect, fx.MBarrierInval)
+
+
 def _rank(race: Race) -> tuple[bool, bool, int]:
-    return race.is_exact, race.flaw is not Flaw.UNFENCED, race.earlier.time
+    is_sure = race.is_exact and not is_late_arrival(race.earlier, race.later)
+    return is_sure, race.flaw is not Flaw.UNFENCED, race.earlier.time

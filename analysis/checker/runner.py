@@ -81,6 +81,7 @@ class Runner:
     def _require_agreement(self, lanes: Sequence[Value]) -> None:
         agreeing = [t for t, lane in zip(self.threads, lanes, strict=True) if lane == lanes[0]]
         if len(agreeing) < len(lanes):
+            self.run.search.scenario.path += (-1, *agreeing)
             raise Diverged(agreeing)
 
     def number(self, op: Operation, value: Value) -> int:

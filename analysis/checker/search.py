@@ -15,10 +15,12 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from .solver import Comparison, Domain, flip
+from .solver import Comparison, Domain, flip, inputs_of
 from .values import Taint, Term, calculate
 
-_TRIES_FOR_A_GOAL = 2
+_TRIES_FOR_A_GOAL = 4
+_VARIED_STREAKS = 3
+"""Trip counts up to this are reached through each input in turn: two tiles, or two steps of one."""
 _BRANCHES_REMEMBERED = 3
 _MOST_COMBINATIONS = 48
 _BACKLOG = 24
@@ -40,6 +42,10 @@ class Scenario:
     guess: Operation | None = None
     """The first op that acted on a value which the kernel may never have."""
     undefined: bool = False
+    path: list[int] = field(default_factory=lambda: [])
+    """The outcomes of its decisions, and the numbers that it settled on."""
+    is_repeat: bool = False
+    """An earlier run took the same path."""
 
 
 @dataclass
@@ -55,6 +61,8 @@ class _Goal(NamedTuple):
     key: Hashable
     term: Term
     parent: Scenario
+    only: int | None = None
+    """The one input to change."""
 
 
 class Search:
@@ -73,11 +81,18 @@ class Search:
         self._combinations: deque[_Goal] = deque()
         self._other_side: dict[tuple[Operation, bool], tuple[_Goal, bool]] = {}
         self._first_numbers: dict[Operation, int] = {}
+        self._paths: set[Hashable] = set()
         self._already_run: set[frozenset[tuple[int, int]]] = {frozenset()}
 
     def start(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self._terms = {}
+
+    def finish(self) -> None:
+        scenario = self.scenario
+        path = (scenario.guess, scenario.undefined, scenario.unbounded, *scenario.path)
+        scenario.is_repeat = path in self._paths
+        self._paths.add(path)
 
     def input(
         self, key: Hashable, source: SSAValue, domain: Domain, default: int, taint: int = 0
@@ -104,6 +119,7 @@ class Search:
             term.value = int(not term.value)
         outcome = bool(term.value)
         self.saw(op, outcome)
+        scenario.path.append(outcome)
         if term.decided:
             return outcome
         term.decided = True
@@ -111,7 +127,8 @@ class Search:
         last, streak, changes = history.streaks.get(op, (outcome, 0, 0))
         same = last == outcome
         history.streaks[op] = (outcome, streak + 1, changes) if same else (outcome, 1, changes + 1)
-        if streak > self.longest_streak or scenario.forced is not None:
+        longest = self.longest_streak if changes < 2 else self.longest_streak // 2 + 1
+        if streak > longest or scenario.forced is not None:
             return outcome
         context = (last, streak, changes > 1) if streak else ()
         self._reached.add((op, outcome, context))
@@ -119,6 +136,11 @@ class Search:
         if goal.key not in self._reached:
             self._goals.append(goal)
             self._other_side.setdefault((op, not outcome), (goal, branch))
+        if branch and streak < _VARIED_STREAKS and not changes and term.inputs.bit_count() > 1:
+            for index in inputs_of(term):
+                if (key := (goal.key, index)) not in self._tries:
+                    self._tries[key] = _TRIES_FOR_A_GOAL - 1
+                    self._goals.append(_Goal(key, term, scenario, index))
         if streak < 2 and changes < 2:
             self._combine(op, term, history)
         history.recent.pop(op, None)
@@ -132,6 +154,7 @@ class Search:
 
     def settle(self, op: Operation, term: Term) -> int:
         """The number in `term`, which `op` uses as an index, a parity or a count."""
+        self.scenario.path.append(term.value)
         if not term.decided:
             term.decided = True
             self._rest_on(op, term)
@@ -208,7 +231,9 @@ class Search:
     def _solve(self, goal: _Goal) -> dict[int, int] | None:
         if goal.key in self._reached or self._tries[goal.key] >= _TRIES_FOR_A_GOAL:
             return None
-        changes = flip(goal.term, self._domains)
+        if goal.parent.is_repeat:
+            return None
+        changes = flip(goal.term, self._domains, only=goal.only)
         self._tries[goal.key] += _TRIES_FOR_A_GOAL if changes is None else 1
         return changes
 

@@ -6,6 +6,7 @@ It is a search, and may fail. Whatever it returns is run for real, so it cannot 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from .values import Function, Term
@@ -15,6 +16,8 @@ _MOST_INPUTS_TRIED = 6
 _MOST_BREAKPOINTS = 6
 _USUAL_LIMIT = 1 << 24
 """Beyond this, products of sizes overflow."""
+
+_Probe = Callable[[int], tuple[int, ...]]
 
 
 class Domain(NamedTuple):
@@ -70,7 +73,7 @@ class _Formula:
     def value_of(self, index: int) -> int:
         return self.cells[self.input_cells[index][0]]
 
-    def varying(self, indices: Sequence[int]) -> Callable[[int], tuple[int, ...]]:
+    def varying(self, indices: Sequence[int]) -> _Probe:
         """A function that sets these inputs, and gives the outcome and how comparisons lean."""
         mask = sum(1 << index for index in indices)
         code = [line[1:] for line in self.code if line[0] & mask]
@@ -90,20 +93,35 @@ class _Formula:
         return probe
 
 
-def flip(term: Term, domains: Sequence[Domain], *, unusual: bool = False) -> dict[int, int] | None:
-    """New numbers for some inputs. With `unusual`, they may be negative or huge."""
+def inputs_of(term: Term) -> list[int]:
+    """The ones worth changing, latest first."""
+    indices: list[int] = []
+    rest = term.inputs
+    while rest and len(indices) < _MOST_INPUTS_TRIED:
+        indices.append(rest.bit_length() - 1)
+        rest ^= 1 << indices[-1]
+    return indices
+
+
+def flip(
+    term: Term, domains: Sequence[Domain], *, only: int | None = None, unusual: bool = False
+) -> dict[int, int] | None:
+    """New numbers for some inputs, or a larger one for `only`.
+
+    With `unusual`, they may be negative or huge.
+    """
     if term.depth > _DEEPEST_TERM:
         return None
     formula = _Formula(term)
-    indices = sorted(formula.input_cells, reverse=True)[:_MOST_INPUTS_TRIED]
+    indices = inputs_of(term) if only is None else [only]
     detours: list[tuple[int, int]] = []
 
     def try_each(skipped: int | None) -> dict[int, int] | None:
-        for index in indices:
+        for direction, index in product((1, -1) if only is None else (1,), indices):
             if index == skipped:
                 continue
             probe, start = formula.varying([index]), formula.value_of(index)
-            for value, outcome in _breakpoints(probe, start, domains[index], unusual):
+            for value, outcome in _breakpoints(probe, start, direction, domains[index], unusual):
                 if outcome != term.value:
                     return {index: value}
                 if skipped is None:
@@ -125,33 +143,34 @@ def flip(term: Term, domains: Sequence[Domain], *, unusual: bool = False) -> dic
     if len(sizes) > 1:
         step = max(domains[index].step for index in sizes)
         probe = formula.varying(sizes)
-        for value, outcome in _breakpoints(probe, step, Domain(0, _USUAL_LIMIT, step, step), False):
+        domain = Domain(0, _USUAL_LIMIT, step, step)
+        for value, outcome in _breakpoints(probe, step, 1, domain, False):
             if outcome != term.value:
                 return dict.fromkeys(sizes, value)
     return None
 
 
 def _breakpoints(
-    probe: Callable[[int], tuple[int, ...]], start: int, domain: Domain, unusual: bool
+    probe: _Probe, start: int, direction: int, domain: Domain, unusual: bool
 ) -> Iterator[tuple[int, int]]:
-    """The nearest values above and below `start` at which `probe` changes, with the outcomes."""
+    """The nearest values beyond `start` at which `probe` changes, with the outcomes there."""
     low = domain.low if unusual else domain.usual_low
     high = domain.high if unusual else min(domain.high, _USUAL_LIMIT)
-    for step, end in ((domain.step, high), (-domain.step, low)):
-        here, seen = start, probe(start)
-        for _ in range(_MOST_BREAKPOINTS):
-            room = (end - here) // step
-            same, other, changed = 0, 0, seen
-            while changed == seen and other < room:
-                same, other = other, min(other + 1 if other < 4 else other * 4, room)
-                changed = probe(here + other * step)
-            if changed == seen:
-                break
-            while other - same > 1:
-                middle = (same + other) // 2
-                if (result := probe(here + middle * step)) == seen:
-                    same = middle
-                else:
-                    other, changed = middle, result
-            here, seen = here + other * step, changed
-            yield here, seen[0]
+    step, end = direction * domain.step, high if direction > 0 else low
+    here, seen = start, probe(start)
+    for _ in range(_MOST_BREAKPOINTS):
+        room = (end - here) // step
+        same, other, changed = 0, 0, seen
+        while changed == seen and other < room:
+            same, other = other, min(other + 1 if other < 3 else other * 8, room)
+            changed = probe(here + other * step)
+        if changed == seen:
+            return
+        while other - same > 1:
+            middle = (same + other) // 2
+            if (result := probe(here + middle * step)) == seen:
+                same = middle
+            else:
+                other, changed = middle, result
+        here, seen = here + other * step, changed
+        yield here, seen[0]

@@ -53,8 +53,8 @@ def finding_for(fault: Fault, machine: Machine, search: Search, kernel: Kernel) 
 
 
 def _doubt(fault: Fault, machine: Machine, search: Search) -> tuple[Operation, str] | None:
-    if not fault.is_exact:
-        return fault.step.op, "cannot tell exactly which bytes the two ops touch"
+    if fault.doubt:
+        return fault.step.op, fault.doubt
     if search.scenario.guess is not None:
         return search.scenario.guess, "cannot tell whether this op ever gets the value assumed here"
     position = bisect_right(machine.unknowns, fault.other_time if fault.is_race else 0)
