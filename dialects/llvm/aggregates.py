@@ -1,0 +1,191 @@
+"""Reading and replacing the parts of structs, arrays and vectors."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar, cast
+
+from xdsl.dialects.builtin import (
+    DenseArrayBase,
+    IntegerType,
+    UnrealizedConversionCastOp,
+    VectorType,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import VarConstraint, base, operand_def, prop_def, result_def
+from xdsl.utils.exceptions import VerifyException
+
+from .. import effects as fx
+from ..define import irdl_op_definition
+from ..ods import DeclaringOp, PureOp, inferred, vector_length
+from ..upstream.types import element_of, require, require_types
+from .addresses import LOOK_BACK, starts_at_its_pointer
+from .types import ArrayType, PointerType, StructType, member_at
+
+_AGGREGATE = StructType | ArrayType
+_POSITIONS = DenseArrayBase.constr(i64)
+_ALIGNED_POINTER = (1,)
+"""Where a lowered memref keeps the address of its data."""
+
+
+def _member(container: Attribute, position: Attribute) -> Attribute:
+    indices = cast(DenseArrayBase[IntegerType], position).get_values()
+    member = member_at(container, indices)
+    if member is None:
+        raise VerifyException(f"position {list(indices)} is out of the bounds of {container}")
+    return member
+
+
+@irdl_op_definition
+class ExtractValueOp(DeclaringOp):
+    name = "llvm.extractvalue"
+
+    container = operand_def(_AGGREGATE)
+    res = result_def(inferred)
+    position = prop_def(_POSITIONS)
+
+    FORMAT = "$container `` $position attr-dict `:` type($container) ` `"
+
+    def __init__(self, container: SSAValue, *position: int):
+        indices = DenseArrayBase.from_list(i64, position)
+        super().__init__(
+            operands=[container],
+            result_types=[_member(container.type, indices)],
+            properties={"position": indices},
+        )
+
+    @classmethod
+    def infer_types(cls, types: dict[str, Attribute], properties: Mapping[str, Attribute]) -> None:
+        types["res"] = _member(types["container"], properties["position"])
+
+    def verify_(self) -> None:
+        require_types(
+            self.result_types, [_member(self.container.type, self.position)], "its result"
+        )
+
+    def effects(self) -> Iterator[fx.Effect]:
+        if not isinstance(self.res.type, PointerType):
+            return
+        position, container = self.position.get_values(), self.container
+        for _ in range(LOOK_BACK):
+            if not isinstance(op := container.owner, InsertValueOp):
+                break
+            if op.position.get_values() == position:
+                yield fx.View(self.res, op.value)
+                return
+            if op.position.get_values()[:1] == position[:1]:
+                return
+            container = op.container
+        cast_op = container.owner
+        if isinstance(cast_op, UnrealizedConversionCastOp) and position == _ALIGNED_POINTER:
+            memrefs = [value for value in cast_op.operands if starts_at_its_pointer(value.type)]
+            if len(memrefs) == len(cast_op.operands) == 1:
+                yield fx.View(self.res, memrefs[0])
+
+
+@irdl_op_definition
+class InsertValueOp(PureOp):
+    name = "llvm.insertvalue"
+    T: ClassVar = VarConstraint("T", base(StructType) | base(ArrayType))
+
+    container = operand_def(T)
+    value = operand_def(inferred)
+    res = result_def(T)
+    position = prop_def(_POSITIONS)
+
+    FORMAT = "$value `,` $container `` $position attr-dict `:` type($container) ` `"
+
+    def __init__(self, container: SSAValue, value: SSAValue, *position: int):
+        super().__init__(
+            operands=[container, value],
+            result_types=[container.type],
+            properties={"position": DenseArrayBase.from_list(i64, position)},
+        )
+
+    @classmethod
+    def infer_types(cls, types: dict[str, Attribute], properties: Mapping[str, Attribute]) -> None:
+        types["value"] = _member(types["container"], properties["position"])
+
+    def verify_(self) -> None:
+        require_types([self.value.type], [_member(self.container.type, self.position)], "its value")
+
+
+_LANE = "$vector `[` $position `:` type($position) `]` attr-dict `:` type($vector)"
+
+
+@irdl_op_definition
+class ExtractElementOp(PureOp):
+    name = "llvm.extractelement"
+
+    vector = operand_def(VectorType)
+    position = operand_def(IntegerType)
+    res = result_def(inferred)
+
+    FORMAT = _LANE
+
+    def __init__(self, vector: SSAValue, position: SSAValue):
+        super().__init__(operands=[vector, position], result_types=[element_of(vector.type)])
+
+    @classmethod
+    def infer_types(cls, types: dict[str, Attribute], properties: Mapping[str, Attribute]) -> None:
+        types["res"] = element_of(types["vector"])
+
+    def verify_(self) -> None:
+        require_types(self.result_types, [element_of(self.vector.type)], "its result")
+
+
+@irdl_op_definition
+class InsertElementOp(PureOp):
+    name = "llvm.insertelement"
+    T: ClassVar = VarConstraint("T", base(VectorType))
+
+    vector = operand_def(T)
+    value = operand_def(inferred)
+    position = operand_def(IntegerType)
+    res = result_def(T)
+
+    FORMAT = f"$value `,` {_LANE}"
+
+    def __init__(self, vector: SSAValue, value: SSAValue, position: SSAValue):
+        super().__init__(operands=[vector, value, position], result_types=[vector.type])
+
+    @classmethod
+    def infer_types(cls, types: dict[str, Attribute], properties: Mapping[str, Attribute]) -> None:
+        types["value"] = element_of(types["vector"])
+
+    def verify_(self) -> None:
+        require_types([self.value.type], [element_of(self.vector.type)], "its value")
+
+
+def _shuffled(vector: Attribute, mask: Attribute) -> Attribute:
+    return VectorType(element_of(vector), [len(cast(DenseArrayBase, mask))])
+
+
+@irdl_op_definition
+class ShuffleVectorOp(PureOp):
+    """Picks elements out of `v1` followed by `v2`; -1 in the mask gives poison."""
+
+    name = "llvm.shufflevector"
+    T: ClassVar = VarConstraint("T", base(VectorType))
+
+    v1 = operand_def(T)
+    v2 = operand_def(T)
+    res = result_def(inferred)
+    mask = prop_def(DenseArrayBase.constr(i32))
+
+    FORMAT = "$v1 `,` $v2 $mask attr-dict `:` type($v1) ` `"
+
+    def __init__(self, v1: SSAValue, v2: SSAValue, mask: Sequence[int]):
+        picks = DenseArrayBase.from_list(i32, mask)
+        super().__init__(
+            operands=[v1, v2], result_types=[_shuffled(v1.type, picks)], properties={"mask": picks}
+        )
+
+    @classmethod
+    def infer_types(cls, types: dict[str, Attribute], properties: Mapping[str, Attribute]) -> None:
+        types["res"] = _shuffled(types["v1"], properties["mask"])
+
+    def verify_(self) -> None:
+        require_types(self.result_types, [_shuffled(self.v1.type, self.mask)], "its result")
+        choices = range(-1, 2 * vector_length(self.v1.type))
+        require(all(i in choices for i in self.mask.get_values()), "picks an element out of range")

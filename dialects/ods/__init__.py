@@ -1,0 +1,30 @@
+"""What the gpu, llvm, nvgpu and nvvm dialects need of MLIR's op definitions and xDSL lacks."""
+
+from .attributes import Keyword as Keyword
+from .attributes import Verbatim as Verbatim
+from .attributes import next_is as next_is
+from .attributes import parse_fields as parse_fields
+from .attributes import parse_stripped as parse_stripped
+from .attributes import print_fields as print_fields
+from .attributes import reads_llvm24 as reads_llvm24
+from .constraints import flag as flag
+from .constraints import inferred as inferred
+from .constraints import integer_of as integer_of
+from .constraints import one_of as one_of
+from .constraints import satisfying as satisfying
+from .constraints import vector_length as vector_length
+from .formats import DeclaringOp as DeclaringOp
+from .formats import FormattedOp as FormattedOp
+from .formats import PureOp as PureOp
+from .formats import Spelling as Spelling
+from .formats import Stripped as Stripped
+from .formats import carries as carries
+from .formats import is_llvm24 as is_llvm24
+from .segments import Segmented as Segmented
+from .spellings import Flags as Flags
+from .spellings import IntegerKeywords as IntegerKeywords
+from .spellings import StringSpelling as StringSpelling
+from .spellings import TypeSpelling as TypeSpelling
+from .spellings import UnitSpelling as UnitSpelling
+from .spellings import print_inherent_dict as print_inherent_dict
+from .spellings import split_inherent as split_inherent
