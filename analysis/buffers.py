@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import ContainerType, FixedBitwidthType, MemRefType, NoneAttr
+from xdsl.dialects.builtin import FixedBitwidthType, NoneAttr
 from xdsl.ir import Attribute, Block, OpResult, SSAValue
 
 from ..dialects import effects as fx
@@ -208,10 +208,10 @@ def _bit_size(type_: Attribute) -> int | None:
 
 def _byte_size(type_: Attribute) -> int | None:
     """The extent of a dense memref of whole bytes."""
-    if not isinstance(type_, MemRefType) or not isinstance(type_.layout, NoneAttr):
+    if not isinstance(getattr(type_, "layout", None), NoneAttr):
         return None
     element = getattr(type_, "element_type", None)
-    if isinstance(element, ContainerType) or _bit_size(element) not in (8, 16, 32, 64, 128):
+    if not isinstance(element, FixedBitwidthType) or element.bitwidth not in (8, 16, 32, 64):
         return None
     bits = _bit_size(type_)
     return None if bits is None else bits // 8

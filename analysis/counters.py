@@ -62,7 +62,8 @@ def _integer_property(op: Operation, name: str) -> int | None:
 def _bits(value: SSAValue) -> int:
     if isinstance(value.type, IndexType):
         return 64
-    return value.type.bitwidth if isinstance(value.type, IntegerType) else 0
+    type_ = value.type
+    return type_.bitwidth if isinstance(type_, IntegerType) else 0
 
 
 class Counters:

@@ -48,10 +48,11 @@ class Frame:
 
     def argument(self, value: SSAValue) -> "tuple[Frame, SSAValue] | None":
         """The caller's value that `value` stands for, if it is an argument."""
-        is_argument = isinstance(value, BlockArgument) and value.block is self.entry
-        if is_argument and self.caller is not None and value.index < len(self._arguments):
-            return self.caller, self._arguments[value.index]
-        return None
+        if self.caller is None or not isinstance(value, BlockArgument):
+            return None
+        if value.block is not self.entry or value.index >= len(self._arguments):
+            return None
+        return self.caller, self._arguments[value.index]
 
     def loops(self, block: Block) -> tuple[LoopKey, ...]:
         """Keys for the loops around `block`, those around the call included, outermost first."""

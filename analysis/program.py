@@ -31,7 +31,7 @@ def is_kernel(function: Operation) -> bool:
 
 
 def _text(op: Operation, name: str) -> str | None:
-    attribute = op.properties.get(name)
+    attribute = op.get_attr_or_prop(name)
     return attribute.data if isinstance(attribute, StringAttr) else None
 
 

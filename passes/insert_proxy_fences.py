@@ -12,7 +12,7 @@ from ..analysis.ordering.builder import build_graph
 from ..analysis.ordering.fences import FenceRules
 from ..analysis.ordering.flow import Flow
 from ..analysis.ordering.graph import Graph, Kernel, Node, Release
-from ..analysis.ordering.placement import place
+from ..analysis.ordering.placement import is_cluster_fence, place
 from ..analysis.ordering.reading import is_plain_fence
 from ..analysis.ordering.rules import Conflict
 from ..analysis.program import Program, enclosing_function, is_kernel, is_private
@@ -95,7 +95,7 @@ def _proposals(graph: Graph, conflicts: list[Conflict], scope: fx.Scope) -> dict
     proposals |= {node.op: _AHEAD_OF_BARRIER for node in leading}
     if scope is fx.Scope.CLUSTER:
         for op, nodes in graph.fences.items():
-            if isinstance(nodes[0].act, fx.Fence) and nodes[0].act.scope is not scope:
+            if not is_cluster_fence(nodes[0]):
                 proposals[op] = _WIDENS_A_FENCE
     return proposals
 

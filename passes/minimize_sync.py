@@ -17,7 +17,7 @@ from ..analysis.ordering.builder import build_graph
 from ..analysis.ordering.fences import FenceRules
 from ..analysis.ordering.flow import Flow, OutOfBudget
 from ..analysis.ordering.graph import Graph, Node
-from ..analysis.ordering.placement import depth
+from ..analysis.ordering.placement import depth, is_cluster_fence
 from ..analysis.ordering.reasons import Reasons
 from ..analysis.ordering.rules import Conflict, Facts, Stage, Verdict
 from ..analysis.program import Program
@@ -125,7 +125,7 @@ def _decide_fences(graph: Graph) -> _Removal | None:
     removal = _Removal(Flow(FenceRules(graph, cautious=True)), "fence")
     # Of two that would do, the earlier stays: it is the more likely to precede a barrier.
     for op, nodes in sorted(graph.fences.items(), key=lambda f: (-depth(f[1]), -f[1][0].index)):
-        if isinstance(nodes[0].act, fx.Fence) and nodes[0].act.scope is fx.Scope.CLUSTER:
+        if is_cluster_fence(nodes[0]):
             removal.kept[op] = "it orders accesses across the cluster"
         else:
             removal.attempt(op, nodes)

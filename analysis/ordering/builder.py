@@ -303,7 +303,7 @@ class _Builder:
         while frame is not None:
             callers.append(frame.function)
             frame = frame.caller
-        if callee is None or op.parent is None:
+        if callee is None or callee not in self._sizes or op.parent is None:
             return self._unknown(op, scope, last)
         if (
             callee in callers

@@ -57,6 +57,13 @@ class Mode(Enum):
     EDGE = "start or end"
 
 
+class Leader(NamedTuple):
+    """The one thread of a group that carries out the ops of one role."""
+
+    group: Group
+    role: str
+
+
 class Traits(NamedTuple):
     """All of a touch but its place."""
 

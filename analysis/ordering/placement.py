@@ -3,11 +3,15 @@
 The least wanted are tried first, so what remains is outside loops wherever that will do.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from xdsl.ir import Operation
 
+from ...dialects import effects as fx
+from .builder import build_graph
+from .fences import FenceRules
 from .flow import Flow, OutOfBudget
 from .graph import Act, Node
 from .rules import Conflict, Rules
@@ -39,3 +43,20 @@ def place(rules: Rules, act: Act, proposals: Mapping[Operation, int]) -> Placeme
             chosen[op] = None
     in_order = sorted(chosen.items(), key=lambda item: gaps[item[0]][0].index)
     return Placement(dict(in_order), list(flow.conflicts()))
+
+
+def needless_fences(function: Operation, candidates: Sequence[Operation]) -> list[Operation]:
+    """Those of these proxy fences in `function` that can all go together."""
+    graph = build_graph(function)
+    flow = Flow(FenceRules(graph, cautious=True))
+    needless: list[Operation] = []
+    with suppress(OutOfBudget):
+        for op in candidates:
+            nodes = graph.fences.get(op)
+            if nodes and not is_cluster_fence(nodes[0]) and flow.remove(nodes) is None:
+                needless.append(op)
+    return needless
+
+
+def is_cluster_fence(node: Node) -> bool:
+    return isinstance(node.act, fx.Fence) and node.act.scope is fx.Scope.CLUSTER

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 
 from ...dialects import effects as fx
 from ..places import ANYWHERE, buffers_overlap, may_overlap
-from .graph import Act, Enter, Graph, Leave, Mode, NextTrip, Node, Touch
+from .graph import Act, Enter, Graph, Leader, Leave, Mode, NextTrip, Node, Touch
 
 # Commits are counted this far. A deeper wait may or may not complete what is older.
 _MAX_COMMITS = 9
@@ -143,11 +143,7 @@ class Rules(ABC):
         touch = fact.touch
         if touch not in self._coarse:
             traits = touch.traits
-            owner = (
-                traits.owner
-                if isinstance(traits.owner, tuple) and traits.group in traits.owner
-                else None
-            )
+            owner = traits.owner if isinstance(traits.owner, Leader) else None
             self._coarse[touch] = self.graph.touch(traits._replace(owner=owner), ANYWHERE)
         return Fact(self._coarse[touch], fact.stage, fact.commits)
 

@@ -10,7 +10,7 @@ from ..counters import comparison, operation_of
 from ..frame import Frame
 from ..places import ANYWHERE, Place
 from ..program import is_kernel
-from .graph import Graph, Group, Mode, Node, Touch, Traits
+from .graph import Graph, Group, Leader, Mode, Node, Touch, Traits
 
 _SPACES = (fx.Space.SHARED, fx.Space.TENSOR, fx.Space.GLOBAL)
 
@@ -46,7 +46,8 @@ def only_thread(frame: Frame, condition: SSAValue, holds: bool = True) -> int | 
         if holds and operation_of(value) == "and" and len(pending) < 16:
             pending += value.owner.operands if isinstance(value.owner, Operation) else ()
         elif (found := comparison(value)) and found[0] == ("eq" if holds else "ne"):
-            for thread, number in (found[1:], found[:0:-1]):
+            _, left, right = found
+            for thread, number in ((left, right), (right, left)):
                 if _is_thread_number(frame, thread):
                     return frame.counters.of(number).exactly
     return None
@@ -145,7 +146,7 @@ class Touches:
         if action.by is fx.Threads.LEADER:
             # Some leaders are thread 0 and some are elected, and the ISA does not promise that
             # lane 0 wins an election. Only ops of one role are known to choose alike.
-            owner = scope.group, role
+            owner = Leader(scope.group, role)
         return Traits(mode, space, scope.group, owner, is_concurrent=scope.is_concurrent)
 
     def _own_element(self, access: fx.Access) -> Hashable:
