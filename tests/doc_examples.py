@@ -84,7 +84,7 @@ class Reader:
 
     def add_checkout(self):
         shutil.copytree(ROOT / "examples", self.folder / "examples")
-        for name in ("benchmarks", "tests", "lit_tests"):
+        for name in ("benchmarks", "docs", "tests", "lit_tests"):
             (self.folder / name).symlink_to(ROOT / name)
         # The real script would reinstall into the environment that the tests are running in.
         (self.folder / "scripts").mkdir()

@@ -1,17 +1,17 @@
 """The public API for scripts and plug-ins. docs/api.md describes it, and releases keep it."""
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..dialects.effects import effects_of
 from ..dialects.registry import all_dialects
 from ..layouts import LinearLayout, NoLayout
 from ..passes.pipeline import PassCrash, PipelineError
+from ..syntax import text as _text
 from ..syntax.diagnostics import Diagnostic, DiagnosticError, error, remark, warning
 from ..syntax.diagnostics import collect as collect_diagnostics
 from ..syntax.files import cleaned
 from ..syntax.source import Source
-from ..syntax.text import to_text
 from .toolchain import Paths, Toolchain
 
 __all__ = [
@@ -39,6 +39,11 @@ __all__ = [
 def parse(text: str, *, name: str = "<input>", load: Paths = ()) -> ModuleOp:
     """Reads and verifies IR. `name` is the file name that diagnostics give."""
     return Toolchain(load).parse(Source(name, cleaned(text)))
+
+
+def to_text(op: Operation, *, generic: bool = False, locations: bool | None = None) -> str:
+    """By default, locations are printed if the input had them."""
+    return _text.to_text(op, generic=generic, locations=locations)
 
 
 def run_pipeline(module: ModuleOp, pipeline: str, *, load: Paths = ()) -> None:
