@@ -18,3 +18,9 @@ def dialect_of(
     ops = [cls for cls in classes if issubclass(cls, Operation)]
     attributes = [cls for cls in classes if issubclass(cls, Attribute)]
     return Dialect(name, ops, attributes, list(interfaces))
+
+
+def completed_by(dialect: Dialect, stock: Dialect) -> Dialect:
+    """`dialect`, with xDSL's definition of each op and attribute that it does not define."""
+    ops = {op.name: op for op in (*stock.operations, *dialect.operations)}
+    return Dialect(dialect.name, list(ops.values()), [*stock.attributes, *dialect.attributes])

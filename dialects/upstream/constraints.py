@@ -15,10 +15,12 @@ from xdsl.irdl import (
     irdl_to_attr_constraint,
 )
 
-from .types import element_of, require, require_types
+from .types import element_of, is_memref, require, require_types
 
 
-def bound(variable: str, kind: IRDLAttrConstraint[AttributeCovT]) -> AttrConstraint[AttributeCovT]:
+def bound(
+    variable: str, kind: IRDLAttrConstraint[AttributeCovT] = Attribute
+) -> AttrConstraint[AttributeCovT]:
     """A type of `kind`, which other constraints of the op know as `variable`."""
     return VarConstraint(variable, irdl_to_attr_constraint(kind))
 
@@ -71,3 +73,8 @@ class DerivedRange(RangeConstraint):
 def element(variable: str) -> Derived:
     """The element type of the container `variable`."""
     return Derived(variable, element_of)
+
+
+def updated(variable: str) -> DerivedRange:
+    """The results of writing into `variable`: its own type, or none if it is a memref."""
+    return DerivedRange(variable, lambda type_: () if is_memref(type_) else (type_,))

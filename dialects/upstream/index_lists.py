@@ -1,6 +1,6 @@
 """Lists such as `[0, %i, 4]`: an array attribute, with an operand for each dynamic entry."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerType, i64
 from xdsl.ir import SSAValue
@@ -20,7 +20,7 @@ def split_indices(indices: Sequence[Index]) -> tuple[IndexArray, list[SSAValue]]
     return DenseArrayBase.from_list(i64, static), dynamic
 
 
-def join_indices(static: IndexArray, dynamic: Sequence[SSAValue]) -> tuple[Index, ...]:
+def join_indices(static: IndexArray, dynamic: Iterable[SSAValue]) -> tuple[Index, ...]:
     values = iter(dynamic)
     return tuple(next(values, n) if n == DYNAMIC_INDEX else n for n in static.get_values())
 

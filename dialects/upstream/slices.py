@@ -23,6 +23,20 @@ from .index_lists import I64_ARRAY, Index, IndexArray, join_indices, split_indic
 from .types import INDEX, element_of, require, require_rank, shape_of, shapes_may_match
 
 
+def parse_index_list(
+    parser: Parser, delimiter: Parser.Delimiter, operands: list[UnresolvedOperand]
+) -> IndexArray:
+    """Appends the list's dynamic entries to `operands`."""
+
+    def entry() -> int:
+        if (operand := parser.parse_optional_unresolved_operand()) is None:
+            return index_lists.parse_i64(parser)
+        operands.append(operand)
+        return DYNAMIC_INDEX
+
+    return split_indices(parser.parse_comma_separated_list(delimiter, entry))[0]
+
+
 @irdl_custom_directive
 class Indices(CustomDirective):
     """`[0, %i]`, or in parentheses for a subclass."""
@@ -35,16 +49,8 @@ class Indices(CustomDirective):
 
     def parse(self, parser: Parser, state: ParsingState) -> None:
         operands: list[UnresolvedOperand] = []
-
-        def entry() -> int:
-            if (operand := parser.parse_optional_unresolved_operand()) is None:
-                return index_lists.parse_i64(parser)
-            operands.append(operand)
-            return DYNAMIC_INDEX
-
-        entries = parser.parse_comma_separated_list(self.delimiter(), entry)
+        self.static.set(state, parse_index_list(parser, self.delimiter(), operands))
         self.dynamic.set(state, operands)
-        self.static.set(state, split_indices(entries)[0])
 
     def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
         state.print_whitespace(printer)

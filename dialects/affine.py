@@ -1,0 +1,154 @@
+"""The index arithmetic of MLIR's `affine` dialect. Its loops and accesses are xDSL's."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from xdsl.dialects.affine import Affine
+from xdsl.dialects.builtin import AffineMapAttr, UnitAttr
+from xdsl.ir import SSAValue
+from xdsl.ir.affine import AffineMap
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+
+from .define import irdl_op_definition
+from .upstream import completed_by, dialect_of, syntax
+from .upstream.index_lists import I64_ARRAY, Index, join_indices, split_indices, verify_indices
+from .upstream.slices import Basis
+from .upstream.types import INDEX, require
+
+
+class _OfMap(IRDLOperation):
+    """`#map(%dimensions)[%symbols]`"""
+
+    map_operands = var_operand_def(INDEX)
+    result = result_def(INDEX)
+    map = prop_def(AffineMapAttr)
+    traits = traits_def(Pure())
+
+    def __init__(self, operands: Sequence[SSAValue], affine_map: AffineMap):
+        super().__init__(
+            operands=[operands], result_types=[INDEX], properties={"map": AffineMapAttr(affine_map)}
+        )
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start = parser.pos
+        attribute = parser.parse_attribute()
+        dimensions = syntax.parse_operands_in(parser, parser.Delimiter.PAREN, INDEX)
+        symbols = parser.parse_optional_comma_separated_list(
+            parser.Delimiter.SQUARE, lambda: parser.parse_operand(INDEX)
+        )
+        if not isinstance(attribute, AffineMapAttr) or attribute.data.num_dims != len(dimensions):
+            parser.raise_error("expected an affine map, and an operand for each dimension", start)
+        return cls.create(
+            operands=[*dimensions, *(symbols or ())],
+            result_types=[INDEX],
+            properties={"map": attribute},
+            attributes=parser.parse_optional_attr_dict(),
+        )
+
+    def print(self, printer: Printer) -> None:
+        dimensions = self.map.data.num_dims
+        printer.print_string(" ")
+        printer.print_attribute(self.map)
+        syntax.print_values(printer, self.operands[:dimensions], "(", ")")
+        if len(self.operands) > dimensions:
+            syntax.print_values(printer, self.operands[dimensions:], "[", "]")
+        syntax.print_attr_dict(printer, self)
+
+    def verify_(self) -> None:
+        wanted = self.map.data.num_dims + self.map.data.num_symbols
+        require(len(self.operands) == wanted, "it needs an operand for each input of its map")
+        require(self.map.data.results, "its map must have a result")
+
+
+@irdl_op_definition
+class ApplyOp(_OfMap):
+    name = "affine.apply"
+
+    def verify_(self) -> None:
+        super().verify_()
+        require(len(self.map.data.results) == 1, "its map must have just one result")
+
+
+@irdl_op_definition
+class MinOp(_OfMap):
+    name = "affine.min"
+
+
+@irdl_op_definition
+class MaxOp(_OfMap):
+    name = "affine.max"
+
+
+class _MixedRadix(IRDLOperation):
+    """`basis` has the size of each index, outermost first. The outermost may be left out."""
+
+    dynamic_basis = var_operand_def(INDEX)
+    static_basis = prop_def(I64_ARRAY)
+    traits = traits_def(Pure())
+    custom_directives = (Basis,)
+
+    @property
+    def basis(self) -> tuple[Index, ...]:
+        return join_indices(self.static_basis, self.dynamic_basis)
+
+    def verify_basis(self, indices: int) -> None:
+        verify_indices(self.static_basis, self.dynamic_basis, "sizes")
+        fits = indices > 0 and indices - len(self.static_basis) in (0, 1)
+        require(fits, "its basis needs a size for each index, or for each but the first")
+
+
+@irdl_op_definition
+class DelinearizeIndexOp(_MixedRadix):
+    name = "affine.delinearize_index"
+    linear_index = operand_def(INDEX)
+    multi_index = var_result_def(INDEX)
+    assembly_format = (
+        "$linear_index `into` custom<Basis>($dynamic_basis, $static_basis) attr-dict"
+        " `:` type($multi_index)"
+    )
+
+    def __init__(self, linear_index: SSAValue, basis: Sequence[Index]):
+        static, dynamic = split_indices(basis)
+        super().__init__(
+            operands=[linear_index, dynamic],
+            result_types=[[INDEX] * len(basis)],
+            properties={"static_basis": static},
+        )
+
+    def verify_(self) -> None:
+        self.verify_basis(len(self.multi_index))
+        positive = all(size > 0 for size in self.basis if isinstance(size, int))
+        require(positive, "the sizes in its basis must be positive")
+
+
+@irdl_op_definition
+class LinearizeIndexOp(_MixedRadix):
+    name = "affine.linearize_index"
+    multi_index = var_operand_def(INDEX)
+    linear_index = result_def(INDEX)
+    disjoint = opt_prop_def(UnitAttr)
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    assembly_format = (
+        "(`disjoint` $disjoint^)? ` ` `[` $multi_index `]`"
+        " `by` custom<Basis>($dynamic_basis, $static_basis) attr-dict `:` type($linear_index)"
+    )
+
+    def verify_(self) -> None:
+        self.verify_basis(len(self.multi_index))
+
+
+DIALECT = completed_by(dialect_of("affine", globals()), Affine)

@@ -1,0 +1,65 @@
+"""The ops of MLIR's `amdgpu` dialect that IREE's dispatches contain before they are lowered."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects.builtin import BoolAttr, IntegerAttr, IntegerType, MemRefType, UnitAttr, i1
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+
+from . import effects as fx
+from .define import irdl_attr_definition, irdl_op_definition
+from .upstream import dialect_of
+from .upstream.keywords import KeywordAttr
+
+
+@irdl_attr_definition
+class AddressSpaceAttr(KeywordAttr):
+    name = "amdgpu.address_space"
+    KEYWORDS = ("fat_raw_buffer", "buffer_rsrc", "fat_structured_buffer")
+
+
+@irdl_op_definition
+class FatRawBufferCastOp(IRDLOperation):
+    """`source`, to be accessed with buffer instructions."""
+
+    name = "amdgpu.fat_raw_buffer_cast"
+    source = operand_def(MemRefType)
+    valid_bytes = opt_operand_def(IntegerType(64))
+    cache_swizzle_stride = opt_operand_def(IntegerType(14))
+    result = result_def(MemRefType)
+    bounds_check = prop_def(
+        IntegerAttr.constr(i1), default_value=BoolAttr.from_bool(True), prop_name="boundsCheck"
+    )
+    reset_offset = opt_prop_def(UnitAttr, prop_name="resetOffset")
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(fx.Declared())
+    assembly_format = (
+        "$source (`validBytes` `(` $valid_bytes^ `)`)?"
+        " (`cacheSwizzleStride` `(` $cache_swizzle_stride^ `)`)?"
+        " (`boundsCheck` `(` $boundsCheck^ `)`)? (`resetOffset` $resetOffset^)? attr-dict"
+        " `:` type($source) `to` type($result)"
+    )
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.View(self.result, self.source)
+
+
+@irdl_op_definition
+class LDSBarrierOp(IRDLOperation):
+    name = "amdgpu.lds_barrier"
+    traits = traits_def(fx.Declared())
+    assembly_format = "attr-dict"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.Barrier(orders=fx.Space.SHARED)
+
+
+DIALECT = dialect_of("amdgpu", globals())

@@ -1,0 +1,104 @@
+"""The mapping onto lanes, and ops that the lanes of a subgroup carry out together."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, UnitAttr, i32
+from xdsl.ir import Data, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    opt_result_def,
+    region_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+
+from .. import effects as fx
+from ..define import irdl_attr_definition, irdl_op_definition
+from ..upstream.constraints import bound
+from ..upstream.destinations import DestinationOp
+from ..upstream.types import INDEX, is_memref
+
+
+@irdl_attr_definition
+class LaneIdAttr(Data[int]):
+    """Maps a dimension of `scf.forall` onto lanes. Dimension 0 varies fastest."""
+
+    name = "iree_gpu.lane_id"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> int:
+        with parser.in_angle_brackets():
+            return parser.parse_integer(allow_boolean=False)
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.data}>")
+
+
+@irdl_op_definition
+class CoalescedGatherDMAOp(DestinationOp):
+    """A subgroup's copy of `source` into `init`. In `scf.forall.in_parallel` it has no result."""
+
+    name = "iree_gpu.coalesced_gather_dma"
+    source = operand_def()
+    indices = var_operand_def()
+    init = operand_def()
+    lane = operand_def(INDEX)
+    result = opt_result_def(TensorType)
+    in_bounds = opt_prop_def(ArrayAttr)
+    assembly_format = (
+        "$source (`[` $indices^ `]`)? `into` $init `lane` `(` $lane `)` (`in_bounds` $in_bounds^)?"
+        " attr-dict `:` type(operands) (`->` type($result)^)?"
+    )
+
+    @property
+    def destinations(self) -> Sequence[SSAValue]:
+        return (self.init,)
+
+    def effects(self) -> Iterator[fx.Effect]:
+        if self.result is None and not is_memref(self.init.type):
+            yield fx.SideEffect()
+        yield from super().effects()
+
+    def verify_(self) -> None:
+        if self.result is not None:
+            super().verify_()
+
+
+@irdl_op_definition
+class BufferResourceCastOp(IRDLOperation):
+    name = "iree_gpu.buffer_resource_cast"
+    input = operand_def(bound("T", TensorType))
+    cache_swizzle_stride = opt_operand_def(INDEX)
+    result = result_def(bound("T", TensorType))
+    traits = traits_def(Pure())
+    assembly_format = (
+        "$input (`cacheSwizzleStride` `(` $cache_swizzle_stride^ `)`)? attr-dict `:` type($input)"
+    )
+
+
+@irdl_op_definition
+class GlobalSubgroupBarrierOp(IRDLOperation):
+    name = "iree_gpu.global_subgroup_barrier"
+    assembly_format = "attr-dict"
+
+
+@irdl_op_definition
+class SubgroupScanOp(IRDLOperation):
+    """Only its generic form is defined."""
+
+    name = "iree_gpu.subgroup_scan"
+    value = operand_def()
+    identity = opt_operand_def()
+    result = result_def()
+    total = result_def()
+    inclusive = opt_prop_def(UnitAttr)
+    cluster_size = opt_prop_def(IntegerAttr.constr(i32))
+    cluster_stride = opt_prop_def(IntegerAttr.constr(i32))
+    combiner = region_def("single_block")

@@ -1,0 +1,31 @@
+"""The ops of IREE's `iree_vector_ext` dialect that GPU dispatches contain."""
+
+from typing import ClassVar
+
+from xdsl.ir import Attribute
+from xdsl.irdl import operand_def, opt_prop_def, prop_def, result_def, traits_def
+from xdsl.traits import Pure
+
+from .define import irdl_op_definition
+from .upstream import dialect_of
+from .upstream.constraints import bound
+from .upstream.vintage import Respelled, Style
+
+
+@irdl_op_definition
+class ToLayoutOp(Respelled):
+    """Its operand, to be distributed over the threads as `layout` says."""
+
+    name = "iree_vector_ext.to_layout"
+    input = operand_def(bound("T"))
+    output = result_def(bound("T"))
+    layout = prop_def(Attribute)
+    shared_memory_conversion = opt_prop_def(Attribute)
+    mma_kind = opt_prop_def(Attribute)
+    traits = traits_def(Pure())
+    MOVED: ClassVar = ("shared_memory_conversion", "mma_kind")
+    STYLE: ClassVar = Style.ANGLES
+    FORMAT: ClassVar = "$input `to` `layout` `(` $layout `)` attr-dict `:` type($input)"
+
+
+DIALECT = dialect_of("iree_vector_ext", globals())

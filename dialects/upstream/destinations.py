@@ -1,0 +1,33 @@
+"""Ops that write into a destination: in place for a memref, as a new value for a tensor."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from xdsl.ir import SSAValue
+from xdsl.irdl import IRDLOperation, traits_def
+
+from .. import effects as fx
+from ..memref.spaces import space_of
+from .types import is_memref, require_types
+
+
+def buffer_effects(read: Iterable[SSAValue], written: Iterable[SSAValue]) -> Iterator[fx.Effect]:
+    """Reads and writes of those values that are memrefs."""
+    for kind, values in ((fx.Read, read), (fx.Write, written)):
+        yield from (kind(value, space_of(value.type)) for value in values if is_memref(value.type))
+
+
+class DestinationOp(IRDLOperation):
+    """It may read any operand, and has a result for each destination that is not a memref."""
+
+    traits = traits_def(fx.Declared())
+
+    @property
+    def destinations(self) -> Sequence[SSAValue]:
+        raise NotImplementedError
+
+    def effects(self) -> Iterator[fx.Effect]:
+        return buffer_effects(self.operands, self.destinations)
+
+    def verify_(self) -> None:
+        updated = [value.type for value in self.destinations if not is_memref(value.type)]
+        require_types(self.result_types, updated, "the results")
