@@ -42,7 +42,7 @@ from ..define import irdl_op_definition
 from ..upstream import syntax, types
 from ..upstream.types import INDEX, require
 from ..upstream.vintage import Respelled
-from .spaces import ANY_MEMREF, size_in_bytes, space_of
+from .spaces import ANY_MEMREF, DYNAMIC_SHARED_MEMORY, size_in_bytes, space_of
 
 
 def _allocate(buffer: SSAValue, symbol: str | None = None) -> fx.Allocate:
@@ -207,7 +207,10 @@ class GetGlobalOp(IRDLOperation):
     assembly_format = "$name `:` type($memref) attr-dict"
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield _allocate(self.memref, self.name_.string_value())
+        allocation = _allocate(self.memref, self.name_.string_value())
+        if allocation.space is fx.Space.SHARED and 0 in types.shape_of(self.memref.type):
+            allocation.symbol, allocation.size = DYNAMIC_SHARED_MEMORY, None
+        yield allocation
 
     def verify_symbol_uses(self, symbols: Mapping[str, Operation]) -> None:
         target = symbols.get(self.name_.string_value())

@@ -9,6 +9,8 @@ from ..effects import Space
 from ..upstream import types
 
 ANY_MEMREF = MemRefType | UnrankedMemRefType
+DYNAMIC_SHARED_MEMORY = "<dynamic shared memory>"
+"""The symbol of every shared global of size 0: they all start at one address."""
 
 # NVIDIA and AMD number these spaces alike.
 _SPACES = {
