@@ -48,7 +48,7 @@ class Kernel:
 
 
 def _name_of(op: Operation) -> str | None:
-    name = op.properties.get("sym_name") or op.attributes.get("sym_name")
+    name = getattr(op, "sym_name", None) or op.get_attr_or_prop("sym_name")
     return name.data if isinstance(name, StringAttr) else None
 
 

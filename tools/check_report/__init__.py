@@ -1,0 +1,6 @@
+"""The results of `warploom check`: as a summary, as JSON and as a web page."""
+
+from .page import to_html
+from .results import FileResult, summary_of, to_json
+
+__all__ = ["FileResult", "summary_of", "to_html", "to_json"]
