@@ -9,9 +9,11 @@ from .. import effects as fx
 from ..define import irdl_op_definition
 from .base import TritonOp, Value, require, type_of
 from .constraints import Case
+from .context import num_ctas
 from .enums import MemSemantic, MemSyncScope, RMWOp
 from .memory import MASK, POINTEE, POINTER, space_of
-from .scratch import exchange, scratch_of
+from .release import Release
+from .scratch import exchange, has_scratch, hidden_barrier, possible_exchange
 from .types import as_tensor, mask_of, pointee_of
 
 _RELEASES = (MemSemantic.RELEASE, MemSemantic.ACQ_REL)
@@ -27,18 +29,21 @@ class AtomicOp(TritonOp):
     def effects(self) -> Iterator[fx.Effect]:
         order = MemSemantic.of(self.sem)
         if order in _RELEASES:
-            yield fx.Barrier(hidden=True)
+            yield from hidden_barrier(self, since=Release.V3_9)
         yield fx.Update(None, space_of(self.operands[0]))
-        # One thread does a scalar atomic, and hands the result to the others through scratch.
-        if self._may_share_result():
-            is_scalar = as_tensor(self.results[0].type) is None
-            yield from exchange(self, fx.Scope.GROUP if is_scalar or order in _ACQUIRES else None)
-        elif order in _ACQUIRES:
-            yield fx.Barrier(hidden=True)
+        handover = list(self._handover())
+        yield from handover
+        if order in _ACQUIRES and not any(isinstance(step, fx.Barrier) for step in handover):
+            yield from hidden_barrier(self, since=Release.V3_9)
 
-    def _may_share_result(self) -> bool:
-        is_used = bool(self.results) and self.results[0].first_use is not None
-        return is_used and scratch_of(self) is not None
+    def _handover(self) -> Iterator[fx.Effect]:
+        """One of the threads that hold an element does the atomic, and tells the others."""
+        if has_scratch(self) or any(result.first_use is not None for result in self.results):
+            if as_tensor(self.operands[0].type) is not None or isinstance(self, AtomicPollOp):
+                yield from possible_exchange(self)
+            else:
+                scope = fx.Scope.CLUSTER if num_ctas(self) > 1 else fx.Scope.GROUP
+                yield from exchange(self, scope)
 
 
 @irdl_op_definition

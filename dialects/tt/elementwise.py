@@ -1,5 +1,6 @@
 """Ops that compute each element of the result from the same element of the operands."""
 
+import re
 from collections.abc import Iterator, Sequence
 from math import prod
 from typing import ClassVar
@@ -36,6 +37,7 @@ from .constraints import (
 from .enums import PropagateNan, RoundingMode
 from .types import PointerType, as_tensor, bitwidth, element_of, shape_of
 
+_SPECIAL_REGISTER = re.compile(r"%[a-z]|\b(elect|activemask)\b")
 _F32S = scalar_or_tensor_kind("f32 or a tensor of f32", lambda type: type == f32)
 
 
@@ -263,8 +265,9 @@ class ForeignCodeOp(TritonOp):
     def effects(self) -> Iterator[fx.Effect]:
         if not is_set(self.pure):
             yield fx.Unknown()
-        # Pure code may still read the thread's id.
-        yield from (fx.Varies(value) for value in self.results if as_tensor(value.type) is None)
+        code = self.properties.get("asm_string")
+        if isinstance(code, StringAttr) and _SPECIAL_REGISTER.search(code.data):
+            yield from (fx.Varies(value) for value in self.results if as_tensor(value.type) is None)
 
 
 @irdl_op_definition

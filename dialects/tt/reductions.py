@@ -24,7 +24,7 @@ from ..define import irdl_op_definition
 from ..encodings import SliceEncodingAttr
 from .base import TritonOp, Value, require, require_same_encoding, require_same_shape, type_of
 from .constraints import I32_ATTR, INTEGER_TENSOR, TENSOR, VALUE, Derived, i32_attr
-from .scratch import exchange, exchange_along
+from .scratch import exchange_along, possible_exchange
 from .types import element_of, encoding_of, mask_of, shape_of, tensor, with_element
 
 
@@ -231,7 +231,7 @@ class HistogramOp(TritonOp):
     assembly_format = "$src (`,` $mask^)? attr-dict `:` type($src) `->` type($result)"
 
     def effects(self) -> Iterator[fx.Effect]:
-        return exchange(self, None)
+        return possible_exchange(self)
 
 
 @irdl_op_definition
@@ -267,7 +267,7 @@ class GatherOp(TritonOp):
             )
 
     def effects(self) -> Iterator[fx.Effect]:
-        return exchange(self, None)
+        return possible_exchange(self)
 
 
 def verify_lookup(table: Attribute, indices: Attribute, values: Attribute, axis: int) -> None:

@@ -146,6 +146,12 @@ def release_of(op: Operation) -> Release:
     return max(possible_releases(op))
 
 
+def seems_oldest(op: Operation) -> bool:
+    """Whether to treat the module as 3.6's. A dump of 3.7 often shows nothing that 3.6 lacks."""
+    possible = possible_releases(op)
+    return Release.V3_6 in possible and max(possible) <= Release.V3_7
+
+
 @contextmanager
 def rules_of(first: Release, op: Operation) -> Generator[None]:
     """Rules that came with `first`: a module from an older release may break them."""

@@ -7,24 +7,45 @@ from xdsl.ir import Attribute, Operation
 from ...layouts.linear import NoLayout
 from .. import effects as fx
 from .context import integer_attribute, module_attribute
+from .release import Release, release_of
 from .types import encoding_of, layout_of
 
 
+def is_allocated(op: Operation) -> bool:
+    """Whether Triton has given out the shared memory of the module around `op`."""
+    return module_attribute(op, "ttg.shared") is not None
+
+
+def has_scratch(op: Operation) -> bool:
+    return "allocation.offset" in op.attributes
+
+
 def scratch_of(op: Operation) -> fx.Scratch | None:
-    """The op's scratch. `None` if shared memory has been allocated and the op got none."""
-    offset = integer_attribute(op, "allocation.offset")
-    if offset is None and module_attribute(op, "ttg.shared") is not None:
+    """The scratch that the op has or may get. `None` if the allocation gave it none."""
+    if not has_scratch(op) and is_allocated(op):
         return None
-    return fx.Scratch(offset, integer_attribute(op, "allocation.size"))
+    offset, size = (integer_attribute(op, f"allocation.{key}") for key in ("offset", "size"))
+    return fx.Scratch(offset, size)
+
+
+def hidden_barrier(op: Operation, since: Release) -> Iterator[fx.Effect]:
+    """A barrier for the group, which the op's lowering has had since that release."""
+    if release_of(op) >= since:
+        yield fx.Barrier(hidden=True)
 
 
 def exchange(op: Operation, scope: fx.Scope | None) -> Iterator[fx.Effect]:
-    """Threads write to scratch, meet at a barrier of `scope` if there is one, and read."""
+    """Threads write to scratch, meet at a barrier of `scope` if there surely is one, and read."""
     if (scratch := scratch_of(op)) is not None:
         yield fx.Write(scratch)
         if scope is not None:
             yield fx.Barrier(scope, hidden=True)
-        yield fx.Read(scratch)
+        yield fx.Read(scratch, peers=-1 if scope is fx.Scope.CLUSTER else 0)
+
+
+def possible_exchange(op: Operation) -> Iterator[fx.Effect]:
+    """An exchange between warps, of which only the allocation tells whether it takes place."""
+    return exchange(op, fx.Scope.GROUP if has_scratch(op) else None)
 
 
 def exchange_along(op: Operation, type: Attribute, axis: int) -> Iterator[fx.Effect]:
@@ -34,7 +55,9 @@ def exchange_along(op: Operation, type: Attribute, axis: int) -> Iterator[fx.Eff
     layout = layout_of(type)
     if isinstance(layout, NoLayout):
         yield from exchange(op, None)
-    elif any(step[axis] for step in (*layout.bases["warp"], *layout.bases["block"])):
+    elif any(step[axis] for step in layout.bases["block"]) and release_of(op) >= Release.V3_8:
+        yield from exchange(op, fx.Scope.CLUSTER)
+    elif any(step[axis] for step in layout.bases["warp"]):
         yield from exchange(op, fx.Scope.GROUP)
-    elif "allocation.offset" in op.attributes:
+    elif has_scratch(op):
         yield from exchange(op, None)

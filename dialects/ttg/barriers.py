@@ -13,7 +13,7 @@ from .. import effects as fx
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, require
 from ..tt.constraints import I32_ATTR, i32_attr
-from ..tt.release import Release, possible_releases
+from ..tt.release import seems_oldest
 
 # Triton puts `local` barriers between accesses to tensor memory too.
 _ON_CHIP = fx.Space.SHARED | fx.Space.TENSOR
@@ -102,9 +102,7 @@ class LocalBarrierOp(TritonOp):
 
 def barrier(near: Operation) -> Operation:
     """A new barrier for shared memory, as the release of the module around `near` spells it."""
-    possible = possible_releases(near)
-    # 3.6 has no `ttg.barrier`, and a dump of 3.7 may show nothing that 3.6 lacks.
-    if Release.V3_6 in possible and max(possible) <= Release.V3_7:
+    if seems_oldest(near):
         from ..gpu import BarrierOp as GpuBarrierOp
 
         return GpuBarrierOp()

@@ -32,7 +32,7 @@ from ..tt.context import integer_attribute
 from ..tt.enums import RMWOp
 from ..tt.reductions import verify_lookup
 from ..tt.release import Release, rules_of
-from ..tt.scratch import exchange
+from ..tt.scratch import possible_exchange
 from ..tt.types import PointerType, bitwidth, element_of, mask_of, with_element
 from .types import TOKEN, MemDescType, memdesc_of
 
@@ -295,7 +295,7 @@ class LocalAtomicScatterRMWOp(TritonOp):
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Update(self.dst, peers=any_peer(self.dst))
         if self.result.first_use is not None:
-            yield from exchange(self, None)
+            yield from possible_exchange(self)
 
 
 @irdl_op_definition

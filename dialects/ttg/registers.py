@@ -34,26 +34,31 @@ from ..tt.constraints import (
 from ..tt.elementwise import ForeignCodeOp
 from ..tt.inference import require_shape
 from ..tt.release import Release, rules_of
-from ..tt.scratch import exchange
+from ..tt.scratch import exchange, has_scratch
 from ..tt.types import element_of, layout_of, shape_of, tensor
 from .types import MemDescType
 
 
 @lru_cache(maxsize=1024)
-def _stays_within(source: LinearLayout, result: LinearLayout, levels: tuple[str, ...]) -> bool:
-    """Whether each thread finds its new elements at its own place in each of `levels`."""
+def _stays_within(source: LinearLayout, result: LinearLayout, level: str) -> bool:
+    """Whether each lane, warp or block has the same elements, and at the same place in the tile."""
     moves = result.invert_and_compose(source)
     if isinstance(moves, NoLayout):
         return False
-    for level in levels:
-        column = list(moves.out_dims).index(level)
-        for name, steps in moves.bases.items():
-            for bit, step in enumerate(steps):
-                if name == level and (step[column] != 1 << bit or sum(step) != 1 << bit):
-                    return False
-                if name != level and step[column]:
-                    return False
-    return True
+    column = list(moves.out_dims).index(level)
+    return all(
+        step[column] == sum(step) == 1 << bit if name == level else step[column] == 0
+        for name, steps in moves.bases.items()
+        for bit, step in enumerate(steps)
+    )
+
+
+def _crosses_ctas(source: LinearLayout, result: LinearLayout) -> bool:
+    return any(map(any, source.bases["block"])) and source.bases["block"] != result.bases["block"]
+
+
+def _has_copies(layout: LinearLayout) -> bool:
+    return bool(layout.free_masks()["warp"])
 
 
 @irdl_op_definition
@@ -81,16 +86,18 @@ class ConvertLayoutOp(TritonOp):
 
     def effects(self) -> Iterator[fx.Effect]:
         source, result = layout_of(self.src.type), layout_of(self.result.type)
-        has_scratch = "allocation.offset" in self.attributes
         if isinstance(source, NoLayout) or isinstance(result, NoLayout):
             yield from exchange(self, None)
-        elif not _stays_within(source, result, ("block", "warp")):
-            yield from exchange(self, None if self.force_warp_shuffle else fx.Scope.GROUP)
-        elif has_scratch:
+        elif _crosses_ctas(source, result):
+            yield from exchange(self, fx.Scope.CLUSTER)
+        elif not _stays_within(source, result, "warp"):
+            is_sure = has_scratch(self) or not (self.force_warp_shuffle or _has_copies(source))
+            yield from exchange(self, fx.Scope.GROUP if is_sure else None)
+        elif has_scratch(self):
             # Warps that hold copies of an element share its bytes, so all of them must meet.
-            has_copies = source.free_masks()["warp"] or result.free_masks()["warp"]
-            yield from exchange(self, fx.Scope.GROUP if has_copies else fx.Scope.WARP)
-        elif not _stays_within(source, result, ("lane",)):
+            share_bytes = _has_copies(source) or _has_copies(result)
+            yield from exchange(self, fx.Scope.GROUP if share_bytes else fx.Scope.WARP)
+        elif not _stays_within(source, result, "lane"):
             yield from exchange(self, fx.Scope.WARP)
 
 

@@ -76,7 +76,7 @@ class CLCTryCancelOp(TritonOp):
             self.result,
             proxy=fx.Proxy.ASYNC,
             by=LEADER,
-            until=fx.Signal(mbarrier(self.mbarrier), _RESPONSE_BYTES),
+            until=fx.Signal(mbarrier(self, self.mbarrier), _RESPONSE_BYTES),
             peers=others,
             idle_ctas=others,
         )

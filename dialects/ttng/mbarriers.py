@@ -20,7 +20,8 @@ from ..define import irdl_op_definition
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import I32_ATTR, TENSOR, i32_attr, unit
 from ..tt.context import is_inside, num_ctas
-from ..tt.release import Release, rules_of
+from ..tt.release import Release, rules_of, seems_oldest
+from ..tt.scratch import hidden_barrier
 from ..tt.types import bitwidth, layout_of
 from ..ttg.memory import any_peer, require_mutable, require_shared, verify_transfer
 from ..ttg.types import MemDescType, memdesc_of
@@ -28,8 +29,15 @@ from ..ttg.types import MemDescType, memdesc_of
 LEADER = fx.Threads.LEADER
 
 
-def mbarrier(buffer: SSAValue) -> fx.MBarrier:
-    return fx.MBarrier(buffer, shared_by=memdesc_of(buffer).broadcast_ctas)
+def mbarrier(op: Operation, buffer: SSAValue) -> fx.MBarrier:
+    """In 3.6 each CTA has an mbarrier of its own, whatever the layout says."""
+    shared_by = memdesc_of(buffer).broadcast_ctas
+    return fx.MBarrier(buffer, shared_by=0 if shared_by and seems_oldest(op) else shared_by)
+
+
+def _served_ctas(op: Operation, from_cta: IntegerAttr[I32] | None) -> int:
+    """The bits of a CTA's id that `fromCTA` clears: one CTA arrives for all that differ in them."""
+    return 0 if from_cta is None else ~from_cta.value.data & (num_ctas(op) - 1)
 
 
 def verify_mbarrier(op: Operation, buffer: SSAValue) -> None:
@@ -88,7 +96,7 @@ class InitBarrierOp(TritonOp):
                 )
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield fx.MBarrierInit(mbarrier(self.alloc), self.count.value.data, by=LEADER)
+        yield fx.MBarrierInit(mbarrier(self, self.alloc), self.count.value.data, by=LEADER)
 
 
 @irdl_op_definition
@@ -110,7 +118,7 @@ class InvalBarrierOp(TritonOp):
         verify_mbarrier(self, self.alloc)
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield fx.MBarrierInval(mbarrier(self.alloc), by=LEADER)
+        yield fx.MBarrierInval(mbarrier(self, self.alloc), by=LEADER)
 
 
 @irdl_op_definition
@@ -136,9 +144,16 @@ class BarrierExpectOp(TritonOp):
         _verify_from_cta(self, self.alloc, self.from_cta)
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield fx.Barrier(hidden=True)
-        size = self.size.value.data
-        yield fx.MBarrierArrive(mbarrier(self.alloc), expect=size, by=LEADER, when=self.pred)
+        served = _served_ctas(self, self.from_cta)
+        yield from hidden_barrier(self, since=Release.V3_8)
+        yield fx.MBarrierArrive(
+            mbarrier(self, self.alloc),
+            expect=self.size.value.data,
+            by=LEADER,
+            when=self.pred,
+            peers=served,
+            idle_ctas=served,
+        )
 
 
 @irdl_op_definition
@@ -169,13 +184,15 @@ class ArriveBarrierOp(TritonOp):
             require_own_mbarriers(self, self.alloc)
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield fx.Barrier(hidden=True)
+        served = _served_ctas(self, self.from_cta)
+        yield from hidden_barrier(self, since=Release.V3_8)
         yield fx.MBarrierArrive(
-            mbarrier(self.alloc),
+            mbarrier(self, self.alloc),
             self.count.value.data,
             by=LEADER,
             when=self.pred,
-            peers=self.multicast_cta.value.data,
+            peers=served | self.multicast_cta.value.data,
+            idle_ctas=served,
         )
 
 
@@ -207,7 +224,7 @@ class WaitBarrierOp(TritonOp):
         verify_mbarrier(self, self.alloc)
 
     def effects(self) -> Iterator[fx.Effect]:
-        barrier = mbarrier(self.alloc)
+        barrier = mbarrier(self, self.alloc)
         yield fx.MBarrierWait(barrier, self.phase, when=self.pred, idle_ctas=barrier.shared_by)
 
 
@@ -229,7 +246,9 @@ class AsyncCopyMbarrierArriveOp(TritonOp):
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.MBarrierArrive(
-            mbarrier(self.barrier), after=fx.Queue.CP_ASYNC, holds_phase=self.no_increment is None
+            mbarrier(self, self.barrier),
+            after=fx.Queue.CP_ASYNC,
+            holds_phase=self.no_increment is None,
         )
 
 
@@ -266,5 +285,5 @@ class AsyncSharedStoreOp(TritonOp):
             )
 
     def effects(self) -> Iterator[fx.Effect]:
-        signal = fx.Signal(mbarrier(self.mbarrier), memdesc_of(self.dst).bytes_per_cta)
+        signal = fx.Signal(mbarrier(self, self.mbarrier), memdesc_of(self.dst).bytes_per_cta)
         yield fx.Write(self.dst, until=signal, elements=self.src, peers=any_peer(self.dst))

@@ -22,6 +22,8 @@ from ..tt.constraints import Case, unit
 from ..tt.context import module_attribute
 from ..tt.directives import Enum
 from ..tt.enums import ScaleDotElemType
+from ..tt.release import Release
+from ..tt.scratch import hidden_barrier, is_allocated
 from ..ttg.types import TOKEN, MemDescType, memdesc_of
 from . import tcgen05_rules as rules
 from .directives import Signals, Token
@@ -52,14 +54,14 @@ def issue(
 
 
 def commit(
-    barrier: SSAValue, pair: int, when: Sequence[SSAValue | None], sources: Sequence[SSAValue] = ()
+    op: Operation, barrier: SSAValue, when: Sequence[SSAValue | None], sources: Sequence[SSAValue]
 ) -> fx.Effect:
     """The arrival on `barrier` in each CTA of the pair, and in each that shares a source."""
-    peers = pair
+    peers = pair = pair_bit(op)
     for source in sources:
         peers |= memdesc_of(source).broadcast_ctas
     return fx.MBarrierArrive(
-        mbarrier(barrier), after=TCGEN05, by=LEADER, when=when, peers=peers, idle_ctas=pair
+        mbarrier(op, barrier), after=TCGEN05, by=LEADER, when=when, peers=peers, idle_ctas=pair
     )
 
 
@@ -81,14 +83,14 @@ def _mma_effects(
 ) -> Iterator[fx.Effect]:
     pair = pair_bit(op)
     if op.barriers:
-        yield fx.Barrier(hidden=True)
+        yield from hidden_barrier(op, since=Release.V3_8)
     for source in sources:
         yield issue(fx.Read, source, pair, op.pred)
     yield issue(fx.Write, op.d, pair, op.pred)
     shared = [s for s in sources if op.multicast and not memdesc_of(s).in_tensor_memory]
     for barrier, pred in zip(op.barriers, op.barrier_preds, strict=True):
-        yield commit(barrier, pair, (op.pred, pred), shared)
-    if op.is_async is None:
+        yield commit(op, barrier, (op.pred, pred), shared)
+    if op.is_async is None and not is_allocated(op):
         # Triton later gives it an mbarrier of its own, which every thread waits on.
         yield fx.Wait(TCGEN05)
         yield fx.Barrier(hidden=True)
@@ -239,5 +241,5 @@ class TCGen5CommitOp(TritonOp):
         rules.verify_completion(self, self.barrier)
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield fx.Barrier(hidden=True)
-        yield commit(self.barrier, pair_bit(self), (self.pred,), self.descs)
+        yield from hidden_barrier(self, since=Release.V3_8)
+        yield commit(self, self.barrier, (self.pred,), self.descs)

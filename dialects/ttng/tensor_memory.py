@@ -38,6 +38,13 @@ def _require_tensor_memory(buffer: SSAValue, role: str = "the buffer") -> None:
     require(memdesc_of(buffer).in_tensor_memory, f"{role} must be in tensor memory")
 
 
+def _transfer(op: Operation, access: fx.Access) -> Iterator[fx.Effect]:
+    """Before 3.9 had `ttng.tmem_wait`, each load and store waited for itself."""
+    yield access
+    if release_of(op) <= Release.V3_8 and isinstance(access.until, fx.Queue):
+        yield fx.Wait(access.until)
+
+
 @irdl_op_definition
 class TMEMAllocOp(TritonOp):
     """A new buffer in tensor memory, which holds `src` if that is given."""
@@ -68,7 +75,9 @@ class TMEMAllocOp(TritonOp):
             first_lane=integer_attribute(self, "tensor_memory_row_offset") or 0,
         )
         if self.src is not None:
-            yield fx.Write(self.result, _TENSOR, until=fx.Queue.TMEM_STORE, elements=self.src)
+            yield from _transfer(
+                self, fx.Write(self.result, _TENSOR, until=fx.Queue.TMEM_STORE, elements=self.src)
+            )
 
 
 @irdl_op_definition
@@ -117,7 +126,9 @@ class TMEMLoadOp(TritonOp):
             )
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield fx.Read(self.src, _TENSOR, until=fx.Queue.TMEM_LOAD, elements=self.result)
+        yield from _transfer(
+            self, fx.Read(self.src, _TENSOR, until=fx.Queue.TMEM_LOAD, elements=self.result)
+        )
 
 
 @irdl_op_definition
@@ -151,7 +162,9 @@ class TMEMStoreOp(TritonOp):
 
     def effects(self) -> Iterator[fx.Effect]:
         queue = fx.Queue.TMEM_STORE
-        yield fx.Write(self.dst, _TENSOR, until=queue, elements=self.src, when=self.pred)
+        yield from _transfer(
+            self, fx.Write(self.dst, _TENSOR, until=queue, elements=self.src, when=self.pred)
+        )
 
 
 @irdl_op_definition
@@ -293,4 +306,4 @@ class TMEMCopyOp(TritonOp):
         yield issue(fx.Read, self.src, pair)
         yield issue(fx.Write, self.dst, pair)
         if self.barrier is not None:
-            yield commit(self.barrier, pair, ())
+            yield commit(self, self.barrier, (), ())

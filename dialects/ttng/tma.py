@@ -13,12 +13,16 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
+from ...layouts.linear import NoLayout
+from ...layouts.shared import tma_box
 from .. import effects as fx
 from ..define import irdl_op_definition
+from ..encodings import NVMMASharedEncodingAttr
 from ..tt.base import CachedAccessOp, TritonOp, Value
 from ..tt.constraints import FALSE, I32_ATTR, Case, Kind, i32_attr, integer_of, tensor_kind, unit
 from ..tt.descriptors import verify_tile
 from ..tt.enums import DescriptorReduceKind
+from ..tt.release import Release, release_of
 from ..tt.types import TensorDescriptor, TensorDescType
 from ..ttg.types import MemDescType, memdesc_of
 from . import tma_rules as rules
@@ -26,31 +30,42 @@ from .mbarriers import mbarrier
 
 _DESCRIPTOR = Kind("a tensor descriptor", lambda type: isinstance(type, TensorDescriptor))
 _ROW_INDICES = tensor_kind("a tensor of i32", integer_of(32))
-_ISSUERS = fx.Threads.WARP_LEADERS
+
+
+def _issuers(buffer: SSAValue) -> fx.Threads:
+    """A tile of several boxes is dealt out to the warps."""
+    type = memdesc_of(buffer)
+    tile, layout = type.shape_per_cta, type.encoding
+    if isinstance(layout, NVMMASharedEncodingAttr):
+        swizzle = layout.swizzling_byte_width, layout.element_bit_width
+        box = tma_box(tile, *swizzle, layout.transposed, layout.fp4_padded)
+        if not isinstance(box, NoLayout) and tuple(box) == tile and not layout.fp4_padded:
+            return fx.Threads.LEADER
+    return fx.Threads.WARP_LEADERS
 
 
 def _load(
-    desc: SSAValue, buffer: SSAValue, barrier: SSAValue, pred: SSAValue, multicast: bool
+    op: "AsyncTMACopyGlobalToLocalOp | AsyncTMAGatherOp", issuers: fx.Threads
 ) -> Iterator[fx.Effect]:
-    type = memdesc_of(buffer)
-    peers = type.broadcast_ctas if multicast else 0
-    yield fx.Read(desc, fx.Space.GLOBAL, proxy=fx.Proxy.TENSORMAP, by=_ISSUERS, when=pred)
+    type = memdesc_of(op.result)
+    peers = 0 if op.multicast is None else type.broadcast_ctas
+    yield fx.Read(op.desc, fx.Space.GLOBAL, proxy=fx.Proxy.TENSORMAP, by=issuers, when=op.pred)
     yield fx.Write(
-        buffer,
+        op.result,
         proxy=fx.Proxy.ASYNC,
-        by=_ISSUERS,
-        when=pred,
-        until=fx.Signal(mbarrier(barrier), type.bytes_per_cta),
+        by=issuers,
+        when=op.pred,
+        until=fx.Signal(mbarrier(op, op.barrier), type.bytes_per_cta),
         peers=peers,
         idle_ctas=peers,
     )
 
 
-def _store(desc: SSAValue, buffer: SSAValue) -> Iterator[fx.Effect]:
+def _store(desc: SSAValue, buffer: SSAValue, issuers: fx.Threads) -> Iterator[fx.Effect]:
     queue = fx.Queue.TMA_STORE
-    yield fx.Read(desc, fx.Space.GLOBAL, proxy=fx.Proxy.TENSORMAP, by=_ISSUERS)
-    yield fx.Read(buffer, proxy=fx.Proxy.ASYNC, by=_ISSUERS, until=queue)
-    yield fx.Write(None, fx.Space.GLOBAL, proxy=fx.Proxy.ASYNC, by=_ISSUERS, until=queue)
+    yield fx.Read(desc, fx.Space.GLOBAL, proxy=fx.Proxy.TENSORMAP, by=issuers)
+    yield fx.Read(buffer, proxy=fx.Proxy.ASYNC, by=issuers, until=queue)
+    yield fx.Write(None, fx.Space.GLOBAL, proxy=fx.Proxy.ASYNC, by=issuers, until=queue)
     yield fx.Commit(queue)
 
 
@@ -103,7 +118,7 @@ class AsyncTMACopyGlobalToLocalOp(CachedAccessOp):
         rules.verify_load(self, self.desc, self.result, self.barrier)
 
     def effects(self) -> Iterator[fx.Effect]:
-        return _load(self.desc, self.result, self.barrier, self.pred, self.multicast is not None)
+        return _load(self, _issuers(self.result))
 
 
 @irdl_op_definition
@@ -149,7 +164,7 @@ class AsyncTMAGatherOp(TritonOp):
         rules.verify_row_copy(self, self.desc, self.x_offsets, self.result)
 
     def effects(self) -> Iterator[fx.Effect]:
-        return _load(self.desc, self.result, self.barrier, self.pred, self.multicast is not None)
+        return _load(self, fx.Threads.WARP_LEADERS)
 
 
 @irdl_op_definition
@@ -176,7 +191,7 @@ class AsyncTMACopyLocalToGlobalOp(TritonOp):
         rules.verify_layout(self, self.desc, self.src)
 
     def effects(self) -> Iterator[fx.Effect]:
-        return _store(self.desc, self.src)
+        return _store(self.desc, self.src, _issuers(self.src))
 
 
 @irdl_op_definition
@@ -206,7 +221,7 @@ class AsyncTMAReduceOp(TritonOp):
         rules.verify_reduction(self, DescriptorReduceKind.of(self.kind), self.desc)
 
     def effects(self) -> Iterator[fx.Effect]:
-        return _store(self.desc, self.src)
+        return _store(self.desc, self.src, _issuers(self.src))
 
 
 @irdl_op_definition
@@ -233,7 +248,7 @@ class AsyncTMAScatterOp(TritonOp):
         rules.verify_row_copy(self, self.desc, self.x_offsets, self.src)
 
     def effects(self) -> Iterator[fx.Effect]:
-        return _store(self.desc, self.src)
+        return _store(self.desc, self.src, fx.Threads.WARP_LEADERS)
 
 
 @irdl_op_definition
@@ -253,5 +268,6 @@ class TMAStoreWaitOp(TritonOp):
     assembly_format = "attr-dict"
 
     def effects(self) -> Iterator[fx.Effect]:
-        reads_only = self.read_only is not None
+        # Until 3.7 there was no other kind of wait.
+        reads_only = self.read_only is not None or release_of(self) <= Release.V3_7
         yield fx.Wait(fx.Queue.TMA_STORE, self.pendings.value.data, reads_only=reads_only)

@@ -41,6 +41,8 @@ from ..tt.constraints import (
 from ..tt.context import num_warps
 from ..tt.dots import PrecisionOp, verify_product
 from ..tt.enums import InputPrecision
+from ..tt.release import Release
+from ..tt.scratch import hidden_barrier
 from ..tt.types import bitwidth, encoding_of, shape_of
 from ..ttg.types import MemDescType
 
@@ -149,5 +151,5 @@ class WarpGroupDotWaitOp(TritonOp):
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Wait(fx.Queue.WGMMA, self.pendings.value.data)
         if self.warp_group_local is None and (num_warps(self) or 0) > _WARPGROUP:
-            yield fx.Barrier(hidden=True)
+            yield from hidden_barrier(self, since=Release.V3_9)
         yield from map(fx.Forward, self.outputs, self.inputs)
