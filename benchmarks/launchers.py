@@ -99,7 +99,8 @@ class Case:
 
     @functools.cached_property
     def expected(self) -> Sequence[Any]:
-        return self.reference()
+        with self.outputs[0].device:  # where the reference makes its own tensors
+            return self.reference()
 
     def error(self, results: Sequence[Any]) -> float:
         """The worst distance of `results` from the reference, in the unit of `tolerance`."""
