@@ -68,14 +68,14 @@ class Buffers:
         return places
 
     def allocations(self, value: SSAValue) -> tuple[Place, ...]:
-        """The whole buffers that `value` may point into."""
+        """Somewhere in each buffer that `value` may point into."""
         if value not in self._whole:
             found: list[Place] = []
             for origin in self._origins(value, through_views=True):
                 if origin in self._whole:
                     found += self._whole[origin]
                 else:
-                    found += (Place(place.buffer) for place in self._origin(origin))
+                    found += (place.somewhere() for place in self._origin(origin))
             self._whole[value] = _few(found)
         return self._whole[value]
 
@@ -144,7 +144,7 @@ class Buffers:
             return place.narrowed(Step(source, (number(view.index),), (1,), is_slot=True))
         if view.offsets is not None and (shape := _shape(result)) is not None:
             if len(shape) != len(view.offsets):
-                return Place(place.buffer)
+                return place.somewhere()
             sizes = tuple(size if size >= 0 else None for size in shape)
             return place.narrowed(Step(source, tuple(map(number, view.offsets)), sizes))
         if view.byte_offset is not None:
@@ -159,13 +159,13 @@ class Buffers:
         before, after = _bit_size(source), _bit_size(result)
         is_dense = all(s.is_slot or s.axes == _BYTES or not s.starts for s in place.steps)
         if view.somewhere or view.offsets is not None or not is_dense:
-            return Place(place.buffer)
+            return place.somewhere()
         if before is not None and after is not None and after <= before:
             return place.narrowed(Step((source, result)))
-        if _shape(result) is None and hasattr(result, "addr_space"):
+        if result.name == "llvm.ptr":
             return _bytes(place, constant(0), None)
         # A descriptor has no extent of its own: it stands for its source.
-        return place if _shape(result) is None else Place(place.buffer)
+        return place if _shape(result) is None else place.somewhere()
 
 
 def _is_pointer(place: Place) -> bool:
@@ -187,7 +187,7 @@ def _bytes(place: Place, offset: Number, size: int | None) -> Place:
 def _few(places: Sequence[Place]) -> tuple[Place, ...]:
     found = tuple(dict.fromkeys(places))
     if len(found) > _MAX_PLACES:
-        found = tuple(dict.fromkeys(Place(place.buffer) for place in found))
+        found = tuple(dict.fromkeys(place.somewhere() for place in found))
     return found if 0 < len(found) <= _MAX_PLACES else (ANYWHERE,)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
-from .numbers import Number, are_apart
+from .numbers import UNKNOWN, Number, are_apart
 
 
 class Buffer(NamedTuple):
@@ -53,6 +53,10 @@ class Place(NamedTuple):
 
     def without_symbols(self) -> "Place":
         return self.map(Number.without_symbols)
+
+    def somewhere(self) -> "Place":
+        """An unknown part of our buffer. No later step can tell two of these apart."""
+        return Place(self.buffer).narrowed(Step("somewhere", (UNKNOWN,), (None,)))
 
     def narrowed(self, step: Step) -> "Place":
         return self if self.buffer is None else Place(self.buffer, (*self.steps, step))

@@ -1,6 +1,6 @@
 """What the analyses ask of a module again and again, worked out once."""
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import StringAttr, UnrealizedConversionCastOp
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from ..dialects import effects as fx
@@ -132,6 +132,8 @@ class Program:
             op = value.op
             if is_select(op):
                 return list(op.operands[1:])
+            if isinstance(op, UnrealizedConversionCastOp):
+                return list(op.operands) if len(op.operands) == len(op.results) == 1 else None
             for effect in self.effects(op) or ():
                 if isinstance(effect, fx.Forward) and effect.result is value:
                     return [effect.source]

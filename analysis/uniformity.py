@@ -50,9 +50,8 @@ class Uniformity:
                 self._pending.append(effect.result)
                 self.ids[effect.result] = effect.holds
         # Triton's scalars are the same in all threads by definition, wherever they come from.
-        if (not triton and (effects is None or any(map(_gives_each_thread_its_own, effects)))) or (
-            op.results and any(self._returns_varying(op, effect) for effect in effects or ())
-        ):
+        is_own = not triton and (effects is None or any(map(_gives_each_thread_its_own, effects)))
+        if op.results and (is_own or any(self._returns_varying(op, e) for e in effects or ())):
             self._pending += op.results
         if op.regions and op.parent is not None and self._hands_out_work(op):
             self._split_regions(op)

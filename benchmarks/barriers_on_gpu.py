@@ -152,7 +152,7 @@ def faults(result):
 
 def report(results, control):
     print(
-        "| kernel | bar.sync: stock, minimized, rebuilt | stock µs | minimized | rebuilt | noise |"
+        "| kernel | bar.sync | stock µs | minimized | rebuilt | stock again |"
     )
     for name, result in results.items():
         if result:

@@ -113,6 +113,10 @@ class FenceRules(Rules):
             return Verdict.UNRELATED
         if self._is_cluster and not (first.reaches_peers or second.reaches_peers):
             return Verdict.UNRELATED
+        # An address that cannot be traced is no reason to think that it is an mbarrier's.
+        is_untraced = fact.touch.place.buffer is not None and touch.place.buffer is None
+        if first.mode is Mode.SET_UP and is_untraced and not self.cautious:
+            return Verdict.UNRELATED
         found = overlap(fact.touch, touch)
         is_harmless = first.mode is second.mode is Mode.READ
         return Verdict.READS if found is Verdict.CONFLICT and is_harmless else found

@@ -61,7 +61,8 @@ def touches_of(effect: fx.Effect, scope: Scope, maker: Touches) -> list[Touch]:
     if _is_meeting(effect, scope) or isinstance(effect, fx.MBarrierInitFence):
         return maker.everywhere(Mode.MEET)
     if isinstance(effect, fx.SideEffect):
-        return [maker.anywhere(Mode.WRITE, fx.Space.GLOBAL)]
+        # A print, or a signal to the next grid, is seen from outside. A shuffle is not.
+        return [maker.anywhere(Mode.WRITE, fx.Space.GLOBAL)] if maker.is_only_seen_outside else []
     if isinstance(effect, fx.Wait) and scope.group.kernel.is_open:
         # It may complete what a caller has started.
         return maker.everywhere(Mode.UNKNOWN)

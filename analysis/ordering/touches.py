@@ -73,6 +73,7 @@ class Touches:
         self._graph = graph
         self._scope = scope
         self._kernel = scope.group.kernel
+        self.is_only_seen_outside = len(effects) == 1
         accesses = (effect for effect in effects if isinstance(effect, fx.Access))
         self._until = next((access.until for access in accesses if access.until), None)
 

@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+"""Has `check-sync` judge the passes that place and remove barriers and fences, on seeded kernels.
+
+A kernel that checks clean must still do so after `minimize-sync`. One that checks clean with a
+barrier and a fence everywhere must do so with just those that the two insertion passes place. A
+second run of any of them must change nothing.
+"""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+from strip_barriers import BARRIERS, FENCES, named
+from sync_programs import FAMILIES, generate, synchronise
+
+from warploom.analysis.checker import check
+from warploom.passes.pipeline import run_pipeline
+from warploom.syntax.diagnostics import collect
+from warploom.syntax.text import parse, to_text
+
+INSERTIONS = "insert-proxy-fences,insert-barriers", "insert-barriers,insert-proxy-fences"
+
+
+class TrialFailure(Exception):
+    pass
+
+
+def findings(module):
+    return [finding for report in check(module, "synced") for finding in report.findings]
+
+
+def rewrite(pipeline, text, tally):
+    """Runs `pipeline` on a kernel that it must leave clean, and gives the result."""
+    module = parse(text)
+    before = len(named(module, BARRIERS + FENCES))
+    with collect(remarks=False):
+        run_pipeline(pipeline, module)
+        result = to_text(module)
+        if found := findings(module):
+            raise TrialFailure(f"after {pipeline}: {found[0].message}\n{text}\n// -----\n{result}")
+        run_pipeline(pipeline, module)
+    if to_text(module) != result:
+        raise TrialFailure(f"a second {pipeline} changes\n{result}\n// -----\n{to_text(module)}")
+    change = len(named(module, BARRIERS + FENCES)) - before
+    tally["added" if change > 0 else "removed"] += abs(change)
+    tally[pipeline] += 1
+    return result
+
+
+def trial(family, seed, lower=lambda text: text):
+    """What was tried on this kernel. `lower` may turn it into another form first."""
+    tally = Counter()
+    kernel = generate(family, seed)
+
+    def variant(barriers, fences):
+        return lower(synchronise(family, kernel, seed, barriers, fences))
+
+    if findings(parse(variant(1, 1))):
+        return Counter({"kernels that race whatever is added": 1})
+    placed = rewrite(INSERTIONS[seed % 2], variant(0, 0), tally)
+    rewrite("minimize-sync", placed, tally)
+    # The fewer there are to begin with, the more each one matters.
+    for share in (0.4, 0.6, 0.8, 1):
+        if not findings(parse(text := variant(share, share))):
+            rewrite("minimize-sync", text, tally)
+            break
+    rewrite("minimize-sync", rewrite(INSERTIONS[seed % 2], variant(0.25, 0.25), tally), tally)
+    return tally
+
+
+def as_blocks(text):
+    """The kernel with `cf` for `scf`, by Triton's own pass."""
+    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+    from judges import triton_opt
+
+    module = triton_opt.parse(text)
+    triton_opt.run_passes(module, ["scf_to_cf"])
+    return triton_opt.to_text(module)
+
+
+def main():
+    cli = argparse.ArgumentParser(description=__doc__)
+    cli.add_argument("--family", choices=FAMILIES, action="append", help="default: both")
+    cli.add_argument("--first", type=int, default=0, help="the first seed")
+    cli.add_argument("--count", type=int, default=200, help="kernels of each family")
+    cli.add_argument("--cf", action="store_true", help="lower Triton kernels to cf first")
+    args = cli.parse_args()
+    failures = 0
+    for family in args.family or FAMILIES:
+        tally = Counter()
+        lowering = (as_blocks,) if args.cf and family == "triton" else ()
+        for seed in range(args.first, args.first + args.count):
+            try:
+                tally += trial(family, seed, *lowering)
+            except TrialFailure as failure:
+                failures += 1
+                print(f"// error: {family} kernel {seed}: {failure}", file=sys.stderr)
+        print(family, dict(tally))
+    print(f"{failures} failures")
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
