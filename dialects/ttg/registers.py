@@ -54,7 +54,17 @@ def _stays_within(source: LinearLayout, result: LinearLayout, level: str) -> boo
 
 
 def _crosses_ctas(source: LinearLayout, result: LinearLayout) -> bool:
-    return any(map(any, source.bases["block"])) and source.bases["block"] != result.bases["block"]
+    """Whether some CTA needs an element of which it holds no copy."""
+    if source.in_size("block") == 1 or isinstance(
+        moves := result.invert_and_compose(source), NoLayout
+    ):
+        return False
+    column, distinct = list(moves.out_dims).index("block"), ~source.free_masks()["block"]
+    return any(
+        (step[column] ^ (1 << bit if name == "block" else 0)) & distinct
+        for name, steps in moves.bases.items()
+        for bit, step in enumerate(steps)
+    )
 
 
 def _has_copies(layout: LinearLayout) -> bool:
