@@ -36,7 +36,7 @@ def all_dialects() -> list[Dialect]:
 
 @irdl_attr_definition(init=False)
 class _OpaqueAttr(UnregisteredAttr):
-    """One class for all: xDSL makes one for each name and context, and those never compare equal."""
+    """One class for all: xDSL's, one for each name and context, never compare equal."""
 
 
 @irdl_attr_definition(init=False)

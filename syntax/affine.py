@@ -46,6 +46,16 @@ class FaithfulAffineParser(AffineParser):
     _nodes = 0
     _open = 0
 
+    def _parse_affine_space(self) -> tuple[list[str], list[str]]:
+        position = self.pos
+        dims, symbols = super()._parse_affine_space()
+        if len(dims + symbols) > limits.ATTRIBUTE_DEPTH:
+            limit = limits.ATTRIBUTE_DEPTH
+            self.raise_error(f"more dimensions and symbols than the limit of {limit}", position)
+        if len({*dims, *symbols}) < len(dims + symbols):
+            self.raise_error("two dimensions or symbols have the same name", position)
+        return dims, symbols
+
     def _parse_primary(self, parse_optional_bare_id: Callable[[], AffineExpr | None]) -> AffineExpr:
         self._nodes += 1
         if self._nodes > limits.ATTRIBUTE_DEPTH:

@@ -6,11 +6,15 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
+    AffineMapAttr,
     DenseResourceAttr,
     IndexType,
+    IntegerAttr,
+    MemRefType,
     NoneAttr,
     ShapedType,
     StringAttr,
+    UnrankedMemRefType,
     UnregisteredAttr,
     VectorType,
 )
@@ -176,6 +180,20 @@ class AttributeParser(AliasParser):
     def _parse_vector_attrs(self) -> VectorType:
         self._check_rank()
         return super()._parse_vector_attrs()
+
+    def _parse_memref_attrs(self) -> MemRefType | UnrankedMemRefType:
+        """To MLIR, the identity layout and memory space 0 are the same as none."""
+        type = super()._parse_memref_attrs()
+        if not isinstance(type, MemRefType):
+            return type
+        layout, space = type.layout, type.memory_space
+        if isinstance(layout, AffineMapAttr) and layout.data == AffineMap.identity(len(type.shape)):
+            layout = NoneAttr()
+        if isinstance(space, IntegerAttr) and not space.value.data:
+            space = NoneAttr()
+        if layout is type.layout and space is type.memory_space:
+            return type
+        return MemRefType(type.element_type, type.shape, layout, cast(Attribute, space))
 
     def _check_rank(self) -> None:
         # Before parsing: each `x` lexes the rest of the shape again, which is quadratic.

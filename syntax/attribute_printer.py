@@ -10,16 +10,21 @@ from xdsl.dialects.builtin import (
     AffineMapAttr,
     AffineSetAttr,
     AnyFloat,
+    ArrayAttr,
     CallSiteLoc,
     ComplexType,
     DenseArrayBase,
     DenseIntOrFPElementsAttr,
     FileLineColLoc,
+    FloatAttr,
     FusedLoc,
+    IntegerAttr,
     IntegerType,
+    MemRefType,
     NameLoc,
     NoneAttr,
     StringAttr,
+    UnrankedMemRefType,
 )
 from xdsl.ir import Attribute
 from xdsl.printer import Printer
@@ -32,6 +37,7 @@ from .source import Alias, Surroundings
 
 _T = TypeVar("_T")
 _NEEDS_ESCAPE = re.compile(r'[^ -~]|["\\]')
+_IMPLIED_TYPES: dict[type[Attribute], str] = {IntegerAttr: " : i64", FloatAttr: " : f64"}
 _LONGEST_LIST = 100
 """MLIR prints more elements than this in hexadecimal."""
 
@@ -128,12 +134,23 @@ class AttributePrinter(Printer):
             array = cast(DenseArrayBase, attribute)
             elements = ", ".join(_spell_each(array.data.data, array.elt_type))
             self.pieces.append(f"array<{array.elt_type}{': ' if elements else ''}{elements}>")
+        elif kind is ArrayAttr:
+            items = cast(ArrayAttr[Attribute], attribute).data
+            self.pieces.append(f"[{', '.join(map(self._spell_briefly, items))}]")
+        elif kind is MemRefType or kind is UnrankedMemRefType:
+            text = self.capture(super().print_attribute, attribute)
+            space = cast(MemRefType, attribute).memory_space
+            self.pieces.append(f"{text[:-1].removesuffix(_implied_type(space))}>")
         elif kind is AffineMapAttr:
             self.pieces.append(affine.spell_map(cast(AffineMapAttr, attribute).data))
         elif kind is AffineSetAttr:
             self.pieces.append(affine.spell_set(cast(AffineSetAttr, attribute).data))
         else:
             super().print_attribute(attribute)
+
+    def _spell_briefly(self, attribute: Attribute) -> str:
+        text = self.capture(self.print_attribute, attribute)
+        return text if text.startswith("0x") else text.removesuffix(_implied_type(attribute))
 
     def print_attr_dict(self, attr_dict: Mapping[str, Attribute]) -> None:
         super().print_attr_dict({name: attr_dict[name] for name in sorted(attr_dict)})
@@ -146,6 +163,11 @@ class AttributePrinter(Printer):
 
     def print_resource_handle(self, dialect: str, handle: str) -> None:
         self.print_identifier_or_string_literal(handle)
+
+
+def _implied_type(attribute: Attribute) -> str:
+    """The ending that MLIR leaves off a number in an array or a memory space."""
+    return _IMPLIED_TYPES.get(type(attribute), "")
 
 
 def _spell_each(data: bytes, element: Any) -> list[str]:

@@ -82,8 +82,7 @@ def remarks_wanted() -> bool:
 def report(diagnostic: Diagnostic) -> None:
     """Hand `diagnostic` to the collector. With none, an error is raised and the rest is dropped."""
     if (collector := _collector.get()) is not None:
-        if collector.remarks or diagnostic.severity != "remark":
-            collector.diagnostics.append(diagnostic)
+        collector.diagnostics.append(diagnostic)
     elif diagnostic.severity == "error":
         raise DiagnosticError(diagnostic)
 
@@ -105,7 +104,7 @@ def warning(op: Operation, message: str, notes: Notes = ()) -> None:
     report(about(op, "warning", message, notes))
 
 
-def remark(op: Operation, message: str, notes: Notes = ()) -> None:
-    """Say why a rewrite fired at `op`, or did not."""
-    if remarks_wanted():
+def remark(op: Operation, message: str, notes: Notes = (), *, always: bool = False) -> None:
+    """Say why a rewrite fired at `op`, or did not. `always` is for a pass whose output this is."""
+    if always or remarks_wanted():
         report(about(op, "remark", message, notes))

@@ -29,7 +29,6 @@ _PATTERNS: list[tuple[Kind | None, str]] = [
 _KINDS = [None, *(kind for kind, _ in _PATTERNS)]
 _TOKEN = re.compile(f"{SPACE}(?:{'|'.join(f'({pattern})' for _, pattern in _PATTERNS)})", re.ASCII)
 _SPACE = re.compile(SPACE, re.ASCII)
-_NUMBERS = (Kind.FLOAT_LIT, Kind.INTEGER_LIT)
 
 
 class LightToken(Token[Kind, str]):
@@ -60,7 +59,7 @@ class RegexLexer(MLIRLexer):
         start, end = match.span(group)
         text = match[group]
         kind = _KINDS[group] or KIND_BY_PUNCTUATION_SPELLING[text]
-        if end - start > limits.NUMBER_LENGTH and kind in _NUMBERS:
+        if end - start > limits.NUMBER_LENGTH and text.lstrip("#")[0].isdigit():
             message = f"this number is longer than the limit of {limits.NUMBER_LENGTH} characters"
             raise ParseError(Span(start, end, self.input), message)
         self.pos = end

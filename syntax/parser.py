@@ -211,7 +211,7 @@ class SourceParser(ScopeParser):
     def _bind_results(self, op: Operation, names: ResultNames, position: int) -> None:
         results = tuple(op.results)
         if names and (named := sum(count for _, count in names)) != len(results):
-            self.raise_error(f"the op has {len(results)} results, but {named} are named", position)
+            self.raise_error(f"{named} results are named, but the op has {len(results)}", position)
         first = 0
         for name, count in names:
             self._bind(name, results[first : first + count], position)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import cast
 
 from xdsl.context import Context
-from xdsl.ir import AttributeInvT, Block, Region, SSAValue
+from xdsl.dialects.builtin import UNKNOWN_LOC
+from xdsl.ir import AttributeInvT, Block, BlockArgument, Region, SSAValue
 from xdsl.parser import ForwardDeclaredValue, Parser, UnresolvedOperand
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
@@ -102,8 +103,12 @@ class ScopeParser(AttributeParser):
         return None if token is None else self._block_named(token.text, token.start)
 
     def _add_arguments(self, block: Block, arguments: Sequence[Parser.Argument]) -> None:
-        for index, argument in enumerate(arguments):
-            value = block.insert_arg(argument.type, index, argument.location)
+        # All at once: `insert_arg` copies the list each time.
+        block._args = tuple(  # pyright: ignore[reportPrivateUsage]
+            BlockArgument(argument.type, block, index, argument.location or UNKNOWN_LOC)
+            for index, argument in enumerate(arguments)
+        )
+        for value, argument in zip(block.args, arguments, strict=True):
             setattr(value, SPELLING, argument.name.text)
             self._bind(argument.name.text, (value,), argument.name.start)
 

@@ -129,7 +129,9 @@ class _Verifier:
         for region in op.regions:
             blocks = list(region.blocks)
             for block in blocks:
-                _check_ending(op, block, may_fall_off=len(blocks) == 1)
+                if problem := _bad_ending(op, block, may_fall_off=len(blocks) == 1):
+                    self._fail_in_own_words(op)
+                    _fail(*problem)
             if blocks and blocks[0].first_use is not None:
                 _fail(op, "has a branch to the entry block of its region")
             if isinstance(op, UnregisteredOp):
@@ -140,6 +142,14 @@ class _Verifier:
             elif blocks:
                 self._verify_control_flow(region, blocks)
         self._visible = outer
+
+    def _fail_in_own_words(self, op: Operation) -> None:
+        """An op can often name the terminator that it lacks, unless it crashes for lack of it."""
+        try:
+            self._run(op, self._rules[type(op)].others)
+        except DiagnosticError as error:
+            if error.__cause__ is None:
+                raise
 
     def _verify_block(self, block: Block) -> None:
         visible = self._visible
@@ -191,10 +201,11 @@ def _check_successors(op: Operation) -> None:
         _fail(op, "branches to a block of another region")
 
 
-def _check_ending(op: Operation, block: Block, *, may_fall_off: bool) -> None:
+def _bad_ending(op: Operation, block: Block, *, may_fall_off: bool) -> tuple[Operation, str] | None:
     if may_fall_off and op.has_trait(NoTerminator):
-        return
+        return None
     if block.last_op is None:
-        _fail(op, "has an empty block: expected at least a terminator")
+        return op, "has an empty block: expected at least a terminator"
     if not block.last_op.has_trait(IsTerminator):
-        _fail(block.last_op, "ends its block but is not a terminator")
+        return block.last_op, "ends its block but is not a terminator"
+    return None
