@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp, UnregisteredOp
-from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
 from .attribute_printer import AttributePrinter, quoted
@@ -73,6 +73,12 @@ class SourcePrinter(AttributePrinter):
                 location = old.location
             if location is not UNKNOWN_LOC or self._locations:
                 self.pieces.append(f" loc({self.spell_location(location, any_alias=True)})")
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        if attribute is UNKNOWN_LOC and not self._locations and self.pieces[-1:] == [" "]:
+            self.pieces.pop()  # A function prints its arguments' locations, even where it has none.
+        else:
+            super().print_attribute(attribute)
 
     def print_region(
         self,

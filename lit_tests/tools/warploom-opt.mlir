@@ -3,7 +3,7 @@
 // RUN: FileCheck %s --check-prefix=ERROR --strict-whitespace < %t.err
 // RUN: FileCheck %s < %t.out
 
-//      ERROR:<stdin>:[[@LINE+8]]:3: error: 'func.return' op
+//      ERROR:<stdin>:14:3: error: 'func.return' op
 // ERROR-NEXT:{{^}}  return %x : i32 loc
 // ERROR-NEXT:{{^}}  ^{{$}}
 // ERROR-NEXT:Inputs/kernel.txt:2:5: note: in the kernel's source

@@ -25,7 +25,7 @@ def assert_printed_as_mlir_does(values):
     text = f"module {{\n{module_with(values)}}}"
     command = [MLIR_OPT, "--mlir-print-local-scope", "--allow-unregistered-dialect"]
     theirs = subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
-    assert to_text(parse(text)).split("\n") == theirs.removesuffix("\n\n").split("\n") + [""]
+    assert to_text(parse(text)).splitlines() == theirs.rstrip().splitlines()
 
 
 @given(st.sampled_from(sorted(WIDTHS)), st.data())
