@@ -27,8 +27,8 @@ class SourceLine(NamedTuple):
         return f"{self.file}:{self.line}:{self.column}"
 
 
-def source_line_of(location: Attribute | None) -> SourceLine | None:
-    """The first file and line in `location`. Of a call site, that is the callee's."""
+def source_line_of(location: Attribute | None, *, outermost: bool = False) -> SourceLine | None:
+    """The first file and line in `location`: of a call site the callee's, unless `outermost`."""
     pending = [location]
     seen: set[int] = set()
     while pending:
@@ -42,7 +42,8 @@ def source_line_of(location: Attribute | None) -> SourceLine | None:
             case NameLoc():
                 pending.append(location.location)
             case CallSiteLoc():
-                pending += (location.caller, location.callee)
+                sides = location.caller, location.callee
+                pending += reversed(sides) if outermost else sides
             case FusedLoc():
                 pending += reversed(cast(ArrayAttr[Attribute], location.locations).data)
             case _:

@@ -118,6 +118,7 @@ class Names:
         if self._function not in self._taken:
             self._taken[self._function] = _Taken(self._function)
         taken = self._taken[self._function]
+        hint = hint if hint and hint.isascii() else None
         return next(name for name in taken.unused(hint, numbered) if name not in self._visible)
 
 

@@ -8,13 +8,14 @@ import re
 from typing import Any, NamedTuple
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp, UnregisteredOp
+from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr, ModuleOp, UnregisteredOp
 from xdsl.ir import Attribute, Block, Operation
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from .lexer import SPACE, STRING, SUFFIX_ID
 from .scope_parser import ScopeParser
-from .source import ORIGIN, SURROUNDINGS, Origin, ResultNames, Source, own_state
+from .signature import has_plain_syntax, own_state
+from .source import ORIGIN, SURROUNDINGS, Origin, Position, ResultNames, Source
 
 _VALUE = f"%{SUFFIX_ID}"
 _LINE = re.compile(
@@ -69,6 +70,18 @@ class SourceParser(ScopeParser):
         setattr(module, SURROUNDINGS, self.surroundings)
         return module
 
+    def location_on_line(self, offset: int) -> LocationAttr | None:
+        """After an error at `offset`: the location that ends that line, if it can be read."""
+        position = Position(self.source, offset)
+        column = position.line_text.rfind(" loc(")
+        if column < 0 or position.line_text.startswith("#"):
+            return None
+        try:
+            self._jump(offset - position.column + 1 + column)
+            return self.parse_optional_location()
+        except Exception:
+            return None
+
     def _parse_metadata(self) -> None:
         """Resources and reproducer settings pass through unread."""
         if (section := _METADATA.match(self.text, self.pos)) is None:
@@ -84,7 +97,7 @@ class SourceParser(ScopeParser):
             if line is not None:
                 body, location = _without_location(line[3])
                 parts: list[str] = _OPERAND.split(body)
-                shape = "%".join(parts[::3])
+                shape = "\n".join(parts[::3])
                 template = self._templates.get(shape)
                 op = template and self._instantiate(template, line, parts, location)
                 if op is not None:
@@ -104,7 +117,7 @@ class SourceParser(ScopeParser):
                 self._remember(op, shape, parts)
 
     def _remember(self, op: Operation, shape: str, parts: list[str]) -> None:
-        if op.regions or op.successors or not shape.lstrip('"').startswith(_name_of(op)):
+        if not has_plain_syntax(op) or not shape.lstrip('"').startswith(_name_of(op)):
             return
         slots: dict[object, int] = {}
         for index in range(1, len(parts), 3):

@@ -8,8 +8,8 @@ from xdsl.traits import IsTerminator
 
 from .attribute_printer import AttributePrinter, quoted
 from .names import Names
-from .signature import signature_of
-from .source import Position, Surroundings, origin_of, own_state, replaced_value, surroundings_of
+from .signature import has_plain_syntax, own_state, signature_of
+from .source import Position, Surroundings, origin_of, replaced_value, surroundings_of
 
 _SLOT = "\0"
 
@@ -132,10 +132,10 @@ class SourcePrinter(AttributePrinter):
     def print_op(self, op: Operation) -> None:
         if op.results:
             self.pieces.append(f"{self._names.results[op]} = ")
-        if op.regions or op._successors:  # pyright: ignore[reportPrivateUsage]
-            self._print_name_and_body(op)
-        else:
+        if has_plain_syntax(op):
             self._print_by_format(op)
+        else:
+            self._print_name_and_body(op)
         if self.print_debuginfo:
             self._print_location(op)
 

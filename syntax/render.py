@@ -4,7 +4,7 @@ import os
 from itertools import islice
 
 from .diagnostics import Diagnostic
-from .locations import source_line_of
+from .locations import SourceLine, source_line_of
 
 _WIDTH = 200
 """A longer line is cut down to the part around the caret."""
@@ -22,12 +22,23 @@ def render(diagnostic: Diagnostic) -> str:
     lines = [f"{f'{where}: ' if where else ''}{diagnostic.severity}: {message}"]
     if position is not None and position.source.text:
         lines += _excerpt(position.line_text, position.column)
-    if kernel is not None and (position is None or kernel.file != position.source.name):
-        if position is not None:
-            lines.append(f"{kernel}: note: in the kernel's source")
-        if (text := _read_line(kernel.file, kernel.line)) is not None:
-            lines += _excerpt(text, kernel.column)
+    if position is None:
+        lines += _kernel_excerpt(kernel, "")
+    elif kernel is not None and kernel.file != position.source.name:
+        folder = os.path.dirname(position.source.name)
+        lines += [f"{kernel}: note: in the kernel's source", *_kernel_excerpt(kernel, folder)]
+        if (caller := source_line_of(diagnostic.location, outermost=True)) != kernel:
+            lines += [f"{caller}: note: called from here", *_kernel_excerpt(caller, folder)]
     return "\n".join(lines + [render(note) for note in diagnostic.notes])
+
+
+def _kernel_excerpt(place: SourceLine | None, folder: str) -> list[str]:
+    """A relative path is tried from the working directory, then from the IR's `folder`."""
+    if place is not None:
+        for path in (place.file, os.path.join(folder, place.file)):
+            if (text := _read_line(path, place.line)) is not None:
+                return _excerpt(text, place.column)
+    return []
 
 
 def _excerpt(line: str, column: int) -> list[str]:

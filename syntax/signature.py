@@ -1,8 +1,11 @@
-"""A cheap key for work that depends only on an op's class, types and attributes."""
+"""What lets work on one op stand for another with the same class, types and attributes."""
 
 from collections.abc import Hashable
 
+from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Operation
+
+from .source import ORIGIN, SURROUNDINGS
 
 # pyright: reportPrivateUsage=false
 
@@ -21,3 +24,25 @@ def signature_of(op: Operation) -> Hashable:
         *op.attributes,
         *map(id, op.attributes.values()),
     )
+
+
+_COMMON_STATE = frozenset((ORIGIN, SURROUNDINGS, *Operation.__dataclass_fields__))
+_OUR_DIALECTS = f"{__name__.partition('.')[0]}.dialects."
+
+
+def own_state(op: Operation) -> dict[str, Hashable]:
+    """What a dialect has stored on `op` beside its properties, such as a release's spelling."""
+    state = vars(op)
+    if state.keys() <= _COMMON_STATE:
+        return {}
+    return {field: value for field, value in state.items() if field not in _COMMON_STATE}
+
+
+def has_plain_syntax(op: Operation) -> bool:
+    """Whether its text depends on nothing but its signature, its own state and its operands' names.
+
+    warploom's dialects keep to that. A plug-in's need not.
+    """
+    if op.regions or op._successors:
+        return False
+    return type(op).__module__.startswith(_OUR_DIALECTS) or isinstance(op, UnregisteredOp)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 
@@ -95,17 +95,6 @@ SURROUNDINGS = "_warploom_surroundings"
 def origin_of(op: Operation) -> Origin | None:
     """None for an op that a rewrite made."""
     return getattr(op, ORIGIN, None)
-
-
-_COMMON_STATE = frozenset((ORIGIN, SURROUNDINGS, *Operation.__dataclass_fields__))
-
-
-def own_state(op: Operation) -> dict[str, Any]:
-    """What a dialect has stored on `op` beside its properties, such as a release's spelling."""
-    state = vars(op)
-    if state.keys() <= _COMMON_STATE:
-        return {}
-    return {field: value for field, value in state.items() if field not in _COMMON_STATE}
 
 
 def spelling_of(named: Block | BlockArgument) -> str | None:

@@ -54,7 +54,8 @@ def _parse(source: Source, context: Context) -> ModuleOp:
         notes = (Diagnostic("note", "--split-input-file reads each `// -----` part on its own"),)
     message = diagnose(source.text, offset, message)
     position = Position(source, min(offset, len(source.text.rstrip())))
-    raise DiagnosticError(Diagnostic("error", message, position, notes=notes)) from cause
+    location = parser and parser.location_on_line(position.offset)
+    raise DiagnosticError(Diagnostic("error", message, position, location, notes)) from cause
 
 
 def to_text(

@@ -210,3 +210,16 @@ def test_the_output_does_not_depend_on_the_hash_seed_or_the_locale():
     )
     assert first.returncode in (0, 1) and (first.stdout or first.stderr)
     assert (first.stdout, first.stderr) == (second.stdout, second.stderr)
+
+
+def test_a_parse_error_shows_the_kernel_s_line_and_its_caller(opt):
+    Path("k.py").write_text("def inner(): pass\n\tinner()\n")
+    text = '"ub.oops"() : () -> () loc(#a)\n#a = loc(callsite("k.py":1:5 at "k.py":2:2))'
+    assert opt(data=text)[2].splitlines()[3:] == [
+        "k.py:1:5: note: in the kernel's source",
+        "def inner(): pass",
+        "    ^",
+        "k.py:2:2: note: called from here",
+        "\tinner()",
+        "\t^",
+    ]
