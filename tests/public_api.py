@@ -1,0 +1,69 @@
+"""What warploom promises to keep, a line for each thing. As a script, it writes public_api.txt."""
+
+import argparse
+import inspect
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+
+from warploom.dialects import effects
+from warploom.passes.registry import PassRegistry
+from warploom.passes.support.pass_options import options_of
+from warploom.tools import api, commands, triton_hook
+from warploom.tools.opt.arguments import FLAGS
+
+PROMISES = Path(__file__).with_suffix(".txt")
+
+
+def signature(function, skip=0):
+    """Without annotations, and without the defaults that have no plain spelling."""
+
+    def plain(parameter):
+        default = parameter.default
+        if default is not parameter.empty and not isinstance(default, int | str | tuple | None):
+            default = ...
+        return parameter.replace(annotation=parameter.empty, default=default)
+
+    parameters = list(inspect.signature(function).parameters.values())[skip:]
+    return str(inspect.Signature(map(plain, parameters))).replace("Ellipsis", "...")
+
+
+def spelled(module, name):
+    member = getattr(module, name)
+    return name if inspect.isclass(member) else name + signature(member)
+
+
+def _python():
+    for module in (api, triton_hook):
+        yield from (f"{module.__name__}.{spelled(module, name)}" for name in module.__all__)
+    for name, member in vars(effects).items():
+        if inspect.isclass(member) and member.__module__ == effects.__name__ and name[0] != "_":
+            yield f"{effects.__name__}.{name}"
+    for dialect in api.all_dialects():
+        module = import_module(f"warploom.dialects.{dialect.name}")
+        for op in dialect.operations:
+            name = f"{module.__name__}.{op.__name__}"
+            if getattr(module, op.__name__, None) is op:
+                is_generic = op.__init__.__module__.startswith("xdsl.irdl")
+                yield name if is_generic else name + signature(op.__init__, skip=1)
+
+
+def _command_lines():
+    yield from (f"warploom-opt {'-' if len(flag) == 1 else '--'}{flag}" for flag in FLAGS)
+    registry = PassRegistry()
+    for name in registry.names():
+        yield f"warploom-opt --{name}"
+        yield from (f"warploom-opt --{name}={option}" for option in options_of(registry.find(name)))
+    for module in iter_modules(commands.__path__):
+        parser = argparse.ArgumentParser()
+        import_module(f"{commands.__name__}.{module.name}").configure(parser)
+        flags = (flag for action in parser._actions for flag in action.option_strings)
+        yield from (f"warploom {module.name.replace('_', '-')} {flag}" for flag in flags)
+
+
+def offered():
+    return sorted({*_python(), *_command_lines()})
+
+
+if __name__ == "__main__":
+    PROMISES.write_text("".join(f"{line}\n" for line in offered()))
