@@ -186,7 +186,10 @@ def remarks_come_even_when_the_kernel_is_on_disk():
     for _ in range(2):
         store_marker.device_caches.clear()
         printed = io.StringIO()
-        with rewriting("marker", load=plugin(2222), remarks=True), contextlib.redirect_stderr(printed):
+        with (
+            rewriting("marker", load=plugin(2222), remarks=True),
+            contextlib.redirect_stderr(printed),
+        ):
             warm(0)
         assert "remark: marked" in printed.getvalue()
     assert not triton.knobs.compilation.always_compile

@@ -39,7 +39,9 @@ def test_objects_have_the_members_that_the_manual_gives_them():
 
 def test_every_pass_has_a_page_that_the_readme_links():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [name for name in PassRegistry().names() if f"(docs/passes/{name}.md)" not in readme] == []
+    assert [
+        name for name in PassRegistry().names() if f"(docs/passes/{name}.md)" not in readme
+    ] == []
 
 
 def test_parse_run_and_print_are_rewrite_in_steps():

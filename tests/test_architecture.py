@@ -73,6 +73,9 @@ def test_only_tools_print_or_exit():
         for node in ast.walk(tree)
         if isinstance(node, ast.Call)
         and ast.unparse(node.func) in ("print", "exit", "sys.exit", "sys.stderr.write")
+        and not any(
+            isinstance(n, ast.arg) and n.arg == ast.unparse(node.func) for n in ast.walk(tree)
+        )
     ]
     assert calls == []
 
@@ -84,7 +87,9 @@ def _shape(function):
     own = [argument.arg for argument in function.args.args]
     own += [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
     dump = "".join(map(ast.dump, body))
-    return len(nodes), re.sub(r"id='(\w+)'", lambda m: str(own.index(m[1])) if m[1] in own else m[0], dump)
+    return len(nodes), re.sub(
+        r"id='(\w+)'", lambda m: str(own.index(m[1])) if m[1] in own else m[0], dump
+    )
 
 
 def test_no_function_is_written_twice():

@@ -67,7 +67,9 @@ def test_core_matrices_are_marked(show):
 
 
 def test_core_matrices_follow_the_element_size_and_the_major_order(show):
-    encoding = "#ttg.nvmma_shared<{{swizzlingByteWidth = 64, transposed = {}, elementBitWidth = 8}}>"
+    encoding = (
+        "#ttg.nvmma_shared<{{swizzlingByteWidth = 64, transposed = {}, elementBitWidth = 8}}>"
+    )
     assert "8x16 core" in show(encoding.format("false"), "--shape", "64x64")
     assert "16x8 core" in show(encoding.format("true"), "--shape", "64x64")
 

@@ -97,7 +97,10 @@ def test_checks_hold_for_real_dumps(kind, tmp_path):
         ("", "1:1: error: expected a line"),
         ("// RUN: false | FileCheck %s\n", "1:1: error: this command failed with status 1"),
         ("// RUN: true | FileCheck %s\n", "1:1: error: this command prints nothing"),
-        ("// RUN: echo a | FileCheck %s\n// RUN: echo b | FileCheck %s\n", "2:1: error: an earlier"),
+        (
+            "// RUN: echo a | FileCheck %s\n// RUN: echo b | FileCheck %s\n",
+            "2:1: error: an earlier",
+        ),
         ("// RUN: echo a | FileCheck %s --check-prefixes=A,B\n", "1:1: error: checks can be"),
     ],
 )

@@ -45,7 +45,9 @@ class Hook:
             "synced": toolchain.passes(synced),
         }
         self._checks = {
-            stage: toolchain.passes(f"check-sync{{stage={stage}}}") for stage in self.passes if check
+            stage: toolchain.passes(f"check-sync{{stage={stage}}}")
+            for stage in self.passes
+            if check
         }
         self.key = fingerprint(toolchain, [pipeline, synced, str(check), str(remarks)])
 
