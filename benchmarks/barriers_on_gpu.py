@@ -112,6 +112,7 @@ def racecheck(name, variant, args):
                 first = described
             else:
                 reports.add(" / ".join(sorted((first, described))))
+    print(name, variant, sorted(reports), output[output.index("RACECHECK SUMMARY") :].strip())
     return sorted(reports)
 
 
@@ -151,9 +152,7 @@ def faults(result):
 
 
 def report(results, control):
-    print(
-        "| kernel | bar.sync | stock µs | minimized | rebuilt | stock again |"
-    )
+    print("| kernel | bar.sync | stock µs | minimized | rebuilt | stock again |")
     for name, result in results.items():
         if result:
             counts = ", ".join(str(result[variant]["bar.sync"]) for variant in VARIANTS)

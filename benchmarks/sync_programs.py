@@ -50,7 +50,9 @@ class Writer:
         if not usable or (ahead is None and self.random.random() < 0.2):
             return f"%c{self.random.randrange(size)}"
         counter, _ = self.random.choice(usable) if ahead is None else usable[-1]
-        moved = self.binary("addi", counter, f"%c{self.random.randrange(3) if ahead is None else ahead}")
+        moved = self.binary(
+            "addi", counter, f"%c{self.random.randrange(3) if ahead is None else ahead}"
+        )
         return self.binary(self.random.choice(("remsi", "remui")), moved, f"%c{size}")
 
     def body(self, most=4):
@@ -82,7 +84,9 @@ class Writer:
         del self.counters[-2:]
         after = self.binary("addi", slot, "%c1")
         wraps = self.value(f"arith.cmpi sge, {after}, %c{size} : {kind}")
-        self.emit(f"scf.yield {self.value(f'arith.select {wraps}, %c0, {after} : {kind}')} : {kind}")
+        self.emit(
+            f"scf.yield {self.value(f'arith.select {wraps}, %c0, {after} : {kind}')} : {kind}"
+        )
         self.emit("}")
         self.mark()
 
@@ -174,7 +178,9 @@ class TritonWriter(Writer):
 
     def multiply(self, tile=None):
         operands = f"{tile or self.tile()}, {self.tile()}, %zero"
-        sum_ = self.value(f"ttng.warp_group_dot {operands} {{isAsync = true}} : !tile * !tile -> !sum")
+        sum_ = self.value(
+            f"ttng.warp_group_dot {operands} {{isAsync = true}} : !tile * !tile -> !sum"
+        )
         self.mark()
         self.access()
         local = self.random.choice(("", ", warpGroupLocal"))
@@ -224,10 +230,14 @@ class TritonWriter(Writer):
         self.emit("}\nttg.warp_yield\n}")
         captures = "%m: !map, %t: !tile, %f: !bar, %e: !bar, %trips: i32"
         self.emit(f"partition0({captures}) num_warps({self.random.choice((1, 2))}) {{")
+        start = len(self.lines)
         self.emit(f"{self.constants()}\n%true = arith.constant true")
         self.emit("scf.for %k = %c0 to %trips step %c1 : i32 {")
-        self.signal(f"wait_barrier %e, {self.binary('xori', self.binary('andi', '%k', '%c1'), '%c1')}")
+        self.signal(
+            f"wait_barrier %e, {self.binary('xori', self.binary('andi', '%k', '%c1'), '%c1')}"
+        )
         self.fill("%m", "%t", "%f")
+        self.lines[start:] = [re.sub(r"%(c\d|true)", r"%own_\1", x) for x in self.lines[start:]]
         self.emit("}\nttg.warp_return\n} : (!map, !tile, !bar, !bar, i32) -> ()")
         self.mark()
         return self.signal("inval_barrier %full", "inval_barrier %empty")
@@ -285,7 +295,9 @@ tt.return
 class GpuWriter(Writer):
     index = "index"
     barrier = "gpu.barrier"
-    fence = "nvvm.fence.proxy {kind = #nvvm.proxy_kind<async.shared>, space = #nvvm.shared_space<cta>}"
+    fence = (
+        "nvvm.fence.proxy {kind = #nvvm.proxy_kind<async.shared>, space = #nvvm.shared_space<cta>}"
+    )
     statements = (
         *("load", "store") * 3,
         *("copy", "pipeline", "tma_load", "tma_store", "multiply", "some_threads", "own_element"),
@@ -388,7 +400,7 @@ gpu.func @kernel(%raw: !llvm.ptr, %in: memref<128x16xf16>, %n: index) kernel att
 %cells = memref.get_global @cells : memref<128xf16, 3>
 %full = nvgpu.mbarrier.create -> !bars
 %number = nvgpu.mbarrier.get %full[%c0] : !bars -> i32
-%address = llvm.inttoptr %number : i32 to !llvm.ptr<3>
+%address = builtin.unrealized_conversion_cast %number : i32 to !llvm.ptr<3>
 {statements}
 gpu.return
 }}
