@@ -1,0 +1,177 @@
+"""Matmuls whose operands are stored as core matrices: the variants for `propagate-swizzle0`.
+
+Each computes `a @ b.T` for an (M, K) `a` and an (N, K) `b`. A *tiled* operand is stored tile by
+tile, each tile a grid of core matrices; the kernel undoes that with `reshape` and `permute`.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import triton
+import triton.language as tl
+from triton._C.libtriton import ir
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource, CompiledKernel
+
+BYTES = {"fp16": 2, "bf16": 2, "fp8e4nv": 1, "i8": 1, "fp32": 4}
+
+
+@triton.jit
+def load_tile(source, line, step, ROWS: tl.constexpr, TK: tl.constexpr, FORM: tl.constexpr):
+    """Tile (`line`, `step`) of an operand, as (ROWS, TK)."""
+    if FORM == "plain":
+        return source.load([line * ROWS, step * TK])
+    else:
+        if len(source.block_shape) == 5:
+            stored = source.load([line, step, 0, 0, 0])
+        else:
+            stored = source.load([line, step, 0, 0])
+        run: tl.constexpr = 128 // stored.dtype.primitive_bitwidth
+        if FORM == "k":
+            tile = stored.reshape(TK // run, ROWS // 8, 8, run).permute(1, 2, 0, 3)
+        elif FORM == "k-rows":
+            tile = stored.reshape(ROWS // 8, TK // run, 8, run).permute(0, 2, 1, 3)
+        elif FORM == "mn":
+            tile = stored.reshape(ROWS // run, TK // 8, 8, run).permute(0, 3, 1, 2)
+        else:
+            tile = stored.reshape(TK // run, ROWS // 4, 4, run).permute(2, 1, 0, 3)
+        return tile.reshape(ROWS, TK)
+
+
+@triton.jit
+def product(
+    a, b, out, tile, width, depth,
+    TM: tl.constexpr, TN: tl.constexpr, TK: tl.constexpr,
+    A: tl.constexpr, B: tl.constexpr, SCALED: tl.constexpr, SPECIALIZE: tl.constexpr,
+):  # fmt: skip
+    band = 8 * (width // TN)
+    row, column = tile // band * 8 + tile % 8, tile % band // 8
+    total = tl.zeros((TM, TN), tl.int32 if a.dtype == tl.int8 else tl.float32)
+    for step in tl.range(0, depth // TK, warp_specialize=SPECIALIZE):
+        left = load_tile(a, row, step, TM, TK, A)
+        right = load_tile(b, column, step, TN, TK, B)
+        if SCALED:
+            one_a = tl.full((TM, TK // 32), 127, tl.uint8)
+            one_b = tl.full((TN, TK // 32), 127, tl.uint8)
+            total = tl.dot_scaled(left, one_a, "e4m3", right.T, one_b, "e4m3", total)
+        else:
+            total = tl.dot(left, right.T, total, out_dtype=total.dtype)
+    rows, columns = row * TM + tl.arange(0, TM), column * TN + tl.arange(0, TN)
+    tl.store(out + rows[:, None] * width + columns[None, :], total.to(out.dtype.element_ty))
+
+
+@triton.jit
+def matmul(
+    a, b, out, height, width, depth,
+    TM: tl.constexpr, TN: tl.constexpr, TK: tl.constexpr, A: tl.constexpr, B: tl.constexpr,
+    SCALED: tl.constexpr, SCHEDULE: tl.constexpr, ON_DEVICE: tl.constexpr,
+):  # fmt: skip
+    if ON_DEVICE:
+        lines: tl.constexpr = TN * TK // 256
+        shape = [width // TN, depth // TK, lines, 256]
+        b = tl.make_tensor_descriptor(b, shape, [depth * TN, TN * TK, 256, 1], [1, 1, lines, 256])
+    if SCHEDULE == "single" or SCHEDULE == "specialized":
+        split: tl.constexpr = SCHEDULE == "specialized"
+        product(a, b, out, tl.program_id(0), width, depth, TM, TN, TK, A, B, SCALED, split)
+    else:
+        for tile in tl.range(
+            tl.program_id(0),
+            height // TM * (width // TN),
+            tl.num_programs(0),
+            flatten=SCHEDULE != "nested",
+            warp_specialize=SCHEDULE == "persistent-specialized",
+        ):
+            product(a, b, out, tile, width, depth, TM, TN, TK, A, B, SCALED, False)
+
+
+@dataclass(frozen=True)
+class Variant:
+    a: str = "plain"
+    b: str = "k"
+    """plain: row-major. k, k-rows: K-major core matrices, in either order. mn: M- or N-major ones.
+    halves: half core matrices, which no MMA reads."""
+    dtype: str = "fp16"
+    tile: tuple[int, int, int] = (128, 256, 64)
+    box: tuple[int, ...] = (256,)
+    """The last sizes of a tiled operand's descriptor block."""
+    on_device: bool = False
+    scaled: bool = False
+    schedule: str = "single"
+    warps: int = 8
+    stages: int = 3
+    archs: tuple[int, ...] = (90, 100)
+
+    def block(self, form: str, rows: int) -> list[int]:
+        if form == "plain":
+            return [rows, self.tile[2]]
+        return [1, 1, rows * self.tile[2] // math.prod(self.box), *self.box]
+
+    @property
+    def constexprs(self) -> dict[str, object]:
+        sizes = dict(zip(("TM", "TN", "TK"), self.tile, strict=True))
+        modes = {"SCALED": self.scaled, "SCHEDULE": self.schedule, "ON_DEVICE": self.on_device}
+        return sizes | {"A": self.a, "B": self.b} | modes
+
+    @property
+    def options(self) -> dict[str, int]:
+        return {"num_warps": self.warps, "num_stages": self.stages}
+
+    def source(self) -> ASTSource:
+        def descriptor(form: str, rows: int) -> str:
+            return f"tensordesc<{self.dtype}{self.block(form, rows)}>"
+
+        signature = {
+            "a": descriptor(self.a, self.tile[0]),
+            "b": f"*{self.dtype}" if self.on_device else descriptor(self.b, self.tile[1]),
+            "out": "*i32" if self.dtype == "i8" else "*fp16",
+            **dict.fromkeys(("height", "width", "depth"), "i32"),
+            **dict.fromkeys(self.constexprs, "constexpr"),
+        }
+        aligned = {(i,): [["tt.divisibility", 16]] for i in range(1 if self.on_device else 2, 6)}
+        return ASTSource(matmul, signature, self.constexprs, aligned)
+
+    def compile(self, arch: int) -> CompiledKernel:
+        return triton.compile(self.source(), GPUTarget("cuda", arch, 32), self.options)
+
+    def ttgir(self, arch: int) -> str:
+        """The final TTGIR, without the time that the rest of a compile takes."""
+        target = GPUTarget("cuda", arch, 32)
+        backend = triton.compiler.make_backend(target)
+        options, context = backend.parse_options(self.options), ir.context()
+        ir.load_dialects(context)
+        backend.load_dialects(context)
+        helpers = backend.get_codegen_implementation(options), backend.get_module_map()
+        module = self.source().make_ir(target, options, *helpers, context)
+        module = backend.make_ttgir(backend.make_ttir(module, {}, options, arch), {}, options, arch)
+        return module.str_nodebug()
+
+
+SMALL = (128, 128, 64)
+VARIANTS = {
+    "b": Variant(),
+    "b-rows-first": Variant(b="k-rows"),
+    "a": Variant(a="k", b="plain"),
+    "both": Variant(a="k-rows", b="k"),
+    "b-n-major": Variant(b="mn"),
+    "a-m-major": Variant(a="mn", b="plain"),
+    "bf16": Variant(dtype="bf16", tile=SMALL, warps=4, stages=4),
+    "fp8": Variant(dtype="fp8e4nv", tile=(128, 256, 128)),
+    "fp8-n-major": Variant(b="mn", dtype="fp8e4nv", tile=(128, 128, 128), archs=(100,)),
+    "int8": Variant(dtype="i8", tile=(128, 128, 128)),
+    "tf32": Variant(dtype="fp32", tile=(128, 128, 32)),
+    "5d": Variant(box=(8, 256)),
+    "5d-core-matrix-box": Variant(tile=SMALL, box=(8, 8)),
+    "device-descriptor": Variant(on_device=True),
+    "scaled": Variant(dtype="fp8e4nv", tile=(128, 128, 128), scaled=True, archs=(100,)),
+    "1-stage": Variant(stages=1),
+    "2-stages": Variant(stages=2),
+    "4-stages": Variant(stages=4),
+    "nested": Variant(schedule="nested"),
+    "persistent": Variant(schedule="persistent", tile=SMALL),
+    "specialized": Variant(schedule="specialized", tile=SMALL, warps=4, archs=(100,)),
+    "specialized-a": Variant(a="k", b="plain", schedule="specialized", tile=SMALL, warps=4, archs=(100,)),
+    "specialized-both": Variant(a="k", schedule="specialized", tile=SMALL, warps=4, archs=(100,)),
+    "persistent-specialized": Variant(schedule="persistent-specialized", tile=SMALL, warps=4),
+}

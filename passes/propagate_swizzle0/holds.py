@@ -1,0 +1,212 @@
+"""How often a ring may be refilled while an MMA still needs a tile of it.
+
+The question is put to the IR as it is before the rewrite. A tile is *held* from its `local_load`
+until each MMA that reads it is known to be complete. A ring allows no refill in that time, or one
+if it has a spare slot. Where there would be more, the MMA has to be waited for at once.
+
+A `wgmma` completes at a wait that counts it. For `tcgen05` the kernel's own correctness is the
+proof: where it overwrites or frees the staging buffer, it has waited for the MMAs that read that.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from ...analysis.control import is_choice
+from ...dialects import arith, ttg, ttng
+from ...dialects import effects as fx
+from .feed import Feed, Operand, Ring
+from .refusal import demand
+from .routes import Mma
+from .structure import (
+    ancestor_in,
+    following,
+    is_true,
+    last_holder,
+    partition_of,
+    users,
+)
+
+_TOO_MANY = 2
+_MOST_COMMITS = 8
+_DEEPEST = 6
+
+
+class _Hold(NamedTuple):
+    """`by` is a load, an MMA in flight, or None for a `wgmma` that only its own warps saw end."""
+
+    by: Operation | None
+    refills: int
+    commits: int = 0
+
+
+_Holds = frozenset[_Hold]
+
+
+class Holds:
+    """What the ring needs if it gets `spare` more slots, 0 or 1."""
+
+    def __init__(self, feed: Feed, ring: Ring, operands: Sequence[Operand], spare: int):
+        self.late: Operation | None = None
+        """An MMA that starts only after its tile may have gone. No wait can mend that."""
+        self.waits: dict[Mma, None] = {}
+        """The MMAs to wait for at once."""
+        self.barriers: dict[Operation, None] = {}
+        """The refills that need a barrier first, so that all warps' dots are complete."""
+        self.end: Operation = ring.allocation
+        """The op of the allocation's block until which the ring must live."""
+        self._ring, self._spare = ring, spare
+        self._loads: set[Operation] = set(ring.loads)
+        self._writes: dict[Operation, int] = dict.fromkeys(ring.refills, 1)
+        self._writes |= dict.fromkeys(ring.frees, _TOO_MANY)
+        self._reads: dict[Operation, list[Operation]] = {}
+        self._mmas: dict[Operation, list[Operation]] = {}
+        self._completes: dict[Operation, list[set[Operation]]] = {}
+        for operand in operands:
+            self._reads.setdefault(operand.mma, []).append(operand.load)
+            self._mmas.setdefault(operand.load, []).append(operand.mma)
+        self._last_reader = {load: last_holder(load, own) for load, own in self._mmas.items()}
+        self._find_completions(feed, operands)
+        for block in dict.fromkeys(map(partition_of, ring.loads)):
+            self._is_shared = any(partition_of(op) is not block for op in ring.refills)
+            is_beside = block is None or block is partition_of(ring.allocation)
+            start = ring.allocation if block is None or is_beside else block.first_op
+            assert start is not None
+            known = -1
+            while known != len(self.waits):
+                known = len(self.waits)
+                self._follow(start)
+
+    def _find_completions(self, feed: Feed, operands: Sequence[Operand]) -> None:
+        """The ops by which the kernel shows that it has waited for a `tcgen05` MMA."""
+        for buffer in dict.fromkeys(o.store.buffer for o in operands if o.store is not None):
+            staging = feed.stagings[buffer]
+            mmas: set[Operation] = {
+                r.mma for r in staging.readers if not isinstance(r.mma, ttng.WarpGroupDotOp)
+            }
+            ends = [op for op in staging.stores if is_true(getattr(op, "pred", None))]
+            last = last_holder(buffer, (*staging.stores, *staging.holders, *mmas))
+            within = [op for op in (*staging.holders, *mmas) if ancestor_in(last.parent, op) is last]
+            if within and mmas.isdisjoint(within):
+                ends.append(last)
+            for op in ends:
+                self._completes.setdefault(op, []).append(mmas)
+
+    def _follow(self, start: Operation) -> None:
+        last = last_holder(start, (*self._loads, *self._writes, *self._reads))
+        holds: _Holds = frozenset()
+        is_past = False
+        op = start
+        for op in chain([start], following(start)):
+            holds = self._step(op, holds, 0)
+            is_past |= op is last
+            if is_past and not any(hold.by in self._reads for hold in holds):
+                break
+        self._overwrite(op, frozenset(hold for hold in holds if hold.by), _TOO_MANY)
+        if start is self._ring.allocation:
+            self.end = op
+
+    def _step(self, op: Operation, holds: _Holds, depth: int) -> _Holds:
+        if op.regions:
+            holds = self._through_regions(op, holds, depth + 1)
+        for mmas in self._completes.get(op, ()):
+            holds = frozenset(hold for hold in holds if hold.by not in mmas)
+        if op in self._loads:
+            return frozenset(hold for hold in holds if hold.by is not op) | {_Hold(op, 0)}
+        if op in self._writes:
+            return self._overwrite(op, holds, self._writes[op])
+        if holds and hasattr(op, "effects"):
+            holds = self._apply(op, holds)
+        return holds
+
+    def _through_regions(self, op: Operation, holds: _Holds, depth: int) -> _Holds:
+        """Any region may be skipped, and those of a loop may run again and again."""
+        demand(depth <= _DEEPEST, "control flow is nested too deeply", op)
+        while True:
+            before = holds
+            for region in op.regions:
+                demand(len(region.blocks) < 2, "control flow is not structured", op)
+                inner = before if is_choice(op) else holds
+                for nested in region.ops if region.blocks else ():
+                    inner = self._step(nested, inner, depth)
+                holds |= inner
+            if holds == before or is_choice(op):
+                return holds
+
+    def _apply(self, op: Operation, holds: _Holds) -> _Holds:
+        if isinstance(op, Mma) and op in self._reads:
+            holds = self._issue(op, holds)
+        for effect in fx.effects_of(op) or ():
+            if isinstance(effect, fx.Commit) and effect.queue is fx.Queue.WGMMA:
+                holds = frozenset(
+                    hold._replace(commits=min(hold.commits + 1, _MOST_COMMITS)) if _is_dot(hold) else hold
+                    for hold in holds
+                )
+            elif isinstance(effect, fx.Wait) and effect.queue is fx.Queue.WGMMA:
+                holds = _waited(holds, effect.pending)
+            elif isinstance(effect, fx.Barrier) and effect.scope is not fx.Scope.WARP:
+                holds = frozenset(hold for hold in holds if hold.by)
+            elif isinstance(effect, fx.MBarrierArrive) and self._is_shared:
+                # Another partition refills the ring, and this may be the signal that it waits for.
+                is_own = effect.after is fx.Queue.TCGEN05
+                kept = frozenset(hold for hold in holds if is_own and hold.by in self._reads)
+                holds = self._overwrite(op, holds - kept, _TOO_MANY) | kept
+        if isinstance(op, ttng.WarpGroupDotOp) and op in self.waits:
+            holds = _waited(holds, 0)
+        return holds
+
+    def _issue(self, mma: Mma, holds: _Holds) -> _Holds:
+        tiles = [hold for hold in holds if hold.by in self._reads[mma]]
+        refills = max((hold.refills for hold in tiles), default=0)
+        if refills > self._spare:
+            self.late = mma
+        holds -= {hold for hold in tiles if hold.by and self._last_reader[hold.by] is mma}
+        is_awaited = not isinstance(mma, ttng.WarpGroupDotOp) and (
+            mma in self.waits or _is_awaited(mma)
+        )
+        return holds if is_awaited else holds | {_Hold(mma, refills)}
+
+    def _overwrite(self, op: Operation, holds: _Holds, count: int) -> _Holds:
+        after = {hold._replace(refills=min(hold.refills + count, _TOO_MANY)) for hold in holds}
+        for hold in [hold for hold in after if hold.refills > self._spare]:
+            if isinstance(hold.by, Mma):
+                self.waits[hold.by] = None
+                after.remove(hold)
+            elif hold.by is None:
+                after.remove(hold)
+                if op not in self._ring.frees:
+                    self.barriers[op] = None
+        return frozenset(after)
+
+
+def _is_dot(hold: _Hold) -> bool:
+    return isinstance(hold.by, ttng.WarpGroupDotOp)
+
+
+def _waited(holds: _Holds, pending: int) -> _Holds:
+    return frozenset(
+        _Hold(None, hold.refills) if _is_dot(hold) and hold.commits > pending else hold
+        for hold in holds
+    )
+
+
+def _is_awaited(mma: ttng.TCGen5MMAOp | ttng.TCGen5MMAScaledOp) -> bool:
+    """Whether the MMA is synchronous, or the next op waits on an mbarrier made for it alone."""
+    if mma.is_async is None:
+        return True
+    wait = mma.next_op
+    if not isinstance(wait, ttng.WaitBarrierOp) or arith.constant_int(wait.phase) != 0:
+        return False
+    barrier = wait.alloc
+    signals = dict(zip(mma.barriers, mma.barrier_preds, strict=True))
+    if barrier not in signals or not is_true(signals[barrier]):
+        return False
+    others = (ttng.InitBarrierOp, ttng.InvalBarrierOp, ttg.LocalDeallocOp)
+    return (
+        (is_true(wait.pred) or wait.pred is mma.pred)
+        and isinstance(barrier.owner, ttg.LocalAllocOp)
+        and barrier.owner.parent is mma.parent
+        and all(op in (mma, wait) or isinstance(op, others) for op in users(barrier))
+    )

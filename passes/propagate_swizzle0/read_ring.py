@@ -1,0 +1,189 @@
+"""The pattern that lets MMAs read a tile where TMA put it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+from xdsl.rewriter import InsertPoint
+
+from ...dialects import ttg, ttng
+from ...layouts import LinearLayout
+from ...syntax.diagnostics import remark
+from .descriptors import retype
+from .feed import Feed, Operand, Ring, is_filled_by_tma
+from .holds import Holds
+from .refusal import demand, explained
+from .relay import Relay
+from .room import Claim, Rooms
+from .routes import Mma, allocation_of, feeds_mma, route_of
+from .spare_slot import add_spare_slot, can_take_spare_slot
+from .structure import (
+    ancestor_in,
+    drop_captures,
+    erase_unused,
+    following,
+    partition_of,
+)
+from .waits import respell_wait, wait_at_once
+
+
+class _Plan(NamedTuple):
+    ring: Ring
+    holds: Holds
+    deepens: bool
+
+
+@dataclass
+class ReadRingDirectly(RewritePattern):
+    """`local_load -> (reshape | trans)* -> store -> MMA` becomes `memdesc views -> MMA`.
+
+    The ring and its descriptor lose their swizzle, and the staging buffer goes. The fences that its
+    stores needed are left in place, and listed in `fences`; `mmas` lists those that were changed.
+    """
+
+    rooms: Rooms = field(default_factory=Rooms)
+    deepen: bool = True
+    fences: list[Operation] = field(default_factory=list[Operation])
+    mmas: list[Mma] = field(default_factory=list[Mma])
+    _seen: set[Operation] = field(default_factory=set[Operation])
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        if not isinstance(op, ttg.LocalLoadOp) or op in self._seen:
+            return
+        if not feeds_mma(route_of(op.result)) or not is_filled_by_tma(op):
+            return
+        with explained(op, "the tile stays in registers"):
+            feed = Feed(op, self._seen)
+            if any(partition_of(o.load) is not partition_of(o.mma) for o in feed.operands):
+                self._bypass(feed, Relay(feed), rewriter)
+            else:
+                self._forward(feed, self._plan(feed), rewriter)
+
+    def _plan(self, feed: Feed) -> list[_Plan]:
+        room = self.rooms.around(feed.operands[0].load)
+        claims: list[Claim] = [room.freed(buffer) for buffer in feed.stagings]
+        by_ring: dict[object, list[Operand]] = {}
+        for operand in feed.operands:
+            by_ring.setdefault(allocation_of(operand.load.src), []).append(operand)
+        plans: list[_Plan] = []
+        for allocation, ring in feed.rings.items():
+            operands = by_ring.get(allocation, [])
+            plan = _Plan(ring, Holds(feed, ring, operands, spare=0), deepens=False)
+            wants_slot = plan.holds.waits or plan.holds.late
+            if wants_slot and self.deepen and can_take_spare_slot(ring.allocation):
+                deeper = Holds(feed, ring, operands, spare=1)
+                gains = len(deeper.waits) < len(plan.holds.waits) or plan.holds.late
+                slot = room.spare_slot(ring.allocation)
+                if gains and room.admits([*claims, slot]):
+                    claims.append(slot)
+                    plan = _Plan(ring, deeper, deepens=True)
+            late = plan.holds.late
+            demand(not late, "its slot may be refilled or released before the MMA starts", late)
+            claims.append(room.kept_until(ring.allocation, plan.holds.end))
+            plans.append(plan)
+        demand(room.admits(claims), "shared memory has no room to keep it until the MMA")
+        room.grant(claims)
+        return plans
+
+    def _forward(self, feed: Feed, plans: list[_Plan], rewriter: PatternRewriter) -> None:
+        for operand in feed.operands:
+            end = ancestor_in(operand.load.parent, operand.mma)
+            for op in following(operand.load):
+                if op is end:
+                    break
+                if isinstance(op, ttng.FenceAsyncSharedOp):
+                    self.fences.append(op)
+        _change_layout(feed, rewriter)
+        for ring, holds, deepens in plans:
+            _explain(ring, holds, deepens)
+            if not ring.frees and holds.end is not ring.allocation:
+                ring.frees.append(_free_after(holds.end, ring, rewriter))
+            if deepens:
+                add_spare_slot(ring.allocation, rewriter)
+        _feed_views(feed, {load: (load.src, load) for load in feed.routes}, rewriter)
+        _remove_register_trip(feed, rewriter)
+        for _, holds, _ in plans:
+            for mma in holds.waits:
+                wait_at_once(mma, rewriter)
+            for refill in holds.barriers:
+                rewriter.insert(ttg.barrier(refill), InsertPoint.before(refill))
+        self.mmas += (operand.mma for operand in feed.operands)
+
+    def _bypass(self, feed: Feed, relay: Relay, rewriter: PatternRewriter) -> None:
+        remark(relay.load, "the MMA's partition now waits for this tile and reads it in the ring")
+        self.fences += relay.fences
+        _change_layout(feed, rewriter)
+        _feed_views(feed, {relay.load: relay.hand_over(rewriter)}, rewriter)
+        _remove_register_trip(feed, rewriter)
+        relay.retire(rewriter)
+
+
+def _explain(ring: Ring, holds: Holds, deepens: bool) -> None:
+    how = ""
+    if deepens:
+        how = "; the ring gets one more slot, so that the MMA can stay in flight"
+    elif holds.waits:
+        how = "; the MMA is waited for before the refill"
+    remark(ring.loads[-1], f"the MMA now reads this tile where TMA puts it{how}")
+
+
+def _free_after(end: Operation, ring: Ring, rewriter: PatternRewriter) -> Operation:
+    """Triton reuses a buffer's bytes after its last use, which must not be an MMA in flight."""
+    where = InsertPoint.after(end) if end.next_op is not None else InsertPoint.before(end)
+    return rewriter.insert(ttg.LocalDeallocOp(ring.allocation.result), where)
+
+
+def _change_layout(feed: Feed, rewriter: PatternRewriter) -> None:
+    feed.descriptor.change(feed.swizzle, rewriter)
+    for ring in feed.rings.values():
+        encoding = ring.encoding.replace(swizzling_byte_width=feed.swizzle)
+        for name in ring.names if encoding != ring.encoding else ():
+            old = ttg.memdesc_of(name)
+            retype([name], old.view(old.get_shape(), encoding, old.get_alloc_shape()), rewriter)
+
+
+def _feed_views(
+    feed: Feed, tiles: dict[ttg.LocalLoadOp, tuple[SSAValue, Operation]], rewriter: PatternRewriter
+) -> None:
+    """`tiles` gives each load's slot, and the op before which its views belong."""
+    wholes: dict[tuple[Operation, LinearLayout], SSAValue] = {}
+    for mma, index, load, placement, _ in feed.operands:
+        view, anchor = tiles[load]
+        if (load, placement.whole) not in wholes:
+            for op in placement.whole_views(view):
+                op.location = load.location
+                view = rewriter.insert(op, InsertPoint.before(anchor)).result
+                view.name_hint = "view"
+            wholes[load, placement.whole] = view
+        view = wholes[load, placement.whole]
+        if placement.shape != placement.whole.shape:
+            part = ttg.MemDescSubsliceOp(view, placement.offsets, placement.shape)
+            view = rewriter.insert(part, InsertPoint.before(anchor)).result
+        mma.operands[index] = view
+        rewriter.notify_op_modified(mma)
+
+
+def _remove_register_trip(feed: Feed, rewriter: PatternRewriter) -> None:
+    routes, stagings = feed.routes.values(), feed.stagings.values()
+    steps = [*feed.routes, *(op for route in routes for op in route.steps)]
+    gone = {result for op in steps for result in op.results}
+    gone.update(name for staging in stagings for name in staging.names)
+    holders = [op for staging in stagings for op in staging.holders]
+    holders += (op for route in routes for op in route.waits)
+    for op in dict.fromkeys(holders):
+        if isinstance(op, ttg.LocalDeallocOp):
+            rewriter.erase(op)
+            continue
+        # A dot's wait names its buffers, which is how Triton knows that they are still being read.
+        dots = [value.owner for value in op.operands if isinstance(value.owner, ttng.WarpGroupDotOp)]
+        buffers = (v for dot in dots for v in (dot.a, dot.b) if isinstance(v.type, ttg.MemDescType))
+        respell_wait(op, gone, [v for v in dict.fromkeys(buffers) if v not in op.operands], rewriter)
+    for staging in stagings:
+        erase_unused((*staging.stores, *staging.views), rewriter)
+        for captor in staging.captors:
+            drop_captures(captor, gone)
+        if staging.allocation not in staging.stores:
+            erase_unused((*(op for op in staging.views if op.parent), staging.allocation), rewriter)
+    slots = [load.src.owner for load in feed.routes]
+    erase_unused((*steps, *(op for op in slots if isinstance(op, ttg.MemDescIndexOp))), rewriter)

@@ -1,0 +1,42 @@
+"""How a pattern gives up before it has changed anything."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from xdsl.ir import Operation
+
+from ...layouts import NoLayout
+from ...syntax.diagnostics import remark
+
+T = TypeVar("T")
+
+
+class Refusal(Exception):
+    """The rewrite is not known to be right, or would gain nothing."""
+
+    def __init__(self, reason: str, culprit: Operation | None = None):
+        super().__init__(reason)
+        self.culprit = culprit
+
+
+def demand(condition: object, reason: str, culprit: Operation | None = None) -> None:
+    if not condition:
+        raise Refusal(reason, culprit)
+
+
+def existing(found: T | NoLayout, context: str) -> T:
+    if isinstance(found, NoLayout):
+        raise Refusal(f"{context}: {found.reason}")
+    return found
+
+
+@contextmanager
+def explained(op: Operation, outcome: str) -> Generator[None]:
+    """Turn a refusal in the block into a remark at `op`."""
+    try:
+        yield
+    except Refusal as refusal:
+        culprit = refusal.culprit
+        notes = [] if culprit is None or culprit is op else [(culprit, "because of this op")]
+        remark(op, f"{outcome}: {refusal}", notes)

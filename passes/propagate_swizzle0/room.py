@@ -1,0 +1,138 @@
+"""An upper bound on the shared memory that a kernel holds at each of its ops."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Operation
+
+from ...analysis.program import body_ops, enclosing_function
+from ...dialects import effects as fx
+from ...dialects import tt, ttg
+from .structure import ancestor_in, ancestors, users
+
+SHARED_LIMIT = 227 * 1024
+"""The most that one CTA may have, on each GPU that has `wgmma` or `tcgen05`."""
+_PADDING = 1024
+
+
+class Claim(NamedTuple):
+    """Bytes held, or if negative given back, from one position in a function to another."""
+
+    first: int
+    last: int
+    size: int
+
+
+class Room:
+    """Made before a function changes. It knows only the ops that were there then."""
+
+    def __init__(self, function: Operation, limit: int):
+        ops = body_ops(function)
+        self._first = {op: position for position, op in enumerate(ops)}
+        self._last = dict(self._first)
+        for op in reversed(ops):
+            if (parent := op.parent_op()) in self._last:
+                self._last[parent] = max(self._last[parent], self._last[op])
+        self._lives = {op: self._life(op) for op in ops if isinstance(op, ttg.LocalAllocOp)}
+        buffers = _profile(list(self._lives.values()), len(ops))
+        scratch = [claim for op in ops for claim in self._scratch(op)]
+        self._held = _profile([*self._lives.values(), *scratch], len(ops))
+        self._ceiling = max(limit - _PADDING, *buffers)
+
+    def life(self, allocation: Operation) -> Claim:
+        """What a buffer holds; nothing, if it is not in shared memory."""
+        return self._lives.get(allocation, Claim(0, -1, 0))
+
+    def freed(self, allocation: Operation) -> Claim:
+        life = self.life(allocation)
+        return life._replace(size=-life.size)
+
+    def spare_slot(self, ring: Operation) -> Claim:
+        slots = ttg.memdesc_of(ring.results[0]).get_shape()[0]
+        return self.life(ring)._replace(size=self.life(ring).size // slots)
+
+    def kept_until(self, allocation: Operation, end: Operation) -> Claim:
+        life = self.life(allocation)
+        return Claim(life.last + 1, self._last.get(end, life.last), life.size)
+
+    def admits(self, claims: Sequence[Claim]) -> bool:
+        """Whether, with these, the kernel stays within the limit or within what it held before."""
+        return all(
+            change <= 0 or self._held[position] + change <= self._ceiling
+            for position, change in _changes(claims).items()
+        )
+
+    def grant(self, claims: Sequence[Claim]) -> None:
+        for position, change in _changes(claims).items():
+            self._held[position] += change
+
+    def _life(self, allocation: Operation) -> Claim:
+        """Triton keeps a buffer until the last use of any view of it."""
+        last = self._first[allocation]
+        pending, seen = [allocation], {allocation}
+        while pending:
+            views = (r for r in pending.pop().results if isinstance(r.type, ttg.MemDescType))
+            for user in (user for view in views for user in users(view)):
+                holder = ancestor_in(allocation.parent, user)
+                last = len(self._first) - 1 if holder is None else max(last, self._last[holder])
+                if holder is not None and holder not in seen:
+                    seen.add(holder)
+                    pending.append(holder)
+        size = ttg.allocation_size(ttg.memdesc_of(allocation.results[0]))
+        return Claim(self._first[allocation], last, size)
+
+    def _scratch(self, op: Operation) -> Iterator[Claim]:
+        if not hasattr(op, "effects") or (size := _scratch_bound(op)) == 0:
+            return
+        # An op in one partition may run at any time while the others do.
+        during = op
+        for outer in ancestors(op):
+            if isinstance(outer, ttg.WarpSpecializeOp):
+                during = outer
+        yield Claim(self._first[during], self._last[during], size)
+
+
+def _scratch_bound(op: Operation) -> int:
+    effects = fx.effects_of(op) or ()
+    if any(isinstance(effect, fx.Call) for effect in effects):
+        return SHARED_LIMIT
+    if not any(isinstance(e, fx.Access) and isinstance(e.buffer, fx.Scratch) for e in effects):
+        return 0
+    # A reduction exchanges one partial result for each warp; anything else, at most its operands.
+    values, copies = (op.results, tt.num_warps(op) or 32) if isinstance(op, tt.ReduceOp) else (op.operands, 1)
+    tensors = (tt.tensor_of(value) for value in values if isinstance(value.type, TensorType))
+    sizes = (math.prod(tensor.get_shape()) * max(8, tt.bitwidth(tensor)) // 8 for tensor in tensors)
+    return max(copies * sum(sizes), _PADDING)
+
+
+def _profile(claims: Sequence[Claim], length: int) -> list[int]:
+    steps = [0] * (length + 1)
+    for first, last, size in claims:
+        steps[first] += size
+        steps[last + 1] -= size
+    return list(accumulate(steps))
+
+
+def _changes(claims: Sequence[Claim]) -> dict[int, int]:
+    changes: dict[int, int] = {}
+    for first, last, size in claims:
+        for position in range(first, last + 1):
+            changes[position] = changes.get(position, 0) + size
+    return changes
+
+
+class Rooms:
+    """The `Room` of each function, shared by the patterns of one run."""
+
+    def __init__(self, limit: int = SHARED_LIMIT):
+        self._limit = limit
+        self._rooms: dict[Operation, Room] = {}
+
+    def around(self, op: Operation) -> Room:
+        function = enclosing_function(op)
+        if function not in self._rooms:
+            self._rooms[function] = Room(function, self._limit)
+        return self._rooms[function]
