@@ -118,4 +118,6 @@ def tensor_memory(draw):
 def laid_out(draw, kind, largest=9):
     """A shape with an encoding from `kind(rank)`."""
     encoding = draw(kind(draw(st.integers(1, 4))))
-    return tuple(draw(powers(0, largest if encoding.rank < 4 else 6)) for _ in range(encoding.rank)), encoding
+    return tuple(
+        draw(powers(0, largest if encoding.rank < 4 else 6)) for _ in range(encoding.rank)
+    ), encoding

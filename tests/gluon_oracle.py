@@ -41,7 +41,9 @@ class Oracle:
                 return b.get_shared_linear_layout(_lists(e.offset), _lists(e.block), e.alignment)
             case encodings.TensorMemoryEncodingAttr():
                 block = e.block_m, e.block_n
-                return b.get_tensor_memory_layout(block, e.col_stride, cga, e.two_ctas, e.fp4_padded)
+                return b.get_tensor_memory_layout(
+                    block, e.col_stride, cga, e.two_ctas, e.fp4_padded
+                )
             case encodings.TensorMemoryScalesEncodingAttr(block_rep_order="mnThenK"):
                 return b.get_tensor_memory_scales_layout(cga)
         return None

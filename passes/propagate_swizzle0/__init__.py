@@ -30,4 +30,4 @@ class PropagateSwizzle0(ModulePass):
             # Most kernels have no such op, and need not pay for the imports.
             from .driver import propagate
 
-            propagate(op, ops, self.deepen, self.shared_limit)
+            propagate(ops, self.deepen, self.shared_limit)

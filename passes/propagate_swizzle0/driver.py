@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import Rewriter
 
-from ...analysis.ordering.builder import build_graph
-from ...analysis.ordering.fences import FenceRules
-from ...analysis.ordering.flow import Flow, OutOfBudget
-from ...dialects import effects as fx
+from ...analysis.ordering.placement import needless_fences
+from ...analysis.program import enclosing_function
 from ...dialects import ttg, ttng
 from .hoist_alloc import HoistAllocAboveViews
 from .in_flight import KeepDotInFlight
@@ -18,7 +15,7 @@ from .read_ring import ReadRingDirectly
 from .room import Rooms
 
 
-def propagate(module: ModuleOp, ops: Sequence[Operation], deepen: bool, shared_limit: int) -> None:
+def propagate(ops: Sequence[Operation], deepen: bool, shared_limit: int) -> None:
     _apply(HoistAllocAboveViews(), (op for op in ops if isinstance(op, ttg.LocalAllocOp)))
     rooms = Rooms(shared_limit)
     direct = ReadRingDirectly(rooms, deepen)
@@ -26,8 +23,7 @@ def propagate(module: ModuleOp, ops: Sequence[Operation], deepen: bool, shared_l
     if deepen:
         dots = (mma for mma in direct.mmas if isinstance(mma, ttng.WarpGroupDotOp))
         _apply(KeepDotInFlight(rooms), dict.fromkeys(dot.parent_op() for dot in dots))
-    if direct.fences:
-        _drop_needless(module, dict.fromkeys(direct.fences))
+    _drop_needless(direct.fences)
 
 
 def _apply(pattern: RewritePattern, ops: Iterable[Operation | None]) -> None:
@@ -36,17 +32,11 @@ def _apply(pattern: RewritePattern, ops: Iterable[Operation | None]) -> None:
             pattern.match_and_rewrite(op, PatternRewriter(op))
 
 
-def _drop_needless(module: ModuleOp, fences: Iterable[Operation]) -> None:
+def _drop_needless(fences: Iterable[Operation]) -> None:
     """A fence that was there for a removed store may cover other accesses too."""
-    graph = build_graph(module)
-    flow = Flow(FenceRules(graph, cautious=True))
-    for fence in fences:
-        nodes = graph.fences.get(fence)
-        act = nodes[0].act if nodes else None
-        if not nodes or not isinstance(act, fx.Fence) or act.scope is fx.Scope.CLUSTER:
-            continue
-        try:
-            if flow.remove(nodes) is None:
-                Rewriter.erase_op(fence)
-        except OutOfBudget:
-            return
+    by_function: dict[Operation, list[Operation]] = {}
+    for fence in dict.fromkeys(fences):
+        by_function.setdefault(enclosing_function(fence), []).append(fence)
+    for function, candidates in by_function.items():
+        for fence in needless_fences(function, candidates):
+            Rewriter.erase_op(fence)

@@ -216,7 +216,10 @@ def _check_core_matrices(operand: Operand) -> None:
     is_padded = isinstance(old, ttg.MemDescType) and getattr(old.encoding, "fp4_padded", False)
     demand(not is_padded, "the operand needs the padded layout of mixed-precision fp4", mma)
     axis = contiguous_axis(_fed_layout(operand, 0), bits)
-    if existing(axis, "the views do not give the MMA a layout that it can read") == 1 - operand.index:
+    if (
+        existing(axis, "the views do not give the MMA a layout that it can read")
+        == 1 - operand.index
+    ):
         return
     if isinstance(mma, ttng.TCGen5MMAScaledOp):
         kind = tt.ScaleDotElemType.of((mma.a_type, mma.b_type)[operand.index])

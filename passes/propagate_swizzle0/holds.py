@@ -88,7 +88,9 @@ class Holds:
             }
             ends = [op for op in staging.stores if is_true(getattr(op, "pred", None))]
             last = last_holder(buffer, (*staging.stores, *staging.holders, *mmas))
-            within = [op for op in (*staging.holders, *mmas) if ancestor_in(last.parent, op) is last]
+            within = [
+                op for op in (*staging.holders, *mmas) if ancestor_in(last.parent, op) is last
+            ]
             if within and mmas.isdisjoint(within):
                 ends.append(last)
             for op in ends:
@@ -106,7 +108,8 @@ class Holds:
                 break
         self._overwrite(op, frozenset(hold for hold in holds if hold.by), _TOO_MANY)
         if start is self._ring.allocation:
-            self.end = op
+            is_waited = isinstance(op.next_op, ttng.WarpGroupDotWaitOp | ttng.WaitBarrierOp)
+            self.end = op.next_op if isinstance(op, Mma) and is_waited and op.next_op else op
 
     def _step(self, op: Operation, holds: _Holds, depth: int) -> _Holds:
         if op.regions:
@@ -141,7 +144,9 @@ class Holds:
         for effect in fx.effects_of(op) or ():
             if isinstance(effect, fx.Commit) and effect.queue is fx.Queue.WGMMA:
                 holds = frozenset(
-                    hold._replace(commits=min(hold.commits + 1, _MOST_COMMITS)) if _is_dot(hold) else hold
+                    hold._replace(commits=min(hold.commits + 1, _MOST_COMMITS))
+                    if _is_dot(hold)
+                    else hold
                     for hold in holds
                 )
             elif isinstance(effect, fx.Wait) and effect.queue is fx.Queue.WGMMA:

@@ -188,7 +188,7 @@ def _buffers(
 def _deepenable(
     buffer: SSAValue, writes: list[Operation], loop: scf.ForOp, tail: set[Operation]
 ) -> ttg.LocalAllocOp:
-    """The ring, if each trip takes its views afresh and refills it once, so that a spare will do."""
+    """The ring, if a spare will do: each trip takes its views afresh and refills it once."""
     ring = buffer.owner
     assert isinstance(ring, ttg.LocalAllocOp)
     reason = "a slot is refilled under the dot, and the ring cannot be deepened"
@@ -212,7 +212,10 @@ def _meet_between(wait: Operation, write: Operation) -> bool:
 
 
 def _finish(
-    loop: scf.ForOp, accumulators: list[_Accumulator], buffers: list[Operation], rewriter: PatternRewriter
+    loop: scf.ForOp,
+    accumulators: list[_Accumulator],
+    buffers: list[Operation],
+    rewriter: PatternRewriter,
 ) -> None:
     """Wait wherever an accumulator is read: in branches of the loop, and after it."""
     body = loop.body.block
@@ -227,7 +230,9 @@ def _finish(
     wait = wait_for_dots(results, unfreed, InsertPoint.after(loop), rewriter)
     for accumulator, result in zip(accumulators, wait.outputs, strict=False):
         if accumulator.reset is not None:
-            _reset_by_flag(loop, accumulator.dots[0], accumulator.reset, accumulator.last, result, rewriter)
+            _reset_by_flag(
+                loop, accumulator.dots[0], accumulator.reset, accumulator.last, result, rewriter
+            )
 
 
 def _is_freed(allocation: Operation) -> bool:
@@ -235,7 +240,12 @@ def _is_freed(allocation: Operation) -> bool:
 
 
 def _reset_by_flag(
-    loop: scf.ForOp, dot: Dot, reset: arith.SelectOp, last: SSAValue, result: SSAValue, rewriter: PatternRewriter
+    loop: scf.ForOp,
+    dot: Dot,
+    reset: arith.SelectOp,
+    last: SSAValue,
+    result: SSAValue,
+    rewriter: PatternRewriter,
 ) -> None:
     """Registers in flight cannot be zeroed, but the next dot can be told to ignore them."""
     always = rewriter.insert(arith.ConstantOp.from_int_and_width(1, i1), InsertPoint.before(loop))
@@ -251,5 +261,7 @@ def _reset_by_flag(
     rewriter.replace(reset, [], [last])
     if result.first_use is not None:
         assert isinstance(result.owner, Operation)
-        final = rewriter.insert(arith.SelectOp(kept, result, zeros), InsertPoint.after(result.owner))
+        final = rewriter.insert(
+            arith.SelectOp(kept, result, zeros), InsertPoint.after(result.owner)
+        )
         rewriter.replace_uses_with_if(result, final.result, lambda use: use.operation is not final)

@@ -176,9 +176,13 @@ def _remove_register_trip(feed: Feed, rewriter: PatternRewriter) -> None:
             rewriter.erase(op)
             continue
         # A dot's wait names its buffers, which is how Triton knows that they are still being read.
-        dots = [value.owner for value in op.operands if isinstance(value.owner, ttng.WarpGroupDotOp)]
+        dots = [
+            value.owner for value in op.operands if isinstance(value.owner, ttng.WarpGroupDotOp)
+        ]
         buffers = (v for dot in dots for v in (dot.a, dot.b) if isinstance(v.type, ttg.MemDescType))
-        respell_wait(op, gone, [v for v in dict.fromkeys(buffers) if v not in op.operands], rewriter)
+        respell_wait(
+            op, gone, [v for v in dict.fromkeys(buffers) if v not in op.operands], rewriter
+        )
     for staging in stagings:
         erase_unused((*staging.stores, *staging.views), rewriter)
         for captor in staging.captors:

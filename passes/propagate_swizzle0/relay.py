@@ -50,16 +50,16 @@ class Relay:
         mmas = [operand.mma for operand in feed.operands]
         self._loops, self._twins = _loops_around(self.load), _loops_around(mmas[0])
         for op in ring.refills:
-            demand(_run_alike(_loops_around(op), self._loops), "the ring is filled in other trips", op)
+            demand(
+                _run_alike(_loops_around(op), self._loops), "the ring is filled in other trips", op
+            )
         demand(len(ring.refills) == 1, "the ring is filled in several places")
         demand(_run_alike(self._twins, self._loops), "the partitions' loops may differ", mmas[0])
         self._filled, self._drained, self._free, self._ready = _handshakes(self.load, store)
         self._awaited = _other_end(self._ready.alloc, self._ready)
         self._signal = _other_end(self._free.alloc, self._free)
         self._check_consumer(mmas)
-        _check_copyable(
-            [self.load.src, *self._filled.operands, self._drained.alloc], self._loops
-        )
+        _check_copyable([self.load.src, *self._filled.operands, self._drained.alloc], self._loops)
         self.fences: list[Operation] = [
             op
             for block in (partition_of(self.load), partition_of(mmas[0]))
@@ -73,7 +73,8 @@ class Relay:
         awaited, signal = self._awaited, self._signal
         order = {op: position for position, op in enumerate(self._twins[0].body.ops)}
         is_bracketed = all(
-            order.get(awaited, len(order)) < order.get(mma, -1) <= order.get(signal, -1) for mma in mmas
+            order.get(awaited, len(order)) < order.get(mma, -1) <= order.get(signal, -1)
+            for mma in mmas
         )
         reason = "the MMA is not known to read each relayed tile once"
         demand(is_bracketed, reason, mmas[0])
@@ -94,7 +95,12 @@ class Relay:
         """Put the consumer in the relay's place. Gives its slot, and the op to view that before."""
         slot, barrier, phase, drained = (
             self._copy(value, rewriter)
-            for value in (self.load.src, self._filled.alloc, self._filled.phase, self._drained.alloc)
+            for value in (
+                self.load.src,
+                self._filled.alloc,
+                self._filled.phase,
+                self._drained.alloc,
+            )
         )
         old = [value.owner for op in (self._awaited, self._signal) for value in op.operands]
         wait = ttng.WaitBarrierOp(barrier, phase)
@@ -201,7 +207,9 @@ def _run_alike(first: list[scf.ForOp], second: list[scf.ForOp]) -> bool:
         return (
             _is_arithmetic(a.op)
             and (a.op.name, a.op.properties, a.type) == (b.op.name, b.op.properties, b.type)
-            and all(same(x, y, depth + 1) for x, y in zip(a.op.operands, b.op.operands, strict=True))
+            and all(
+                same(x, y, depth + 1) for x, y in zip(a.op.operands, b.op.operands, strict=True)
+            )
         )
 
     return all(
@@ -276,12 +284,17 @@ def _uses_of_names(buffer: SSAValue) -> Iterator[Operation]:
 
 
 def _carried(value: SSAValue, loop: scf.ForOp) -> tuple[SSAValue, SSAValue, SSAValue, SSAValue]:
-    """A carried value's first value, argument, next value and result, from its argument or result."""
+    """The first value, argument, next value and result of what the loop carries as `value`."""
     assert isinstance(value, BlockArgument | OpResult)
     index = value.index - isinstance(value, BlockArgument)
     body = loop.body.block
     assert body.last_op is not None
-    return loop.iter_args[index], body.args[index + 1], body.last_op.operands[index], loop.res[index]
+    return (
+        loop.iter_args[index],
+        body.args[index + 1],
+        body.last_op.operands[index],
+        loop.res[index],
+    )
 
 
 def _first_parity(phase: SSAValue, loops: list[scf.ForOp]) -> int | None:

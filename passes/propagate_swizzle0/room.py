@@ -102,7 +102,9 @@ def _scratch_bound(op: Operation) -> int:
     if not any(isinstance(e, fx.Access) and isinstance(e.buffer, fx.Scratch) for e in effects):
         return 0
     # A reduction exchanges one partial result for each warp; anything else, at most its operands.
-    values, copies = (op.results, tt.num_warps(op) or 32) if isinstance(op, tt.ReduceOp) else (op.operands, 1)
+    values, copies = (
+        (op.results, tt.num_warps(op) or 32) if isinstance(op, tt.ReduceOp) else (op.operands, 1)
+    )
     tensors = (tt.tensor_of(value) for value in values if isinstance(value.type, TensorType))
     sizes = (math.prod(tensor.get_shape()) * max(8, tt.bitwidth(tensor)) // 8 for tensor in tensors)
     return max(copies * sum(sizes), _PADDING)

@@ -65,7 +65,9 @@ class Staging:
     obstacles: list[Refusal] = field(default_factory=list[Refusal])
 
 
-def _uses(pending: list[tuple[SSAValue, Steps]]) -> Iterator[tuple[SSAValue, Steps, Operation, int]]:
+def _uses(
+    pending: list[tuple[SSAValue, Steps]],
+) -> Iterator[tuple[SSAValue, Steps, Operation, int]]:
     """The uses of the values in `pending`, to which the caller adds."""
     while pending:
         value, steps = pending.pop()

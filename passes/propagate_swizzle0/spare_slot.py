@@ -75,7 +75,9 @@ class _Renaming:
         self._accesses = _accesses(ring)
         refills = [op for op in self._accesses if isinstance(op, Refill)]
         self._with_refills = _enclosing(refills, ring)
-        self._with_reads = _enclosing((op for op in self._accesses if not isinstance(op, Refill)), ring)
+        self._with_reads = _enclosing(
+            (op for op in self._accesses if not isinstance(op, Refill)), ring
+        )
         self._has_been_read = False
         self._constants: dict[int, SSAValue] = {}
 
@@ -113,7 +115,10 @@ class _Renaming:
         self._has_been_read = True
         if state:
             for position, slot in enumerate(op.operands):
-                if isinstance(slot.owner, ttg.MemDescIndexOp) and slot.owner.src is self._ring.result:
+                if (
+                    isinstance(slot.owner, ttg.MemDescIndexOp)
+                    and slot.owner.src is self._ring.result
+                ):
                     _, place = self._look_up(op, state[0], slot.owner.index)
                     op.operands[position] = self._slot(op, place, slot)
         return state
@@ -130,11 +135,16 @@ class _Renaming:
         if not is_true(op.pred):
             swap = self._before(op, arith.SelectOp(op.pred, swap, self._constant(0)))
         entry = self._before(op, arith.ShLIOp(swap, shift))
-        after = self._before(op, arith.XOrIOp(table, entry)), self._before(op, arith.XOrIOp(spare, swap))
+        after = (
+            self._before(op, arith.XOrIOp(table, entry)),
+            self._before(op, arith.XOrIOp(spare, swap)),
+        )
         op.operands[list(op.operands).index(slot)] = self._slot(op, spare, slot)
         return _named(after)
 
-    def _look_up(self, op: Operation, table: SSAValue, index: SSAValue) -> tuple[SSAValue, SSAValue]:
+    def _look_up(
+        self, op: Operation, table: SSAValue, index: SSAValue
+    ) -> tuple[SSAValue, SSAValue]:
         shift = self._before(op, arith.MuliOp(index, self._constant(_ENTRY_BITS)))
         shifted = self._before(op, arith.ShRUIOp(table, shift))
         place = self._before(op, arith.AndIOp(shifted, self._constant(2**_ENTRY_BITS - 1)))

@@ -60,7 +60,10 @@ def wait_at_once(mma: Mma, rewriter: PatternRewriter) -> None:
 
 
 def respell_wait(
-    wait: Operation, dropped: Container[SSAValue], added: Sequence[SSAValue], rewriter: PatternRewriter
+    wait: Operation,
+    dropped: Container[SSAValue],
+    added: Sequence[SSAValue],
+    rewriter: PatternRewriter,
 ) -> None:
     """Change the values that a wait keeps alive. The results of `dropped` ones become them."""
     if isinstance(wait, ttng.WaitBarrierOp):
