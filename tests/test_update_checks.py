@@ -25,7 +25,7 @@ tt.func @one(%x: i32) -> i32 {
 
 // -----
 
-#rows = #ttg.linear<{register = [[1], [2]], lane = [[0], [0], [0], [0], [0]], warp = [], block = []}>
+#rows = #ttg.linear<{register = [[1], [2]], lane = [[0], [0]], warp = [], block = []}>
 // The second.
 tt.func @two(%t: tensor<4xi32, #rows>, %n: i32) {
   tt.print "100%n {{ [[" {hex = false, isSigned = array<i32: 0>} : %n : i32

@@ -38,13 +38,13 @@ class Plugins(NamedTuple):
         return None if location is None else Diagnostic("error", message, location=location)
 
 
-def load_plugins(names: Iterable[str | os.PathLike[str]] = ()) -> Plugins:
+def load_plugins(names: Iterable[str] = ()) -> Plugins:
     """The installed plug-ins, then these files or modules. Raises DiagnosticError."""
     modules: list[ModuleType] = []
     passes: dict[str, type[ModulePass]] = {}
     dialects: dict[str, Dialect] = {}
     # A named plug-in may replace an installed one's passes: it is often a newer copy of it.
-    for group in (_installed(), map(os.fspath, names)):
+    for group in (_installed(), names):
         defined: dict[str, type[ModulePass]] = {}
         for name in dict.fromkeys(group):
             modules.append(_import(name))

@@ -22,7 +22,8 @@ Paths = Path | Iterable[Path]
 
 
 def _each(paths: Paths) -> list[str]:
-    return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    each = [paths] if isinstance(paths, str) or not isinstance(paths, Iterable) else paths
+    return [os.fspath(path) for path in each]
 
 
 class Toolchain:

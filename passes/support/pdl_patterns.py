@@ -5,9 +5,9 @@ from typing import NoReturn
 
 from xdsl.context import Context
 from xdsl.dialects import pdl
-from xdsl.dialects.builtin import ModuleOp, TypedAttribute
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.interpreters.pdl import PDLMatcher, PDLRewritePattern
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue, TypedAttribute
 from xdsl.irdl import IRDLOperation
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern

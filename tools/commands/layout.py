@@ -52,7 +52,8 @@ def run(args: argparse.Namespace) -> int:
     if subject is None and not os.path.exists(file) and ("<" in file or file.startswith("#")):
         file, subject = None, file
     module = None if file is None else Toolchain(args.load).parse(read_source(file))
-    if module is not None and subject is None:
+    if subject is None:
+        assert module is not None
         _list_values(module)
         return 0
     if module is not None and subject.startswith("%"):

@@ -86,7 +86,7 @@ def _runs(source: Source) -> Iterator[_Run]:
         line = re.sub(r"\\\n[ \t]*//\s*RUN:", " ", match[1])
         position = Position(source, match.start())
         if checked := _CHECKED.fullmatch(line):
-            prefixes = ",".join(_PREFIX.findall(checked["options"])) or "CHECK"
+            prefixes = ",".join(m[1] for m in _PREFIX.finditer(checked["options"])) or "CHECK"
             yield _Run(position, checked["command"], prefixes.split(","))
         else:
             yield _Run(position, line, [])

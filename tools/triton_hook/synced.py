@@ -23,7 +23,7 @@ class _Synced(Exception):
 
 def lower_in_two_steps(backend: Any, between: Callable[[Any, dict[str, Any]], Any]) -> None:
     """Makes this one backend object lower `between(module, metadata)` in place of the synced IR."""
-    stock: FunctionType = type(backend).make_llir
+    stock: FunctionType = backend.__class__.make_llir
 
     def make_llir(module: Any, metadata: dict[str, Any], *settings: Any) -> Any:
         try:
