@@ -1,6 +1,6 @@
 """MLIR's `tensor` dialect."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import IntegerAttr, TensorType, UnitAttr, UnrankedTensorType, i64
 from xdsl.ir import Attribute, Region, SSAValue
@@ -17,9 +17,11 @@ from xdsl.irdl import (
 )
 from xdsl.traits import IsTerminator, NoMemoryEffect, Pure, RecursiveMemoryEffect
 
+from . import effects as fx
 from .define import irdl_op_definition
 from .upstream import dialect_of, slices, types
 from .upstream.constraints import bound, element
+from .upstream.destinations import WritesSharedOutput
 from .upstream.index_lists import I64_ARRAY, Index, verify_indices
 from .upstream.types import INDEX, require_dynamic_sizes, require_rank
 
@@ -143,15 +145,16 @@ class InsertSliceOp(_Insertion, _PureOp):
 
 @irdl_op_definition
 class ParallelInsertSliceOp(_Insertion):
-    """A worker's part of a shared output of `scf.forall`.
-
-    It has no result, so it declares no effects: as a pure op it would be erased.
-    """
+    """A worker's part of a shared output of `scf.forall`."""
 
     name = "tensor.parallel_insert_slice"
+    traits = traits_def(fx.Declared(), WritesSharedOutput())
 
     def __init__(self, source: SSAValue, dest: SSAValue, *box: Sequence[Index]):
         self.init_slice([source, dest], [], *box)
+
+    def effects(self) -> Iterator[fx.Effect]:
+        return iter(())
 
     def verify_(self) -> None:
         super().verify_()

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from xdsl.dialects.builtin import TensorType
-from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.irdl import (
     AnyAttr,
     IRDLOperation,
@@ -26,7 +25,14 @@ from xdsl.traits import (
 from .. import effects as fx
 from ..define import irdl_op_definition
 from ..upstream.syntax import YieldLike
-from ..upstream.types import is_memref, is_vector, require, require_types, terminator_of
+from ..upstream.types import (
+    is_memref,
+    is_ranked_tensor,
+    is_vector,
+    require,
+    require_types,
+    terminator_of,
+)
 
 
 class _DistinctResults(MemoryEffect):
@@ -97,10 +103,6 @@ class BarrierRegionOp(IRDLOperation):
 
 
 _SAME_TYPES = RangeVarConstraint("T", RangeOf(AnyAttr()))
-
-
-def is_ranked_tensor(type_: Attribute) -> bool:
-    return type(type_) is TensorType
 
 
 @irdl_op_definition

@@ -1,6 +1,6 @@
 """The mapping onto lanes, and ops that the lanes of a subgroup carry out together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, UnitAttr, i32
 from xdsl.ir import Data, SSAValue
@@ -19,11 +19,10 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from .. import effects as fx
 from ..define import irdl_attr_definition, irdl_op_definition
 from ..upstream.constraints import bound
-from ..upstream.destinations import DestinationOp
-from ..upstream.types import INDEX, is_memref
+from ..upstream.destinations import DestinationOp, WritesSharedOutput
+from ..upstream.types import INDEX
 
 
 @irdl_attr_definition
@@ -52,6 +51,7 @@ class CoalescedGatherDMAOp(DestinationOp):
     lane = operand_def(INDEX)
     result = opt_result_def(TensorType)
     in_bounds = opt_prop_def(ArrayAttr)
+    traits = traits_def(WritesSharedOutput())
     assembly_format = (
         "$source (`[` $indices^ `]`)? `into` $init `lane` `(` $lane `)` (`in_bounds` $in_bounds^)?"
         " attr-dict `:` type(operands) (`->` type($result)^)?"
@@ -60,11 +60,6 @@ class CoalescedGatherDMAOp(DestinationOp):
     @property
     def destinations(self) -> Sequence[SSAValue]:
         return (self.init,)
-
-    def effects(self) -> Iterator[fx.Effect]:
-        if self.result is None and not is_memref(self.init.type):
-            yield fx.SideEffect()
-        yield from super().effects()
 
     def verify_(self) -> None:
         if self.result is not None:

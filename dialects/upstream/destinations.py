@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import IRDLOperation, traits_def
+from xdsl.traits import EffectInstance, MemoryEffect
 
 from .. import effects as fx
 from ..memref.spaces import space_of
@@ -14,6 +15,14 @@ def buffer_effects(read: Iterable[SSAValue], written: Iterable[SSAValue]) -> Ite
     """Reads and writes of those values that are memrefs."""
     for kind, values in ((fx.Read, read), (fx.Write, written)):
         yield from (kind(value, space_of(value.type)) for value in values if is_memref(value.type))
+
+
+class WritesSharedOutput(MemoryEffect):
+    """In `scf.forall.in_parallel` the op has no result, and yet it must not be erased."""
+
+    @classmethod
+    def get_effects(cls, op: Operation) -> set[EffectInstance] | None:
+        return set() if op.results else None
 
 
 class DestinationOp(IRDLOperation):

@@ -57,6 +57,10 @@ def is_tensor(type_: Attribute) -> bool:
     return type(type_) in (TensorType, UnrankedTensorType)
 
 
+def is_ranked_tensor(type_: Attribute) -> bool:
+    return type(type_) is TensorType
+
+
 def is_memref(type_: Attribute) -> bool:
     return type(type_) in (MemRefType, UnrankedMemRefType)
 

@@ -5,7 +5,7 @@ from math import prod
 from typing import ClassVar
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, VectorType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     operand_def,
@@ -19,7 +19,7 @@ from xdsl.traits import Pure
 
 from ..define import irdl_op_definition
 from ..upstream.constraints import Derived, DerivedRange, bound, element
-from ..upstream.index_lists import I64_ARRAY, IndexArray, verify_indices
+from ..upstream.index_lists import I64_ARRAY, Index, IndexArray, split_indices, verify_indices
 from ..upstream.slices import Indices
 from ..upstream.types import INDEX, element_of, require, require_rank, shape_of
 from ..upstream.vintage import Respelled, Style
@@ -103,6 +103,14 @@ class ExtractOp(PureOp):
         "$vector `` custom<Indices>($dynamic_position, $static_position) attr-dict"
         " `:` type($result) `from` type($vector)"
     )
+
+    def __init__(self, vector: SSAValue, position: Sequence[Index], result_type: Attribute):
+        static, dynamic = split_indices(position)
+        super().__init__(
+            operands=[vector, dynamic],
+            result_types=[result_type],
+            properties={"static_position": static},
+        )
 
     def verify_(self) -> None:
         verify_indices(self.static_position, self.dynamic_position, "positions")

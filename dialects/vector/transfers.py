@@ -68,6 +68,12 @@ class _Transfer(IRDLOperation):
     traits = traits_def(fx.Declared())
 
     @staticmethod
+    def plain_window(base: Attribute, vector: Attribute) -> dict[str, Attribute]:
+        """The attributes of a transfer that is in bounds and permutes nothing."""
+        in_bounds = ArrayAttr([IntegerAttr(1, i1)] * len(shape_of(vector)))
+        return {"permutation_map": _default_map(base, vector), "in_bounds": in_bounds}
+
+    @staticmethod
     def parse_tail(
         parser: Parser, vector_first: bool
     ) -> tuple[Attribute, VectorType, SSAValue | None, dict[str, Attribute]]:
@@ -117,6 +123,15 @@ class TransferReadOp(_Transfer):
     mask = opt_operand_def(VectorType)
     result = result_def(VectorType)
 
+    def __init__(
+        self, source: SSAValue, indices: Sequence[SSAValue], padding: SSAValue, type_: Attribute
+    ):
+        super().__init__(
+            operands=[source, indices, padding, None],
+            result_types=[type_],
+            properties=self.plain_window(source.type, type_),
+        )
+
     def effects(self) -> Iterator[fx.Effect]:
         if types.is_memref(self.source.type):
             yield fx.Read(self.source, space_of(self.source.type))
@@ -155,6 +170,13 @@ class TransferWriteOp(_Transfer):
     indices = var_operand_def(INDEX)
     mask = opt_operand_def(VectorType)
     result = opt_result_def(TensorType)
+
+    def __init__(self, vector: SSAValue, dest: SSAValue, indices: Sequence[SSAValue]):
+        super().__init__(
+            operands=[vector, dest, indices, None],
+            result_types=[dest.type if types.is_tensor(dest.type) else None],
+            properties=self.plain_window(dest.type, vector.type),
+        )
 
     def effects(self) -> Iterator[fx.Effect]:
         if types.is_memref(self.source.type):

@@ -1,0 +1,172 @@
+"""Merges the independent barriers of a block.
+
+Each barrier gets a *level*: the length of the longest chain of barriers of its kind that must come
+before it. Those of one level are independent, and become one op where the first of them stood.
+That leaves the fewest barriers, and moves nothing but the barriers and what they need, upwards.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, OpResult, Region
+from xdsl.passes import ModulePass
+
+from ..analysis.footprints import Footprint, Footprints, Timeline, Touch
+from ..analysis.tensor_uses import find_writer
+from ..dialects import effects as fx
+from ..dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp, YieldOp
+from ..dialects.upstream.types import is_tensor
+from ..syntax.diagnostics import remark
+from .support.replacing import erase, insert_before, replace_values, take_body
+
+_KINDS = ("regions", "tensors", "vectors")
+
+
+def _kind(op: Operation) -> str | None:
+    if isinstance(op, ValueBarrierOp):
+        return "tensors" if op.on_tensors else "vectors"
+    return "regions" if isinstance(op, BarrierRegionOp) else None
+
+
+@dataclass(frozen=True)
+class CombineBarrierRegionsPass(ModulePass):
+    """Merge the independent barrier regions of each block, and likewise its value barriers."""
+
+    name = "combine-barrier-regions"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        footprints = Footprints()
+        # Merging regions puts their bodies in one block, so look at those afterwards.
+        blocks = list(op.body.blocks)
+        while blocks:
+            block = blocks.pop()
+            kinds = [_kind(inner) for inner in block.ops]
+            for kind in _KINDS:
+                if kinds.count(kind) > 1 and _has_order(block):
+                    _Schedule(block, kind, footprints).apply()
+            nested = [b for inner in block.ops for region in inner.regions for b in region.blocks]
+            blocks += reversed(nested)
+
+
+def _has_order(block: Block) -> bool:
+    """Whether the block runs from top to bottom, unlike perhaps that of an unknown op."""
+    parent = block.parent_op()
+    return parent is not None and parent.name != "builtin.unregistered"
+
+
+class _Schedule:
+    """An op in *slot* `n` runs after the barriers of level `n - 1`, and before those of `n`."""
+
+    def __init__(self, block: Block, kind: str, footprints: Footprints) -> None:
+        self._block = block
+        self._levels: list[list[Operation]] = []
+        self._needs: dict[Operation, list[Operation]] = {}
+        self._slot: dict[Operation, int] = {}
+        self._ready: dict[Operation, int] = {}
+        """The first slot that could have the op's results."""
+        self._memory = Timeline()
+        self._wall = 0
+        """The slot of the last op that synchronises, which nothing may pass."""
+        for op in block.ops:
+            self._needs[op] = list(self._definers(op))
+            ready = max((self._ready.get(other, 0) for other in self._needs[op]), default=0)
+            if _kind(op) == kind:
+                self._add_barrier(op, ready, footprints.of(op))
+            else:
+                self._add_other(op, ready, footprints.of(op))
+
+    def _definers(self, op: Operation) -> Iterator[Operation]:
+        for inner in op.walk():
+            for value in inner.operands:
+                if isinstance(value, OpResult) and value.op.parent is self._block:
+                    yield value.op
+
+    def _add_barrier(self, op: Operation, ready: int, footprint: Footprint) -> None:
+        touches = [*footprint.touches, *_tensor_touches(op)]
+        after_memory = max(self._memory.latest_conflict(touches) or 0, self._wall)
+        if footprint.synchronizes:
+            after_memory = len(self._levels)
+        level = max(ready, after_memory)
+        if level == len(self._levels):
+            if level:
+                _explain(op, self._levels[-1][0], is_by_memory=after_memory == level)
+            self._levels.append([])
+        self._levels[level].append(op)
+        self._slot[op], self._ready[op] = level, level + 1
+        self._memory.record(touches, level + 1)
+        if footprint.synchronizes:
+            self._wall = level + 1
+
+    def _add_other(self, op: Operation, ready: int, footprint: Footprint) -> None:
+        here = len(self._levels)
+        is_pinned = (
+            footprint.writes
+            or any(touch.space is fx.Space.SHARED for touch in footprint.touches)
+            or self._memory.latest_conflict(footprint.touches) is not None
+        )
+        self._slot[op] = here
+        self._ready[op] = here if is_pinned else max(ready, self._wall)
+        self._memory.record(footprint.touches, here)
+        if footprint.synchronizes:
+            self._wall = here
+
+    def apply(self) -> None:
+        if all(len(level) == 1 for level in self._levels):
+            return
+        wanted = dict(self._slot)
+        for op in reversed(self._needs):
+            for other in self._needs[op]:
+                wanted[other] = min(wanted[other], wanted[op])
+        for op, slot in wanted.items():
+            if slot < self._slot[op]:
+                op.detach()
+                self._block.insert_op_before(op, self._levels[slot][0])
+        for level in self._levels:
+            if len(level) > 1:
+                _merge(level)
+
+
+def _tensor_touches(op: Operation) -> Iterator[Touch]:
+    """A region that writes into a tensor relies on its first barrier to wait for its readers."""
+    if isinstance(op, BarrierRegionOp):
+        for value, argument in zip(op.inputs, op.body.block.args, strict=True):
+            if is_tensor(value.type):
+                yield Touch(find_writer(argument) is not None, fx.Space.NONE, value)
+
+
+def _explain(op: Operation, earlier: Operation, is_by_memory: bool) -> None:
+    reason = (
+        "a memory effect would change places with one that conflicts with it"
+        if is_by_memory
+        else "it depends on an earlier barrier, or on a memory access that follows one"
+    )
+    remark(op, f"not combined: {reason}", notes=[(earlier, "the barrier before it")])
+
+
+def _merge(barriers: Sequence[Operation]) -> None:
+    first = barriers[0]
+    remark(first, f"combined {len(barriers)} barriers into one")
+    inputs = [value for barrier in barriers for value in barrier.operands]
+    regions = [barrier for barrier in barriers if isinstance(barrier, BarrierRegionOp)]
+    merged = BarrierRegionOp(inputs, _join_bodies(regions)) if regions else ValueBarrierOp(inputs)
+    merged.location = first.location
+    for barrier in reversed(barriers):
+        merged.attributes |= barrier.attributes
+    insert_before(first, [merged])
+    replace_values([result for barrier in barriers for result in barrier.results], merged.results)
+    for barrier in barriers:
+        erase(barrier)
+
+
+def _join_bodies(regions: Sequence[BarrierRegionOp]) -> Region:
+    arguments = [argument for region in regions for argument in region.body.block.args]
+    block = Block(arg_types=[argument.type for argument in arguments])
+    for old, new in zip(arguments, block.args, strict=True):
+        new.location = old.location
+    unclaimed = iter(block.args)
+    for region in regions:
+        block.add_ops(take_body(region.body.block, [next(unclaimed) for _ in region.inputs]))
+    block.add_op(YieldOp(*(value for region in regions for value in region.terminator.operands)))
+    return Region(block)

@@ -1,0 +1,148 @@
+"""Moves a producer loop into its consumer, once `plan_fusion` has allowed it."""
+
+from collections.abc import Sequence
+from math import prod
+
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, AffineMap
+
+from ...dialects import affine, arith, bufferization, gpu, iree_codegen, iree_gpu, scf, tensor
+from ...dialects.upstream.index_lists import Index
+from ...dialects.upstream.types import INDEX
+from ..support.replacing import erase, insert_before, replace_values, take_body
+from .legality import Fusion
+from .workers import Grid
+
+
+def fuse(fusion: Fusion) -> None:
+    loop = fusion.producer.loops[0]
+    shared = _allocate(fusion)
+    body = Block(arg_types=[shared.type])
+    body.add_op(iree_gpu.YieldOp(_share_out(body, fusion.producer, fusion.consumer)))
+    region = iree_gpu.BarrierRegionOp([shared], Region(body))
+    region.location = loop.location
+    replace_values(loop.results, region.results)
+    for view in fusion.views:
+        view.detach()
+    first = fusion.consumer.loops[-1].body.block.first_op
+    assert first is not None
+    insert_before(first, [region, *fusion.views])
+    for dead in (loop, fusion.hint, fusion.empty):
+        if dead is not None and dead.results[0].first_use is None:
+            erase(dead)
+
+
+def _allocate(fusion: Fusion) -> SSAValue:
+    """Workgroup memory, at the `tensor.empty` unless that is outside the workgroup."""
+    empty = fusion.empty
+    anchor: Operation = fusion.producer.loops[0]
+    while anchor.parent is not empty.parent:
+        parent = anchor.parent_op()
+        if not isinstance(parent, scf.ForOp | scf.IfOp | scf.WhileOp):
+            break
+        if anchor.parent_region() is empty.parent_region():
+            break
+        anchor = parent
+    else:
+        anchor = empty
+    allocation = bufferization.AllocTensorOp(
+        empty.tensor.type, empty.dynamic_sizes, gpu.AddressSpaceAttr("workgroup")
+    )
+    allocation.in_attr_dict = False
+    ops: list[Operation] = [allocation]
+    if fusion.hint is not None:
+        ops.append(iree_codegen.SwizzleHintOp(allocation.tensor, fusion.hint.swizzle))
+    for op in ops:
+        op.location = empty.location
+    insert_before(anchor, ops)
+    return ops[-1].results[0]
+
+
+def _emit(block: Block, op: Operation) -> SSAValue:
+    block.add_op(op)
+    return op.results[0]
+
+
+def _constant(block: Block, value: int) -> SSAValue:
+    return _emit(block, arith.ConstantOp.from_int_and_width(value, INDEX))
+
+
+def _weighted_sum(block: Block, values: Sequence[SSAValue], weights: Sequence[int]) -> SSAValue:
+    terms = [AffineExpr.dimension(position) for position in range(len(values))]
+    terms = [
+        term if weight == 1 else term * weight for term, weight in zip(terms, weights, strict=True)
+    ]
+    total = sum(terms[1:], terms[0])
+    return _emit(block, affine.ApplyOp(values, AffineMap(len(values), 0, (total,))))
+
+
+def _product(block: Block, sizes: Sequence[Index]) -> SSAValue:
+    static = prod(size for size in sizes if isinstance(size, int))
+    dynamic = [size for size in sizes if not isinstance(size, int)]
+    if not dynamic:
+        return _constant(block, static)
+    total = AffineExpr.symbol(0)
+    for position in range(1, len(dynamic)):
+        total = AffineBinaryOpExpr(AffineBinaryOpKind.Mul, total, AffineExpr.symbol(position))
+    if static != 1:
+        total = AffineBinaryOpExpr(AffineBinaryOpKind.Mul, total, AffineExpr.constant(static))
+    return _emit(block, affine.ApplyOp(dynamic, AffineMap(0, len(dynamic), (total,))))
+
+
+def _share_out(block: Block, producer: Grid, consumer: Grid) -> SSAValue:
+    """Appends a loop in which worker `w` of `n` runs the iterations `w`, `w + n`, ..."""
+    sizes = [size for size in consumer.sizes if isinstance(size, int)]
+    workers = prod(sizes)
+    coordinates = [coordinate for loop in consumer.loops for coordinate in loop.coordinates]
+    strides = [prod(sizes[position + 1 :]) for position in range(len(sizes))]
+    body = Block(arg_types=[INDEX, block.args[0].type])
+    counter, shared = body.args
+    if producer.count is not None and producer.count % workers == 0:
+        # Constant bounds let IREE unroll the loop.
+        start = _constant(block, 0)
+        iteration = _weighted_sum(body, [counter, *coordinates], [1, *strides])
+    else:
+        start, iteration = _weighted_sum(block, coordinates, strides), counter
+    body.add_op(point := affine.DelinearizeIndexOp(iteration, producer.sizes))
+    for value in point.results:
+        value.name_hint = "point"
+    shared.name_hint = "shared"
+    body.add_op(scf.YieldOp(_run_iteration(body, producer.loops, point.results, shared)))
+    stop, step = _product(block, producer.sizes), _constant(block, workers)
+    loop = scf.ForOp(start, stop, step, block.args, body)
+    loop.attributes["unroll_loop"] = UnitAttr()
+    loop.location = producer.loops[0].location
+    return _emit(block, loop)
+
+
+def _run_iteration(
+    block: Block, loops: Sequence[scf.ForallOp], point: Sequence[SSAValue], shared: SSAValue
+) -> SSAValue:
+    """Appends the iteration of the nest at `point`, and gives `shared` with its writes."""
+    loop, *inner = loops
+    for op in take_body(loop.body.block, [*point[: loop.rank], shared]):
+        if op in inner:
+            result = _run_iteration(block, inner, point[loop.rank :], inner[0].outputs[0])
+            replace_values(op.results, [result])
+            op.erase()
+        else:
+            block.add_op(op)
+    for write in loop.terminator.region.block.ops:
+        shared = _emit(block, _as_update(write, shared))
+    return shared
+
+
+def _as_update(write: Operation, shared: SSAValue) -> Operation:
+    """A write of `scf.forall.in_parallel` as an op that gives the updated tensor."""
+    if isinstance(write, tensor.ParallelInsertSliceOp):
+        update = tensor.InsertSliceOp(write.source, shared, *write.box)
+    else:
+        assert isinstance(write, iree_gpu.CoalescedGatherDMAOp)
+        update = iree_gpu.CoalescedGatherDMAOp.build(
+            operands=[write.source, write.indices, shared, write.lane],
+            result_types=[shared.type],
+            properties=write.properties,
+        )
+    update.attributes, update.location = dict(write.attributes), write.location
+    return update

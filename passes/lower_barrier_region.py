@@ -1,0 +1,105 @@
+"""Replaces each barrier region by its body between two value barriers.
+
+A `value_barrier` takes only tensors or only vectors. Two of them side by side would not order the
+values of one against those of the other, so all the values of a side go through a single one:
+scalars and vectors are wrapped to suit it, and unwrapped after it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import IntegerType, ModuleOp, TensorType, VectorType
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from ..analysis.footprints import Footprints
+from ..dialects import arith, gpu, tensor, ub, vector
+from ..dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp
+from ..dialects.upstream import types
+from ..syntax.diagnostics import remark
+from .support.replacing import erase, insert_before, replace_values, take_body
+
+
+@dataclass(frozen=True)
+class LowerBarrierRegionPass(ModulePass):
+    """Replace each barrier region by its body between two value barriers."""
+
+    name = "lower-barrier-region"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        footprints = Footprints()
+        regions = [inner for inner in op.walk() if isinstance(inner, BarrierRegionOp)]
+        for region, writes in [(region, footprints.of(region).writes) for region in regions]:
+            remark(region, "lowered to its body between two barriers")
+            side = _Side(region, orders_memory=writes)
+            insert_before(region, take_body(region.body.block, side.synchronize(region.inputs)))
+            replace_values(region.results, side.synchronize(region.terminator.operands))
+            erase(region)
+
+
+def _is_number(type_: Attribute) -> bool:
+    return types.is_float(type_) or isinstance(type_, IntegerType) or type_ == types.INDEX
+
+
+def _is_fixed_vector(type_: Attribute) -> bool:
+    return isinstance(type_, VectorType) and not any(type_.get_scalable_dims())
+
+
+class _Side:
+    """Puts barriers in front of a region."""
+
+    def __init__(self, region: BarrierRegionOp, orders_memory: bool) -> None:
+        self._region = region
+        self._orders_memory = orders_memory
+
+    def _emit(self, op: Operation) -> Sequence[SSAValue]:
+        op.location = self._region.location
+        insert_before(self._region, [op])
+        return op.results
+
+    def synchronize(self, values: Sequence[SSAValue]) -> list[SSAValue]:
+        """`values`, as they are once every worker has its own."""
+        as_tensors = any(types.is_ranked_tensor(value.type) for value in values)
+        wrapped = [self._wrap(value, as_tensors) for value in values]
+        carried = [value for value in wrapped if value is not None]
+        # Memory, and values that no `value_barrier` takes, need a barrier that stays where it is.
+        if self._orders_memory or not carried or len(carried) < len(values):
+            self._emit(gpu.BarrierOp())
+        synchronized = iter(self._emit(ValueBarrierOp(carried)) if carried else ())
+        return [
+            value if carrier is None else self._unwrap(next(synchronized), value.type)
+            for value, carrier in zip(values, wrapped, strict=True)
+        ]
+
+    def _wrap(self, value: SSAValue, as_tensor: bool) -> SSAValue | None:
+        type_ = value.type
+        if types.is_ranked_tensor(type_) or (types.is_vector(type_) and not as_tensor):
+            return value
+        if _is_number(type_):
+            kind, carrier = (
+                (tensor.FromElementsOp, TensorType(type_, ()))
+                if as_tensor
+                else (vector.BroadcastOp, VectorType(type_, (1,)))
+            )
+            return self._emit(kind.create(operands=[value], result_types=[carrier]))[0]
+        if not _is_fixed_vector(type_):
+            return None
+        carrier = TensorType(types.element_of(type_), types.shape_of(type_))
+        (empty,) = self._emit(tensor.EmptyOp((), carrier))
+        return self._emit(vector.TransferWriteOp(value, empty, self._origin(type_)))[0]
+
+    def _unwrap(self, carrier: SSAValue, type_: Attribute) -> SSAValue:
+        if carrier.type == type_:
+            return carrier
+        if types.is_vector(carrier.type):
+            return self._emit(vector.ExtractOp(carrier, [0], type_))[0]
+        if _is_number(type_):
+            return self._emit(tensor.ExtractOp.create(operands=[carrier], result_types=[type_]))[0]
+        (padding,) = self._emit(ub.PoisonOp(types.element_of(type_)))
+        return self._emit(vector.TransferReadOp(carrier, self._origin(type_), padding, type_))[0]
+
+    def _origin(self, type_: Attribute) -> list[SSAValue]:
+        rank = len(types.shape_of(type_))
+        zero = self._emit(arith.ConstantOp.from_int_and_width(0, types.INDEX)) if rank else ()
+        return [*zero] * rank
