@@ -34,7 +34,7 @@ from xdsl.traits import AlwaysSpeculatable, IsolatedFromAbove
 
 from .. import effects as fx
 from ..define import irdl_op_definition
-from ..llvm.types import DYNAMIC_SHARED_MEMORY
+from ..memref.spaces import DYNAMIC_SHARED_MEMORY
 from ..ods import DeclaringOp, StringSpelling, Stripped, integer_of, next_is
 from ..upstream.types import require
 from .attributes import (

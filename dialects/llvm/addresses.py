@@ -83,6 +83,8 @@ def arrival_at(
 
 def memref_behind(pointer: SSAValue) -> SSAValue | None:
     """The memref whose first byte `pointer` is."""
+    if isinstance(pointer.type, MemRefType):
+        return pointer
     for view in _views_behind(pointer):
         if view.somewhere or any(constant_int_of(index) != 0 for index, _ in view.steps or ()):
             return None

@@ -51,6 +51,8 @@ class InlinePtx(NamedTuple):
     instructions: tuple[Instruction, ...]
     inputs: Mapping[int, SSAValue]
     """The value that each placeholder holds on entry."""
+    positions: Mapping[int, int]
+    """Which of the op's operands that is."""
     outputs: Sequence[int]
     """The placeholder of each result, or of each field of the one result."""
     updated: Sequence[int] = ()
@@ -65,13 +67,14 @@ class InlinePtx(NamedTuple):
         codes = [code.strip() for code in constraints.split(",")]
         codes = [code for code in codes if code and not code.startswith("~")]
         outputs = [slot for slot, code in enumerate(codes) if code[0] == "=" and "*" not in code]
-        inputs: dict[int, SSAValue] = {}
+        positions: dict[int, int] = {}
         read = [(slot, code) for slot, code in enumerate(codes) if code[0] != "=" or "*" in code]
-        for (slot, code), operand in zip(read, operands, strict=False):
-            inputs[slot] = operand
+        for position, (slot, code) in enumerate(read[: len(operands)]):
+            positions[slot] = position
             if code.isdecimal():
-                inputs[int(code[:9])] = operand
-        return cls(_instructions(text, 0, 0), inputs, outputs)
+                positions[int(code[:9])] = position
+        inputs = {slot: operands[position] for slot, position in positions.items()}
+        return cls(_instructions(text, 0, 0), inputs, positions, outputs)
 
     @classmethod
     def with_named_operands(
@@ -87,6 +90,7 @@ class InlinePtx(NamedTuple):
         return cls(
             _instructions(text, first_write, first_read),
             dict(enumerate(read_write)) | dict(enumerate(read_only, first_read)),
+            {first_read + position: position for position in range(len(read_only))},
             range(first_write, first_read),
             range(first_write),
             predicate,

@@ -42,6 +42,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from .. import effects as fx
 from ..define import irdl_op_definition
+from ..memref.spaces import DYNAMIC_SHARED_MEMORY
 from ..ods import (
     DeclaringOp,
     Flags,
@@ -58,7 +59,6 @@ from .arithmetic import INTEGERS, POINTERS
 from .attributes import UNNAMED_ADDRESSES, VISIBILITIES, ZERO_I32, ZERO_I64, LinkageAttr
 from .functions import parse_linkage, print_visibility
 from .types import (
-    DYNAMIC_SHARED_MEMORY,
     ArrayType,
     PointerType,
     StructType,

@@ -21,8 +21,6 @@ _SPACES = {
     6: fx.Space.TENSOR,
     7: fx.Space.SHARED,
 }
-DYNAMIC_SHARED_MEMORY = "<dynamic shared memory>"
-"""The symbol of all shared globals that have no size: they start at the same address."""
 _GENERIC_SPACE = fx.Space.SHARED | fx.Space.GLOBAL | fx.Space.PRIVATE
 
 

@@ -1,0 +1,226 @@
+"""The steps that an op with no control flow of its own stands for."""
+
+import re
+from collections.abc import Hashable
+from itertools import chain
+
+from xdsl.dialects.builtin import UnrealizedConversionCastOp, UnregisteredOp
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.traits import ConstantLike
+
+from ...dialects import arith, cf, gpu, llvm, math, nvvm
+from ...dialects import effects as fx
+from ...dialects.llvm.inline_ptx import InlinePtx, Instruction
+from ...dialects.upstream.types import bit_width
+from ..program import Program, is_select
+from .packing import Packing
+from .steps import (
+    BasicBlock,
+    Commit,
+    Detour,
+    Fence,
+    Mma,
+    Origin,
+    Pin,
+    Register,
+    Registers,
+    Touch,
+    Wait,
+)
+
+_SHAPE = re.compile(r"\.m(\d{1,4})n(\d{1,4})k(\d{1,4})\b")
+_BRANCHING_PTX = re.compile(r"(bra|brx|call)\b|(div|sqrt|rcp)\.r[nzmp]|(div|rem)\.[su]64")
+# ptxas makes a subroutine of each of these, or of its slow path.
+_SUBROUTINES = (
+    *(arith.DivfOp, arith.RemfOp, llvm.FDivOp, llvm.FRemOp),
+    *(math.SqrtOp, math.SinOp, math.CosOp, math.TanOp, math.PowFOp, gpu.PrintfOp, cf.AssertOp),
+)
+_DIVISIONS = (
+    *(arith.DivSIOp, arith.DivUIOp, arith.RemSIOp, arith.RemUIOp),
+    *(llvm.SDivOp, llvm.UDivOp, llvm.SRemOp, llvm.URemOp),
+)
+
+
+def inline_ptx(op: Operation) -> InlinePtx | None:
+    return op.ptx if isinstance(op, llvm.InlineAsmOp | nvvm.InlinePtxOp) else None
+
+
+class InstructionReader:
+    """Appends to `block`, and keeps the registers of each value read so far."""
+
+    def __init__(self, program: Program, block: BasicBlock):
+        self.program = program
+        self.block = block
+        self.packing = Packing()
+        self.values: dict[SSAValue, Registers] = {}
+        self._numbers: dict[Hashable, int] = {}
+
+    def registers(self, *values: SSAValue) -> Registers:
+        for value in values:
+            if value not in self.values:
+                self.define(value)
+        if len(values) == 1:
+            return self.values[values[0]]
+        return tuple(chain.from_iterable(self.values[value] for value in values))
+
+    def define(self, *values: SSAValue, origin: Origin = Origin.INSTRUCTION) -> Registers:
+        count = sum(self.packing.count(value.type) for value in values)
+        writer = values[0].op if values and isinstance(values[0], OpResult) else None
+        registers = tuple(Register(self.block, origin, writer) for _ in range(count))
+        self.bind(values, registers)
+        return registers
+
+    def bind(self, values: tuple[SSAValue, ...], registers: Registers) -> None:
+        counts = [self.packing.count(value.type) for value in values]
+        if sum(counts) != len(registers):
+            self.define(*values)
+            return
+        first = 0
+        for value, count in zip(values, counts, strict=True):
+            self.values[value] = registers[first : first + count]
+            first += count
+
+    def read(self, op: Operation) -> None:
+        if (picked := self.packing.rearranged(op, self.registers)) is not None:
+            self.bind(tuple(op.results), picked)
+            return
+        effects = self.program.effects(op)
+        is_pure = effects is not None and all(isinstance(e, fx.View | fx.Varies) for e in effects)
+        self.block.has_effects |= not is_pure
+        steps = self.block.steps
+        if isinstance(op, nvvm.WgmmaFenceAlignedOp):
+            steps.append(Fence(op))
+        elif isinstance(op, nvvm.WgmmaMmaAsyncOp):
+            accumulator = self.registers(op.inouts)
+            steps.append(Mma(op, op.shape.data, accumulator, (), self.define(op.res), [0]))
+        elif (ptx := inline_ptx(op)) is not None:
+            self._read_ptx(op, ptx)
+        elif isinstance(op, UnrealizedConversionCastOp) and op.operands:
+            # Between nvgpu's accumulator, which is one value here, and its many registers.
+            source, results = self.registers(*op.operands)[:1], self.define(*op.results)
+            steps.append(Pin(op, source * len(results), results))
+        elif not self._read_declared(op, effects or ()):
+            reads = self.registers(*op.operands)
+            writes = self.define(*op.results, origin=_origin_of(op))
+            if is_pure:
+                self._number(op, reads, writes)
+            if _hides_control_flow(op, effects):
+                steps.append(Detour(op))
+            steps.append(Touch(op, reads, writes))
+
+    def _number(self, op: Operation, reads: Registers, writes: Registers) -> None:
+        numbers = self._numbers
+        inputs = tuple(read if read.number is None else read.number for read in reads)
+        key = numbers.setdefault((op.name, tuple(op.properties.values()), inputs), len(numbers))
+        is_uniform = isinstance(op, llvm.ZeroOp) or len(set(inputs)) == 1
+        for index, register in enumerate(writes):
+            register.number = numbers.setdefault((key, 0 if is_uniform else index), len(numbers))
+
+    def _read_declared(self, op: Operation, effects: tuple[fx.Effect, ...]) -> bool:
+        """Commits, waits, and ops such as `nvgpu.warpgroup.mma` that bring their own fence."""
+        steps = self.block.steps
+        before = len(steps)
+        for effect in effects:
+            match effect:
+                case fx.InFlight(queue=fx.Queue.WGMMA):
+                    accumulator = self.registers(effect.accumulator) if effect.accumulator else ()
+                    results = self.define(effect.result)
+                    steps += Fence(op), Mma(op, effect.result.type, accumulator, (), results)
+                case fx.Commit(queue=fx.Queue.WGMMA):
+                    steps.append(Commit(op))
+                case fx.Wait(queue=fx.Queue.WGMMA):
+                    steps.append(Wait(op, effect.pending))
+                case _:
+                    pass
+        return len(steps) > before
+
+    def _read_ptx(self, op: Operation, ptx: InlinePtx) -> None:
+        held = {slot: self.registers(value) for slot, value in ptx.inputs.items()}
+        steps = self.block.steps
+        if not ptx.instructions and all(slot in held for slot in ptx.outputs):
+            sources = tuple(chain.from_iterable(held[slot] for slot in ptx.outputs))
+            if len(results := self.define(*op.results)) == len(sources):
+                steps.append(Pin(op, sources, results))
+            return
+        written = {*ptx.outputs, *ptx.updated}
+
+        def read(slots: list[int]) -> Registers:
+            return tuple(chain.from_iterable(held.get(slot, ()) for slot in slots))
+
+        def write(slots: list[int]) -> Registers:
+            for slot in written.intersection(slots):
+                held[slot] = (Register(self.block, Origin.INSTRUCTION, op),)
+            return read([slot for slot in slots if slot in written])
+
+        for instruction in ptx.instructions:
+            opcode, targets = instruction.opcode, instruction.slots(0)
+            if opcode.startswith("wgmma.mma_async"):
+                fragment = instruction.slots(1) if _is_list(instruction, 1) else []
+                shape = _SHAPE.search(opcode)
+                steps.append(
+                    Mma(
+                        op,
+                        shape and tuple(map(int, shape.groups())),
+                        read(targets),
+                        read(fragment),
+                        write(targets),
+                        _operands_of(ptx, targets),
+                        _operands_of(ptx, fragment),
+                    )
+                )
+            elif opcode.startswith("wgmma."):
+                steps += _control_steps(op, ptx, instruction)
+            else:
+                if _BRANCHING_PTX.match(opcode):
+                    steps.append(Detour(op))
+                named = [s for i in range(len(instruction.operands)) for s in instruction.slots(i)]
+                steps.append(Touch(op, read(named), write(targets)))
+        self.bind(tuple(op.results), read(list(ptx.outputs)))
+        for slot in ptx.updated:
+            self.bind((ptx.inputs[slot],), held[slot])
+
+
+def _is_list(instruction: Instruction, position: int) -> bool:
+    return "".join(instruction.operands[position : position + 1]).startswith("{")
+
+
+def _operands_of(ptx: InlinePtx, slots: list[int]) -> list[int]:
+    """The operands behind these placeholders. None at all if one of them may not be replaced."""
+    positions = [ptx.positions.get(slot) for slot in slots]
+    found = [position for position in positions if position is not None]
+    return found if len(found) == len(slots) else []
+
+
+def _control_steps(
+    op: Operation, ptx: InlinePtx, instruction: Instruction
+) -> list[Fence | Commit | Wait]:
+    is_certain = instruction.guard is None and ptx.predicate is None
+    if instruction.opcode.startswith("wgmma.fence"):
+        return [Fence(op)] if is_certain else []
+    if instruction.opcode.startswith("wgmma.commit_group"):
+        return [Commit(op)]
+    pending = ptx.scalar("".join(instruction.operands[:1]))
+    count = llvm.constant_int(pending) if isinstance(pending, SSAValue) else pending
+    return [Wait(op, count or 0)]
+
+
+def _origin_of(op: Operation) -> Origin:
+    if isinstance(op, llvm.PoisonOp | llvm.UndefOp) or op.name == "ub.poison":
+        return Origin.NOTHING
+    if isinstance(op, llvm.ZeroOp):
+        return Origin.ZERO
+    if op.has_trait(ConstantLike, value_if_unregistered=False):
+        return Origin.CONSTANT
+    return Origin.SELECT if is_select(op) else Origin.INSTRUCTION
+
+
+def _hides_control_flow(op: Operation, effects: tuple[fx.Effect, ...] | None) -> bool:
+    if effects is None:
+        return isinstance(op, UnregisteredOp) or op.dialect_name() != "nvvm"
+    if isinstance(op, _DIVISIONS):
+        return bit_width(op.operands[1].type) == 64 and llvm.constant_int(op.operands[1]) is None
+    return isinstance(op, _SUBROUTINES) or any(
+        isinstance(effect, fx.Call)
+        or (isinstance(effect, fx.MBarrierWait) and effect.outcome is None)
+        for effect in effects
+    )

@@ -1,0 +1,29 @@
+"""Puts `wgmma.fence` wherever the PTX ISA or ptxas wants one, and nowhere else."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+_MAY_ISSUE = ("nvvm.wgmma.mma_async", "nvgpu.warpgroup.mma", "llvm.inline_asm", "nvvm.inline_ptx")
+
+
+@dataclass(frozen=True)
+class InsertWgmmaFences(ModulePass):
+    """Fence register accesses from the nvvm wgmmas that follow them."""
+
+    name = "insert-wgmma-fences"
+
+    policy: Literal["needed", "always"] = field(
+        default="needed",
+        metadata={"help": "'needed', or 'always' to also fence each sequence after a commit"},
+    )
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        # Triton's IR has none of these, and should not pay for importing their dialects.
+        if any(each.name in _MAY_ISSUE for each in op.walk()):
+            from .rewrite import fence_module
+
+            fence_module(op, each_sequence=self.policy == "always")
