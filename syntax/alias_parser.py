@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import (
     NoneAttr,
     StringAttr,
     UnknownLoc,
+    UnregisteredAttr,
 )
 from xdsl.ir import Attribute
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
@@ -25,6 +26,7 @@ from .lexer import SUFFIX_ID
 from .literal_parser import LiteralParser
 from .locations import RANGE
 from .source import Alias, Source
+from .verbatim import VerbatimAttr
 
 _A = TypeVar("_A", bound=Attribute)
 
@@ -93,6 +95,7 @@ class AliasParser(LiteralParser):
             value = self._nested(self.parse_type)
         else:
             value = self._nested(self.parse_optional_location) or self._nested(self.parse_attribute)
+            value = self._with_trailing_type(value)
         value = _make(type(value), **vars(value))
         size = self.pos - start + self._expansion
         definition = _Definition(value, size, self._deepest - self._depth - 1, start, self.pos)
@@ -101,6 +104,15 @@ class AliasParser(LiteralParser):
         self._being_defined.remove(name)
         self._expansion, self._deepest = outer
         return definition
+
+    def _with_trailing_type(self, value: Attribute) -> Attribute:
+        """`"text" : type` or `#opaque<...> : type`, in a place where `:` can mean nothing else."""
+        if self._state.current_token.text == ":" and isinstance(
+            value, StringAttr | UnregisteredAttr
+        ):
+            self._consume_token()
+            return VerbatimAttr(StringAttr(str(value)), self.parse_type())
+        return value
 
     @cached_property
     def _location_definitions(self) -> dict[str, int]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     AffineMapAttr,
+    ArrayAttr,
     DenseResourceAttr,
     IndexType,
     IntegerAttr,
@@ -120,9 +121,13 @@ class AttributeParser(AliasParser):
 
     def _parse_attribute_entry(self) -> tuple[str, Attribute]:
         name, value = super()._parse_attribute_entry()
-        if isinstance(value, StringAttr | UnregisteredAttr) and self.parse_optional_characters(":"):
-            value = VerbatimAttr(StringAttr(str(value)), self.parse_type())
-        return name, value
+        return name, self._with_trailing_type(value)
+
+    def _parse_optional_array_attr(self) -> ArrayAttr | None:
+        items = self.parse_optional_comma_separated_list(
+            self.Delimiter.SQUARE, lambda: self._with_trailing_type(self.parse_attribute())
+        )
+        return None if items is None else ArrayAttr(items)
 
     def _parse_optional_builtin_attr(self) -> Attribute | None:
         token = self._state.current_token

@@ -8,7 +8,7 @@ from .source import Position, Source
 
 SEPARATOR = "// -----"
 _BOUNDARY = re.compile(
-    r"^[ \t]*+(?:// -----[ \t]*+$|// (?:-----//|\*\*\*) (IR Dump .*))\n?", re.MULTILINE
+    r"^[ \t]*+(?:// -----[ \t]*+$|// (?:-----//|\*\*\*) (.*IR Dump .*))\n?", re.MULTILINE
 )
 _STARTS_IR = r'^[ \t]*+(?:[#!%]\S+ =|module\b|"?\w+\.\w+(?:"\(| [@%]| \w+ @))'
 

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 
 from . import limits
 from .diagnostics import Diagnostic, DiagnosticError
@@ -59,7 +60,9 @@ def decode(data: bytes, name: str) -> Source:
 
 
 def cleaned(text: str) -> str:
-    """With Unix line ends, and without byte-order marks, which joined files have in the middle."""
+    """With Unix line ends, and without a terminal's colours or byte-order marks, even midway."""
+    if "\x1b" in text:
+        text = re.sub(r"\x1b\[[0-9;]*+[mK]", "", text)
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.lstrip("\ufeff").replace("\n\ufeff", "\n")
 

@@ -11,7 +11,8 @@ from . import limits
 
 SUFFIX_ID = r"(?:[0-9]++|[a-zA-Z$._-][a-zA-Z0-9$._-]*+)"
 STRING = r'"(?:[^"\\\n\v\f]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+"'
-SPACE = r"\s*+(?://[^\n]*+\s*+)*+"
+# Text copied from a web page is indented with no-break spaces.
+SPACE = r"[\s\xa0]*+(?://[^\n]*+[\s\xa0]*+)*+"
 
 _PATTERNS: list[tuple[Kind | None, str]] = [
     (Kind.BARE_IDENT, r"[a-zA-Z_][a-zA-Z0-9_$.]*+"),

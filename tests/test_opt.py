@@ -37,6 +37,8 @@ VARIANTS = {
     "UTF-16 big-endian": codecs.BOM_UTF16_BE + ACCENTS.encode("utf-16-be"),
     "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
     "tabs": CLEAN.replace("  ", "\t").replace(" = ", "\t=\t").encode(),
+    "no-break spaces": CLEAN.replace("  ", "\xa0\xa0").encode(),
+    "colours": CLEAN.replace("arith.addi", "\x1b[1;32marith.addi\x1b[0m").encode(),
     "accents": ACCENTS.encode(),
     "Latin-1 comment": "// déjà vu\n".encode("latin-1") + CLEAN.encode(),
     "dump header": (HEADER + CLEAN + "\n\n").encode(),
@@ -132,7 +134,11 @@ def test_verify_diagnostics_can_fail(opt, text, words):
 
 
 def test_a_file_cut_off_among_its_aliases_is_not_an_empty_module(opt):
-    assert opt(data="") == (0, "module {\n}\n", "")
+    assert opt(data="") == (
+        0,
+        "module {\n}\n",
+        "my kernel.txt:1:1: warning: the input has no ops\n",
+    )
     assert "ends too early" in opt(data=CLEAN.partition("module")[0])[2]
 
 
@@ -223,3 +229,13 @@ def test_a_parse_error_shows_the_kernel_s_line_and_its_caller(opt):
         "\tinner()",
         "\t^",
     ]
+
+
+def test_a_log_s_dumps_in_other_dialects_pass_through_with_a_warning(opt):
+    lowered = "%0 = nvg.cluster_id\n"
+    log = f"{HEADER}{CLEAN}// -----// SoftwarePipeliner internal IR Dump After: X\n{lowered}"
+    status, output, errors = opt("--split-input-file", data=log)
+    assert status == 0 and CLEAN in output and lowered in output
+    assert ":10:6: warning: this dump is left as it is: unknown op 'nvg.cluster_id'" in errors
+    assert opt("--split-input-file", data=log.replace("nvg.", "tt."))[0] == 1
+    assert opt("--split-input-file", data=f"{CLEAN}// -----\n{lowered}")[0] == 1

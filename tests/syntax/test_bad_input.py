@@ -87,7 +87,7 @@ def test_just_within_the_nesting_limits():
         ("#a = [#a]", "in terms of itself"),
         ('module {} loc(#a)\n#a = loc("x"(#b))\n#b = loc(#a)', "in terms of itself"),
         ("#a = 1\n#a = 2", "defined twice"),
-        ("module {\u00a0}", "U+00A0"),
+        ("module {\u200b}", "U+200B"),
         ("module {", "ends too early"),
         ("module {}\n{-# a", "has no '#-}'"),
         (b"ML\xefR\x0b", "MLIR bytecode"),

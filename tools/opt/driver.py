@@ -1,5 +1,6 @@
 """One run of `warploom-opt`."""
 
+import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
@@ -11,7 +12,7 @@ from ...dialects.registry import new_context
 from ...passes.pipeline import PipelineError, make_pass, parse_pipeline, run_pipeline
 from ...passes.registry import PassRegistry
 from ...syntax import chunks
-from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect
+from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect, report
 from ...syntax.files import read_source
 from ...syntax.source import Position, Source, surroundings_of
 from ...syntax.text import parse, to_text
@@ -21,6 +22,8 @@ from ..spills import with_spill_counter
 from .arguments import FLAGS, Arguments, Step
 
 PROGRAM = "warploom-opt"
+# A whole compiler's log passes through dialects that warploom has no part in, or only some ops of.
+_OTHER_DIALECT = r"unknown \w+ '[#!]?(?!(?:tt|ttg|ttng|arith|math|scf|cf|func)\.)\w+\."
 
 
 def run(argv: Sequence[str]) -> int:
@@ -41,6 +44,18 @@ def _show(diagnostics: Iterable[Diagnostic]) -> None:
     for diagnostic in diagnostics:
         is_placed = diagnostic.position is not None or diagnostic.location is not None
         print(diagnostic if is_placed else f"{PROGRAM}: {diagnostic}", file=sys.stderr)
+
+
+def _notice_missing_ops(module: ModuleOp, source: Source) -> None:
+    """MLIR reads such a file as an empty module. Outside a test, it has been cut off."""
+    surroundings = surroundings_of(module)
+    if module.ops or surroundings is None or not surroundings.implicit_module:
+        return
+    end = Position(source, len(source.text.rstrip()))
+    if surroundings.aliases:
+        message = "the input ends too early: it has aliases but no ops"
+        raise DiagnosticError(Diagnostic("error", message, end))
+    report(Diagnostic("warning", "the input has no ops", end))
 
 
 class _Stopwatch:
@@ -89,7 +104,9 @@ class _Run:
         outputs: list[str] = []
         for part in parts:
             try:
-                output = self._process(part.source, passes)
+                output = self._process(
+                    part.source, passes, is_in_log=bool(part.title and parts[1:])
+                )
             except (MemoryError, BrokenPipeError):
                 raise
             except Exception as error:
@@ -118,7 +135,7 @@ class _Run:
         options = options[1:-1] if options[:1] + options[-1:] == "{}" else options
         return [make_pass(step.flag, options, self._registry)]
 
-    def _process(self, source: Source, passes: list[ModulePass]) -> str:
+    def _process(self, source: Source, passes: list[ModulePass], is_in_log: bool) -> str:
         """The output for one chunk, which is empty after an error."""
         if not self._arguments.has("verify-diagnostics"):
             output, diagnostics = self._transform(source, passes, self._arguments.has("remarks"))
@@ -131,6 +148,12 @@ class _Run:
             )
             output, diagnostics = self._transform(source, passes, remarks)
             diagnostics = malformed + mismatches(expected, diagnostics)
+        if is_in_log and diagnostics and re.match(_OTHER_DIALECT, diagnostics[0].message):
+            message = f"this dump is left as it is: {diagnostics[0].message}"
+            output, diagnostics = (
+                source.text,
+                [Diagnostic("warning", message, diagnostics[0].position)],
+            )
         _show(diagnostics)
         self._failed |= any(diagnostic.severity == "error" for diagnostic in diagnostics)
         return output
@@ -162,15 +185,10 @@ class _Run:
     def _parse(self, source: Source) -> ModuleOp:
         module = parse(source, context=self._context)
         self._stopwatch.lap("Parser and verifier")
-        surroundings = surroundings_of(module)
-        is_test = self._arguments.has("split-input-file") or self._arguments.has(
+        if not self._arguments.has("split-input-file") and not self._arguments.has(
             "verify-diagnostics"
-        )
-        has_no_ops = surroundings and surroundings.implicit_module and not module.ops
-        if not is_test and has_no_ops and surroundings and surroundings.aliases:
-            message = "the input ends too early: it has aliases but no ops"
-            position = Position(source, len(source.text.rstrip()))
-            raise DiagnosticError(Diagnostic("error", message, position))
+        ):
+            _notice_missing_ops(module, source)
         return module
 
     def _print(self, module: ModuleOp) -> str:
