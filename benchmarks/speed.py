@@ -52,7 +52,7 @@ def tool(name):
 
 
 COMMANDS = {
-    "warploom-opt": [tool("warploom-opt")],
+    "warploom-opt": [tool("warploom-opt"), "--allow-unregistered-dialect"],
     "Triton": [sys.executable, "-c", TRITON],
     "iree-opt": [tool("iree-opt")],
     "mlir-opt-22": [tool("mlir-opt-22")],
@@ -93,7 +93,8 @@ def cases(corpus):
     generic = to_text(
         parse(read("triton-3.9/matmul_pointer.sm90.ttir.mlir")), generic=True, locations=False
     )
-    yield Case("generic form", generic, "xdsl-opt")
+    # Renamed to dialects that neither tool knows, as xDSL's arith refuses Triton's tensors.
+    yield Case("generic form", re.sub(r'(["#!])(tt|arith|scf)\.', r"\1x\2.", generic), "xdsl-opt")
 
 
 def measure(command):

@@ -1,6 +1,6 @@
 """Ops, regions and whole files as MLIR prints them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp, UnregisteredOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
@@ -191,6 +191,19 @@ class SourcePrinter(AttributePrinter):
             short = op.name.removeprefix(self._default_dialect)
             self.pieces.append(op.name if "." in short else short)
             op.print(self)
+
+    def print_op_with_default_format(self, op: Operation) -> None:
+        # A release's generic form may list other operands and properties than the op holds.
+        parts: Callable[[], tuple[Sequence[SSAValue], dict[str, Attribute]]] | None
+        parts = getattr(op, "generic_parts", None)
+        operands, properties = (op.operands, op.properties) if parts is None else parts()
+        self.print_operands(operands)
+        self.print_successors(op.successors)
+        self._print_op_properties(properties)
+        self.print_regions(op.regions)
+        self.print_op_attributes(op.attributes)
+        self.pieces.append(" : ")
+        self.print_function_type([operand.type for operand in operands], op.result_types)
 
     def print_operation_type(self, op: Operation) -> None:
         self.print_function_type(op.operand_types, op.result_types)

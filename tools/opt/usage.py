@@ -36,6 +36,6 @@ def usage(registry: PassRegistry) -> str:
 
 def _default(field: Field[Any]) -> str:
     default: object = field.default
-    if default is MISSING or default is None or default == ():
+    if default is MISSING or default is None or default in ("", ()):
         return "..."
     return str(default).lower() if isinstance(default, bool) else str(default)
