@@ -1,0 +1,173 @@
+"""`propagate-swizzle0` on what Triton really makes of tiled matmuls, with Triton as the judge."""
+
+import functools
+import re
+from dataclasses import replace
+
+import pytest
+from judges import corpus_files, needs_triton
+from operand_trace import trace
+from xdsl.pattern_rewriter import PatternRewriteWalker
+
+from warploom.analysis.checker import check
+from warploom.passes.pipeline import run_pipeline
+from warploom.passes.propagate_swizzle0.in_flight import KeepDotInFlight
+from warploom.passes.propagate_swizzle0.read_ring import ReadRingDirectly
+from warploom.syntax.diagnostics import collect
+from warploom.syntax.text import parse, to_text
+
+triton_opt = pytest.importorskip("judges.triton_opt", reason="Triton is not installed")
+tiled_matmuls = pytest.importorskip("tiled_matmuls", reason="Triton is not installed")
+VARIANTS, Variant = tiled_matmuls.VARIANTS, tiled_matmuls.Variant
+pytestmark = [needs_triton, pytest.mark.filterwarnings("ignore:TRITON_DEFAULT_FP_FUSION")]
+
+PASS = "propagate-swizzle0"
+EVERY_VARIANT = [(name, arch) for name, variant in VARIANTS.items() for arch in variant.archs]
+# A cubin takes a second. `benchmarks/swizzle0.py --compile-only` makes them all.
+TO_CUBIN = {
+    ("a", 90), ("a", 100), ("fp8", 90), ("b-n-major", 90), ("5d", 100), ("device-descriptor", 90),
+    ("scaled", 100), ("persistent", 90), ("specialized", 100),
+}  # fmt: skip
+
+
+@functools.cache
+def ttgir(variant, arch):
+    return variant.ttgir(arch)
+
+
+def rewritten(text, pipeline=PASS):
+    module = parse(text, "kernel.ttgir")
+    with collect(remarks=True) as remarks:
+        run_pipeline(pipeline, module)
+    return module, "\n".join(remark.message for remark in remarks)
+
+
+def errors(module):
+    findings = (finding for result in check(module, "ttgir") for finding in result.findings)
+    return [finding.message for finding in findings if finding.severity == "error"]
+
+
+def assert_same_operands(variant, text, module):
+    """For loops shorter and longer than the ring, each MMA is given the elements it was before."""
+    original = parse(text, "kernel.ttgir")
+    last = len(next(op for op in original.walk() if op.name == "tt.func").args) - 1
+    for trips in (0, 1, 2, 7):
+        sizes = variant.tile[0] * 8, variant.tile[1], variant.tile[2] * trips
+        arguments = {f"arg{last - 2 + index}": size for index, size in enumerate(sizes)}
+        before = trace(original, **arguments)
+        assert len(before) >= trips
+        assert trace(module, **arguments) == before
+
+
+def ring_depths(text):
+    return [int(n) for n in re.findall(r"local_alloc : \(\) -> !ttg.memdesc<(\d)x1x1x\d+x", text)]
+
+
+@pytest.mark.parametrize(("name", "arch"), EVERY_VARIANT)
+def test_variant_skips_registers_and_computes_the_same(name, arch):
+    text = ttgir(VARIANTS[name], arch)
+    module, remarks = rewritten(text)
+    after = to_text(module)
+    assert "ttg.local_load" in text
+    assert "ttg.local_load" not in after, remarks
+    assert ("fence_async_shared" in after) == name.startswith("pointer")
+    assert errors(module) == []
+    assert_same_operands(VARIANTS[name], text, module)
+    accepted = triton_opt.parse(after)
+    if (name, arch) in TO_CUBIN:
+        assert triton_opt.compile_onward(accepted, "cubin")
+
+
+@pytest.mark.parametrize("path", corpus_files("triton-3.9/matmul_core_matrices.*.ttgir.mlir"))
+def test_corpus_kernel_gets_a_deeper_ring_and_compiles(path):
+    module, _ = rewritten(path.read_text())
+    after = to_text(module)
+    assert not re.search("local_load|local_store|fence_async_shared", after)
+    assert ring_depths(after) == [3]
+    assert errors(module) == []
+    assert triton_opt.compile_onward(triton_opt.parse(after), "cubin")
+    assert to_text(rewritten(after)[0]) == after
+
+
+@pytest.mark.parametrize("path", corpus_files("triton-3.9/*.ttgir.mlir"))
+def test_other_dumps_do_not_change(path):
+    module = parse(path.read_text(), path.name, verify=False)
+    before = to_text(module)
+    run_pipeline(PASS, module)
+    assert (to_text(module) == before) == ("core_matrices" not in path.name)
+
+
+@pytest.mark.parametrize("arch", [90, 100])
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_without_a_spare_slot_the_mma_is_waited_for(name, arch):
+    text = ttgir(VARIANTS[name], arch)
+    module, _ = rewritten(text, f"{PASS}{{deepen=false}}")
+    after = to_text(module)
+    assert "ttg.local_load" not in after
+    assert ring_depths(after) == ring_depths(text) == [2]
+    assert errors(module) == []
+    assert_same_operands(VARIANTS[name], text, module)
+    assert triton_opt.compile_onward(triton_opt.parse(after), "ptx")
+
+
+@pytest.mark.parametrize(("name", "depth"), [("b", 3), ("a", 2), ("persistent", 2)])
+def test_at_the_limit_only_a_removed_buffer_makes_room(name, depth):
+    """A in registers frees nothing, and a persistent epilogue had the freed bytes as scratch."""
+    module, _ = rewritten(ttgir(VARIANTS[name], 90), f"{PASS}{{shared-limit=0}}")
+    assert ring_depths(to_text(module)) == [depth]
+    assert errors(module) == []
+
+
+def test_a_ring_is_not_deepened_past_the_hardware_limit():
+    full = Variant(a="k", b="plain", tile=(256, 128, 64), stages=5)
+    assert (4 * 256 + 5 * 128) * 128 < 227 * 1024 < (5 * 256 + 5 * 128) * 128
+    module, remarks = rewritten(ttgir(full, 90))
+    assert "waited for before the refill" in remarks
+    assert ring_depths(to_text(module)) == [4]
+    assert errors(module) == []
+
+
+@pytest.mark.parametrize("arch", [90, 100])
+def test_the_checker_would_see_a_refill_under_the_mma(arch):
+    """So its silence on the variants means something: here each refill goes where it used to."""
+    after = to_text(rewritten(ttgir(VARIANTS["b"], arch))[0])
+    [*_, place] = re.findall(r"(%place\w*) = arith.andi", after)
+    assert errors(parse(after.replace("[%spare]", f"[{place}]"), "racy"))
+
+
+def test_patterns_work_alone():
+    text = ttgir(VARIANTS["b"], 90)
+    module = parse(text, "kernel.ttgir")
+    for pattern, depth, pendings in ((ReadRingDirectly(), 2, 0), (KeepDotInFlight(), 3, 1)):
+        PatternRewriteWalker(pattern).rewrite_module(module)
+        after = triton_opt.canonical(to_text(module))
+        assert "ttg.local_load" not in after
+        assert ring_depths(after) == [depth]
+        assert re.findall(r"pendings = (\d)", after)[0] == str(pendings)
+        assert errors(module) == []
+        assert_same_operands(VARIANTS["b"], text, module)
+
+
+@pytest.mark.parametrize(
+    ("variant", "arch", "reason"),
+    [
+        (Variant(b="halves"), 90, "not made of core matrices"),
+        (Variant(b="halves"), 100, "not made of core matrices"),
+        (VARIANTS["fp8-n-major"], 90, "8-bit operands only K-major"),
+        (replace(VARIANTS["tf32"], b="mn"), 100, "32-bit operands only K-major"),
+        (Variant(box=(512,), tile=(128, 256, 16)), 90, "not made of core matrices|not evenly"),
+    ],
+)
+def test_unreadable_tiles_are_left_alone(variant, arch, reason):
+    text = ttgir(variant, arch)
+    module, remarks = rewritten(text)
+    assert to_text(module) == to_text(parse(text, "kernel.ttgir"))
+    assert re.search(reason, remarks)
+
+
+def test_a_tensor_map_made_on_the_device_loses_its_swizzle():
+    module, remarks = rewritten(ttgir(VARIANTS["device-descriptor"], 90))
+    [create] = [op for op in module.walk() if op.name == "ttng.tensormap_create"]
+    assert create.swizzle_mode.value.data == 0
+    assert [size.owner.value.value.data for size in create.box_dim] == [256, 64, 1, 1]
+    assert "launcher" not in remarks
