@@ -15,7 +15,14 @@ from ..syntax.verifier import verify
 from .registry import PassRegistry
 from .support.pass_options import PipelineError, instantiate
 
-__all__ = ["PassCrash", "PipelineError", "make_pass", "parse_pipeline", "run_pipeline"]
+__all__ = [
+    "PassCrash",
+    "PipelineError",
+    "apply_pass",
+    "make_pass",
+    "parse_pipeline",
+    "run_pipeline",
+]
 
 _ELEMENT = re.compile(
     r"""\s*(?P<name>[\w.-]+)\s*
@@ -84,9 +91,8 @@ def run_pipeline(
     passes = parse_pipeline(passes) if isinstance(passes, str) else list(passes)
     context = context or new_context()
     for index, module_pass in enumerate(passes, 1):
-        _apply(module_pass, module, context)
+        apply_pass(module_pass, module, context)
         if verify_each or index == len(passes):
-            locate_new_ops(module)
             try:
                 verify(module)
             except DiagnosticError as error:
@@ -96,7 +102,8 @@ def run_pipeline(
             after_pass(module_pass)
 
 
-def _apply(module_pass: ModulePass, module: ModuleOp, context: Context) -> None:
+def apply_pass(module_pass: ModulePass, module: ModuleOp, context: Context) -> None:
+    """As `run_pipeline` for one pass, but its result is not verified."""
     with collect(remarks=remarks_wanted()) as diagnostics:
         try:
             module_pass.apply(context, module)
@@ -106,6 +113,7 @@ def _apply(module_pass: ModulePass, module: ModuleOp, context: Context) -> None:
             diagnostics.append(about(module, "error", f"{module_pass.name}: {error}"))
         except Exception as error:
             raise PassCrash(module_pass.name, f"raised {type(error).__name__}: {error}") from error
+    locate_new_ops(module)
     for diagnostic in diagnostics:
         if diagnostic.severity != "error":
             report(diagnostic)
