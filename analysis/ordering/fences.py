@@ -25,10 +25,13 @@ class FenceRules(Rules):
         cautious: bool,
         scope: fx.Scope = fx.Scope.GROUP,
         has_async_proxy: Callable[[Kernel], bool] = lambda kernel: True,
+        trusts_mbarrier_init: bool = False,
     ):
         super().__init__(graph, cautious)
         self._is_cluster = scope is fx.Scope.CLUSTER
         self._has_async_proxy = has_async_proxy
+        # Whether a copy signals its mbarrier through the async proxy is not settled.
+        self._signals_are_async = cautious and not trusts_mbarrier_init
 
     def _counts(self, touch: Touch) -> bool:
         traits = touch.traits
@@ -40,8 +43,7 @@ class FenceRules(Rules):
             return False
         if traits.mode is Mode.UNKNOWN:
             return self._has_async_proxy(traits.group.kernel)
-        # Whether a copy signals its mbarrier through the async proxy is not settled.
-        return traits.is_async or (self.cautious and traits.mode is Mode.COMPLETE)
+        return traits.is_async or (self._signals_are_async and traits.mode is Mode.COMPLETE)
 
     def issued(self, touch: Touch) -> Iterable[Fact]:
         traits = touch.traits

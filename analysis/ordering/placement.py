@@ -46,9 +46,12 @@ def place(rules: Rules, act: Act, proposals: Mapping[Operation, int]) -> Placeme
 
 
 def needless_fences(function: Operation, candidates: Sequence[Operation]) -> list[Operation]:
-    """Those of these proxy fences in `function` that can all go together."""
+    """Those of these proxy fences in `function` that can all go together.
+
+    It is for fences that Triton placed, which are never meant for the init of an mbarrier.
+    """
     graph = build_graph(function)
-    flow = Flow(FenceRules(graph, cautious=True))
+    flow = Flow(FenceRules(graph, cautious=True, trusts_mbarrier_init=True))
     needless: list[Operation] = []
     with suppress(OutOfBudget):
         for op in candidates:
