@@ -1,0 +1,179 @@
+"""Replaces an epilogue by its pieces, as a recipe says."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from xdsl.builder import Builder
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ...dialects import arith, tt, ttg, ttng
+from .buffers import piece_of_buffer, separate_store
+from .recipe import COLUMNS, Recipe, Step
+from .tiles import convert, join, split
+
+_AXIS_HINTS = ("tt.contiguity", "tt.divisibility", "tt.constancy")
+
+
+def emit_pieces(recipe: Recipe) -> None:
+    epilogue = recipe.epilogue
+    stores = [_without_allocation(store, operands) for store, operands in recipe.stores]
+    renamed = dict(zip(epilogue.stores, (store for store, _ in stores), strict=True))
+    old_ops = [renamed.get(op, op) for op in epilogue.ops]
+    builder = Builder(InsertPoint.after(old_ops[-1]))
+    emitter = _Emitter(recipe, builder, old_ops)
+    for index in range(recipe.count):
+        for step in (recipe.first, *recipe.joins):
+            emitter.piece(step, index)
+        for store, operands in stores:
+            emitter.repeat(store, operands, index, ())
+        # Without a wait, ptxas starts later pieces early and spills what they load. Before 3.9,
+        # each load has a wait of its own.
+        if (
+            len(old_ops) > 1
+            and index < recipe.count - 1
+            and recipe.setting.release >= tt.Release.V3_9
+        ):
+            builder.insert(ttng.TMEMWaitOp(ttng.TMEMWaitKind.LOAD))
+    for release in epilogue.releases:
+        release.detach()
+        builder.insert(release)
+    for step, whole in zip(recipe.joins, recipe.escaping, strict=True):
+        pieces = [emitter.piece(step, index) for index in range(recipe.count)]
+        _replace_outside(whole, join(builder, pieces, COLUMNS, whole.type), old_ops)
+    for old, new in emitter.final_tokens():
+        _replace_outside(old, new, old_ops)
+    repeated = {step.value.owner for step in recipe.steps() if step.how.startswith("repeat")}
+    inputs = [operand.owner for op in old_ops for operand in op.operands]
+    for op in reversed(old_ops):
+        Rewriter.erase_op(op)
+    _erase_unused(inputs, repeated)
+
+
+def _without_allocation(
+    store: Operation, operands: list[Step | None]
+) -> tuple[Operation, list[Step | None]]:
+    if not isinstance(store, ttg.LocalAllocOp | ttng.TMEMAllocOp):
+        return store, operands
+    separate = separate_store(store)
+    return separate, [operands[0] if v is separate.src else None for v in separate.operands]
+
+
+def _replace_outside(old: SSAValue, new: SSAValue, epilogue: Sequence[Operation]) -> None:
+    old.replace_uses_with_if(new, lambda use: use.operation not in epilogue)
+
+
+def _erase_unused(pending: list[Operation | Block], repeated: set[Operation | Block]) -> None:
+    """Erases the whole forms of what is now computed in pieces."""
+    while pending:
+        op = pending.pop()
+        if not isinstance(op, Operation) or op.parent is None or any(r.uses for r in op.results):
+            continue
+        if op in repeated or isinstance(op, ttg.ConvertLayoutOp):
+            pending += (operand.owner for operand in op.operands)
+            Rewriter.erase_op(op)
+
+
+class _Emitter:
+    """Emits steps at one place, each at most once for a piece."""
+
+    def __init__(self, recipe: Recipe, builder: Builder, accesses: Sequence[Operation]) -> None:
+        self._recipe = recipe
+        self._builder = builder
+        self._made: dict[tuple[Step, int], SSAValue] = {}
+        self._in_place: dict[Step, _Emitter] = {}
+        # Accesses that a token links form one chain, through all of their pieces.
+        self._chain_of: dict[Operation, Operation] = {}
+        self._newest: dict[Operation, SSAValue] = {}
+        for op in accesses:
+            if isinstance(op, ttng.TMEMLoadOp | ttng.TMEMStoreOp) and op.token is not None:
+                earlier = None if op.dep is None else op.dep.owner
+                self._chain_of[op] = self._chain_of.get(cast(Operation, earlier), op)
+
+    def final_tokens(self) -> list[tuple[SSAValue, SSAValue]]:
+        return [(op.results[-1], self._newest[chain]) for op, chain in self._chain_of.items()]
+
+    def piece(self, step: Step, index: int) -> SSAValue:
+        key = step, index if _differs_between_pieces(step) else 0
+        if key not in self._made:
+            self._made[key] = self._make(*key)
+        return self._made[key]
+
+    def _make(self, step: Step, index: int) -> SSAValue:
+        width, op = self._recipe.width, step.value.owner
+        if step.how == "keep":
+            return convert(self._builder, step.value, step.encoding)
+        if step.how == "split":
+            assert step.axis is not None
+            pieces = split(self._builder, step.value, step.axis, width, step.encoding)
+            self._made |= {(step, number): piece for number, piece in enumerate(pieces)}
+            return pieces[index]
+        assert isinstance(op, Operation)
+        if isinstance(op, ttg.ConvertLayoutOp) and (source := step.operands[0]) is not None:
+            return convert(self._builder, self.piece(source, index), step.encoding)
+        emitter = self
+        if step.how == "repeat in place":
+            if step not in self._in_place:
+                self._in_place[step] = _Emitter(self._recipe, Builder(InsertPoint.before(op)), ())
+            emitter = self._in_place[step]
+        type = self._recipe.type_of(step)
+        copy = emitter.repeat(op, step.operands, index, (type,))
+        if step.axis is not None:
+            _narrow_attributes(copy, step.axis, index * width, width)
+        if isinstance(copy, arith.ConstantOp):
+            splat = cast(Any, copy.value)
+            copy.value = DenseIntOrFPElementsAttr.from_list(
+                cast(Any, type), [splat.get_values()[0]]
+            )
+        return copy.results[0]
+
+    def repeat(
+        self, op: Operation, steps: Sequence[Step | None], index: int, types: Sequence[Attribute]
+    ) -> Operation:
+        """A copy of `op` for one piece, whose first results have `types`."""
+        operands = [
+            self._operand(op, operand, steps[position] if steps else None, index)
+            for position, operand in enumerate(op.operands)
+        ]
+        copy = op.clone()
+        copy.operands = operands
+        copy.location = op.location
+        self._builder.insert(copy)
+        for result, type in zip(copy.results, types, strict=False):
+            Rewriter.replace_value_with_new_type(result, type)
+        if op in self._chain_of:
+            self._newest[self._chain_of[op]] = copy.results[-1]
+        return copy
+
+    def _operand(self, op: Operation, operand: SSAValue, step: Step | None, index: int) -> SSAValue:
+        if step is not None:
+            return self.piece(step, index)
+        if isinstance(operand.type, ttg.MemDescType):
+            width, release = self._recipe.width, self._recipe.setting.release
+            view = piece_of_buffer(operand, index * width, width, release)
+            return self._builder.insert(view).result
+        if isinstance(operand.type, ttg.AsyncTokenType) and op in self._chain_of:
+            return self._newest.get(self._chain_of[op], operand)
+        return operand
+
+
+def _differs_between_pieces(step: Step) -> bool:
+    op = step.value.owner
+    if step.how == "repeat" and isinstance(op, tt.BroadcastOp):
+        return any(source and source.axis is not None for source in step.operands)
+    is_uniform = step.how == "repeat" and isinstance(op, arith.ConstantOp | tt.SplatOp)
+    return step.axis is not None and not is_uniform
+
+
+def _narrow_attributes(op: Operation, axis: int, start: int, width: int) -> None:
+    if isinstance(op, tt.MakeRangeOp):
+        first = op.start.value.data + start
+        op.start, op.end = IntegerAttr(first, 32), IntegerAttr(first + width, 32)
+    # A promise about runs of elements holds for a piece only up to the piece's own width.
+    for name in _AXIS_HINTS:
+        hint = cast(Any, op.attributes.pop(name, None))
+        if isinstance(hint, DenseIntOrFPElementsAttr):
+            hint = cast(Any, hint)
+            values = [min(v, width) if i == axis else v for i, v in enumerate(hint.get_values())]
+            op.attributes[name] = DenseIntOrFPElementsAttr.from_list(hint.type, values)

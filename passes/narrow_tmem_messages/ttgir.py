@@ -1,0 +1,151 @@
+"""Chooses how far to narrow each tensor-memory access of a Triton module, and does it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ...analysis.register_budget import RegisterBudgets
+from ...analysis.register_pressure import RegisterPressure
+from ...analysis.tmem_accesses import TileAccess, describe, messages_between, tile_access
+from ...dialects import tt, ttng
+from ...dialects.tt.context import module_attribute
+from ...dialects.tt.types import shape_of
+from ...layouts import NoLayout
+from ...layouts.gf2 import powers_below
+from ...layouts.tmem_messages import Shape
+from ...syntax.diagnostics import remark, warning
+from .buffers import can_become_mutable
+from .epilogue import Epilogue, epilogues_of
+from .estimates import peak_in_one_piece, peak_in_pieces
+from .pieces import emit_pieces
+from .recipe import COLUMNS, Recipe, Setting, recipes_for
+from .tiles import Refusal
+from .warps import stack_warps
+
+NARROWEST = 8
+"""No estimate narrows a message below this many registers."""
+
+
+class Policy(NamedTuple):
+    cap: int | None = None
+    """No message may have more registers."""
+    estimates: bool = True
+    """Narrow, and carry epilogues along, where the estimate passes the budget."""
+
+
+def narrow_ttgir(module: ModuleOp, policy: Policy) -> None:
+    budgets: RegisterBudgets | None = None
+    for function in [op for op in module.walk() if isinstance(op, tt.FuncOp)]:
+        if accesses := list(filter(None, map(tile_access, function.walk()))):
+            budgets = budgets or RegisterBudgets(module)
+            narrower = _Narrower(function, budgets, policy)
+            # Loads first: a store that ends a load's epilogue goes along with it.
+            for access in sorted(accesses, key=lambda access: not access.is_load):
+                if access.op.parent is not None and (current := tile_access(access.op)):
+                    narrower.narrow(current)
+
+
+class _Narrower:
+    def __init__(self, function: Operation, budgets: RegisterBudgets, policy: Policy) -> None:
+        self._budgets = budgets
+        self._policy = policy
+        self._pressure = RegisterPressure(function)
+        self._release = tt.release_of(function)
+        self._allocated = module_attribute(function, "ttg.shared") is not None
+
+    def narrow(self, access: TileAccess) -> None:
+        op, cap = access.op, self._policy.cap
+        messages = messages_between(
+            access.tile.type, access.buffer.type, self._budgets.for_messages(op)
+        )
+        if isinstance(messages, NoLayout):
+            return remark(op, f"not narrowed: {messages.reason}")
+        now = messages[0].registers
+        try:
+            if not self._policy.estimates:
+                raise Refusal(f"its messages have {now} registers")
+            recipe, reason = self._estimated(access, min(now, cap or now))
+        except Refusal as refusal:
+            if cap is None or now <= cap:
+                return remark(op, f"not narrowed: {refusal}")
+            try:
+                recipe, reason = self._capped(access, messages[0].shape, cap), "max-registers"
+            except Refusal as refusal:
+                return warning(op, f"its messages keep {now} registers: {refusal}")
+        text = f"narrowed to {describe(recipe.messages * recipe.count, access.is_load)}"
+        if carried := len(recipe.epilogue.ops) - 1:
+            text += f", with {carried} op{'s' * (carried > 1)} of its epilogue"
+        remark(op, f"{text}, for {reason}")
+        emit_pieces(recipe)
+
+    def _estimated(self, access: TileAccess, widest: int) -> tuple[Recipe, str]:
+        """The widest pieces that fit the budget, and what they gain."""
+        budget, epilogues = self._budgets.available(access.op), self._epilogues(access)
+        before = peak_in_one_piece(self._pressure, access, epilogues[0], widest)
+        if before <= budget:
+            raise Refusal(f"about {before} live registers fit the budget of {budget}")
+        _require_divisible(access)
+        best, after = None, before
+        refusals: list[Refusal] = []
+        for recipe in self._recipes(access, epilogues, widest, refusals):
+            if recipe.messages[0].registers >= min(NARROWEST, widest):
+                peak = peak_in_pieces(self._pressure, recipe)
+                if peak <= budget or peak < after - NARROWEST:
+                    best, after = recipe, peak
+                if peak <= budget:
+                    break
+        # Short of a fit, ptxas follows the estimate only where the gain is large.
+        if best is None or after - budget > (before - budget) // 2:
+            why = refusals[0] if refusals else "pieces would free too few"
+            raise Refusal(f"about {before} live registers pass the budget of {budget}, but {why}")
+        return best, f"a budget of {budget}: about {after} live registers instead of {before}"
+
+    def _capped(self, access: TileAccess, shape: Shape, cap: int) -> Recipe:
+        """The widest pieces within the cap: of the access alone, if that is possible."""
+        _require_divisible(access)
+        if shape.width > cap:
+            raise Refusal(f"no {shape.name} message has as few as {cap}")
+        refusals: list[Refusal] = []
+        for recipe in self._recipes(access, [Epilogue([access.op], [])], cap, refusals):
+            return recipe
+        if self._release >= tt.Release.V3_9 and (stacked := stack_warps(access)):
+            access = stacked
+        for recipe in self._recipes(access, self._epilogues(access)[::-1], cap, refusals):
+            return recipe
+        raise refusals[0] if refusals else Refusal("a single column needs more")
+
+    def _epilogues(self, access: TileAccess) -> list[Epilogue]:
+        """The longest first."""
+        if isinstance(access.op, ttng.TMEMLoadOp) and not self._allocated:
+            return list(epilogues_of(access.op))
+        return [Epilogue([access.op], [])]
+
+    def _recipes(
+        self, access: TileAccess, epilogues: Sequence[Epilogue], cap: int, refusals: list[Refusal]
+    ) -> Iterator[Recipe]:
+        """For each epilogue, those whose messages are within `cap`, the widest first."""
+        setting = Setting(self._release, self._budgets.for_messages(access.op), self._allocated)
+        for epilogue in epilogues:
+            for width in reversed(powers_below(shape_of(access.tile.type)[COLUMNS])):
+                try:
+                    recipes = recipes_for(epilogue, width, setting)
+                except Refusal as refusal:
+                    if epilogue is epilogues[0]:
+                        refusals.append(refusal)
+                    break
+                registers = recipes[0].messages[0].registers
+                if registers <= cap:
+                    yield from recipes
+                if registers <= min(cap, NARROWEST):
+                    break
+
+
+def _require_divisible(access: TileAccess) -> None:
+    if not isinstance(access.op, ttng.TMEMLoadOp | ttng.TMEMStoreOp | ttng.TMEMAllocOp):
+        raise Refusal("only Triton's own loads and stores can be split")
+    if isinstance(access.op, ttng.TMEMLoadOp) and access.op.red is not None:
+        raise Refusal("the load also reduces its rows")
+    if isinstance(access.op, ttng.TMEMAllocOp) and not can_become_mutable(access.buffer):
+        raise Refusal("the buffer goes where its type cannot become mutable")
