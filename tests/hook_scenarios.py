@@ -47,6 +47,12 @@ class Unlaunchable(ModulePass):
         function.function_type = function.function_type.from_lists(types, [])
         function.properties.pop("arg_attrs", None)
 
+class Foreign(ModulePass):
+    name = "foreign"
+    def apply(self, ctx, op):
+        block = op.body.block.first_op.body.block
+        block.insert_op_before(ctx.get_op("test.op")(), block.last_op)
+
 class Narrower(ModulePass):
     name = "narrower-swizzle"
     def apply(self, ctx, op):
@@ -199,6 +205,9 @@ def a_failure_names_the_kernel_and_the_pass():
     message = failure_of(pipeline="marker,broken,marker", load=plugin(2222))
     assert message.startswith("kernel 'store_marker' failed in pass 'broken'"), message
     assert f"{plugin(2222)}:19:" in message
+    assert "@store_marker" in Path(message.rpartition("kept in ")[2]).read_text()
+    message = failure_of(pipeline="foreign", load=plugin(2222))
+    assert "failed after the passes 'foreign':\nTriton refuses" in message, message
     message = failure_of(pipeline="unlaunchable", load=plugin(2222))
     assert "kernel 'store_marker' failed after the passes 'unlaunchable'" in message, message
 

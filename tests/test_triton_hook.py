@@ -14,6 +14,7 @@ def _call(command, folder):
     environment = {
         **os.environ,
         "PYTHONPATH": str(ROOT / "benchmarks"),
+        "TMPDIR": str(folder),
         "TRITON_CACHE_DIR": str(folder / "cache"),
         "TRITON_DEFAULT_FP_FUSION": "1",
     }
@@ -99,6 +100,14 @@ def test_run_check_fails_even_if_the_script_hides_the_refusal(tmp_path):
     assert (done.returncode, done.stdout) == (1, "compiled\nrefused\n")
     assert "kernel 'waits' failed in pass 'check-sync'" in done.stderr
     assert "mbarrier.wait(done, 0)" in done.stderr
+
+
+@needs_triton
+def test_run_check_is_not_silent_when_it_saw_nothing(tmp_path):
+    (tmp_path / "idle.py").touch()
+    done = _call([WARPLOOM, "run", "--check", "-m", "idle"], tmp_path)
+    assert done.returncode == 0
+    assert "warning: Triton compiled no kernel" in done.stderr
 
 
 @needs_triton

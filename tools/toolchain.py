@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ..dialects.registry import new_context
-from ..passes.pipeline import PassCrash, parse_pipeline, run_pipeline
+from ..passes.pipeline import PassCrash, apply_pass, parse_pipeline, run_pipeline
 from ..passes.registry import PassRegistry
 from ..syntax.diagnostics import DiagnosticError
 from ..syntax.files import read_source
@@ -49,10 +49,20 @@ class Toolchain:
 
         return [read_patterns(source, self.context()) for source in self.pattern_sources]
 
-    def run(self, passes: Sequence[ModulePass], module: ModuleOp) -> None:
-        """A fault in a plug-in becomes a DiagnosticError at its own line."""
+    def run(
+        self, passes: Sequence[ModulePass], module: ModuleOp, *, verify_own: bool = True
+    ) -> None:
+        """A fault in a plug-in becomes a DiagnosticError at its own line.
+
+        Without `verify_own`, the IR is verified only after a plug-in's pass or a user's patterns.
+        """
+        context = self.context()
         try:
-            run_pipeline(passes, module, self.context())
+            for each in passes:
+                if verify_own or isinstance(each, self.plugins.passes) or each.name == "patterns":
+                    run_pipeline([each], module, context)
+                else:
+                    apply_pass(each, module, context)
         except PassCrash as crash:
             if (fault := self.plugins.blame(crash)) is None:
                 raise

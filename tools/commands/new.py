@@ -6,6 +6,7 @@ No file is overwritten. Run it again with another name to add a pass to the same
 import argparse
 import re
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from ...passes.registry import PassRegistry
@@ -112,4 +113,6 @@ def run(args: argparse.Namespace) -> int:
         write_output(path, text)
         print(f"wrote {path}")
     print("Edit the pattern, then run `warploom update-checks` on its test, and `lit lit_tests`.")
+    if not all(map(find_spec, ("lit", "filecheck"))):
+        print("That needs `pip install lit filecheck`.")
     return 0

@@ -81,6 +81,8 @@ def run(args: argparse.Namespace) -> int:
         raise CommandError(error) from None
     if hook.failures and not status:  # the script caught the exception
         raise CommandError(hook.failures[0])
+    if (args.check or args.remarks) and not hook.kernels and not status:
+        print("warploom run: warning: Triton compiled no kernel in this process", file=sys.stderr)
     return status
 
 

@@ -1,15 +1,15 @@
 """What one `rewriting` block does to a kernel's text. Nothing here touches Triton."""
 
 import sys
+import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from xdsl.passes import ModulePass
 
-from ...passes.pipeline import PassCrash
 from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect
-from ...syntax.source import Source
-from ...syntax.text import to_text
+from ...syntax.text import parse, to_text
 from ..toolchain import Toolchain
 from .fingerprint import fingerprint
 
@@ -37,7 +37,7 @@ class Hook:
     ) -> None:
         self.kernels: list[Kernel] = []
         self.failures: list[str] = []
-        self.toolchain = toolchain
+        self._toolchain = toolchain
         self.check = check
         self.remarks = remarks
         self.passes: dict[Stage, list[ModulePass]] = {
@@ -52,33 +52,50 @@ class Hook:
         self.key = fingerprint(toolchain, [pipeline, synced, str(check), str(remarks)])
 
     def rewrite(self, name: str, stage: Stage, text: str) -> str:
-        after = self._run(name, stage, text, self.passes[stage])
+        after = self._run(name, stage, text, self.passes[stage]) if self.passes[stage] else text
         self.kernels.append(Kernel(name, stage, text, after))
         return after
 
     def check_sync(self, name: str, stage: Stage, text: str) -> None:
         self._run(name, stage, text, self._checks[stage])
 
-    def failure(self, name: str, step: str, details: str) -> HookError:
+    def failure(self, name: str, step: str, details: str, ir: str) -> HookError:
+        """Keeps `ir` in a file, since the line numbers in `details` are its own."""
         message = f"kernel '{name}' failed {step}:\n{details}"
+        with suppress(OSError):
+            message += f"\nThe IR is kept in {temporary_file(ir)}"
         self.failures.append(message)
         return HookError(message)
 
     def _run(self, name: str, stage: Stage, text: str, passes: Sequence[ModulePass]) -> str:
+        """Triton has just verified `text`, and will verify the result. So to save time, our own
+        verifier runs only after a user's pass, where it can name the culprit."""
         step = f"while its {stage} IR was read"
         with collect(remarks=self.remarks) as diagnostics:
             try:
-                module = self.toolchain.parse(Source(f"{name}.{stage}", text))
+                context = self._toolchain.context()
+                module = parse(text, f"{name}.{stage}", context=context, verify=False)
                 for module_pass in passes:
                     step = f"in pass '{module_pass.name}'"
-                    self.toolchain.run([module_pass], module)
+                    self._toolchain.run([module_pass], module, verify_own=False)
                 return to_text(module, locations=True)
-            except (DiagnosticError, PassCrash) as error:
-                raise self.failure(name, step, str(error)) from error.__cause__
+            except DiagnosticError as error:
+                raise self.failure(name, step, str(error), text) from error.__cause__
+            except Exception as error:
+                details = f"internal error: {error}\nThis is a fault in warploom: please report it."
+                raise self.failure(name, step, details, text) from error
             finally:
                 _show(diagnostics)
 
 
+def temporary_file(ir: str) -> str:
+    handle, path = tempfile.mkstemp(prefix="warploom-", suffix=".mlir")
+    with open(handle, "w", encoding="utf-8") as file:
+        file.write(ir)
+    return path
+
+
 def _show(diagnostics: Sequence[Diagnostic]) -> None:
     # One write, so that the reports on kernels compiled side by side do not interleave.
-    sys.stderr.write("".join(f"{diagnostic}\n" for diagnostic in diagnostics))
+    if diagnostics:
+        sys.stderr.write("".join(f"{diagnostic}\n" for diagnostic in diagnostics))

@@ -1,14 +1,13 @@
 """Weaves hooks into the stages by which Triton compiles one kernel."""
 
 import os
-import tempfile
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from importlib import import_module
 from typing import Any
 
 from ...dialects import tt
-from .hook import Hook, HookError, Stage
+from .hook import Hook, HookError, Stage, temporary_file
 from .synced import lower_in_two_steps
 
 Metadata = dict[str, Any]
@@ -84,17 +83,18 @@ def _hand_back(hook: Hook, stage: Stage, original: Any, text: str) -> Any:
     ir: Any = import_module("triton._C.libtriton").ir
     name = original.get_entry_func_name()
     step = f"after the passes '{','.join(p.name for p in hook.passes[stage])}'"
-    handle, path = tempfile.mkstemp(prefix="warploom-", suffix=".mlir")
-    with open(handle, "w", encoding="utf-8") as file:
-        file.write(text)
+    path = temporary_file(text)
     try:
         module = ir.parse_mlir_module(path, original.context)
     except RuntimeError:
-        raise hook.failure(name, step, f"Triton refuses their output, kept in {path}") from None
-    os.remove(path)
+        details = "Triton refuses their output, for the reason that it has printed."
+        raise hook.failure(name, step, details, text) from None
+    finally:
+        os.remove(path)
     module.context = original.context
     if _launch_interface(module) != _launch_interface(original):
-        raise hook.failure(name, step, "the kernel's arguments no longer match its launcher's")
+        details = "The kernel's arguments no longer match its launcher's."
+        raise hook.failure(name, step, details, text)
     return module
 
 
