@@ -15,6 +15,11 @@ class Oracle:
         ir.load_dialects(self.context)
         nvidia.load_dialects(self.context)
         self.builder = gluon_ir.GluonOpBuilder(self.context, "cuda:100")
+        kind = self.builder.get_function_ty([], [])
+        self.module = self.builder.create_module()
+        function = self.builder.get_or_insert_function(self.module, "f", kind, "public", False)
+        self.module.push_back(function)
+        self.builder.set_insertion_point_to_start(function.add_entry_block())
 
     def attribute(self, e):
         """Triton's attribute for one of our encodings."""
@@ -58,3 +63,22 @@ class Oracle:
             for field, name in fields.items()
             if hasattr(found, field)
         }
+
+    def view_type(self, kind, shape, encoding, argument=None):
+        """The text of the type that Triton's builder infers for a view of 16-bit elements."""
+        b, attribute = self.builder, self.attribute(encoding)
+        if kind.startswith("memdesc"):
+            type = b.get_shared_mem_desc_ty(b.get_half_ty(), shape, attribute, shape)
+        else:
+            type = b.get_distributed_ty(b.get_half_ty(), shape, attribute)
+        source = b.create_poison(type)
+        match kind:
+            case "reshape":
+                view = b.create_reshape(source, argument, False)
+            case "join":
+                view = b.create_join(source, source)
+            case "split":
+                view = b.create_split(source)[0]
+            case _:
+                view = getattr(b, f"create_{kind}")(source, argument)
+        return str(view.get_type())

@@ -5,9 +5,9 @@ where that can say it, and by its bases otherwise.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from operator import mul
+from operator import gt, mul
 
 from xdsl.ir import Attribute
 
@@ -19,6 +19,7 @@ from .base import DistributedEncoding, Encoding, SharedEncoding, to_linear_layou
 from .distributed import (
     BlockedEncodingAttr,
     GenericLinearEncodingAttr,
+    LinearDistributedEncoding,
     LinearEncodingAttr,
     SliceEncodingAttr,
 )
@@ -118,26 +119,50 @@ def infer_reshape(encoding: Attribute, source: Shape, result: Shape) -> Attribut
     layout = _reshaped(encoding, source, result)
     if isinstance(layout, NoLayout):
         return layout
-    if isinstance(encoding, BlockedEncodingAttr):
-        for candidate in _blocked_candidates(encoding, source, result):
-            if to_linear_layout(result, candidate) == layout:
-                return candidate
+    source, result = tuple(source), tuple(result)
+    for candidate in _spellings(encoding, source, result):
+        if candidate is not None and to_linear_layout(result, candidate) == layout:
+            return candidate
     return encoding_like(encoding, layout)
 
 
-def _blocked_candidates(
+def _spellings(
+    encoding: Attribute, source: tuple[int, ...], result: tuple[int, ...]
+) -> Iterator[Attribute | None]:
+    """Encodings without bases that may describe a reshape, the preferred first."""
+    if isinstance(encoding, SliceEncodingAttr) and _adds_unit(result, source, encoding.dim):
+        yield encoding.parent
+    has_bases = isinstance(encoding, LinearDistributedEncoding)
+    if result and isinstance(encoding, DistributedEncoding) and not has_bases:
+        for axis in range(len(source)):
+            if _adds_unit(source, result, axis):
+                yield SliceEncodingAttr(dim=axis, parent=encoding)
+    if isinstance(encoding, BlockedEncodingAttr):
+        yield _blocked_reshape(encoding, source, result)
+
+
+def _adds_unit(longer: tuple[int, ...], shorter: tuple[int, ...], axis: int) -> bool:
+    return longer == (*shorter[:axis], 1, *shorter[axis:])
+
+
+def _blocked_reshape(
     encoding: BlockedEncodingAttr, source: Shape, result: Shape
-) -> list[BlockedEncodingAttr]:
-    """Guesses at a blocked encoding for a reshape, which the caller checks."""
-    if tuple(source) == tuple(result):
-        return [encoding]
-    if encoding.cga or not source or not result:
-        return []
+) -> BlockedEncodingAttr | None:
+    """A guess at a blocked encoding for a reshape, which the caller checks."""
+    if source == result:
+        return encoding
+    overhangs = any(map(gt, encoding.size_per_thread, source))
+    if encoding.cga or overhangs or not source or not result:
+        return None
     # A run is the axes on both sides between two cuts that the shapes have in common.
     ends = [list(accumulate(shape, mul)) for shape in (source, result)]
     cuts = sorted(set(ends[0]) & set(ends[1]) - {1}) or [1]
     old, new = ([min(cut for cut in cuts if cut >= end) for end in side] for side in ends)
-    runs = sorted(cuts, key=lambda cut: encoding.order.index(old.index(cut)))
+    places = [encoding.order.index(axis) for axis in range(len(source))]
+    for axis in range(1, len(source)):
+        if old[axis - 1] == old[axis] and places[axis - 1] != places[axis] + 1:
+            return None
+    runs = sorted(cuts, key=lambda cut: places[old.index(cut)])
     order = [axis for run in runs for axis in row_major(len(result)) if new[axis] == run]
     left = list(result)
     counts: dict[str, list[int]] = {}
@@ -152,7 +177,7 @@ def _blocked_candidates(
             counts[name][axis] = share
             pool[run] //= share
             left[axis] = max(1, left[axis] // share)
-    return [BlockedEncodingAttr(**counts, order=order)]
+    return BlockedEncodingAttr(**counts, order=order)
 
 
 def infer_memdesc_reshape(
