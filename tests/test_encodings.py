@@ -72,8 +72,16 @@ def test_a_linear_form_covers_its_tensor(case):
         ((4, 64), nvmma(128), "at least 8 rows"),
         ((64, 48), nvmma(0), "powers of two"),
         ((2, 64, 64), nvmma(0), "rank"),
-        ((8, 8), attribute("#ttg.padded_shared<[8:+2] {order = [1, 0], shape = [8, 8]}>"), "padding"),
-        ((64, 8), attribute("#ttng.tensor_memory_encoding<blockM=128, blockN=8, colStride=1>"), "128"),
+        (
+            (8, 8),
+            attribute("#ttg.padded_shared<[8:+2] {order = [1, 0], shape = [8, 8]}>"),
+            "padding",
+        ),
+        (
+            (64, 8),
+            attribute("#ttng.tensor_memory_encoding<blockM=128, blockN=8, colStride=1>"),
+            "128",
+        ),
         ((8,), f16, "not a known layout"),
     ],
 )
@@ -91,7 +99,9 @@ def test_a_padded_layout_has_a_linear_part_and_gaps():
 
 def test_both_spellings_of_a_split_in_tensor_memory_mean_the_same():
     old, new = (
-        attribute(f"#ttng.tensor_memory_encoding<blockM = 128, blockN = 64, colStride = 1, {split}>")
+        attribute(
+            f"#ttng.tensor_memory_encoding<blockM = 128, blockN = 64, colStride = 1, {split}>"
+        )
         for split in ("CTASplitM = 2", "CGALayout = [[1, 0]]")
     )
     assert "CTASplitM = 2" in str(old)
@@ -189,7 +199,9 @@ def test_tensor_views_are_spelled_as_tritons(oracle, case):
         "join": (None, (*shape, 2), views.infer_join(encoding, shape)),
     }
     for kind, (argument, result, ours) in inferred.items():
-        assert str(TensorType(f16, result, ours)) == oracle.view_type(kind, shape, encoding, argument)
+        assert str(TensorType(f16, result, ours)) == oracle.view_type(
+            kind, shape, encoding, argument
+        )
 
 
 @needs_triton

@@ -132,7 +132,8 @@ def test_the_checker_would_see_a_refill_under_the_mma(arch):
     """So its silence on the variants means something: here each refill goes where it used to."""
     after = to_text(rewritten(ttgir(VARIANTS["b"], arch))[0])
     [*_, place] = re.findall(r"(%place\w*) = arith.andi", after)
-    assert errors(parse(after.replace("[%spare]", f"[{place}]"), "racy"))
+    racy = re.sub(r"\[%spare\w*\]", f"[{place}]", after)
+    assert errors(parse(racy, "racy"))
 
 
 def test_patterns_work_alone():

@@ -160,7 +160,9 @@ def _blocked_reshape(
     old, new = ([min(cut for cut in cuts if cut >= end) for end in side] for side in ends)
     places = [encoding.order.index(axis) for axis in range(len(source))]
     for axis in range(1, len(source)):
-        if old[axis - 1] == old[axis] and places[axis - 1] != places[axis] + 1:
+        block = math.prod(getattr(encoding, name)[axis] for name in _COUNTS)
+        is_in_line = places[axis - 1] == places[axis] + 1 and block <= source[axis]
+        if old[axis - 1] == old[axis] and not is_in_line:
             return None
     runs = sorted(cuts, key=lambda cut: places[old.index(cut)])
     order = [axis for run in runs for axis in row_major(len(result)) if new[axis] == run]
