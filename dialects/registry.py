@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from functools import partial
 from importlib import import_module
+from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
@@ -49,6 +50,14 @@ class _Context(Context):
 
     IREE's dumps are full of configuration that changes with each release and that no pass reads.
     """
+
+    def load_attr_or_type(self, attr: type[Attribute]) -> None:
+        # xDSL's `issubclass`, where it fails, tries every subclass of TypeAttribute in turn.
+        table: dict[str, Any] = (
+            self._loaded_types if TypeAttribute in attr.__mro__ else self._loaded_attrs
+        )
+        if table.setdefault(attr.name, attr) is not attr:
+            super().load_attr_or_type(attr)
 
     def get_optional_attr(self, name: str) -> type[Attribute] | None:
         self.get_optional_dialect(name.partition(".")[0])

@@ -34,6 +34,12 @@ _A = TypeVar("_A", bound=Attribute)
 _LOCATION_DEFINITION = re.compile(
     rf'(#{SUFFIX_ID})\s*+=(?=\s*+(?:loc\b|#))|//.*|"(?:[^"\\\n]++|\\.)*+"?'
 )
+_COMMON_LOCATION = re.compile(
+    r"""\ =\ loc\((?:"(?P<text>[ !#-\[\]-~]*+)"
+                       (?::(?P<line>\d{1,9}):(?P<column>\d{1,9})|\((?P<inner>\#\w++)\))
+                     |callsite\((?P<callee>\#\w++)\ at\ (?P<caller>\#\w++)\))\)""",
+    re.VERBOSE | re.ASCII,
+)
 LOCATION_CLASSES = frozenset((UnknownLoc, FileLineColLoc, CallSiteLoc, NameLoc, FusedLoc))
 _NONE = NoneAttr()
 
@@ -85,7 +91,9 @@ class AliasParser(LiteralParser):
         self.surroundings.aliases.append(Alias(name, definition.value, trailing))
 
     def _define(self, name: str, start: int) -> _Definition:
-        """Read the definition at `start`, and leave the parser after it."""
+        """Read the definition at `start`. This moves the parser."""
+        if (definition := self._define_common_location(name, start)) is not None:
+            return definition
         outer = self._expansion, self._deepest
         self._expansion, self._deepest = 0, self._depth
         self._being_defined.add(name)
@@ -100,10 +108,36 @@ class AliasParser(LiteralParser):
         size = self.pos - start + self._expansion
         definition = _Definition(value, size, self._deepest - self._depth - 1, start, self.pos)
         self._definitions[name] = definition
-        self.attribute_aliases[name] = value
         self._being_defined.remove(name)
         self._expansion, self._deepest = outer
         return definition
+
+    def _define_common_location(self, name: str, start: int) -> _Definition | None:
+        """A short cut for the three forms that make up nearly all of a dump's aliases."""
+        if (line := _COMMON_LOCATION.match(self.text, start + len(name))) is None:
+            return None
+        parts = [
+            self._definitions.get(part) for part in line.group("inner", "callee", "caller") if part
+        ]
+        size, depth = line.end() - start, 1
+        values: list[Attribute] = []
+        for part in parts:
+            if part is None or type(part.value) not in LOCATION_CLASSES:
+                return None
+            size, depth = size + part.size, max(depth, part.depth + 1)
+            values.append(part.value)
+        if size > limits.ALIAS_EXPANSION or depth > limits.ORDINARY_DEPTH or name[0] != "#":
+            return None
+        if line["callee"]:
+            value = _make(CallSiteLoc, callee=values[0], caller=values[1])
+        elif line["inner"]:
+            value = _make(NameLoc, desc=_make(StringAttr, data=line["text"]), location=values[0])
+        else:
+            row, column = (_make(IntAttr, data=int(n)) for n in line.group("line", "column"))
+            file = _make(StringAttr, data=line["text"])
+            value = _make(FileLineColLoc, filename=file, line=row, column=column)
+        self._definitions[name] = _Definition(value, size, depth, start, line.end())
+        return self._definitions[name]
 
     def _with_trailing_type(self, value: Attribute) -> Attribute:
         """`"text" : type` or `#opaque<...> : type`, in a place where `:` can mean nothing else."""
@@ -128,7 +162,8 @@ class AliasParser(LiteralParser):
                 self.raise_error(f"undefined alias '{name}'", position)
             resume = self.pos
             definition = self._define(name, self._location_definitions[name])
-            self._jump(resume)
+            if self.pos != resume:
+                self._jump(resume)
         if not self._depth:
             self._expansion = 0
         self._nested_expansion(definition.size, definition.depth)

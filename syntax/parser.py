@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr, ModuleOp, UnregisteredOp
-from xdsl.ir import Attribute, Block, Operation
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues, Use
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from .lexer import SPACE, STRING, SUFFIX_ID
 from .scope_parser import ScopeParser
 from .signature import has_plain_syntax, own_state
 from .source import ORIGIN, SURROUNDINGS, Origin, Position, ResultNames, Source
+
+# pyright: reportPrivateUsage=false
 
 _VALUE = f"%{SUFFIX_ID}"
 _LINE = re.compile(
@@ -154,12 +156,7 @@ class SourceParser(ScopeParser):
         for operand, (_, type) in zip(operands, template.operands, strict=True):
             if operand.type is not type and operand.type != type:
                 return None
-        op = template.op_class.create(
-            operands=operands,
-            result_types=template.result_types,
-            properties=template.properties,
-            attributes=template.attributes,
-        )
+        op = _create(template, operands)
         if location is not None:
             op.location = self._location_alias(location, line.end(3) - len(location) - 1)
             self.surroundings.has_locations = True
@@ -229,6 +226,21 @@ class SourceParser(ScopeParser):
         for name, count in names:
             self._bind(name, results[first : first + count], position)
             first += count
+
+
+def _create(template: _Template, operands: tuple[SSAValue, ...]) -> Operation:
+    """As `Operation.create`, without its checks and defaults, which the template has been through."""
+    op = object.__new__(template.op_class)
+    op._operands = SSAValues(operands)
+    op._operand_uses = uses = tuple([Use(op, index) for index in range(len(operands))])
+    for operand, use in zip(operands, uses, strict=True):
+        operand.add_use(use)
+    types = template.result_types
+    op.results = SSAValues([OpResult(type, op, index) for index, type in enumerate(types)])
+    op.properties = template.properties.copy()
+    op.attributes = template.attributes.copy()
+    op.location = UNKNOWN_LOC
+    return op
 
 
 def _name_of(op: Operation) -> str:

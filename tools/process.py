@@ -31,6 +31,14 @@ def collect_garbage_rarely() -> None:
     gc.set_threshold(500_000, 20, 20)
 
 
+def exit_at_once(status: int) -> None:
+    """Skip Python's teardown, a twentieth of a run, unless a profiler or coverage tool needs it."""
+    if sys.gettrace() is None and sys.getprofile() is None:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(status)
+
+
 def run_calmly(program: str, command: Callable[[], int]) -> int:
     """The exit status of `command`, with no traceback whatever happens in it."""
     try:

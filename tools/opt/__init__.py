@@ -1,6 +1,5 @@
 """`warploom-opt`: read MLIR, run passes on it, print it."""
 
-import gc
 import sys
 from collections.abc import Sequence
 
@@ -15,9 +14,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     def command() -> int:
         from .driver import run  # in here, so that Ctrl-C during the imports is quiet too
 
-        return run(sys.argv[1:] if argv is None else argv)
+        return run(sys.argv[1:], may_exit=True) if argv is None else run(argv)
 
-    status = run_calmly("warploom-opt", command)
-    if argv is None:
-        gc.freeze()  # spares the collections of a Python that is exiting anyway
-    return status
+    return run_calmly("warploom-opt", command)

@@ -16,8 +16,8 @@ from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect, report
 from ...syntax.files import read_source
 from ...syntax.source import Position, Source, surroundings_of
 from ...syntax.text import parse, to_text
-from ..plugins import load_plugins
-from ..process import CommandError, report_internal_error, version, write_output
+from ..plugins import Plugins, load_plugins
+from ..process import CommandError, exit_at_once, report_internal_error, version, write_output
 from ..spills import with_spill_counter
 from .arguments import FLAGS, Arguments, Step
 
@@ -26,13 +26,17 @@ PROGRAM = "warploom-opt"
 _OTHER_DIALECT = r"unknown \w+ '[#!]?(?!(?:tt|ttg|ttng|arith|math|scf|cf|func)\.)\w+\."
 
 
-def run(argv: Sequence[str]) -> int:
+def run(argv: Sequence[str], *, may_exit: bool = False) -> int:
     arguments = Arguments(argv)
     if arguments.has("version"):
         write_output("-", f"{PROGRAM} {version()}\n")
         return 0
     try:
-        return _Run(arguments).status()
+        plugins = load_plugins(arguments.plugins)
+        status = _Run(arguments, plugins).status()
+        if may_exit and not plugins.modules:  # A plug-in may have left a file open.
+            exit_at_once(status)
+        return status
     except DiagnosticError as error:
         _show(error.diagnostics)
     except PipelineError as error:
@@ -78,9 +82,9 @@ class _Stopwatch:
 
 
 class _Run:
-    def __init__(self, arguments: Arguments) -> None:
+    def __init__(self, arguments: Arguments, plugins: Plugins) -> None:
         self._arguments = arguments
-        self._plugins = load_plugins(arguments.plugins)
+        self._plugins = plugins
         self._registry = PassRegistry(self._plugins.passes)
         self._context = new_context(
             self._plugins.dialects, allow_unregistered=arguments.has("allow-unregistered-dialect")
