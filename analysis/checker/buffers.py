@@ -161,6 +161,10 @@ class Memories:
             return self._retyped(buffer, effect.result.type, base)
         return buffer
 
+    def any_tensor_memory(self) -> Buffer:
+        whole = self.footprint(fx.Space.TENSOR, 0, LARGEST, exact=False)
+        return Buffer(fx.Space.TENSOR, whole, whole, None)
+
     def lose_track(self, source: Buffer) -> Buffer:
         """What is left of a buffer whose address went through arithmetic."""
         return Buffer(source.space, source.allocation, self.somewhere_in(source.allocation), None)
@@ -258,6 +262,17 @@ class Memories:
             units |= run_of(end - start) << start - low
         each = tuple(shares) if len(shares) > 1 else None
         return self._of_units(first.footprint.memory, low, units, each)
+
+
+def space_of(kind: Attribute) -> fx.Space:
+    """The memory on the chip that a value of this type is a buffer in, if any."""
+    if isinstance(kind, ttg.MemDescType):
+        return kind.space
+    if isinstance(kind, MemRefType):
+        from ...dialects import memref  # Triton's IR never needs it
+
+        return memref.space_of(cast(MemRefType[Attribute], kind)) & fx.Space.SHARED
+    return fx.Space.NONE
 
 
 def view_scalars(view: fx.View) -> list[fx.Scalar]:

@@ -39,9 +39,14 @@ def _check_kernel(
     kernel: Kernel, functions: Functions, stage: Stage | None, timelines: bool
 ) -> Report:
     code = Slice(kernel.body, functions)
+    is_inferred = stage is None and kernel.is_triton
     if stage is None or not kernel.is_triton:
         stage = infer_stage(kernel, list(code.declared()))
     report = _Exploration(kernel, code, stage, timelines).complete()
+    if is_inferred and stage == "synced":
+        for finding in report.findings:
+            if finding.kind is Kind.MISSING_BARRIER:
+                finding.cure += "; if Triton has yet to add its barriers, check with stage=ttgir"
     if not kernel.is_block_known and _miscounts(report):
         # The counts of the mbarriers and named barriers tell which block the kernel is meant for.
         for threads in _OTHER_BLOCKS:
@@ -145,20 +150,21 @@ class _Exploration:
             self._add(witness.undecided(stop.op, stop.reason))
         machine = Machine(self._kernel.ctas, lockstep=report.stage == "ttgir")
         machine.play(trace)
-        for time in machine.unknowns:
-            op = machine.log[time - 1][1].op
+        world = machine.world
+        for time in world.unknowns:
+            op = world.log[time - 1][1].op
             self._add(witness.unknown_effects(op, self._code.effects[op] is not None))
         tried: set[Operation] = set()
-        for fault in machine.faults:
+        for fault in world.faults:
             known = self._found.get(fault.step.op)
             if fault.step.op not in tried and (known is None or not known.is_certain):
-                finding = witness.finding_for(fault, machine, search, self._kernel)
+                finding = witness.finding_for(fault, world, search, self._kernel)
                 if known is None or finding.is_certain:
                     self._found[fault.step.op] = finding
                 if not fault.doubt:
                     tried.add(fault.step.op)
-        if self._timelines and report.runs <= 4 and len(machine.log) > len(report.timeline):
-            report.timeline, _ = witness.timeline(machine.log)
+        if self._timelines and report.runs <= 4 and len(world.log) > len(report.timeline):
+            report.timeline, _ = witness.timeline(world.log)
 
     def _add(self, finding: Finding) -> None:
         self._found.setdefault((finding.op, finding.kind), finding)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from xdsl.ir import BlockArgument
+
 from ...dialects import effects as fx
 from .agents import Agent, Meeting, Mode, Record
 from .findings import Kind
@@ -108,6 +110,10 @@ def race(found: Race) -> Fault:
         message = f"missing barrier: {act} that another thread {_verb(earlier)}, in no fixed order"
         cure = f"put {_edge(earlier.agent, later.agent)} between the two"
         fault = _between(Kind.MISSING_BARRIER, earlier, later, message, cure)
+    elif earlier.finished_by is not None and earlier.agent.group.key is not later.agent.group.key:
+        cure = "hand the buffer to the other partition through an mbarrier, after that wait"
+        fault = _between(Kind.IN_FLIGHT, earlier, later, _too_soon(earlier, later, act), cure)
+        fault.notes.append((earlier.finished_by, "it is complete only after this wait"))
     elif earlier.finished_by is not None:
         whose = "warpgroup" if earlier.queue is fx.Queue.WGMMA else "threads"
         message = (
@@ -149,13 +155,13 @@ def _unfenced(earlier: Record, later: Record, act: str, in_cluster: bool) -> Fau
         f"missing proxy fence{scope}: {act} through the async proxy after a generic "
         f"{'read' if earlier.mode is Mode.READ else 'write'}"
     )
-    cure = "put a proxy fence ('ttng.fence_async_shared', 'nvvm.fence.proxy') after the first op"
+    cure = "put a proxy fence ('ttng.fence_async_shared', 'nvvm.fence.proxy')"
     if in_cluster:
         cure = "give the fence between the two cluster scope ('bCluster = true')"
     elif is_asynchronous(earlier):
-        cure += "'s wait, ahead of the barrier"
+        cure += " after the wait that sees the first op complete"
     else:
-        cure += ", ahead of the barrier or the arrival that hands the buffer over"
+        cure += " after the first op, ahead of the barrier or the arrival that follows it"
     return _between(Kind.MISSING_FENCE, earlier, later, message, cure)
 
 
@@ -217,7 +223,7 @@ def freed_in_flight(work: Record, agent: Agent, step: Step, now: int) -> Fault:
 def outlives_cta(work: Record, cta: int, now: int) -> Fault:
     name = work.step.op.name
     message = (
-        f"still in flight at exit: the kernel may end while '{name}' {_verb(work)} shared memory"
+        f"still in flight at exit: the kernel may end while '{name}' {_verb(work)} {_object(work)}"
     )
     fault = Fault(Kind.IN_FLIGHT, work.step, work.time, message, "", [], work.time, True)
     if work.agent.cta != cta:
@@ -249,7 +255,11 @@ def dead_mbarrier(mbarrier: MBarrier | None, agent: Agent, step: Step, now: int)
     if mbarrier is None or mbarrier.inval is None:
         message = f"mbarrier used before init: '{name}' may run before any init of its mbarrier"
         cure = "initialise it first, with a barrier between the init and other threads' uses"
-        return Fault(Kind.MBARRIER_LIFETIME, step, now, message, cure)
+        fault = Fault(Kind.MBARRIER_LIFETIME, step, now, message, cure)
+        memory = step.mbarrier and step.mbarrier.memory
+        if isinstance(memory, BlockArgument):
+            fault.doubt = "cannot tell in what state the caller passes the mbarrier"
+        return fault
     message = f"mbarrier used after inval: '{name}' may run once its mbarrier has been invalidated"
     notes = [
         (mbarrier.inval.step, f"it is invalidated here{_place_of(mbarrier.inval.agent, agent)}")
@@ -278,9 +288,9 @@ def _mismatch(phase: Phase, landed: int, step: Step, now: int) -> Fault:
 
 def early_signal(mbarrier: MBarrier, signal: Record) -> Fault:
     last = mbarrier.last
-    if isinstance(signal.step.effect, fx.Access) and not mbarrier.open.signals:
-        if any(other.agent is signal.agent for other in last.signals):
-            return _mismatch(last, last.landed + mbarrier.open.landed, signal.step, signal.time)
+    is_first_copy = isinstance(signal.step.effect, fx.Access) and not mbarrier.open.signals
+    if is_first_copy and any(s.step.iteration is signal.step.iteration for s in last.signals):
+        return _mismatch(last, last.landed + mbarrier.open.landed, signal.step, signal.time)
     message = (
         f"signal in the wrong phase: '{signal.step.op.name}' may signal its mbarrier before the "
         "phase ahead of it has completed"
@@ -314,7 +324,7 @@ def overrun(mbarrier: MBarrier, wait: Record, *, is_stale: bool = False) -> Faul
         "wait may never pass: the mbarrier can complete another phase before every thread has "
         "seen this one"
     )
-    cure = f"check the parity, and order the next signal after this wait with "
+    cure = "check the parity, and order the next signal after this wait with "
     cure += _edge(wait.agent, signal.agent)
     return _about(Kind.MBARRIER_PHASE, wait, message, cure, signal, note)
 
@@ -339,6 +349,8 @@ def deadlock(stuck: Sequence[tuple[Agent, Step, MBarrier | Meeting | None]], now
     chosen = max(range(len(stuck)), key=suspicion)
     agent, step, obstacle = stuck[chosen]
     fault = _never_passes(step, obstacle, now + chosen)
+    if getattr(step.effect, "outcome", None) is not None and step.iteration is None:
+        fault.doubt = "cannot tell whether the kernel relies on this test to pass"
     others = {id(s.op): (a, s) for a, s, _ in stuck if s.op is not step.op}
     fault.notes += [(s, f"this is blocked too{_place_of(a, agent)}") for a, s in others.values()]
     return fault

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,7 +21,9 @@ from .trace import WARP
 Functions = dict[tuple[Operation, str], Operation]
 """By symbol table and name."""
 
+_MOST_THREADS = 1024
 _USUAL_BLOCK = (128, 1, 1)
+_WORKGROUP_SIZE = re.compile(r"workgroup_size = \[(\d+(?:, \d+){0,2})\]")
 _LAUNCH_BLOCK_SIZES = slice(9, 12)
 
 
@@ -96,13 +99,19 @@ def _describe(op: Operation) -> Kernel:
     name, body = _name_of(op) or op.name, op.regions[0]
     warps = ttg.num_warps(op)
     if warps is None and op.name != "tt.func":
-        block: Any = getattr(op, "block_size", None)
-        is_known = block is not None and 0 < math.prod(block) <= 1024 and min(block) > 0
-        sizes = (*block, 1, 1)[:3] if is_known else _USUAL_BLOCK
-        return Kernel(name, op, body, sizes, is_block_known=is_known)
+        x, y, z, *_ = (*(getattr(op, "block_size", None) or _hinted_block(op) or (0,)), 1, 1)
+        if min(x, y, z) > 0 and x * y * z <= _MOST_THREADS:
+            return Kernel(name, op, body, (x, y, z))
+        return Kernel(name, op, body, _USUAL_BLOCK, is_block_known=False)
     block = (min(max(warps or 4, 1), 64) * WARP, 1, 1)
     ctas = min(max(ttg.num_ctas(op), 1), 16)
     return Kernel(name, op, body, block, ctas, True, divisors=dict(_divisors(op)))
+
+
+def _hinted_block(function: Operation) -> tuple[int, ...] | None:
+    """IREE states the size in an attribute of its own."""
+    match = _WORKGROUP_SIZE.search(str(function.attributes.get("translation_info", "")))
+    return match and tuple(map(int, match[1].split(",")))
 
 
 def _divisors(function: Operation) -> Iterator[tuple[SSAValue, int]]:
@@ -117,12 +126,10 @@ def infer_stage(kernel: Kernel, declared: list[fx.Effect]) -> Stage:
     """Triton adds its barriers right after it allocates memory, and keeps no such file."""
     if not kernel.is_triton or module_attribute(kernel.op, "ttg.shared") is not None:
         return "synced"
-    has_barrier = False
-    for effect in declared:
-        if isinstance(effect, fx.Allocate) and effect.space is fx.Space.SHARED:
-            if effect.offset is not None:
-                return "synced"
-        has_barrier |= isinstance(effect, fx.Barrier) and not effect.hidden
+    buffers = (e for e in declared if isinstance(e, fx.Allocate) and e.space is fx.Space.SHARED)
+    if any(buffer.offset is not None for buffer in buffers):
+        return "synced"
+    has_barrier = any(isinstance(e, fx.Barrier) and not e.hidden for e in declared)
     # Triton's front end gives each function `noinline`. Its barriers are just the author's own.
     is_handwritten = "noinline" not in kernel.op.attributes
     return "synced" if has_barrier and is_handwritten else "ttgir"

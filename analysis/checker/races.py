@@ -67,8 +67,8 @@ class Shadow:
                     records[other] = lingering
         # Of two like accesses by the same threads, the later also completes later.
         step = later.step
-        likeness = (later.agent, mode, later.alone, later.proxy, later.queue, step.holders)
-        records.setdefault(footprint, {})[likeness, step.mbarrier] = later
+        manner = (type(step.effect), later.alone, later.proxy, later.queue, step.holders)
+        records.setdefault(footprint, {})[later.agent, step.mbarrier, manner] = later
         return found
 
     def _flaw(
@@ -92,7 +92,7 @@ class Shadow:
                 return None
             if self._keep_to_their_own(earlier, before, later, footprint):
                 return None
-        elif self._lockstep and earlier.agent.cta != agent.cta and not is_asynchronous(earlier):
+        elif self._lockstep and earlier.agent.cta != agent.cta and _is_tritons_to_order(earlier):
             return None
         return None if earlier.step.is_same_visit(later.step) else Flaw.UNORDERED
 
@@ -125,7 +125,15 @@ class Shadow:
 
 
 def is_asynchronous(record: Record) -> bool:
-    return record.queue is not None or getattr(record.step.effect, "until", None) is not None
+    until = getattr(record.step.effect, "until", None)
+    return record.queue is not None or isinstance(until, fx.Signal)
+
+
+def _is_tritons_to_order(record: Record) -> bool:
+    """Triton adds cluster barriers around scratch and mbarriers, but not for the kernel's data."""
+    effect = record.step.effect
+    is_data = isinstance(effect, fx.Access) and not isinstance(effect.buffer, fx.Scratch)
+    return not is_data and not is_asynchronous(record)
 
 
 def is_late_arrival(earlier: Record, later: Record) -> bool:

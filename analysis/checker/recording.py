@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from operator import itemgetter
 
 from xdsl.ir import Operation, SSAValue
 
@@ -13,7 +14,8 @@ from .buffers import Buffer, Footprint, Memories, access_scalars, view_scalars
 from .findings import Undecided
 from .runner import CutShort, Instruction, Runner
 from .scalars import Scalars
-from .slicing import ON_CHIP, is_on_tensor_map
+from .search import Role
+from .slicing import ON_CHIP, is_on_chip, is_on_tensor_map
 from .trace import WARP, WARPGROUP, OutOfRange, Step, UseRegisters
 from .values import Lanes, Taint, Term, Value
 
@@ -22,10 +24,11 @@ _Filler = Callable[[Runner, Step], bool | None]
 
 
 class Recorder:
-    def __init__(self, scalars: Scalars, memories: Memories, has_buffers: bool) -> None:
+    def __init__(self, scalars: Scalars, memories: Memories, declared: Sequence[fx.Effect]) -> None:
         self._scalars = scalars
         self._memories = memories
-        self._has_buffers = has_buffers
+        self._has_buffers = any(isinstance(e, fx.Allocate) and e.space & ON_CHIP for e in declared)
+        self._has_writes = any(isinstance(e, fx.Write) and e.space & ON_CHIP for e in declared)
 
     def allocate(self, effect: fx.Allocate) -> Instruction:
         target = self._scalars.cell(effect.result)
@@ -54,7 +57,23 @@ class Recorder:
             return buffer
 
         operands = [effect.source, *view_scalars(effect)]
-        return self._scalars.assign(effect.result, operands, lambda runner: partial(make, runner))
+        general = self._scalars.assign(effect.result, operands, lambda r: partial(make, r))
+        target, cells = self._scalars.cell(effect.result), self._scalars.cells(operands)
+        read = itemgetter(*cells, cells[0])
+        shortcuts: dict[Hashable, Value] = {}
+
+        def instruction(runner: Runner) -> None:
+            values = runner.values
+            key = read(values)
+            if not all(type(value) in (int, Buffer) for value in key):
+                general(runner)
+            elif (buffer := shortcuts.get(key)) is not None:
+                values[target] = buffer
+            else:
+                general(runner)
+                shortcuts[key] = values[target]
+
+        return instruction
 
     def use_registers(self, op: Operation, value: SSAValue) -> Instruction:
         cell, effect = self._scalars.cell(value), UseRegisters()
@@ -62,6 +81,17 @@ class Recorder:
         def instruction(runner: Runner) -> None:
             if type(source := runner.values[cell]) is Step:
                 runner.steps.append(Step(op, effect, runner.iteration, source=source))
+
+        return instruction
+
+    def repack(self, op: Operation) -> Instruction:
+        target, sources = self._scalars.cell(op.results[0]), self._scalars.cells(op.operands)
+
+        def instruction(runner: Runner) -> None:
+            values = runner.values
+            values[target] = next(
+                (values[c] for c in sources[::-1] if type(values[c]) is Step), None
+            )
 
         return instruction
 
@@ -75,7 +105,10 @@ class Recorder:
             if runner.threads[0] and not _takes_part(runner, by):
                 return
             for cell in conditions:
-                if not runner.holds(op, runner.values[cell], branch=False):
+                condition = runner.values[cell]
+                if type(condition) is not int:
+                    condition = runner.holds(op, condition, Role.PREDICATE)
+                if not condition:
                     return
             step = Step(op, effect, runner.iteration)
             if fill is None or fill(runner, step) is not False:
@@ -169,17 +202,16 @@ class Recorder:
             case _:
                 pass
 
-        def fill(runner: Runner, step: Step) -> None:
-            for filler in fillers:
-                filler(runner, step)
+        def fill(runner: Runner, step: Step) -> bool:
+            return all(filler(runner, step) is not False for filler in fillers)
 
         return fill
 
     def _wait(self, op: Operation, effect: fx.MBarrierWait) -> _Filler:
         phase = self._scalars.cell(effect.parity or 0 if effect.token is None else effect.token)
-        outcome = None if effect.outcome is None else self._scalars.cell(effect.outcome)
+        test = None if effect.outcome is None else self._scalars.test(op, effect.outcome)
 
-        def fill(runner: Runner, step: Step) -> None:
+        def fill(runner: Runner, step: Step) -> bool:
             value = runner.values[phase]
             if effect.token is None:
                 step.count = runner.number(op, value) & 1
@@ -187,8 +219,7 @@ class Recorder:
                 step.source = value
             else:
                 raise Undecided(op, "cannot tell which arrival made this op's token")
-            if outcome is not None:
-                runner.values[outcome] = 1
+            return test is None or test(runner)
 
         return fill
 
@@ -213,16 +244,17 @@ class Recorder:
         def fill(runner: Runner, step: Step) -> bool:
             buffer = runner.values[buffer_cell]
             first = buffer[0] if type(buffer) is Lanes else buffer
-            if type(first) is not Buffer:
-                is_global = access.space & ~ON_CHIP and access.buffer is not None
-                if not is_global and (self._has_buffers or not access.space & ~ON_CHIP):
+            if type(first) is not Buffer and in_tensor_memory:
+                buffer = first = self._memories.any_tensor_memory()
+            elif type(first) is not Buffer:
+                if self._may_race_anywhere(access):
                     runner.steps.append(Step(op, fx.Unknown(), runner.iteration))
                 return False
-            if not first.space & ON_CHIP:
+            if first.space is not fx.Space.SHARED and not is_on_chip(first.space):
                 return False
             _require_inside(runner, op, first)
             step.slot = first.slot
-            if is_indexed or type(buffer) is Lanes:
+            if (is_indexed or type(buffer) is Lanes) and not in_tensor_memory:
                 step.footprint = self._by_thread(runner, op, access, cells)
             else:
                 step.footprint = first.footprint
@@ -236,6 +268,12 @@ class Recorder:
             return True
 
         return fill
+
+    def _may_race_anywhere(self, access: fx.Access) -> bool:
+        """For an access through something that is no buffer of the kernel's."""
+        if access.space & ~ON_CHIP:
+            return access.buffer is None and self._has_buffers and self._has_writes
+        return self._has_writes
 
     def _by_thread(
         self, runner: Runner, op: Operation, access: fx.Access, cells: Sequence[int]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation
 
 from .findings import Undecided
-from .search import History, Search
+from .search import History, Role, Search
 from .trace import Iteration, Step
 from .values import Lanes, Term, Value, number
 
@@ -59,15 +59,16 @@ class Runner:
         self.history = History()
         self.visits: dict[Hashable, int] = {}
 
-    def holds(self, op: Operation, condition: Value, *, branch: bool = True) -> bool:
+    def holds(self, op: Operation, condition: Value, role: Role) -> bool:
         if type(condition) is int:
             self.run.search.saw(op, bool(condition))
             return bool(condition)
         if type(condition) is Term:
-            return self.run.search.decide(op, condition, self.history, branch=branch)
+            loop = self.iteration and self.iteration.loop
+            return self.run.search.decide(op, condition, self.history, role, loop)
         if type(condition) is not Lanes:
             raise Undecided(op, "cannot tell the value of this op's condition")
-        outcome = self.holds(op, condition[0], branch=branch)
+        outcome = self.holds(op, condition[0], role)
         self._require_agreement([bool(number(lane)) for lane in condition])
         return outcome
 

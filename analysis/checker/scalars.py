@@ -13,6 +13,7 @@ from ...dialects import effects as fx
 from .buffers import Buffer, Memories
 from .kernels import Kernel
 from .runner import Instruction, Runner
+from .search import Role
 from .slicing import ON_CHIP, is_select
 from .solver import Comparison, Domain
 from .trace import WARP, Step, nest_of
@@ -27,10 +28,10 @@ _UNDEFINED = ("ub.poison", "llvm.mlir.poison", "llvm.mlir.undef")
 
 
 def width_of(kind: Attribute) -> int | None:
-    """The bits of a scalar integer; `None` for any other type."""
+    """The bits of a scalar integer; `None` for any other type, or for the hardware's wide words."""
     if isinstance(kind, IndexType):
         return 64
-    return kind.bitwidth if isinstance(kind, IntegerType) else None  # pyright: ignore
+    return kind.bitwidth if isinstance(kind, IntegerType) and kind.bitwidth <= 64 else None
 
 
 def domain_of(kind: Attribute, step: int = 1) -> Domain:
@@ -151,7 +152,9 @@ class Scalars:
                 assert isinstance(term, Term)
                 term.taint = condition.taint | _taint(first if condition.value else second)
                 return term
-            return first if first is second or runner.holds(op, condition, branch=False) else second
+            return (
+                first if first is second or runner.holds(op, condition, Role.PREDICATE) else second
+            )
 
         general = self.assign(result, op.operands, lambda runner: partial(choose, runner))
         target, (test, first, second) = self.cell(result), self.cells(op.operands)
@@ -186,9 +189,7 @@ class Scalars:
             domain = domain._replace(low=0)
         elif is_pure and width and all(map(width_of, op.operand_types)):
             taint = Taint.GUESSED.value
-        elif self._is_concurrent and any(
-            isinstance(effect, fx.Read) and effect.space & ON_CHIP for effect in effects or ()
-        ):
+        elif self._is_concurrent and _loads_kernel_data(result, effects or ()):
             # Another partition may know the value as the one that it stored.
             taint = Taint.GUESSED.value
 
@@ -213,6 +214,17 @@ class Scalars:
             return term
 
         return opaque
+
+    def test(self, op: Operation, outcome: SSAValue) -> Callable[[Runner], bool]:
+        """A test of an mbarrier may fail at any time. If it passes, it was a wait."""
+        target, domain = self.cell(outcome), domain_of(outcome.type)
+
+        def passes(runner: Runner) -> bool:
+            runner.visits[op] = visit = runner.visits.get(op, 0) + 1
+            runner.values[target] = term = runner.run.search.input((op, visit), outcome, domain, 1)
+            return runner.holds(op, term, Role.PREDICATE)
+
+        return passes
 
     def vary(self, effect: fx.Varies) -> Instruction:
         target, (width, height, _) = self.cell(effect.result), self._kernel.block
@@ -239,6 +251,11 @@ class Scalars:
         return instruction
 
 
+def _loads_kernel_data(result: SSAValue, effects: Sequence[fx.Effect]) -> bool:
+    is_response = width_of(result.type) is None and isinstance(result.type, IntegerType)
+    return not is_response and any(isinstance(e, fx.Read) and e.space & ON_CHIP for e in effects)
+
+
 def _select(condition: int, first: int, second: int) -> int:
     return first if condition else second
 
@@ -252,4 +269,6 @@ def _identity(value: Value) -> Hashable:
         return value.footprint
     if type(value) is Step:
         return (value.op, *(iteration.number for iteration in nest_of(value.iteration)))
+    if type(value) is Term and value.function is None:
+        return (value.inputs.bit_length(), value.value)
     return number(value)

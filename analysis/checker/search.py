@@ -11,6 +11,7 @@ import operator
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -19,13 +20,21 @@ from .solver import Comparison, Domain, flip, inputs_of
 from .values import Taint, Term, calculate
 
 _TRIES_FOR_A_GOAL = 4
-_VARIED_STREAKS = 3
-"""Trip counts up to this are reached through each input in turn: two tiles, or two steps of one."""
 _BRANCHES_REMEMBERED = 3
-_MOST_COMBINATIONS = 48
+_OUTCOMES_REMEMBERED = 3
+_MOST_COMBINATIONS = 32
 _BACKLOG = 24
 """With more goals than this waiting, one run pursues several."""
 _DIFFERS = Comparison(operator.ne)
+
+
+class Role(Enum):
+    """What a condition decides."""
+
+    PREDICATE = auto()
+    BRANCH = auto()
+    LEAVES_IF_FALSE = auto()
+    LEAVES_IF_TRUE = auto()
 
 
 @dataclass(eq=False)
@@ -35,6 +44,8 @@ class Scenario:
     numbers: dict[int, int]
     forced: Operation | None = None
     """A branch that is sent the other way once, since no inputs were found that do so."""
+    grown: tuple[Operation, int] | None = None
+    """A loop that it makes longer than its parent did, and the one input by which."""
     unbounded: bool = False
     """Loops run to their ends, however long."""
     used: int = 0
@@ -48,21 +59,40 @@ class Scenario:
     """An earlier run took the same path."""
 
 
+@dataclass(slots=True)
+class _Streak:
+    """How often in a row one place has had its last outcome."""
+
+    last: bool
+    loop: object
+    length: int = 0
+    changes: int = 0
+    is_repeat: bool = False
+    """A streak with this outcome has ended before: this is a second tile, say."""
+    term: Term | None = None
+
+    def advance(self, outcome: bool) -> None:
+        if outcome == self.last or not self.length:
+            self.length += 1
+        else:
+            self.length, self.changes = 1, self.changes + 1
+        self.last, self.is_repeat = outcome, self.changes > 1
+
+
 @dataclass
 class History:
     """The decisions of one strand so far."""
 
-    streaks: dict[Operation, tuple[bool, int, int]] = field(default_factory=lambda: {})
-    """For each place: its last outcome, how often in a row, and how often the outcome changed."""
-    recent: dict[Operation, tuple[int, bool, bool]] = field(default_factory=lambda: {})
+    streaks: dict[Operation, _Streak] = field(default_factory=lambda: {})
+    recent: dict[int, tuple[Operation | bool, ...]] = field(default_factory=lambda: {})
+    """For the last few sets of inputs: where they first decided something, and the outcomes."""
 
 
 class _Goal(NamedTuple):
     key: Hashable
     term: Term
     parent: Scenario
-    only: int | None = None
-    """The one input to change."""
+    grown: tuple[Operation, int] | None = None
 
 
 class Search:
@@ -111,8 +141,8 @@ class Search:
     def number_of(self, index: int, scenario: Scenario) -> int:
         return scenario.numbers.get(index, self._defaults[index])
 
-    def decide(self, op: Operation, term: Term, history: History, *, branch: bool) -> bool:
-        """The outcome of the condition `term` at `op`."""
+    def decide(self, op: Operation, term: Term, history: History, role: Role, loop: object) -> bool:
+        """The outcome of the condition `term` at `op`, in the execution `loop` of a loop."""
         scenario = self.scenario
         if scenario.forced is op and scenario.guess is None:
             scenario.guess = op
@@ -120,34 +150,49 @@ class Search:
         outcome = bool(term.value)
         self.saw(op, outcome)
         scenario.path.append(outcome)
-        if term.decided:
+        is_loop_test = role is Role.LEAVES_IF_FALSE or role is Role.LEAVES_IF_TRUE
+        if term.decided and not is_loop_test:
             return outcome
-        term.decided = True
         self._rest_on(op, term)
-        last, streak, changes = history.streaks.get(op, (outcome, 0, 0))
-        same = last == outcome
-        history.streaks[op] = (outcome, streak + 1, changes) if same else (outcome, 1, changes + 1)
-        longest = self.longest_streak if changes < 2 else self.longest_streak // 2 + 1
-        if streak > longest or scenario.forced is not None:
-            return outcome
-        context = (last, streak, changes > 1) if streak else ()
+        if (streak := history.streaks.get(op)) is None:
+            streak = history.streaks[op] = _Streak(outcome, loop)
+        if is_loop_test:
+            leaves = outcome is (role is Role.LEAVES_IF_TRUE)
+            if leaves and not streak.is_repeat:
+                self._grow(op, term, streak.length)
+            self._aim(op, term, role, history, streak)
+            streak.is_repeat |= leaves
+            streak.last, streak.length = outcome, 0 if leaves else streak.length + 1
+        elif streak.loop is loop or (op, not outcome) not in self._reached:
+            # The trip counts of its loop already vary what happens in later executions of that.
+            if streak.loop is not loop:
+                streak.loop, streak.length = loop, 0
+            if not streak.length or not _is_same_test(term, streak.term):
+                self._aim(op, term, role, history, streak)
+                streak.advance(outcome)
+            streak.term = term
+        return outcome
+
+    def _aim(
+        self, op: Operation, term: Term, role: Role, history: History, streak: _Streak
+    ) -> None:
+        """Make a goal of the other outcome."""
+        longest = self.longest_streak // 2 + 1 if streak.is_repeat else self.longest_streak
+        if streak.length > longest or self.scenario.forced is not None:
+            return
+        outcome = bool(term.value)
+        context = (streak.length and streak.last, streak.length, streak.is_repeat)
         self._reached.add((op, outcome, context))
-        goal = _Goal((op, not outcome, context), term, scenario)
+        goal = _Goal((op, not outcome, context), term, self.scenario)
         if goal.key not in self._reached:
             self._goals.append(goal)
-            self._other_side.setdefault((op, not outcome), (goal, branch))
-        if branch and streak < _VARIED_STREAKS and not changes and term.inputs.bit_count() > 1:
-            for index in inputs_of(term):
-                if (key := (goal.key, index)) not in self._tries:
-                    self._tries[key] = _TRIES_FOR_A_GOAL - 1
-                    self._goals.append(_Goal(key, term, scenario, index))
-        if streak < 2 and changes < 2:
+            self._other_side.setdefault((op, not outcome), (goal, role is not Role.PREDICATE))
+        if streak.length < 2 and not streak.is_repeat:
             self._combine(op, term, history)
-        history.recent.pop(op, None)
-        history.recent[op] = (term.inputs, outcome, same)
+        earlier = history.recent.pop(term.inputs, (op,))
+        history.recent[term.inputs] = (*earlier, outcome)[: _OUTCOMES_REMEMBERED + 1]
         if len(history.recent) > _BRANCHES_REMEMBERED:
             del history.recent[next(iter(history.recent))]
-        return outcome
 
     def saw(self, op: Operation, outcome: bool) -> None:
         self._reached.add((op, outcome))
@@ -156,7 +201,6 @@ class Search:
         """The number in `term`, which `op` uses as an index, a parity or a count."""
         self.scenario.path.append(term.value)
         if not term.decided:
-            term.decided = True
             self._rest_on(op, term)
             if op not in self._first_numbers:
                 self._first_numbers[op] = term.value
@@ -169,19 +213,30 @@ class Search:
 
     def _rest_on(self, op: Operation, term: Term) -> None:
         scenario = self.scenario
+        term.decided = True
         scenario.used |= term.inputs
         if term.taint:
             scenario.undefined |= bool(term.taint & Taint.UNDEFINED)
             if term.taint & Taint.GUESSED:
                 scenario.guess = scenario.guess or op
 
+    def _grow(self, op: Operation, term: Term, trips: int) -> None:
+        """Lengthen a loop through each input in turn: more tiles, or more steps of one tile."""
+        scenario = self.scenario
+        if term.inputs.bit_count() < 2 or 2 * trips > self.longest_streak or scenario.forced:
+            return
+        if (op, "grown") not in self._reached:
+            indices = inputs_of(term)
+            self._reached.add((op, "grown"))
+        elif scenario.grown is not None and scenario.grown[0] is op:
+            indices = [scenario.grown[1]]
+        else:
+            return
+        self._goals += (_Goal((op, i, scenario), term, scenario, (op, i)) for i in indices)
+
     def _combine(self, op: Operation, term: Term, history: History) -> None:
         """Ask for both outcomes after each mix of the last few unrelated decisions."""
-        before = tuple(
-            (other, outcome, same)
-            for other, (inputs, outcome, same) in history.recent.items()
-            if not inputs & term.inputs
-        )
+        before = tuple(past for inputs, past in history.recent.items() if not inputs & term.inputs)
         if before:
             self._reached.add((before, op, bool(term.value)))
             key = (before, op, not term.value)
@@ -226,21 +281,33 @@ class Search:
             other = self._goals.popleft()
             taken |= other.term.inputs
             changes |= self._solve(other) or {}
-        return self._new(goal.parent, changes)
+        return self._new(goal.parent, changes, goal.grown)
 
     def _solve(self, goal: _Goal) -> dict[int, int] | None:
         if goal.key in self._reached or self._tries[goal.key] >= _TRIES_FOR_A_GOAL:
             return None
         if goal.parent.is_repeat:
             return None
-        changes = flip(goal.term, self._domains, only=goal.only)
+        changes = flip(goal.term, self._domains, only=goal.grown and goal.grown[1])
         self._tries[goal.key] += _TRIES_FOR_A_GOAL if changes is None else 1
         return changes
 
-    def _new(self, parent: Scenario, changes: dict[int, int]) -> Scenario | None:
+    def _new(
+        self, parent: Scenario, changes: dict[int, int], grown: tuple[Operation, int] | None = None
+    ) -> Scenario | None:
         numbers = {i: n for i, n in (parent.numbers | changes).items() if n != self._defaults[i]}
         key = frozenset(numbers.items())
         if key in self._already_run:
             return None
         self._already_run.add(key)
-        return Scenario(numbers)
+        return Scenario(numbers, grown=grown)
+
+
+def _is_same_test(term: Term, other: Term | None) -> bool:
+    """A condition that a loop computes anew each time, from values that do not change."""
+    if other is None or term.function is not other.function or term.inputs != other.inputs:
+        return False
+    return all(
+        a is b or (type(a) is int and a == b)
+        for a, b in zip(term.arguments, other.arguments, strict=True)
+    )

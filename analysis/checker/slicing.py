@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Protocol, cast
 
 from xdsl.dialects.builtin import i1
@@ -16,11 +17,19 @@ from .graph import Graph
 
 ON_CHIP = fx.Space.SHARED | fx.Space.TENSOR
 ASSUMPTION = "llvm.intr.assume"
+REPACKING = ("llvm.extractvalue", "llvm.insertvalue")
+"""These only rename registers."""
+_CAST = "builtin.unrealized_conversion_cast"
 _CHOICES = (scf.IfOp, scf.IndexSwitchOp, scf.ConditionOp)
 
 
 class Branching(Protocol):
     def successor_operands(self, index: int) -> Sequence[SSAValue]: ...
+
+
+@cache
+def is_on_chip(space: fx.Space) -> bool:
+    return bool(space & ON_CHIP)
 
 
 def is_tracked(effect: fx.Effect) -> bool:
@@ -91,12 +100,15 @@ class Slice:
         self._close()
         self.varies = any(
             isinstance(effect, fx.Varies) and effect.result in self.needed
-            for effect in (*self.declared(), *(body.parent and fx.effects_of(body.parent) or ()))
+            for effect in (*self.declared(), *((body.parent and fx.effects_of(body.parent)) or ()))
         )
 
     def declared(self) -> Iterator[fx.Effect]:
         for effects in self.effects.values():
             yield from effects or ()
+
+    def declares(self, kind: type[fx.Effect]) -> bool:
+        return any(isinstance(effect, kind) for effect in self.declared())
 
     def wants(self, value: SSAValue) -> bool:
         return value in self.needed or value in self.carried
@@ -116,6 +128,8 @@ class Slice:
     def _survey_op(self, op: Operation) -> list[Region]:
         """Returns the bodies of functions that are called here for the first time."""
         effects = self.effects[op] = fx.effects_of(op)
+        if op.name == _CAST and len(op.operands) == len(op.results):
+            effects = self.effects[op] = tuple(map(fx.Forward, op.results, op.operands))
         bodies: list[Region] = []
         if op.name == ASSUMPTION:
             self._pending += (op, op.operands[0])
@@ -207,7 +221,12 @@ class Slice:
                     isinstance(effect, fx.InFlight) and effect.accumulator is value
                     for effect in self.effects.get(op) or ()
                 )
-                if op in self.effects and op not in passers and not chains:
+                if op.name in REPACKING and op in self.effects:
+                    self._pending.append(op)
+                    if op.results[0] not in self.carried:
+                        self.carried.add(op.results[0])
+                        pending.append(op.results[0])
+                elif op in self.effects and op not in passers and not chains:
                     self.users.setdefault(op, []).append(value)
                     self._pending.append(op)
 

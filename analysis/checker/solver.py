@@ -113,7 +113,7 @@ def flip(
     if term.depth > _DEEPEST_TERM:
         return None
     formula = _Formula(term)
-    indices = inputs_of(term) if only is None else [only]
+    indices = [index for index in inputs_of(term) if only in (None, index)]
     detours: list[tuple[int, int]] = []
 
     def try_each(skipped: int | None) -> dict[int, int] | None:

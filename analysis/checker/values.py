@@ -71,6 +71,7 @@ def calculate(function: Function, arguments: Sequence[Term | int]) -> Term | int
     result = function(*numbers)
     if result is None:
         return Term(0, inputs, taint | Taint.UNDEFINED.value, function, arguments, depth + 1)
+    result = int(result)
     return Term(result, inputs, taint, function, arguments, depth + 1) if inputs | taint else result
 
 

@@ -12,9 +12,9 @@ from .agents import Agent
 from .explain import WORK, Fault, threads_text
 from .findings import Event, Finding, Kind
 from .kernels import Kernel
-from .machine import Machine
 from .search import Search
 from .trace import Join, Step, UseRegisters, nest_of
+from .world import World
 
 _MOST_INPUTS = 8
 _LONGEST_TIMELINE = 400
@@ -35,7 +35,7 @@ def _name(op: Operation) -> str:
     return getattr(getattr(op, "op_name", None), "data", op.name)
 
 
-def finding_for(fault: Fault, machine: Machine, search: Search, kernel: Kernel) -> Finding:
+def finding_for(fault: Fault, world: World, search: Search, kernel: Kernel) -> Finding:
     finding = Finding(fault.kind, fault.step.op, fault.message, cure=fault.cure)
     for step, text in fault.notes:
         moment = _moment(step)
@@ -43,27 +43,25 @@ def finding_for(fault: Fault, machine: Machine, search: Search, kernel: Kernel) 
     facts = [_moment(fault.step), _inputs(search)]
     facts += [] if kernel.is_block_known else [f"assuming {kernel.threads} threads"]
     finding.witness = "; ".join(filter(None, facts)) or "every run"
-    if (doubt := _doubt(fault, machine, search)) is not None:
+    if (doubt := _doubt(fault, world, search)) is not None:
         finding.is_certain = False
         finding.message = f"possible {finding.message}"
         finding.notes.append(doubt)
-    times = [time for time in (fault.time, fault.other_time) if 0 < time <= len(machine.log)]
-    finding.timeline, finding.marked = timeline(machine.log, times)
+    times = [time for time in (fault.time, fault.other_time) if 0 < time <= len(world.log)]
+    finding.timeline, finding.marked = timeline(world.log, times)
     return finding
 
 
-def _doubt(fault: Fault, machine: Machine, search: Search) -> tuple[Operation, str] | None:
+def _doubt(fault: Fault, world: World, search: Search) -> tuple[Operation, str] | None:
     if fault.doubt:
         return fault.step.op, fault.doubt
     if search.scenario.guess is not None:
         return search.scenario.guess, "cannot tell whether this op ever gets the value assumed here"
-    position = bisect_right(machine.unknowns, fault.other_time if fault.is_race else 0)
-    if position < len(machine.unknowns):
-        time = machine.unknowns[position]
+    position = bisect_right(world.unknowns, fault.other_time if fault.is_race else 0)
+    if position < len(world.unknowns):
+        time = world.unknowns[position]
         if time < fault.time or fault.time == fault.other_time:
-            return machine.log[time - 1][
-                1
-            ].op, "cannot tell whether this op supplies what is missing"
+            return world.log[time - 1][1].op, "cannot tell whether this op supplies what is missing"
     return None
 
 

@@ -1,7 +1,7 @@
 """One web page for a whole check. It has no script and loads nothing."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from .results import FileResult, FindingResult, KernelResult, Moment, counted, summary_of
 
@@ -17,7 +17,7 @@ _CATEGORIES = {
 }
 _STYLE = """
 :root { color-scheme: light dark; --line: #8884; --error: #d1242f; --warning: #b07800; }
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 78rem; margin: 2rem auto; padding: 0 1rem; }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 78rem; margin: auto; padding: 1rem; }
 h1 { margin-bottom: 0; }
 h2 { font-size: 1.15rem; border-top: 1px solid var(--line); padding-top: 1rem; margin-top: 2rem; }
 h2, h3, td { overflow-wrap: anywhere; }
@@ -101,14 +101,16 @@ def _finding(finding: FindingResult, anchor: str) -> Iterator[str]:
     yield f"<h3>{diagnostic.severity}: {_text(diagnostic.message)}</h3>"
     yield f"<pre>{_text(str(diagnostic))}</pre>"
     if finding.timeline:
-        marks = dict(reversed(list(zip(finding.marked, (diagnostic.severity, "note"), strict=False))))
+        marks = dict(
+            reversed(list(zip(finding.marked, (diagnostic.severity, "note"), strict=False)))
+        )
         links = (f'<a href="#{anchor}-{row}">the {label}</a>' for row, label in marks.items())
         yield f"<p>Timeline of the witness. Go to {' or '.join(links)}.</p>"
         yield from _timeline(finding.timeline, marks, anchor)
     yield "</section>"
 
 
-def _timeline(moments: Sequence[Moment], marks: dict[int, str], anchor: str) -> Iterator[str]:
+def _timeline(moments: Sequence[Moment], marks: Mapping[int, str], anchor: str) -> Iterator[str]:
     lanes = list(dict.fromkeys(moment.lane for moment in moments))
     headings = "".join(f'<th scope="col">{_text(lane)}</th>' for lane in lanes)
     yield f'<div class="timeline" tabindex="0"><table><thead><tr>{headings}</tr></thead><tbody>'

@@ -1,0 +1,246 @@
+"""Turns loops and branches, structured or not, into instructions."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
+
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ...dialects import scf
+from .findings import Undecided
+from .graph import Graph
+from .runner import CutShort, Instruction, Runner
+from .scalars import Scalars
+from .search import Role
+from .slicing import Branching, Slice
+from .solver import Comparison
+from .trace import Iteration, Loop
+from .values import Lanes, Term, Value, calculate, lanewise
+
+_LESS = Comparison(operator.lt)
+_EQUAL = Comparison(operator.eq)
+_LOOP_TEST = Role.LEAVES_IF_FALSE
+
+Body = Callable[[Runner], Operation | None]
+"""Runs a region, and gives the terminator by which it was left."""
+
+
+class _Edge(NamedTuple):
+    target: Block | None
+    copy: Instruction | None
+
+
+class Control:
+    """`compile_block` gives the code for the ops of one block."""
+
+    def __init__(
+        self, code: Slice, scalars: Scalars, compile_block: Callable[[Block], Body]
+    ) -> None:
+        self.depth = 0
+        """Of the region being compiled."""
+        self._slice = code
+        self._scalars = scalars
+        self._block = compile_block
+
+    def copy(self, targets: Sequence[SSAValue], sources: Sequence[SSAValue]) -> Instruction:
+        pairs = [
+            (target, source)
+            for target, source in zip(targets, sources, strict=False)
+            if self._slice.wants(target)
+        ]
+        into, out_of = (self._scalars.cells([pair[side] for pair in pairs]) for side in (0, 1))
+
+        def copy(runner: Runner) -> None:
+            values = runner.values
+            for cell, value in zip(into, [values[cell] for cell in out_of], strict=False):
+                values[cell] = value
+
+        return copy
+
+    def yielding(self, region: Region, targets: Sequence[SSAValue]) -> Instruction:
+        return self.with_results(self.region(region), region, targets)
+
+    def with_results(self, body: Body, region: Region, targets: Sequence[SSAValue]) -> Instruction:
+        ends = [block.last_op for block in region.blocks if block.last_op is not None]
+        copies = {end: self.copy(targets, end.operands) for end in ends if not end.successors}
+
+        def instruction(runner: Runner) -> None:
+            if (end := body(runner)) is not None:
+                copies[end](runner)
+
+        return instruction
+
+    def region(self, region: Region) -> Body:
+        if not region.blocks:
+            return lambda _: None
+        self.depth += 1
+        graph = self._slice.graphs.get(region)
+        body = self._block(region.blocks[0]) if graph is None else self._graph(graph)
+        self.depth -= 1
+        return body
+
+    def structured(self, op: Operation) -> Instruction | None:
+        if isinstance(op, scf.ForOp):
+            return self._for(op)
+        if isinstance(op, scf.WhileOp):
+            return self._while(op)
+        if isinstance(op, scf.ExecuteRegionOp):
+            return self.yielding(op.region, op.results)
+        if isinstance(op, scf.IfOp | scf.IndexSwitchOp):
+            cases = op.cases.get_values() if isinstance(op, scf.IndexSwitchOp) else None
+            choose = self._chooser(op, cases)
+            sides = [self.yielding(region, op.results) for region in op.regions]
+            return lambda runner: sides[choose(runner)](runner)
+        return None
+
+    def _chooser(
+        self, op: Operation, cases: Sequence[int] | None, role: Role = Role.BRANCH
+    ) -> Callable[[Runner], int]:
+        """Gives the position of the side taken: then or else, or the default and each case."""
+        cell = self._scalars.cell(op.operands[0])
+        if cases is None:
+            return lambda runner: 0 if runner.holds(op, runner.values[cell], role) else 1
+
+        def choose(runner: Runner) -> int:
+            for position, case in enumerate(cases, 1):
+                if runner.holds(op, _apply(_EQUAL, runner.values[cell], case), Role.BRANCH):
+                    return position
+            return 0
+
+        return choose
+
+    def _for(self, op: scf.ForOp) -> Instruction:
+        counter, *carried = op.body.block.args
+        lower, upper, step, index = self._scalars.cells([op.lb, op.ub, op.step, counter])
+        enter, leave = self.copy(carried, op.iter_args), self.copy(op.results, carried)
+        body = self.yielding(op.body, carried)
+
+        def instruction(runner: Runner) -> None:
+            values, loop, trips = runner.values, Loop(op, runner.iteration), 0
+            enter(runner)
+            values[index] = values[lower]
+            while runner.holds(op, test := _apply(_LESS, values[index], values[upper]), _LOOP_TEST):
+                _enter_iteration(runner, loop, trips, test)
+                body(runner)
+                values[index] = _apply(operator.add, values[index], values[step])
+                trips += 1
+            _leave_loop(runner, loop, trips)
+            leave(runner)
+
+        return instruction
+
+    def _while(self, op: scf.WhileOp) -> Instruction:
+        first, second = op.before_region.block, op.after_region.block
+        assert first.last_op is not None
+        condition, *passed = first.last_op.operands
+        cell = self._scalars.cell(condition)
+        enter, before = self.copy(first.args, op.operands), self.region(op.before_region)
+        go_on, leave = self.copy(second.args, passed), self.copy(op.results, passed)
+        after = self.yielding(op.after_region, first.args)
+
+        def instruction(runner: Runner) -> None:
+            loop, trips = Loop(op, runner.iteration), 0
+            enter(runner)
+            while True:
+                runner.iteration = Iteration(loop, trips)
+                before(runner)
+                if not runner.holds(op, runner.values[cell], _LOOP_TEST):
+                    break
+                _enter_iteration(runner, loop, trips, runner.values[cell])
+                go_on(runner)
+                after(runner)
+                trips += 1
+            _leave_loop(runner, loop, trips)
+            leave(runner)
+
+        return instruction
+
+    def _graph(self, graph: Graph) -> Body:
+        bodies = {block: self._block(block) for block in graph.blocks}
+        exits = {block: self._exit(graph, block) for block in graph.blocks}
+
+        def body(runner: Runner) -> Operation | None:
+            block, headers = graph.blocks[0], list[Block]()
+            while True:
+                last = bodies[block](runner)
+                edge = exits[block](runner)
+                if edge.copy is not None:
+                    edge.copy(runner)
+                source, block = block, edge.target
+                while headers and (block is None or headers[-1] not in graph.loops[block]):
+                    headers.pop()
+                    assert runner.iteration is not None
+                    _leave_loop(runner, *runner.iteration)
+                if block is None:
+                    return None if last is None or last.successors else last
+                if headers and runner.iteration is not None:
+                    loop, number = runner.iteration
+                    if last is not None and graph.can_leave(source, headers[-1]):
+                        test = runner.values[self._scalars.cell(last.operands[0])]
+                        _enter_iteration(runner, loop, number, test)
+                    if block is headers[-1]:
+                        runner.iteration = Iteration(loop, number + 1)
+                        continue
+                if block in graph.loops[block] and block.last_op is not None:
+                    headers.append(block)
+                    runner.iteration = Iteration(Loop(block.last_op, runner.iteration), 0)
+
+        return body
+
+    def _exit(self, graph: Graph, block: Block) -> Callable[[Runner], _Edge]:
+        op = block.last_op
+        if op is None or not op.successors or op not in self._slice.live:
+            skip = _Edge(graph.meeting_point.get(block), None)
+            return lambda _: skip
+        cases = getattr(op, "cases", None)
+        if not hasattr(op, "successor_operands") or (cases is None and len(op.successors) > 2):
+            return give_up(op, f"cannot follow the branches of '{op.name}'")
+        edges = [
+            _Edge(target, self.copy(target.args, cast(Branching, op).successor_operands(index)))
+            for index, target in enumerate(op.successors)
+        ]
+        if len(edges) == 1:
+            return lambda _: edges[0]
+        role = Role.BRANCH
+        if graph.loops[block] - graph.loops[op.successors[1]]:
+            role = Role.LEAVES_IF_FALSE
+        elif graph.loops[block] - graph.loops[op.successors[0]]:
+            role = Role.LEAVES_IF_TRUE
+        choose = self._chooser(op, cases, role)
+        return lambda runner: edges[choose(runner)]
+
+
+def _apply(function: Callable[[int, int], int | None], left: Value, right: Value) -> Value:
+    """`None` where an operand is no number, which stops the run once a branch needs it."""
+    if type(left) is int and type(right) is int:
+        return int(function(left, right) or 0)
+
+    def on_numbers(arguments: Sequence[Value]) -> Value:
+        are_numbers = all(isinstance(argument, int | Term) for argument in arguments)
+        return calculate(function, arguments) if are_numbers else None
+
+    return lanewise(on_numbers, (left, right))
+
+
+def _enter_iteration(runner: Runner, loop: Loop, number: int, test: Value) -> None:
+    run = runner.run
+    depends_on_inputs = type(test[0] if type(test) is Lanes else test) is Term
+    if depends_on_inputs and number > run.longest_loop and not run.search.scenario.unbounded:
+        run.long_loops.append(loop.op)
+        raise CutShort
+    runner.iteration = Iteration(loop, number)
+
+
+def _leave_loop(runner: Runner, loop: Loop, trips: int) -> None:
+    loop.trips, runner.iteration = trips, loop.outer
+    if trips:
+        runner.run.finished_loops.add(loop.op)
+
+
+def give_up(op: Operation, reason: str):
+    def instruction(_: Runner):
+        raise Undecided(op, reason)
+
+    return instruction

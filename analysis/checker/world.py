@@ -1,0 +1,58 @@
+"""What all agents of one run share: the memories, the time, and the faults found."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...dialects import effects as fx
+from . import explain
+from .agents import (
+    Agent,
+    Components,
+    Mode,
+    Record,
+)
+from .buffers import Footprint
+from .explain import Fault
+from .races import Shadow
+from .trace import Step
+
+
+class Halt(Exception):
+    """After this fault, the rest of the run would mean nothing."""
+
+
+class World:
+    def __init__(self, ctas: int, lockstep: bool) -> None:
+        self.ctas = ctas
+        self.lockstep = lockstep
+        """The threads of a group act as one, since Triton has yet to add their barriers."""
+        self.components = Components()
+        self.shadows = [Shadow(cta, lockstep) for cta in range(ctas)]
+        self.faults: list[Fault] = []
+        self.log: list[tuple[Agent, Step]] = []
+        """The steps in the order played. The time of each is its position, counted from 1."""
+        self.unknowns: list[int] = []
+        """The times of steps whose effects are not known."""
+
+    @property
+    def now(self) -> int:
+        return len(self.log)
+
+    def halt(self, fault: Fault) -> Halt:
+        self.faults.append(fault)
+        return Halt()
+
+    def reach(self, agent: Agent, peers: int) -> Sequence[int]:
+        if not peers:
+            return (agent.cta,)
+        return [cta for cta in range(self.ctas) if (cta ^ agent.cta) & ~peers == 0]
+
+    def record(self, agent: Agent, step: Step, by: fx.Threads, mode: Mode) -> Record:
+        now, alone = self.now, agent.is_alone_in(by)
+        return Record(agent, step, now, mode, alone, [agent.stamp(alone, now)], epoch=agent.epoch)
+
+    def touch(self, record: Record, cta: int, footprint: Footprint | None) -> None:
+        assert footprint is not None
+        if (race := self.shadows[cta].access(record, footprint)) is not None:
+            self.faults.append(explain.race(race))
