@@ -1,6 +1,7 @@
 """Seeded nvvm kernels that mix wgmma chains, shapes, branches, loops and register writes.
 
-They are right in all but their fences: each accumulator is waited for before it is touched.
+They are right in all but their fences: the first wgmma has none, some later ones do, and each
+accumulator is waited for before it is touched.
 """
 
 import random
@@ -142,6 +143,10 @@ class Kernel:
     def barrier(self):
         self.line("gpu.barrier")
 
+    def mbarrier_wait(self):
+        address = self.value("llvm.inttoptr %n : i32 to !llvm.ptr<3>")
+        self.line(f"nvvm.mbarrier.try_wait.parity {address}, %c0, %n : !llvm.ptr<3>, i32, i32")
+
     def call(self):
         self.line(f"llvm.call @helper({self.slot()}, %alpha) : (!llvm.ptr<1>, f32) -> ()")
 
@@ -187,14 +192,16 @@ class _Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.kernel = Kernel(f"kernel_{seed}")
-        self.fence_chance = self.random.choice([0, 0, 0.3])
+        self.fence_chance = 0
 
     def generate(self):
         kernel = self.kernel
         accs = [self.start() for _ in range(self.random.choice([1, 1, 2]))]
         if self.random.random() < 0.5:
             accs = self.steps(accs, 0)
-        accs = self.steps(self.sequence(accs), 0)
+        accs = self.sequence(accs)
+        self.fence_chance = self.random.choice([0, 0.4])
+        accs = self.steps(accs, 0)
         for acc in accs:
             kernel.store(acc)
         return kernel.text()
@@ -204,8 +211,16 @@ class _Generator:
         return make(n or self.random.choice([8, 16, 32]))
 
     def steps(self, accs, depth):
-        kinds = [self.sequence] * 3 + [self.rescale, self.reshape, self.bystander, self.restart]
-        kinds += [self.branch, self.loop, self.pipelined] * 2 if depth < 2 else []
+        kinds = [self.sequence] * 3 + [
+            self.rescale,
+            self.reshape,
+            self.bystander,
+            self.restart,
+            self.fork,
+        ]
+        kinds += (
+            [self.branch, self.loop, self.pipelined] * 2 + [self.late_commit] if depth < 2 else []
+        )
         for _ in range(self.random.randint(1, 3)):
             accs = self.random.choice(kinds)(list(accs), depth)
         return accs
@@ -252,9 +267,16 @@ class _Generator:
         accs[i] = self.start(accs[i].n)
         return accs
 
+    def fork(self, accs, depth):
+        """Starts a product from an accumulator that is needed again afterwards."""
+        for result in self.sequence([self.random.choice(accs)]):
+            self.kernel.store(result)
+        return accs
+
     def bystander(self, accs, depth):
         kernel = self.kernel
-        self.random.choice([kernel.barrier, kernel.call, lambda: kernel.store(accs[0])])()
+        choices = [kernel.barrier, kernel.mbarrier_wait, kernel.call, lambda: kernel.store(accs[0])]
+        self.random.choice(choices)()
         return accs
 
     def condition(self):
@@ -268,7 +290,19 @@ class _Generator:
         return self.kernel.branch(self.condition(), accs, *arms)
 
     def loop(self, accs, depth):
-        return self.kernel.loop(accs, lambda values: self.steps(values, depth + 1))
+        return self.kernel.loop(accs, lambda values: self.steps(values, depth + 1), self.trips())
+
+    def trips(self):
+        """Now and then a constant, so that LLVM unrolls the loop."""
+        count = self.random.choice([None, None, None, 2, 4])
+        return self.kernel.value(f"arith.constant {count} : i32") if count else "%n"
+
+    def late_commit(self, accs, depth):
+        """One group for all trips of a loop."""
+        accs = self.kernel.loop(accs, lambda values: [*map(self.kernel.mma, values)], self.trips())
+        self.kernel.commit()
+        self.kernel.wait()
+        return accs
 
     def pipelined(self, accs, depth):
         """A main loop that leaves its newest group in flight."""
@@ -280,7 +314,7 @@ class _Generator:
             self.kernel.wait(1)
             return values
 
-        accs = self.kernel.loop(accs, body)
+        accs = self.kernel.loop(accs, body, self.trips())
         self.kernel.wait()
         return accs
 

@@ -1,9 +1,11 @@
 """Where a `wgmma.fence` is missing.
 
 The PTX ISA wants one between any access to a register and a wgmma that uses that register, except
-for an accumulator handed from one wgmma to the next of the same shape. ptxas also wants one in the
-basic block of each wgmma and each commit, ahead of it. So no fence counts beyond its own block, and
-one scan of each block decides.
+for an accumulator handed from one wgmma to the next of the same shape.
+
+ptxas also wants one ahead of the first wgmma of each group, and ahead of each commit. For those it
+counts only a fence in the same basic block, since which no register of any wgmma has been written.
+So no fence counts beyond its own block, and one scan of each block decides.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,17 +14,34 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from .pinning import LateWrites
-from .steps import BasicBlock, Commit, Detour, Fence, Mma, Origin, Pin, Register, Step, Touch
+from .steps import (
+    BasicBlock,
+    Commit,
+    Detour,
+    Fence,
+    Mma,
+    Origin,
+    Pin,
+    Register,
+    Step,
+    Touch,
+    Unrolled,
+    Wait,
+)
 
 # In ops. A pin that would be further from its wgmma gets a fence of its own.
 _FURTHEST_PIN = 2000
 
 
 class MissingFence(NamedTuple):
-    before: Operation
+    op: Operation
     reason: str
     cause: Operation | None = None
     """The op that `reason` speaks of."""
+    loop: Operation | None = None
+    """An unrolled loop around `op`, ahead of which one fence will do for its first trip."""
+    is_inside_op: bool = False
+    """The fence belongs between two instructions of one piece of inline PTX."""
 
 
 class LateWrite(NamedTuple):
@@ -37,7 +56,6 @@ class LateWrite(NamedTuple):
 
 class Covered(NamedTuple):
     mma: Operation
-    fence: Operation
 
 
 Finding = MissingFence | LateWrite | Covered
@@ -50,22 +68,63 @@ class _Access(NamedTuple):
     """Which register of a wgmma's accumulator it is."""
 
 
+class _Uses:
+    """The registers that end up as the accumulator, or as the A, of some wgmma."""
+
+    def __init__(self, blocks: Sequence[BasicBlock]):
+        steps = [step for block in blocks for step in block.steps]
+        mmas = [step for step in steps if isinstance(step, Mma)]
+        pins = [step for step in steps if isinstance(step, Pin)]
+        self._pinned = {r: s for pin in pins for r, s in zip(pin.results, pin.sources, strict=True)}
+        self.accumulators = self._feeding([r for mma in mmas for r in mma.accumulator])
+        self.fragments = self._feeding([r for mma in mmas for r in mma.fragment])
+
+    def _feeding(self, pending: list[Register]) -> set[Register]:
+        found: set[Register] = set()
+        while pending:
+            if (register := pending.pop()) not in found:
+                found.add(register)
+                pending += register.sources or [self._pinned.get(register, register)]
+        return found
+
+
 class _Scan:
     """What has happened in a block since its last fence."""
 
-    def __init__(self, block: BasicBlock, is_entry: bool):
+    def __init__(self, uses: _Uses):
+        self.uses = uses
         self.fence: Operation | None = None
-        self.unfenced = (
-            ("no fence precedes it", None)
-            if is_entry
-            else ("ptxas counts no fence from before this control flow", block.opener)
-        )
+        self.unfenced: tuple[str, Operation | None] = "no fence precedes it", None
+        self.in_loop: list[Step] = []
+        """The steps from the start of an unrolled loop, as long as they only touch registers."""
         self.accesses: dict[Register, _Access] = {}
-        self.committed = False
+        self.foreign_write: Operation | None = None
+        self.last: type[Fence | Mma | Commit] = Fence
 
     def set_fence(self, op: Operation) -> None:
-        self.fence, self.committed = op, False
+        self.fence, self.foreign_write, self.last = op, None, Fence
         self.accesses.clear()
+
+    def missing_for_group(self, op: Operation) -> MissingFence | None:
+        """What ptxas wants at either end of a group."""
+        if self.fence is None:
+            return MissingFence(op, *self.unfenced)
+        if self.foreign_write is not None:
+            reason = "ptxas counts no fence from before a write to the registers of any wgmma"
+            return MissingFence(op, reason, self.foreign_write)
+        return None
+
+    def with_fence_ahead_of_loop(self, mma: Mma) -> "_Scan | None":
+        """The scan as it would be with a fence ahead of the outermost loop that allows one."""
+        for start, loop in enumerate(self.in_loop):
+            if isinstance(loop, Unrolled):
+                scan = _Scan(self.uses)
+                scan.set_fence(loop.op)
+                for step in self.in_loop[start:]:
+                    scan.record(step)
+                if scan.conflict(mma) is None and scan.foreign_write is None:
+                    return scan
+        return None
 
     def are_ready_at_fence(self, mma: Operation, operands: Sequence[SSAValue]) -> bool:
         """Whether these operands of `mma` could be pinned just ahead of the fence."""
@@ -80,18 +139,24 @@ class _Scan:
         return op is self.fence and op not in owners
 
     def record(self, step: Step) -> None:
+        if isinstance(step, Unrolled) or (self.in_loop and isinstance(step, Touch | Pin | Wait)):
+            self.in_loop.append(step)
+        else:
+            self.in_loop.clear()
         accesses = self.accesses
         match step:
             case Fence():
                 self.set_fence(step.op)
             case Commit():
-                self.committed = True
+                self.last = Commit
             case Detour():
                 self.fence = None
                 self.unfenced = "ptxas counts no fence from before this call or branch", step.op
             case Touch():
                 accesses.update(dict.fromkeys(step.reads, _Access(step, "read")))
                 accesses.update(dict.fromkeys(step.writes, _Access(step, "written")))
+                if any(map(self._spoils_fence, step.writes)):
+                    self.foreign_write = self.foreign_write or step.op
             case Pin():
                 for source, result in zip(step.sources, step.results, strict=True):
                     if source in accesses:
@@ -99,11 +164,17 @@ class _Scan:
                     elif source.origin in (Origin.ZERO, Origin.CONSTANT, Origin.SELECT):
                         accesses[result] = _Access(step, "written")
             case Mma():
-                self.committed = False
+                self.last = Mma
                 for position, result in enumerate(step.results):
                     accesses[result] = _Access(step, "written by another wgmma", position)
             case _:
                 pass
+
+    def _spoils_fence(self, written: Register) -> bool:
+        if written.origin is not Origin.INSTRUCTION:
+            return False
+        is_fragment = written in self.uses.fragments and self.last is not Fence
+        return is_fragment or written in self.uses.accumulators
 
     def conflict(self, mma: Mma) -> tuple[str, Operation] | None:
         for position, register in enumerate(mma.accumulator):
@@ -121,26 +192,37 @@ class _Scan:
 
 def find_missing_fences(blocks: Sequence[BasicBlock], *, each_sequence: bool) -> Iterator[Finding]:
     """In order, and taking each missing fence as supplied once it is reported."""
-    late = LateWrites(blocks)
+    late, uses = LateWrites(blocks), _Uses(blocks)
     for block in blocks:
-        scan = _Scan(block, block is blocks[0])
+        scan = _Scan(uses)
+        if block is not blocks[0]:
+            scan.unfenced = "ptxas counts no fence from before this control flow", block.opener
         for index, step in enumerate(block.steps):
-            if isinstance(step, Mma):
+            if isinstance(step, Commit) and (missing := scan.missing_for_group(step.op)):
+                is_inside = missing.cause is step.op and _continues_op(block, index)
+                yield missing._replace(is_inside_op=is_inside)
+                scan.set_fence(step.op)
+            elif isinstance(step, Mma):
                 pins = _pins(step, late, (block, index))
-                missing = _missing_for(step, scan, each_sequence, [p for p, _ in pins])
-                if missing is not None:
+                missing = _missing_for(step, scan, each_sequence, [where for where, _ in pins])
+                if missing is None:
+                    yield Covered(step.op)
+                elif missing.cause is step.op and _continues_op(block, index):
+                    yield missing._replace(is_inside_op=True)
+                elif not pins and (hoisted := scan.with_fence_ahead_of_loop(step)):
+                    scan = hoisted
+                    yield missing._replace(loop=scan.fence)
+                else:
                     yield missing
                     scan.set_fence(step.op)
-                fence = scan.fence or step.op
-                if missing is None:
-                    yield Covered(step.op, fence)
                 # A fence inside the op's own assembly comes after all moves into its operands.
-                if missing is not None or fence is not step.op:
-                    yield from (LateWrite(step.op, where, why, fence) for where, why in pins)
-            elif isinstance(step, Commit) and scan.fence is None:
-                yield MissingFence(step.op, *scan.unfenced)
-                scan.set_fence(step.op)
+                if scan.fence is not None and (missing or scan.fence is not step.op):
+                    yield from (LateWrite(step.op, where, why, scan.fence) for where, why in pins)
             scan.record(step)
+
+
+def _continues_op(block: BasicBlock, index: int) -> bool:
+    return index > 0 and block.steps[index - 1].op is block.steps[index].op
 
 
 def _pins(
@@ -160,7 +242,9 @@ def _missing_for(
         return MissingFence(mma.op, *scan.unfenced)
     if (conflict := scan.conflict(mma)) is not None:
         return MissingFence(mma.op, *conflict)
-    if each_sequence and scan.committed:
+    if scan.last is not Mma and (missing := scan.missing_for_group(mma.op)):
+        return missing
+    if each_sequence and scan.last is Commit:
         return MissingFence(mma.op, "it starts a sequence")
     operands = [mma.op.operands[position] for positions in pinned for position in positions]
     if scan.fence is not mma.op and not scan.are_ready_at_fence(mma.op, operands):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from .reading import issues_wgmma
+from .expansion import issues_wgmma
 from .steps import BasicBlock, Commit, Mma, Pin, Register, Step, Touch, Wait
 
 # Several times what a thread has. It keeps the time linear for a kernel that never waits.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable
 from itertools import chain
 
-from xdsl.dialects.builtin import UnrealizedConversionCastOp, UnregisteredOp
+from xdsl.dialects.builtin import FloatAttr, UnrealizedConversionCastOp, UnregisteredOp
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import ConstantLike
 
@@ -210,7 +210,9 @@ def _origin_of(op: Operation) -> Origin:
     if isinstance(op, llvm.ZeroOp):
         return Origin.ZERO
     if op.has_trait(ConstantLike, value_if_unregistered=False):
-        return Origin.CONSTANT
+        value = op.properties.get("value")
+        is_zero = isinstance(value, FloatAttr) and repr(value.value.data) == "0.0"
+        return Origin.ZERO if is_zero else Origin.CONSTANT
     return Origin.SELECT if is_select(op) else Origin.INSTRUCTION
 
 

@@ -7,6 +7,7 @@ register of its own because something else still needs the old one.
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 from .steps import BasicBlock, Mma, Origin, Register, Registers, registers_read
 
@@ -21,10 +22,13 @@ class LateWrites:
         mmas = [step for block in blocks for step in block.steps if isinstance(step, Mma)]
         self._uses: dict[Register, list[_Place]] = {r: [] for mma in mmas for r in mma.accumulator}
         self._twins = Counter(register.number for register in self._uses)
-        self._zeroed = sum(any(map(self._may_be_zero, mma.accumulator[:1])) for mma in mmas)
+        self._origins = cache(_origins)
+        self._zeroed = sum(any(map(self._may_be_zero, mma.accumulator)) for mma in mmas)
+        self._zero_readers = Counter[BasicBlock]()
         for block in blocks:
             reads = [*map(registers_read, block.steps), *(edge.sources for edge in block.edges)]
             for index, registers in enumerate(reads):
+                self._zero_readers[block] += any(r.origin is Origin.ZERO for r in registers)
                 for register in registers:
                     if register in self._uses:
                         self._uses[register].append((block, index))
@@ -34,7 +38,8 @@ class LateWrites:
         """Why the accumulator would be written late, if it would."""
         registers = [r for r in mma.accumulator if r.origin is not Origin.NOTHING]
         # ptxas starts one accumulator of a function at zero without any register.
-        if self._zeroed == 1 and all(register.origin is Origin.ZERO for register in registers):
+        is_only_zero = self._zeroed == self._zero_readers[place[0]] == 1
+        if is_only_zero and all(register.origin is Origin.ZERO for register in registers):
             return None
         if reason := self._of_any(tuple(registers), (Origin.ZERO, Origin.CONSTANT)):
             return reason
@@ -49,7 +54,7 @@ class LateWrites:
         return self._of_any(registers, (Origin.CONSTANT,))
 
     def _of_any(self, registers: Registers, constants: tuple[Origin, ...]) -> str | None:
-        origins = {origin for register in registers for origin in _origins(register)}
+        origins = {origin for register in registers for origin in self._origins(register)}
         if Origin.SELECT in origins:
             return "it is chosen by a select"
         if origins.intersection(constants):
@@ -57,9 +62,8 @@ class LateWrites:
         distinct = {r if r.number is None else r.number for r in registers}
         return "it repeats a value" if len(distinct) < len(registers) else None
 
-    @staticmethod
-    def _may_be_zero(register: Register) -> bool:
-        return not _origins(register).isdisjoint((Origin.ZERO, Origin.CONSTANT))
+    def _may_be_zero(self, register: Register) -> bool:
+        return not self._origins(register).isdisjoint((Origin.ZERO, Origin.CONSTANT))
 
     def _is_live_after(self, register: Register, place: _Place) -> bool:
         (block, index), uses = place, self._uses[register]
@@ -111,12 +115,12 @@ def _is_speculated(merge: BasicBlock) -> bool:
 
 def _chooses(merge: Register) -> bool:
     """Whether more than one value can reach the merge."""
-    leaves: set[Register] = set()
+    leaves: set[Register | int] = set()
     seen, pending = {merge}, [merge]
     while pending and len(leaves) < 2 and len(seen) <= _SEARCH_LIMIT:
         for source in pending.pop().sources:
             if source.origin is not Origin.MERGE:
-                leaves.add(source)
+                leaves.add(source if source.number is None else source.number)
             elif source not in seen:
                 seen.add(source)
                 pending.append(source)

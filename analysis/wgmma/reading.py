@@ -4,72 +4,14 @@ from collections.abc import Sequence
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ...dialects import effects as fx
-from ...dialects import llvm, nvgpu, nvvm, scf
+from ...dialects import llvm, scf
 from ..control import is_choice, passed_on
-from ..program import Program, body_ops, is_function, is_kernel
-from .instructions import InstructionReader, inline_ptx
-from .steps import BasicBlock, Origin, Registers, Touch
-
-# LLVM inlines far larger functions than this. Past it, a call is taken to remain a call.
-_MOST_INLINED_OPS = 1000
-_DEEPEST_INLINING = 8
+from ..program import is_function, is_kernel
+from .expansion import Calls, unrolled_trips
+from .instructions import InstructionReader
+from .steps import BasicBlock, Origin, Registers, Touch, Unrolled
 
 _Exit = tuple[BasicBlock, Registers]
-
-
-def issues_wgmma(op: Operation) -> bool:
-    if isinstance(op, nvvm.WgmmaMmaAsyncOp | nvgpu.WarpgroupMmaOp):
-        return True
-    ptx = inline_ptx(op)
-    return ptx is not None and any(i.opcode.startswith("wgmma.mma") for i in ptx.instructions)
-
-
-class Calls:
-    """Which calls LLVM will inline, and which functions have wgmmas once it has."""
-
-    def __init__(self, program: Program):
-        self.program = program
-        self._summaries: dict[Operation, tuple[int, int, bool]] = {}
-
-    def callee(self, op: Operation) -> Operation | None:
-        calls = (effect for effect in self.program.effects(op) or () if isinstance(effect, fx.Call))
-        return next((self.program.callee(op, call) for call in calls), None)
-
-    def inlined(self, op: Operation, depth: int = 0) -> Operation | None:
-        callee = self.callee(op)
-        if callee is None or depth > _DEEPEST_INLINING:
-            return None
-        if any(
-            name in callee.properties or name in callee.attributes
-            for name in ("no_inline", "noinline")
-        ):
-            return None
-        size, height, _ = self._summary(callee, depth + 1)
-        return callee if size <= _MOST_INLINED_OPS and height <= _DEEPEST_INLINING else None
-
-    def has_wgmma(self, function: Operation) -> bool:
-        return self._summary(function, 0)[2]
-
-    def _summary(self, function: Operation, depth: int) -> tuple[int, int, bool]:
-        """With its callees inlined: its size, how deep they nest, and whether it has a wgmma."""
-        if function not in self._summaries:
-            self._summaries[function] = _MOST_INLINED_OPS + 1, 0, False  # If it calls itself.
-            ops = body_ops(function)
-            callees = filter(None, (self.inlined(op, depth) for op in ops))
-            inner = [self._summaries[callee] for callee in callees]
-            self._summaries[function] = (
-                len(ops) + sum(size for size, _, _ in inner),
-                1 + max((height for _, height, _ in inner), default=0),
-                any(found for _, _, found in inner) or any(map(issues_wgmma, ops)),
-            )
-        return self._summaries[function]
-
-
-def is_internal(function: Operation) -> bool:
-    """Whether LLVM drops the function once it has inlined all calls of it."""
-    linkage = function.properties.get("linkage") or function.attributes.get("llvm.linkage")
-    return isinstance(linkage, llvm.LinkageAttr) and linkage.data in ("internal", "private")
 
 
 def read_function(function: Operation, calls: Calls) -> list[BasicBlock]:
@@ -189,6 +131,16 @@ class _FlowReader:
         return self.reader.block, merges
 
     def _for(self, op: scf.ForOp) -> None:
+        if (trips := unrolled_trips(op)) is not None:
+            self.reader.block.steps.append(Unrolled(op))
+            induction, *carried = op.body.block.args
+            registers = self.reader.registers(*op.iter_args)
+            for _ in range(trips):
+                self.reader.define(induction)
+                self.reader.bind(tuple(carried), registers)
+                ((_, registers),) = self._region(op.body)
+            self.reader.bind(tuple(op.results), registers)
+            return
         header, merges = self._loop_header(op, op.body.blocks[0].args[1:], op.iter_args)
         header.may_unroll = all(llvm.constant_int(b) is not None for b in (op.lb, op.ub, op.step))
         self._branch_to_new_block(header, op)
@@ -211,7 +163,7 @@ class _FlowReader:
             self.reader.bind(tuple(op.results), forwarded)
 
     def _any_regions(self, op: Operation) -> None:
-        """Regions that may run in any order, any number of times, with values that are not followed."""
+        """Regions that may run in any order and any number of times. No value is followed."""
         header, _ = self._loop_header(op, (), ())
         for region in op.regions:
             self._branch_to_new_block(header, op)

@@ -84,7 +84,13 @@ class Detour(NamedTuple):
     op: Operation
 
 
-Step = Mma | Touch | Pin | Fence | Commit | Wait | Detour
+class Unrolled(NamedTuple):
+    """The start of a loop whose trips follow one after the other, as LLVM will lay them out."""
+
+    op: Operation
+
+
+Step = Mma | Touch | Pin | Fence | Commit | Wait | Detour | Unrolled
 
 
 class Edge(NamedTuple):

@@ -7,9 +7,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...analysis.program import Program, is_function
+from ...analysis.wgmma.expansion import Calls, is_internal
 from ...analysis.wgmma.fencing import Covered, Finding, LateWrite, MissingFence, find_missing_fences
 from ...analysis.wgmma.in_flight import Hazard, find_hazards
-from ...analysis.wgmma.reading import Calls, is_internal, read_function
+from ...analysis.wgmma.reading import read_function
 from ...dialects import llvm, nvvm
 from ...syntax.diagnostics import remark, warning
 
@@ -57,26 +58,29 @@ def _warn(hazard: Hazard) -> None:
 
 
 def _apply(findings: Sequence[Finding]) -> None:
-    """An op in an inlined function is met once for each call, but is changed only once."""
+    """An op that is inlined or unrolled is met several times, but is changed only once."""
+    missing = [finding for finding in findings if isinstance(finding, MissingFence)]
+    fenced_in_place = {
+        finding.op for finding in missing if not (finding.loop or finding.is_inside_op)
+    }
     fences: dict[Operation, Operation] = {}
-    for finding in findings:
-        if not isinstance(finding, MissingFence) or finding.before in fences:
-            continue
-        op, reason, cause = finding
-        if cause is op:
+    for finding in missing:
+        op, reason, cause, loop, _ = finding
+        place = op if loop is None or op in fenced_in_place else loop
+        if finding.is_inside_op:
             warning(op, f"a wgmma.fence is missing inside this inline PTX: {reason}")
-            continue
-        fences[op] = nvvm.WgmmaFenceAlignedOp()
-        Rewriter.insert_op(fences[op], InsertPoint.before(op))
-        remark(op, f"fence added: {reason}", [] if cause is None else [(cause, "that is here")])
-    pinned: set[tuple[Operation, int]] = set()
-    for finding in findings:
-        if isinstance(finding, LateWrite) and (finding.mma, finding.operands[0]) not in pinned:
-            pinned.add((finding.mma, finding.operands[0]))
-            _pin(finding, fences.get(finding.mma) or fences.get(finding.fence, finding.fence))
+        elif place not in fences:
+            fences[place] = nvvm.WgmmaFenceAlignedOp()
+            Rewriter.insert_op(fences[place], InsertPoint.before(place))
+            where = "" if place is op else " ahead of its loop, which LLVM unrolls"
+            remark(op, f"fence added{where}: {reason}", [(cause, "that is here")] if cause else [])
+    writes = {(f.mma, f.operands[0]): f for f in findings if isinstance(f, LateWrite)}
+    for write in writes.values():
+        _pin(write, fences.get(write.mma) or fences.get(write.fence, write.fence))
+    explained = {finding.op for finding in missing}
     for mma in dict.fromkeys(f.mma for f in findings if isinstance(f, Covered)):
-        if mma not in fences:
-            remark(mma, "no fence added: one in its block covers all of its registers")
+        if mma not in explained:
+            remark(mma, "no fence added: an earlier one covers all of its registers")
 
 
 def _pin(write: LateWrite, fence: Operation) -> None:

@@ -1,0 +1,110 @@
+"""The calls that LLVM is sure to inline and the loops that it is sure to unroll.
+
+A wrong guess here costs a note from ptxas, never a fence that the ISA wants.
+"""
+
+from xdsl.ir import Operation
+from xdsl.traits import ConstantLike, IsTerminator
+
+from ...dialects import effects as fx
+from ...dialects import llvm, nvgpu, nvvm, scf
+from ..program import Program, body_ops
+from .instructions import inline_ptx
+
+# LLVM inlines far larger functions than this. Past it, a call is taken to remain a call.
+_MOST_INLINED_OPS = 1000
+_DEEPEST_INLINING = 8
+# Likewise it unrolls larger loops. Ops that become no instruction, or that we add, do not count.
+_MOST_UNROLLED_OPS = 128
+_FREE = (llvm.ExtractValueOp, llvm.InsertValueOp, llvm.PoisonOp, nvvm.WgmmaFenceAlignedOp)
+
+
+def issues_wgmma(op: Operation) -> bool:
+    if isinstance(op, nvvm.WgmmaMmaAsyncOp | nvgpu.WarpgroupMmaOp):
+        return True
+    ptx = inline_ptx(op)
+    return ptx is not None and any(i.opcode.startswith("wgmma.mma") for i in ptx.instructions)
+
+
+class Calls:
+    """Which calls LLVM will inline, and which functions have wgmmas once it has."""
+
+    def __init__(self, program: Program):
+        self.program = program
+        self._summaries: dict[Operation, tuple[int, int, bool]] = {}
+
+    def callee(self, op: Operation) -> Operation | None:
+        calls = (effect for effect in self.program.effects(op) or () if isinstance(effect, fx.Call))
+        return next((self.program.callee(op, call) for call in calls), None)
+
+    def inlined(self, op: Operation, depth: int = 0) -> Operation | None:
+        callee = self.callee(op)
+        if callee is None or depth > _DEEPEST_INLINING:
+            return None
+        if any(
+            name in callee.properties or name in callee.attributes
+            for name in ("no_inline", "noinline")
+        ):
+            return None
+        size, height, _ = self._summary(callee, depth + 1)
+        return callee if size <= _MOST_INLINED_OPS and height <= _DEEPEST_INLINING else None
+
+    def has_wgmma(self, function: Operation) -> bool:
+        return self._summary(function, 0)[2]
+
+    def _summary(self, function: Operation, depth: int) -> tuple[int, int, bool]:
+        """With its callees inlined: its size, how deep they nest, and whether it has a wgmma."""
+        if function not in self._summaries:
+            self._summaries[function] = _MOST_INLINED_OPS + 1, 0, False  # If it calls itself.
+            ops = body_ops(function)
+            callees = filter(None, (self.inlined(op, depth) for op in ops))
+            inner = [self._summaries[callee] for callee in callees]
+            self._summaries[function] = (
+                len(ops) + sum(size for size, _, _ in inner),
+                1 + max((height for _, height, _ in inner), default=0),
+                any(found for _, _, found in inner) or any(map(issues_wgmma, ops)),
+            )
+        return self._summaries[function]
+
+
+def is_internal(function: Operation) -> bool:
+    """Whether LLVM drops the function once it has inlined all calls of it."""
+    linkage = function.properties.get("linkage") or function.attributes.get("llvm.linkage")
+    return isinstance(linkage, llvm.LinkageAttr) and linkage.data in ("internal", "private")
+
+
+def unrolled_trips(loop: scf.ForOp) -> int | None:
+    """The trips of a loop around wgmmas, if LLVM will make straight-line code of it."""
+    size = _unrolled_size(loop)
+    return _trips(loop) if size is not None and any(map(issues_wgmma, loop.walk())) else None
+
+
+def _trips(loop: scf.ForOp) -> int | None:
+    first, end, step = (llvm.constant_int(bound) for bound in (loop.lb, loop.ub, loop.step))
+    if first is None or end is None or step is None or not (0 <= first < end and step > 0):
+        return None
+    return -((first - end) // step)
+
+
+def _unrolled_size(loop: scf.ForOp, depth: int = 0) -> int | None:
+    if (trips := _trips(loop)) is None or depth > 3:
+        return None
+    size = 0
+    for op in loop.body.block.ops:
+        if isinstance(op, scf.ForOp) and any(map(issues_wgmma, op.body.block.ops)):
+            inner = _unrolled_size(op, depth + 1)
+        elif op.regions or any(isinstance(e, fx.Call) for e in fx.effects_of(op) or ()):
+            inner = None
+        else:
+            inner = 0 if _is_free(op) else 1
+        if inner is None or (size := size + trips * inner) > _MOST_UNROLLED_OPS:
+            return None
+    return size
+
+
+def _is_free(op: Operation) -> bool:
+    if (ptx := inline_ptx(op)) is not None:
+        return not ptx.instructions
+    return isinstance(op, _FREE) or any(
+        op.has_trait(trait, value_if_unregistered=False) for trait in (ConstantLike, IsTerminator)
+    )
