@@ -110,10 +110,16 @@ class Kernel:
         registers = self.split(acc)[:4]
         return [self.value(f"llvm.bitcast {r} : f32 to i32") for r in registers]
 
+    def descriptor(self):
+        """A new one for each wgmma, as in a real kernel: ptxas merges wgmmas that are equal."""
+        offset = self.value(f"arith.constant {2 * self.count} : i64")
+        return self.value(f"arith.addi %db, {offset} : i64")
+
     def mma(self, acc, fragment=None):
+        matrix_b = self.descriptor()
         if fragment is None:
             text = (
-                f"nvvm.wgmma.mma_async %da, %db, {acc.name}, <m = 64, n = {acc.n}, k = 16>,"
+                f"nvvm.wgmma.mma_async %da, {matrix_b}, {acc.name}, <m = 64, n = {acc.n}, k = 16>,"
                 " D[<f32>, <one>], A[<f16>, <one>, <row>], B[<f16>, <one>, <col>]"
                 f" : {acc.type} -> {acc.type}"
             )
@@ -122,7 +128,7 @@ class Kernel:
         outputs = ", ".join(f"${i}" for i in range(count))
         inputs = ", ".join(f"${2 * count + i}" for i in range(4))
         constraints = ["=f"] * count + [str(i) for i in range(count)] + ["r"] * 4 + ["l"]
-        operands = ", ".join([*self.split(acc), *fragment, "%db"])
+        operands = ", ".join([*self.split(acc), *fragment, matrix_b])
         types = ", ".join(["f32"] * count + ["i32"] * 4 + ["i64"])
         text = (
             f'llvm.inline_asm has_side_effects "wgmma.mma_async.sync.aligned.m64n{acc.n}k16.f32.f16'

@@ -4,19 +4,18 @@ A wrong guess here costs a note from ptxas, never a fence that the ISA wants.
 """
 
 from xdsl.ir import Operation
-from xdsl.traits import ConstantLike, IsTerminator
 
 from ...dialects import effects as fx
 from ...dialects import llvm, nvgpu, nvvm, scf
 from ..program import Program, body_ops
 from .instructions import inline_ptx
+from .packing import is_free
 
 # LLVM inlines far larger functions than this. Past it, a call is taken to remain a call.
 _MOST_INLINED_OPS = 1000
 _DEEPEST_INLINING = 8
 # Likewise it unrolls larger loops. Ops that become no instruction, or that we add, do not count.
 _MOST_UNROLLED_OPS = 128
-_FREE = (llvm.ExtractValueOp, llvm.InsertValueOp, llvm.PoisonOp, nvvm.WgmmaFenceAlignedOp)
 
 
 def issues_wgmma(op: Operation) -> bool:
@@ -96,15 +95,13 @@ def _unrolled_size(loop: scf.ForOp, depth: int = 0) -> int | None:
         elif op.regions or any(isinstance(e, fx.Call) for e in fx.effects_of(op) or ()):
             inner = None
         else:
-            inner = 0 if _is_free(op) else 1
+            inner = 0 if _costs_nothing(op) else 1
         if inner is None or (size := size + trips * inner) > _MOST_UNROLLED_OPS:
             return None
     return size
 
 
-def _is_free(op: Operation) -> bool:
+def _costs_nothing(op: Operation) -> bool:
     if (ptx := inline_ptx(op)) is not None:
         return not ptx.instructions
-    return isinstance(op, _FREE) or any(
-        op.has_trait(trait, value_if_unregistered=False) for trait in (ConstantLike, IsTerminator)
-    )
+    return is_free(op) or isinstance(op, nvvm.WgmmaFenceAlignedOp | scf.YieldOp)

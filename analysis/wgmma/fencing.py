@@ -11,9 +11,9 @@ So no fence counts beyond its own block, and one scan of each block decides.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
-from .pinning import LateWrites
+from .pinning import LateWrites, packing_since
 from .steps import (
     BasicBlock,
     Commit,
@@ -28,9 +28,6 @@ from .steps import (
     Unrolled,
     Wait,
 )
-
-# In ops. A pin that would be further from its wgmma gets a fence of its own.
-_FURTHEST_PIN = 2000
 
 
 class MissingFence(NamedTuple):
@@ -95,6 +92,7 @@ class _Scan:
         self.uses = uses
         self.fence: Operation | None = None
         self.unfenced: tuple[str, Operation | None] = "no fence precedes it", None
+        self.first_of_group: Operation | None = None
         self.in_loop: list[Step] = []
         """The steps from the start of an unrolled loop, as long as they only touch registers."""
         self.accesses: dict[Register, _Access] = {}
@@ -126,17 +124,12 @@ class _Scan:
                     return scan
         return None
 
-    def are_ready_at_fence(self, mma: Operation, operands: Sequence[SSAValue]) -> bool:
-        """Whether these operands of `mma` could be pinned just ahead of the fence."""
-        if not operands:
-            return True
-        owners = {operand.owner for operand in operands}
-        op = mma.prev_op
-        for _ in range(_FURTHEST_PIN):
-            if op is None or op in owners or op is self.fence:
-                break
-            op = op.prev_op
-        return op is self.fence and op not in owners
+    def fence_to_pin_at(self, mma: Operation, positions: Sequence[int]) -> Operation | None:
+        """The group's first fence if possible: ptxas waits for a move in the middle of a group."""
+        for fence in (self.first_of_group, self.fence):
+            if fence is not None and packing_since(fence, mma, positions) is not None:
+                return fence
+        return None
 
     def record(self, step: Step) -> None:
         if isinstance(step, Unrolled) or (self.in_loop and isinstance(step, Touch | Pin | Wait)):
@@ -148,9 +141,11 @@ class _Scan:
             case Fence():
                 self.set_fence(step.op)
             case Commit():
-                self.last = Commit
+                self.last, self.first_of_group = Commit, None
+            case Wait():
+                self.first_of_group = None
             case Detour():
-                self.fence = None
+                self.fence = self.first_of_group = None
                 self.unfenced = "ptxas counts no fence from before this call or branch", step.op
             case Touch():
                 accesses.update(dict.fromkeys(step.reads, _Access(step, "read")))
@@ -164,7 +159,7 @@ class _Scan:
                     elif source.origin in (Origin.ZERO, Origin.CONSTANT, Origin.SELECT):
                         accesses[result] = _Access(step, "written")
             case Mma():
-                self.last = Mma
+                self.last, self.first_of_group = Mma, self.first_of_group or self.fence
                 for position, result in enumerate(step.results):
                     accesses[result] = _Access(step, "written by another wgmma", position)
             case _:
@@ -216,8 +211,10 @@ def find_missing_fences(blocks: Sequence[BasicBlock], *, each_sequence: bool) ->
                     yield missing
                     scan.set_fence(step.op)
                 # A fence inside the op's own assembly comes after all moves into its operands.
-                if scan.fence is not None and (missing or scan.fence is not step.op):
-                    yield from (LateWrite(step.op, where, why, scan.fence) for where, why in pins)
+                if missing or scan.fence is not step.op:
+                    for where, why in pins:
+                        fence = scan.fence_to_pin_at(step.op, where) or step.op
+                        yield LateWrite(step.op, where, why, fence)
             scan.record(step)
 
 
@@ -246,7 +243,6 @@ def _missing_for(
         return missing
     if each_sequence and scan.last is Commit:
         return MissingFence(mma.op, "it starts a sequence")
-    operands = [mma.op.operands[position] for positions in pinned for position in positions]
-    if scan.fence is not mma.op and not scan.are_ready_at_fence(mma.op, operands):
+    if not all(scan.fence_to_pin_at(mma.op, positions) for positions in pinned):
         return MissingFence(mma.op, "LLVM would write its registers after the last fence")
     return None

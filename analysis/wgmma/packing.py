@@ -5,6 +5,7 @@ from itertools import chain
 
 from xdsl.dialects.builtin import FixedBitwidthType, UnrealizedConversionCastOp, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.traits import ConstantLike
 
 from ...dialects import llvm, vector
 from ...dialects.upstream.types import element_of, shape_of
@@ -12,6 +13,7 @@ from .steps import Registers
 
 # No thread has this many registers, so a larger value is no accumulator and counts as one.
 _MOST_REGISTERS = 1024
+_FREE = (llvm.ExtractValueOp, llvm.InsertValueOp, llvm.PoisonOp, llvm.UndefOp, llvm.ZeroOp)
 
 
 class Packing:
@@ -73,6 +75,11 @@ class Packing:
         if new is None:
             return registers[part]
         return registers[: part.start] + read(new) + registers[part.stop :]
+
+
+def is_free(op: Operation) -> bool:
+    """Whether `op` becomes no instruction where it stands, and so may stand anywhere."""
+    return isinstance(op, _FREE) or op.has_trait(ConstantLike, value_if_unregistered=False)
 
 
 def _members(of_type: Attribute) -> Sequence[Attribute]:

@@ -9,10 +9,16 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
+from xdsl.ir import Operation
+
+from .packing import is_free
 from .steps import BasicBlock, Mma, Origin, Register, Registers, registers_read
 
 # Past this many merges or blocks the answer is "pin it", which costs nothing but text.
 _SEARCH_LIMIT = 200
+
+# In ops. A pin that would be further from its wgmma gets a fence of its own.
+_FURTHEST_PIN = 4000
 
 _Place = tuple[BasicBlock, int]
 
@@ -74,6 +80,27 @@ class LateWrites:
             self._live_out[key] = _blocks_with_later_use(register.block, uses)
         live_out = self._live_out[key]
         return live_out is None or block in live_out
+
+
+def packing_since(
+    start: Operation, mma: Operation, positions: Sequence[int]
+) -> list[Operation] | None:
+    """The ops that must move ahead of `start` for these operands of `mma` to be ready there.
+
+    `None` unless they are all constants or only pack registers, and `start` is near in the block.
+    """
+    needed = {mma.operands[position].owner for position in positions}
+    found: list[Operation] = []
+    op: Operation | None = mma
+    for _ in range(_FURTHEST_PIN):
+        if op is start:
+            return found[::-1]
+        if (op := op.prev_op) is None or (op in needed and not is_free(op)):
+            break
+        if op in needed:
+            found.append(op)
+            needed.update(operand.owner for operand in op.operands)
+    return None
 
 
 def _blocks_with_later_use(home: BasicBlock, uses: Sequence[_Place]) -> set[BasicBlock] | None:

@@ -10,6 +10,7 @@ from ...analysis.program import Program, is_function
 from ...analysis.wgmma.expansion import Calls, is_internal
 from ...analysis.wgmma.fencing import Covered, Finding, LateWrite, MissingFence, find_missing_fences
 from ...analysis.wgmma.in_flight import Hazard, find_hazards
+from ...analysis.wgmma.pinning import packing_since
 from ...analysis.wgmma.reading import read_function
 from ...dialects import llvm, nvvm
 from ...syntax.diagnostics import remark, warning
@@ -59,6 +60,14 @@ def _warn(hazard: Hazard) -> None:
 
 def _apply(findings: Sequence[Finding]) -> None:
     """An op that is inlined or unrolled is met several times, but is changed only once."""
+    writes: dict[tuple[Operation, int], LateWrite] = {}
+    for write in (finding for finding in findings if isinstance(finding, LateWrite)):
+        writes.setdefault((write.mma, write.operands[0]), write)
+    # All moves come first, while the distances are still those that the analysis saw.
+    for write in writes.values():
+        for op in packing_since(write.fence, write.mma, write.operands) or ():
+            op.detach()
+            Rewriter.insert_op(op, InsertPoint.before(write.fence))
     missing = [finding for finding in findings if isinstance(finding, MissingFence)]
     fenced_in_place = {
         finding.op for finding in missing if not (finding.loop or finding.is_inside_op)
@@ -74,9 +83,8 @@ def _apply(findings: Sequence[Finding]) -> None:
             Rewriter.insert_op(fences[place], InsertPoint.before(place))
             where = "" if place is op else " ahead of its loop, which LLVM unrolls"
             remark(op, f"fence added{where}: {reason}", [(cause, "that is here")] if cause else [])
-    writes = {(f.mma, f.operands[0]): f for f in findings if isinstance(f, LateWrite)}
     for write in writes.values():
-        _pin(write, fences.get(write.mma) or fences.get(write.fence, write.fence))
+        _pin(write, fences.get(write.fence, write.fence))
     explained = {finding.op for finding in missing}
     for mma in dict.fromkeys(f.mma for f in findings if isinstance(f, Covered)):
         if mma not in explained:
