@@ -93,6 +93,7 @@ class _Scan:
         self.fence: Operation | None = None
         self.unfenced: tuple[str, Operation | None] = "no fence precedes it", None
         self.first_of_group: Operation | None = None
+        self.has_waited = False
         self.in_loop: list[Step] = []
         """The steps from the start of an unrolled loop, as long as they only touch registers."""
         self.accesses: dict[Register, _Access] = {}
@@ -101,6 +102,7 @@ class _Scan:
 
     def set_fence(self, op: Operation) -> None:
         self.fence, self.foreign_write, self.last = op, None, Fence
+        self.has_waited = False
         self.accesses.clear()
 
     def missing_for_group(self, op: Operation) -> MissingFence | None:
@@ -126,7 +128,7 @@ class _Scan:
 
     def fence_to_pin_at(self, mma: Operation, positions: Sequence[int]) -> Operation | None:
         """The group's first fence if possible: ptxas waits for a move in the middle of a group."""
-        for fence in (self.first_of_group, self.fence):
+        for fence in (self.first_of_group, None if self.has_waited else self.fence):
             if fence is not None and packing_since(fence, mma, positions) is not None:
                 return fence
         return None
@@ -143,7 +145,8 @@ class _Scan:
             case Commit():
                 self.last, self.first_of_group = Commit, None
             case Wait():
-                self.first_of_group = None
+                # Ahead of a wait, the registers that a pin copies may still be in flight.
+                self.first_of_group, self.has_waited = None, True
             case Detour():
                 self.fence = self.first_of_group = None
                 self.unfenced = "ptxas counts no fence from before this call or branch", step.op
@@ -159,7 +162,9 @@ class _Scan:
                     elif source.origin in (Origin.ZERO, Origin.CONSTANT, Origin.SELECT):
                         accesses[result] = _Access(step, "written")
             case Mma():
-                self.last, self.first_of_group = Mma, self.first_of_group or self.fence
+                self.last = Mma
+                if self.first_of_group is None and not self.has_waited:
+                    self.first_of_group = self.fence
                 for position, result in enumerate(step.results):
                     accesses[result] = _Access(step, "written by another wgmma", position)
             case _:
