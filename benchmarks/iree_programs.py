@@ -78,6 +78,50 @@ _ATTENTION = """func.func @main(%q: tensor<4x256x128xf16>, %k: tensor<4x512x128x
   return %r : tensor<4x256x128xf16>
 }"""
 
+_ACCUMULATE = """func.func @main(%a: tensor<250x256xf16>, %b: tensor<256x120xf16>,
+    %c: tensor<250x120xf32>) -> tensor<250x120xf32> {
+  %r = linalg.matmul ins(%a, %b : tensor<250x256xf16>, tensor<256x120xf16>)
+      outs(%c : tensor<250x120xf32>) -> tensor<250x120xf32>
+  return %r : tensor<250x120xf32>
+}"""
+
+_DEQUANTIZE = f"""func.func @main(%a: tensor<256x512xf16>, %q: tensor<512x256xi8>)
+    -> tensor<256x256xf32> {{
+  %space = tensor.empty() : tensor<512x256xf16>
+  %b = linalg.copy ins(%q : tensor<512x256xi8>) outs(%space : tensor<512x256xf16>)
+      -> tensor<512x256xf16> {_zeros("256x256", "f32")}
+  %r = linalg.matmul ins(%a, %b : tensor<256x512xf16>, tensor<512x256xf16>)
+      outs(%init : tensor<256x256xf32>) -> tensor<256x256xf32>
+  return %r : tensor<256x256xf32>
+}}"""
+
+_PADDED_CONV = f"""func.func @main(%a: tensor<2x30x30x64xf16>, %w: tensor<3x3x64x64xf16>)
+    -> tensor<2x30x30x64xf32> {{
+  %edge = arith.constant 0.0 : f16
+  %padded = tensor.pad %a low[0, 1, 1, 0] high[0, 1, 1, 0] {{
+  ^bb0(%n: index, %y: index, %x: index, %c: index):
+    tensor.yield %edge : f16
+  }} : tensor<2x30x30x64xf16> to tensor<2x32x32x64xf16> {_zeros("2x30x30x64", "f32")}
+  %r = linalg.conv_2d_nhwc_hwcf ins(%padded, %w : tensor<2x32x32x64xf16>, tensor<3x3x64x64xf16>)
+      outs(%init : tensor<2x30x30x64xf32>) -> tensor<2x30x30x64xf32>
+  return %r : tensor<2x30x30x64xf32>
+}}"""
+
+_EMBEDDING = """func.func @main(%table: tensor<1000x256xf16>, %ids: tensor<128xi32>)
+    -> tensor<128x256xf16> {
+  %empty = tensor.empty() : tensor<128x256xf16>
+  %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>],
+      iterator_types = ["parallel", "parallel"]}
+      ins(%ids : tensor<128xi32>) outs(%empty : tensor<128x256xf16>) {
+  ^bb0(%id: i32, %unused: f16):
+    %row = arith.index_cast %id : i32 to index
+    %column = linalg.index 1 : index
+    %x = tensor.extract %table[%row, %column] : tensor<1000x256xf16>
+    linalg.yield %x : f16
+  } -> tensor<128x256xf16>
+  return %r : tensor<128x256xf16>
+}"""
+
 PROGRAMS = {
     "matmul_large": _named("matmul", "2048x1024", "1024x2048", "2048x2048"),
     "matmul_bf16": _named("matmul", "512x256", "256x384", "512x384", "bf16"),
@@ -90,6 +134,15 @@ PROGRAMS = {
     "matmul_bias_relu": _named("matmul", "256x256", "256x512", "256x512", epilogue=True),
     "matmul_odd_bias": _named("matmul", "100x72", "72x200", "100x200", epilogue=True),
     "batch_matmul": _named("batch_matmul", "8x128x64", "8x64x256", "8x128x256"),
+    "matmul_f8": _named("matmul", "256x512", "512x256", "256x256", "f8E4M3FNUZ"),
+    "matmul_skinny": _named("matmul", "8x2048", "2048x4096", "8x4096"),
+    "matmul_accumulate": _ACCUMULATE,
+    "matmul_dequantize": _DEQUANTIZE,
+    "conv_padded": _PADDED_CONV,
+    "max_pool": _named(
+        "pooling_nhwc_max", "1x33x33x64", "3x3", "1x16x16x64", "f32", attributes=_window(2)
+    ),
+    "embedding": _EMBEDDING,
     "matvec": _named("matvec", "1024x4096", "4096", "1024"),
     "conv_strided": _named(
         "conv_2d_nhwc_hwcf", "2x65x65x32", "3x3x32x64", "2x32x32x64", attributes=_window(2)
@@ -102,15 +155,16 @@ PROGRAMS = {
     ),
     "row_sum": _unary("128x4096", "128", "linalg.reduce {{ arith.addf }} {} dimensions = [1]"),
     "transpose": _unary("512x1024", "1024x512", "linalg.transpose {} permutation = [1, 0]"),
-    "softmax": _unary(
-        "64x1024", "64x1024", "linalg.softmax dimension(1) {} -> tensor<64x1024xf32>"
-    ),
     "attention": _ATTENTION,
 }
 
 
+def _function_name(text):
+    return re.search(r"func\.func @(\w+)", text)[1]
+
+
 def dumps(iree_compile, program, target):
-    """{"before-fuse": text, ...} for the program's first dispatch. Empty if IREE refuses it."""
+    """{"before-fuse": text, ...} for the program's last dispatch. Empty if IREE refuses it."""
     passes = ",".join(STEPS.values())
     command = [iree_compile, "-", *TARGETS[target], "--compile-to=executable-targets"]
     command += [f"--mlir-print-ir-before={passes}", f"--mlir-print-ir-after={passes}"]
@@ -121,7 +175,8 @@ def dumps(iree_compile, program, target):
     parts = re.split(header, run.stderr)[1:] if run.returncode == 0 else []
     found = {}
     for when, flag, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        found.setdefault(f"{when.lower()}-{steps[flag]}", text.rstrip() + "\n")
+        if _function_name(text) == _function_name(parts[-1]):
+            found.setdefault(f"{when.lower()}-{steps[flag]}", text.rstrip() + "\n")
     return found
 
 

@@ -106,6 +106,7 @@ class InsertOp(_PureOp):
 
     def verify_(self) -> None:
         require_rank(self.dest.type, len(self.indices), "indices")
+        types.require_elements([self.scalar.type], self.dest.type)
 
 
 @irdl_op_definition
@@ -213,6 +214,9 @@ class FromElementsOp(_PureOp):
     result = result_def(_TENSOR)
     assembly_format = "$elements attr-dict `:` type($result)"
 
+    def verify_(self) -> None:
+        types.require_every_element(self.operand_types, self.result.type)
+
 
 @irdl_op_definition
 class SplatOp(_PureOp):
@@ -224,6 +228,7 @@ class SplatOp(_PureOp):
 
     def verify_(self) -> None:
         require_dynamic_sizes(self.result.type, len(self.dynamic_sizes))
+        types.require_elements([self.input.type], self.result.type)
 
 
 @irdl_op_definition

@@ -84,8 +84,7 @@ class StoreOp(_ElementAccess):
 
     def verify_(self) -> None:
         super().verify_()
-        wanted = types.element_of(self.memref.type)
-        types.require_types((self.value.type,), (wanted,), "the stored value")
+        types.require_elements([self.value.type], self.memref.type)
 
 
 @irdl_op_definition

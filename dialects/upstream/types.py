@@ -1,6 +1,7 @@
 """Questions about builtin types, and checks that raise what a verifier raises."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import cast
 
 from xdsl.dialects.builtin import (
@@ -105,6 +106,17 @@ def require_types(found: Sequence[Attribute], expected: Sequence[Attribute], wha
             f"{what} must have types ({', '.join(map(str, expected))}), "
             f"not ({', '.join(map(str, found))})"
         )
+
+
+def require_elements(found: Sequence[Attribute], container: Attribute) -> None:
+    for type_ in found:
+        if type_ != element_of(container):
+            raise VerifyException(f"expected an element of {container}, not {type_}")
+
+
+def require_every_element(found: Sequence[Attribute], container: Attribute) -> None:
+    require(len(found) == prod(shape_of(container)), "it needs one operand for each element")
+    require_elements(found, container)
 
 
 def require_rank(type_: Attribute, count: int, what: str) -> None:

@@ -21,7 +21,14 @@ from ..define import irdl_op_definition
 from ..upstream.constraints import Derived, DerivedRange, bound, element
 from ..upstream.index_lists import I64_ARRAY, Index, IndexArray, split_indices, verify_indices
 from ..upstream.slices import Indices
-from ..upstream.types import INDEX, element_of, require, require_rank, shape_of
+from ..upstream.types import (
+    INDEX,
+    element_of,
+    require,
+    require_every_element,
+    require_rank,
+    shape_of,
+)
 from ..upstream.vintage import Respelled, Style
 
 _VECTOR = bound("V", VectorType)
@@ -206,7 +213,7 @@ class FromElementsOp(PureOp):
     assembly_format = "$elements attr-dict `:` type($result)"
 
     def verify_(self) -> None:
-        require(len(self.elements) == prod(shape_of(self.result.type)), "it needs every element")
+        require_every_element(self.operand_types, self.result.type)
 
 
 @irdl_op_definition

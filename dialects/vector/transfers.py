@@ -104,8 +104,13 @@ class _Transfer(IRDLOperation):
             shown.append("permutation_map")
         syntax.print_attr_dict(printer, self, shown)
 
-    def verify_window(self, base: Attribute, indices: Sequence[SSAValue]) -> None:
+    def verify_window(
+        self, base: Attribute, indices: Sequence[SSAValue], vector: Attribute, mask: SSAValue | None
+    ) -> None:
         permutation = self.permutation_map.data
+        if mask is not None:
+            wanted = _mask_type(cast(VectorType, vector), permutation)
+            types.require_types((mask.type,), (wanted,), "the mask")
         types.require_rank(base, len(indices), "indices")
         types.require_rank(base, permutation.num_dims, "dimensions in the permutation map")
         require(
@@ -159,7 +164,9 @@ class TransferReadOp(_Transfer):
         syntax.print_types(printer, (self.source.type, self.result.type), " : ")
 
     def verify_(self) -> None:
-        self.verify_window(self.source.type, self.indices)
+        self.verify_window(self.source.type, self.indices, self.result.type, self.mask)
+        element = types.element_of(self.source.type)
+        types.require_types((self.padding.type,), (element,), "the padding")
 
 
 @irdl_op_definition
@@ -203,7 +210,7 @@ class TransferWriteOp(_Transfer):
         syntax.print_types(printer, (self.vector.type, self.source.type), " : ")
 
     def verify_(self) -> None:
-        self.verify_window(self.source.type, self.indices)
+        self.verify_window(self.source.type, self.indices, self.vector.type, self.mask)
         updated = [self.source.type] if types.is_tensor(self.source.type) else []
         types.require_types(self.result_types, updated, "the results")
 
