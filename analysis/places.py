@@ -46,13 +46,14 @@ class Place(NamedTuple):
         return any(start.terms for step in self.steps for start in step.starts)
 
     def map(self, change: Callable[[Number], Number]) -> "Place":
-        if not self.is_symbolic:
-            return self
         steps = (step._replace(starts=tuple(map(change, step.starts))) for step in self.steps)
         return Place(self.buffer, tuple(steps))
 
     def without_symbols(self) -> "Place":
-        return self.map(Number.without_symbols)
+        return self.map(Number.without_symbols) if self.is_symbolic else self
+
+    def with_fixed_slots_only(self) -> "Place":
+        return self.map(lambda start: UNKNOWN if start.exactly is None else start)
 
     def somewhere(self) -> "Place":
         """An unknown part of our buffer. No later step can tell two of these apart."""

@@ -27,7 +27,8 @@ def is_kernel(function: Operation) -> bool:
     """Whether `function` is launched, so that nothing runs before or after it."""
     if is_triton(function):
         return not is_private(function)
-    return getattr(function, "is_kernel", False)
+    # IREE's kernels are plain functions that say how they are to be compiled.
+    return getattr(function, "is_kernel", False) or "translation_info" in function.attributes
 
 
 def _text(op: Operation, name: str) -> str | None:

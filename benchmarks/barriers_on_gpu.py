@@ -24,10 +24,11 @@ from warploom.tools.triton_hook import rewriting
 
 PIPELINES = {
     "minimized": "minimize-sync",
+    "unvectorized": "minimize-sync{vectorize=false}",
     "rebuilt": "strip-barriers,insert-barriers",
     "stripped": "strip-barriers",
 }
-VARIANTS = ("stock", "minimized", "rebuilt")
+VARIANTS = ("stock", "minimized", "unvectorized", "rebuilt")
 # With no barriers this kernel races but cannot hang, which shows that racecheck is looking.
 CONTROL = "softmax", "stripped"
 SLOWDOWN_LIMIT = 1.03
@@ -82,9 +83,10 @@ def time_all(names, args):
                         case.launch()
         labels, samples = list(graphs), {label: [] for label in graphs}
         for turn in range(args.rounds):
-            for label in labels[turn % 4 :] + labels[: turn % 4]:
+            first = turn % len(labels)
+            for label in labels[first:] + labels[:first]:
                 samples[label].append(replay(graphs[label]))
-        yield name, {label: statistics.median(times[4:]) for label, times in samples.items()}
+        yield name, {label: statistics.median(times[5:]) for label, times in samples.items()}
 
 
 def in_child(args, *words, tool=()):
@@ -152,7 +154,7 @@ def faults(result):
 
 
 def report(results, control):
-    print("| kernel | bar.sync | stock µs | minimized | rebuilt | stock again |")
+    print("| kernel | bar.sync | stock µs | minimized | unvectorized | rebuilt | stock again |")
     for name, result in results.items():
         if result:
             counts = ", ".join(str(result[variant]["bar.sync"]) for variant in VARIANTS)
@@ -171,7 +173,7 @@ def main():
     cli.add_argument("names", nargs="*", metavar="KERNEL", help="default: all that suit the GPU")
     cli.add_argument("--runs", type=int, default=100, help="runs whose results are compared")
     cli.add_argument("--size", type=int, default=4096, help="a multiple of 1024")
-    cli.add_argument("--rounds", type=int, default=44, help="timed batches of each variant")
+    cli.add_argument("--rounds", type=int, default=45, help="timed batches of each variant")
     cli.add_argument("--batch", type=int, default=10, help="launches in a timed batch")
     cli.add_argument("--jobs", type=int, default=os.cpu_count())
     cli.add_argument("--patience", type=int, default=90, help="seconds for each child process")

@@ -16,7 +16,8 @@ from ..analysis.ordering.placement import place
 from ..analysis.ordering.rules import Conflict
 from ..dialects import effects as fx
 from ..syntax.diagnostics import remark, warning
-from .support.ordering_ops import Speller, pair, pair_notes
+from .support.ordering_ops import Speller
+from .support.ordering_remarks import pair, pair_notes
 
 
 @dataclass(frozen=True)

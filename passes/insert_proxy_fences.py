@@ -18,7 +18,8 @@ from ..analysis.ordering.rules import Conflict
 from ..analysis.program import Program, enclosing_function, is_kernel, is_private
 from ..dialects import effects as fx
 from ..syntax.diagnostics import remark, remarks_wanted
-from .support.ordering_ops import Speller, pair, pair_notes
+from .support.ordering_ops import Speller
+from .support.ordering_remarks import pair, pair_notes
 
 # How welcome a place is. Ahead of the barrier or signal that leads to the async op, every
 # accessing thread fences for itself, which is the one order that the ISA vouches for.
@@ -60,7 +61,13 @@ def _drop_fences(module: ModuleOp, program: Program) -> None:
 
 def _fence(module: ModuleOp, graph: Graph, scope: fx.Scope) -> bool:
     """Adds the fences of one scope, and says whether there were any."""
-    rules = FenceRules(graph, cautious=False, scope=scope, has_async_proxy=_has_async_proxy)
+    is_used = any(kernel.has_async_proxy for kernel in graph.kernels)
+
+    def has_proxy(kernel: Kernel) -> bool:
+        """Whether an op of unknown effects might use it. Before sm_90 no fence would assemble."""
+        return kernel.has_shared_memory and (is_used or _targets_sm90(kernel.function))
+
+    rules = FenceRules(graph, cautious=False, scope=scope, has_async_proxy=has_proxy)
     sinks = [node for node in graph.nodes if any(map(rules.is_sink, node.touches))]
     conflicts = list(Flow(rules).conflicts()) if sinks else []
     if scope is fx.Scope.GROUP and remarks_wanted():
@@ -107,11 +114,8 @@ def _leads_to_others(node: Node) -> bool:
     return isinstance(node.act, fx.Barrier)
 
 
-def _has_async_proxy(kernel: Kernel) -> bool:
-    """Whether an op of unknown effects might use it. Before sm_90 no fence would assemble."""
-    if kernel.has_async_proxy or not kernel.has_shared_memory:
-        return kernel.has_async_proxy
-    module = kernel.function.parent_op()
+def _targets_sm90(function: Operation) -> bool:
+    module = function.parent_op()
     target = module.attributes.get("ttg.target") if module is not None else None
     vendor, _, version = target.data.partition(":") if isinstance(target, StringAttr) else ("",) * 3
     return vendor == "cuda" and version.isdecimal() and int(version) >= 90

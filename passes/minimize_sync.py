@@ -3,15 +3,17 @@
 Every pair of conflicting accesses that was ordered before is ordered afterwards.
 """
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
+from xdsl.parser import Parser
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from ..analysis.frame import LoopKey
 from ..analysis.ordering.barriers import BarrierRules
 from ..analysis.ordering.builder import build_graph
 from ..analysis.ordering.fences import FenceRules
@@ -19,18 +21,16 @@ from ..analysis.ordering.flow import Flow, OutOfBudget
 from ..analysis.ordering.graph import Graph, Node
 from ..analysis.ordering.placement import depth, is_cluster_fence
 from ..analysis.ordering.reasons import Reasons
-from ..analysis.ordering.rules import Conflict, Facts, Stage, Verdict
-from ..analysis.program import Program
+from ..analysis.ordering.rules import Conflict, Facts, Rules, Stage
+from ..analysis.program import Program, is_triton
 from ..dialects import effects as fx
 from ..syntax.diagnostics import remark, remarks_wanted
-from .support.ordering_ops import name_of, pair, pair_notes
+from .support.ordering_remarks import explain_kept, explain_removed
 
 # A change can make another possible, but hardly ever more than once.
 _MAX_ROUNDS = 4
-_LATE = (Stage.FENCE_OVERDUE, Stage.FENCED_LATE)
-
-Kept = dict[Operation, Conflict | str]
-"""What stays, with the pair that needs it or some other reason."""
+_HINT = "llvm.loop_annotation"
+_NO_VECTORIZING = "#llvm.loop_annotation<vectorize = <disable = true>>"
 
 
 @dataclass(frozen=True)
@@ -39,181 +39,170 @@ class MinimizeSync(ModulePass):
 
     name = "minimize-sync"
 
+    vectorize: bool = field(
+        default=True,
+        metadata={"help": "let LLVM vectorize a Triton loop once its last barrier is gone"},
+    )
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         program = Program()
-        kept: Kept = {}
+        kept: dict[Operation, Conflict | str] = {}
         for _ in range(_MAX_ROUNDS):
             graph = build_graph(op, program)
             fences = _decide_fences(graph)
-            kept = fences.kept if fences else {}
-            depends_on_barriers = any(
-                isinstance(why, Conflict) and why.fact.stage in _LATE for why in kept.values()
-            )
-            barriers = _Barriers(graph)
-            kept = kept | barriers.kept
-            if fences:
-                fences.erase()
-            if not barriers.has_sunk and not (barriers.has_removed and depends_on_barriers):
+            barriers = _decide_barriers(graph)
+            moves = _plan_sinking(barriers)
+            may_go_on = bool(moves) or _have_freed_each_other(fences, barriers)
+            if not self.vectorize:
+                for loop in _emptied_loops(barriers):
+                    _forbid_vectorizing(ctx, loop)
+            _change(fences, barriers, moves)
+            kept = fences.kept | barriers.kept
+            if not may_go_on:
                 break
-        if remarks_wanted():
-            for nested in op.walk():
-                _explain_kept(nested, kept.get(nested), program)
+        for nested in op.walk() if remarks_wanted() else ():
+            explain_kept(nested, kept.get(nested), program.effects(nested) or ())
 
 
-class _Removal:
-    """Tries to take away ops of one kind, and explains those that went once all is decided."""
+class _Decisions:
+    """Which of the barriers, or of the fences, can go."""
 
-    def __init__(self, flow: Flow, kind: str):
-        self.flow = flow
-        self.kept: Kept = {}
-        self._kind = kind
-        self._removed: dict[Operation, list[tuple[Node, Facts]]] = {}
+    def __init__(self, rules: Rules, candidates: dict[Operation, list[Node]]):
+        self.graph = rules.graph
+        self.candidates = candidates
+        self.flow = Flow(rules) if candidates else None
+        self.kept: dict[Operation, Conflict | str] = {}
+        self.removed: dict[Operation, list[tuple[Node, Facts]]] = {}
+        """With the facts that each held back, if anyone will ask why it could go."""
 
-    def attempt(self, op: Operation, nodes: list[Node]) -> None:
+    def attempt(self, op: Operation) -> None:
+        assert self.flow is not None
+        nodes = self.candidates[op]
         held = [(node, self.flow.released(node)) for node in nodes] if remarks_wanted() else []
         try:
             conflict = self.flow.remove(nodes)
         except OutOfBudget:
-            self.kept[op] = "the analysis has spent its budget on this module"
-            return
+            conflict = "the analysis has spent its budget on this module"
         if conflict is None:
-            self._removed[op] = held
+            self.removed[op] = held
         else:
             self.kept[op] = conflict
 
-    def explain(self) -> None:
-        for op, held in self._removed.items() if remarks_wanted() else ():
-            remark(op, f"{self._kind} removed: {self._why(Reasons(self.flow, held))}")
-
-    def erase(self) -> bool:
-        for op in self._removed:
-            Rewriter.erase_op(op)
-        return bool(self._removed)
-
-    def _why(self, reasons: Reasons) -> str:
-        is_fence = self._kind == "fence"
-        if not reasons.had_facts:
-            if is_fence:
-                return "no generic access to shared memory gets here unfenced"
-            return "no access has completed since the last barrier"
-        found = [
-            text.format(*(f"'{name_of(op)}'" for op in reasons.excuses[verdict]))
-            for verdict, text in _EXCUSES.items()
-            if verdict in reasons.excuses
-        ]
-        if (other := reasons.stand_in) is not None:
-            kind = "fence" if isinstance(other.act, fx.Fence) else "barrier"
-            is_hidden = isinstance(other.act, fx.Barrier) and other.act.hidden
-            which = f"the barrier inside '{name_of(other.op)}'" if is_hidden else f"the next {kind}"
-            found.append(f"nothing conflicts with what precedes it until {which}")
-        nothing = f"no later {'async ' * is_fence}access conflicts with what precedes it"
-        return "; ".join(found) or nothing
+    def explain(self, kind: str) -> None:
+        if self.flow is not None and remarks_wanted():
+            for op, held in self.removed.items():
+                explain_removed(op, kind, Reasons(self.flow, held))
 
 
-_EXCUSES = {
-    Verdict.ONE_THREAD: "one thread runs both {} and {}",
-    Verdict.APART: "{} and {} use different slots of one buffer",
-    Verdict.MBARRIER: "the mbarrier itself orders {} and {}",
-    Verdict.READS: "{} and {} only read",
-}
+class _Move(NamedTuple):
+    """The barriers of a loop give way to a copy of `model` in front of `after_loop`."""
+
+    barriers: list[Operation]
+    model: Operation
+    after_loop: Operation
 
 
-def _decide_fences(graph: Graph) -> _Removal | None:
-    """Takes the needless fences out of the graph, but not yet out of the IR."""
-    if not graph.fences:
-        return None
-    removal = _Removal(Flow(FenceRules(graph, cautious=True)), "fence")
+def _decide_fences(graph: Graph) -> _Decisions:
+    """Also takes those that can go out of the graph."""
+    decisions = _Decisions(FenceRules(graph, cautious=True), graph.fences)
     # Of two that would do, the earlier stays: it is the more likely to precede a barrier.
     for op, nodes in sorted(graph.fences.items(), key=lambda f: (-depth(f[1]), -f[1][0].index)):
         if is_cluster_fence(nodes[0]):
-            removal.kept[op] = "it orders accesses across the cluster"
+            decisions.kept[op] = "it orders accesses across the cluster"
         else:
-            removal.attempt(op, nodes)
-    removal.explain()
-    for op, nodes in graph.fences.items():
-        for node in nodes if op not in removal.kept else ():
+            decisions.attempt(op)
+    decisions.explain("fence")
+    for op in decisions.removed:
+        for node in graph.fences[op]:
             node.act = None
-    return removal
+    return decisions
 
 
-class _Barriers:
-    """One round over the barriers, innermost first."""
-
-    def __init__(self, graph: Graph):
-        self._graph = graph
-        self.kept: Kept = {}
-        self.has_sunk = self.has_removed = False
-        if not graph.barriers:
-            return
-        removal = _Removal(Flow(BarrierRules(graph, cautious=True)), "barrier")
-        self.kept = removal.kept
-        for op, nodes in sorted(graph.barriers.items(), key=lambda item: -depth(item[1])):
-            if any(node.is_divergent for node in nodes):
-                self.kept[op] = "threads may disagree on whether to run it"
-            else:
-                removal.attempt(op, nodes)
-        moves = self._plan_sinking(removal.flow)
-        for _, strongest, after in moves:
-            Rewriter.insert_op(strongest.clone(), InsertPoint.before(after))
-        for op in (op for ops, _, _ in moves for op in ops):
-            remark(op, "barrier sunk to after its loop: nothing inside the loop conflicts")
-            Rewriter.erase_op(op)
-        self.has_sunk = bool(moves)
-        removal.explain()
-        self.has_removed = removal.erase()
-
-    def _plan_sinking(self, flow: Flow) -> list[tuple[list[Operation], Operation, Operation]]:
-        """The barriers of a loop, the one of them that will do behind it, and the op there."""
-        loops: dict[Hashable, list[Operation]] = {}
-        for op in self.kept:
-            for loop in self._graph.barriers[op][0].own_loops:  # Outer loops come first.
-                loops.setdefault(loop, []).append(op)
-        moves: list[tuple[list[Operation], Operation, Operation]] = []
-        for loop, ops in loops.items():
-            after = self._graph.after_loop.get(loop)
-            if after is None or not all(isinstance(self.kept.get(op), Conflict) for op in ops):
-                continue
-            if (strongest := self._try_sink(flow, ops, after)) is not None:
-                moves.append((ops, strongest, after))
-                for op in ops:
-                    del self.kept[op]
-        return moves
-
-    def _try_sink(self, flow: Flow, ops: list[Operation], after: Operation) -> Operation | None:
-        """The one of `ops` that will do for all of them in front of `after`, if there is one."""
-        acts = {op: self._graph.barriers[op][0].act for op in ops}
-        barriers = {op: act for op, act in acts.items() if isinstance(act, fx.Barrier)}
-        strongest = max(barriers, key=lambda op: barriers[op].orders.value)
-        gaps = self._graph.gaps.get(after, [])
-        if not gaps or any(gap.is_divergent for gap in gaps):
-            return None
-        nodes = [node for op in ops for node in self._graph.barriers[op]]
-        try:
-            conflict = flow.remove(nodes, dict.fromkeys(gaps, barriers[strongest]))
-        except OutOfBudget:
-            return None
-        return strongest if conflict is None else None
+def _decide_barriers(graph: Graph) -> _Decisions:
+    decisions = _Decisions(BarrierRules(graph, cautious=True), graph.barriers)
+    for op, nodes in sorted(graph.barriers.items(), key=lambda barrier: -depth(barrier[1])):
+        if any(node.is_divergent for node in nodes):
+            decisions.kept[op] = "threads may disagree on whether to run it"
+        else:
+            decisions.attempt(op)
+    return decisions
 
 
-def _explain_kept(op: Operation, why: Conflict | str | None, program: Program) -> None:
-    effects = program.effects(op) or ()
-    kind = "fence" if any(isinstance(effect, fx.Fence) for effect in effects) else "barrier"
-    if isinstance(why, Conflict):
-        remark(
-            op,
-            f"{kind} kept: it orders {pair(why)}{_ORDER.get(why.fact.stage, '')}",
-            pair_notes(why),
-        )
-    elif why is not None:
-        remark(op, f"{kind} kept: {why}")
-    elif len(effects) == 1 and isinstance(barrier := effects[0], fx.Barrier) and not barrier.hidden:
-        if barrier.scope is fx.Scope.CLUSTER:
-            remark(op, "barrier kept: it orders the cluster")
-        elif barrier.scope is fx.Scope.GROUP:
-            remark(op, "barrier kept: it is not a plain memory barrier of all threads")
+def _plan_sinking(barriers: _Decisions) -> list[_Move]:
+    """Tries to do with one barrier behind each loop that still has some, outer loops first."""
+    loops: dict[LoopKey, list[Operation]] = {}
+    for op in barriers.kept:
+        for loop in barriers.candidates[op][0].own_loops:
+            loops.setdefault(loop, []).append(op)
+    moves: list[_Move] = []
+    for loop, ops in loops.items():
+        after = barriers.graph.after_loop.get(loop)
+        if after is None or not all(isinstance(barriers.kept.get(op), Conflict) for op in ops):
+            continue
+        if (move := _try_sinking(barriers, ops, after)) is not None:
+            moves.append(move)
+            for op in ops:
+                del barriers.kept[op]
+    return moves
 
 
-_ORDER = {
-    Stage.FENCED: ", and must follow the proxy fence between them",
-    Stage.FENCED_LATE: ", and the next fence comes after the barrier between them",
-}
+def _try_sinking(barriers: _Decisions, ops: list[Operation], after: Operation) -> _Move | None:
+    gaps = barriers.graph.gaps.get(after)
+    if barriers.flow is None or not gaps or any(gap.is_divergent for gap in gaps):
+        return None
+    acts = {op: barriers.candidates[op][0].act for op in ops}
+    found = {op: act for op, act in acts.items() if isinstance(act, fx.Barrier)}
+    model = max(found, key=lambda op: found[op].orders.value)
+    nodes = [node for op in ops for node in barriers.candidates[op]]
+    try:
+        conflict = barriers.flow.remove(nodes, instead=dict.fromkeys(gaps, found[model]))
+    except OutOfBudget:
+        return None
+    return _Move(ops, model, after) if conflict is None else None
+
+
+def _have_freed_each_other(fences: _Decisions, barriers: _Decisions) -> bool:
+    """Whether something was kept only for its order with something that has gone."""
+    late = (Stage.FENCE_OVERDUE, Stage.FENCED_LATE)
+    reasons = (why for why in fences.kept.values() if isinstance(why, Conflict))
+    if barriers.removed and any(why.fact.stage in late for why in reasons):
+        return True
+    return any(node.is_divergent for op in fences.removed for node in fences.candidates[op])
+
+
+def _change(fences: _Decisions, barriers: _Decisions, moves: list[_Move]) -> None:
+    barriers.explain("barrier")
+    for move in moves:
+        Rewriter.insert_op(move.model.clone(), InsertPoint.before(move.after_loop))
+    sunk = [op for move in moves for op in move.barriers]
+    for op in sunk:
+        remark(op, "barrier sunk to after its loop: nothing inside the loop conflicts")
+    for op in (*fences.removed, *barriers.removed, *sunk):
+        Rewriter.erase_op(op)
+
+
+def _emptied_loops(barriers: _Decisions) -> list[LoopKey]:
+    """The loops that are left with no barrier, not even a hidden one."""
+    if (flow := barriers.flow) is None:
+        return []
+    left = (node for node in barriers.graph.nodes if isinstance(flow.act(node), fx.Barrier))
+    held = {loop for node in left for loop in node.loops}
+    gone = (nodes[0] for op, nodes in barriers.candidates.items() if op not in barriers.kept)
+    innermost = dict.fromkeys(loop for node in gone for loop in node.own_loops[-1:])
+    return [loop for loop in innermost if loop not in held]
+
+
+def _forbid_vectorizing(ctx: Context, key: LoopKey) -> None:
+    """A barrier keeps LLVM from vectorizing its loop, which can more than double the registers."""
+    frame, loop = key
+    if not is_triton(frame.function):
+        return
+    marked = [loop] if isinstance(loop, Operation) else []
+    if isinstance(loop, Block) and loop.parent is not None:
+        blocks = frame.program.blocks(loop.parent)
+        latches = (block for block in blocks.predecessors[loop] if blocks.is_back_edge(block, loop))
+        marked = [block.last_op for block in latches if block.last_op is not None]
+    for op in marked:
+        if _HINT not in op.attributes:
+            op.attributes[_HINT] = Parser(ctx, _NO_VECTORIZING).parse_attribute()
+            remark(op, "loop marked not to be vectorized, as when it had a barrier")

@@ -8,6 +8,7 @@ is needed at all.
 from collections.abc import Iterable
 
 from ...dialects import effects as fx
+from ..program import is_triton
 from .graph import Acquire, Act, Mode, Node, Release, Touch, Traits
 from .rules import Fact, Rules, Stage, Verdict, overlap
 
@@ -29,7 +30,7 @@ class BarrierRules(Rules):
 
     def issued(self, touch: Touch) -> Iterable[Fact]:
         traits = touch.traits
-        if not self.is_sink(touch) or traits.mode is Mode.LONE_FENCE:
+        if not self.is_sink(touch) or traits.mode in (Mode.LONE_FENCE, Mode.BORROW):
             return
         if not traits.outlasts:
             yield from self.completed(touch)
@@ -101,6 +102,10 @@ class BarrierRules(Rules):
             return Verdict.CONFLICT
         if Mode.EDGE in (first.mode, second.mode):
             return Verdict.UNRELATED
+        if self.cautious and _may_reuse(earlier, later):
+            return Verdict.CONFLICT
+        if second.mode is Mode.BORROW:
+            return Verdict.UNRELATED
         if second.mode is Mode.LONE_FENCE:
             # Such a fence covers the accesses of others only if a barrier has told of them.
             is_generic = first.space is fx.Space.SHARED and not first.is_async
@@ -145,7 +150,23 @@ class BarrierRules(Rules):
             return second.mode in _SIGNALS and (
                 self.cautious or second.owner is not None or second.mode is Mode.COMPLETE
             )
+        if second.mode is Mode.WAIT and not _has_neighbours(second):
+            # Each phase is waited for, and only another group could do that for this one.
+            return False
         return self.cautious and Mode.ARRIVE in (first.mode, second.mode)
+
+
+def _may_reuse(earlier: Touch, later: Touch) -> bool:
+    """Whether Triton may yet give `later` the bytes of a wgmma's operand.
+
+    It adds barriers for the bytes that it reuses, but counts a wgmma as done when it is issued.
+    """
+    first, second, buffer = earlier.traits, later.traits, earlier.place.buffer
+    if first.queue is not fx.Queue.WGMMA or not is_triton(first.group.kernel.function):
+        return False
+    if buffer is None or buffer.offset is not None or later.place.buffer == buffer:
+        return False
+    return second.space is fx.Space.SHARED and second.mode in (Mode.WRITE, Mode.SET_UP, Mode.BORROW)
 
 
 def _has_neighbours(traits: Traits) -> bool:

@@ -24,6 +24,7 @@ from .graph import (
     Release,
     Touch,
 )
+from .handshakes import mark_handshakes
 from .reading import (
     is_plain_barrier,
     is_plain_fence,
@@ -95,6 +96,7 @@ class _Builder:
             last = [*edge, touches.anywhere(Mode.WRITE, fx.Space.TENSOR)]
             last += touches.everywhere(Mode.MEET) if group.kernel.spans_ctas else ()
             self._node(end.op, scope, [end], touches=last)
+        mark_handshakes(group.kernel, self.graph.nodes[hub.index :])
 
     def _node(
         self,
@@ -311,6 +313,7 @@ class _Builder:
             or self._sizes[callee] > self._budget
         ):
             self._called_unseen[callee] = None
+            scope.group.kernel.has_shared_memory = True
             return self._unknown(op, scope, last)
         self._budget -= self._sizes[callee]
         self._expanded.add(callee)

@@ -8,6 +8,8 @@ receive that signal, whatever fences lie between.
 from collections.abc import Callable, Iterable
 
 from ...dialects import effects as fx
+from ..places import may_overlap
+from ..program import is_triton
 from .graph import Acquire, Act, Graph, Kernel, Mode, Node, Release, Touch
 from .rules import Fact, Rules, Stage, Verdict, overlap
 
@@ -120,8 +122,25 @@ class FenceRules(Rules):
         if first.mode is Mode.SET_UP and is_untraced and not self.cautious:
             return Verdict.UNRELATED
         found = overlap(fact.touch, touch)
+        if found is Verdict.APART and not self.cautious and _triton_will_fence(fact.touch, touch):
+            found = Verdict.CONFLICT
         is_harmless = first.mode is second.mode is Mode.READ
         return Verdict.READS if found is Verdict.CONFLICT and is_harmless else found
+
+
+def _triton_will_fence(first: Touch, second: Touch) -> bool:
+    """Whether two places are apart only by slots that Triton's own late pass cannot tell apart.
+
+    It would add the needless fence anyway, and perhaps in a worse place.
+    """
+    buffer = second.place.buffer
+    if (
+        buffer is None
+        or buffer.offset is None
+        or not is_triton(second.traits.group.kernel.function)
+    ):
+        return False
+    return may_overlap(first.place.with_fixed_slots_only(), second.place.with_fixed_slots_only())
 
 
 _AFTER_FENCE = {

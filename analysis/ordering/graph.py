@@ -41,6 +41,8 @@ class Mode(Enum):
     READ = "read"
     WRITE = "write"
     UPDATE = "atomic update"
+    BORROW = "scratch"
+    """Of bytes that are yet to be allocated."""
     SET_UP = "mbarrier set-up"
     """The init or the invalidation of an mbarrier."""
     WAIT = "mbarrier wait"

@@ -1,15 +1,11 @@
-"""Builds barriers and proxy fences as a module spells them, and puts conflicts into words."""
+"""Builds barriers and proxy fences as a module spells them."""
 
 from functools import cached_property
 
 from xdsl.ir import Operation
 
-from ...analysis.ordering.graph import Mode, Touch
-from ...analysis.ordering.rules import Conflict
 from ...analysis.program import enclosing_function, is_triton
 from ...dialects import effects as fx
-
-_MEMORIES = {fx.Space.SHARED: "", fx.Space.TENSOR: "tensor-memory ", fx.Space.GLOBAL: "global "}
 
 
 class Speller:
@@ -49,37 +45,3 @@ class Speller:
         from ...dialects.ods.formats import is_llvm24
 
         return is_llvm24(self._module)
-
-
-def name_of(op: Operation) -> str:
-    """The name in the text, also of an op that no dialect defines."""
-    written = getattr(op, "op_name", None)
-    return op.name if written is None else written.data
-
-
-def describe(touch: Touch, op: Operation) -> str:
-    """Such as "the async read of 'ttng.warp_group_dot'"."""
-    traits = touch.traits
-    if op is traits.group.kernel.function or (
-        op.next_op is None and not fx.effects_of(op) and fx.effects_of(op) is not None
-    ):
-        is_start = op is traits.group.kernel.function
-        if traits.group.kernel.is_open:
-            return f"whatever a caller {'did before' if is_start else 'does afterwards'}"
-        return f"the {'start' if is_start else 'end'} of the kernel"
-    is_access = traits.mode in (Mode.READ, Mode.WRITE, Mode.UPDATE)
-    is_async = traits.is_async and traits.space is fx.Space.SHARED
-    kind = "async " * is_async + _MEMORIES[traits.space] if is_access else ""
-    return f"the {kind}{traits.mode.value} of '{name_of(op)}'"
-
-
-def pair(conflict: Conflict) -> str:
-    earlier = describe(conflict.fact.touch, conflict.source)
-    return f"{earlier} before {describe(conflict.touch, conflict.node.op)}"
-
-
-def pair_notes(conflict: Conflict) -> list[tuple[Operation, str]]:
-    return [
-        (conflict.source, "the earlier of the pair"),
-        (conflict.node.op, "the later of the pair"),
-    ]
