@@ -10,6 +10,7 @@ from .constraints import Case, i32_array
 from .directives import BareDescriptor, BarePointer, CacheHints, Enum
 from .enums import CacheModifier, EvictionPolicy
 from .fit import LayoutsFit
+from .release import Release, mark_as_oldest, release_of
 from .types import element_of, encoding_of, shape_of
 
 Value = SSAValue | Operation
@@ -34,11 +35,19 @@ class TritonOp(IRDLOperation):
         for name, sizes in self.implied_segments().items():
             if name not in self.properties:
                 self.properties[name] = i32_array(sizes)
+                mark_as_oldest(self)
         super().__post_init__()
 
     def implied_segments(self) -> dict[str, Sequence[int]]:
-        """Segment sizes for the generic form of a release in which the op needed none."""
+        """Segment sizes for the generic form of 3.6, in which the op needed none."""
         return {}
+
+    def generic_parts(self) -> tuple[Sequence[SSAValue], dict[str, Attribute]]:
+        """The operands and properties that the generic form has in the module's release."""
+        implied = self.implied_segments()
+        if not (implied and release_of(self) is Release.V3_6):
+            return self.operands, self.properties
+        return self.operands, {k: v for k, v in self.properties.items() if k not in implied}
 
 
 class CachedAccessOp(TritonOp):

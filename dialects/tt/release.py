@@ -89,7 +89,13 @@ def _releases_with_type(type: Attribute) -> Releases:
     return EVERY
 
 
+def mark_as_oldest(op: Operation) -> None:
+    """Remember that `op` was read in a form that only 3.6 has, and has since been normalised."""
+    vars(op)[_REMEMBERED] = _until(Release.V3_6)
+
+
 def _proofs(op: Operation) -> Iterator[Releases]:
+    yield vars(op).get(_REMEMBERED, EVERY)
     for name in (op.name, *op.properties):
         if name in RELEASES_WITH:
             yield RELEASES_WITH[name]

@@ -23,6 +23,7 @@ from ..define import irdl_op_definition
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import I32_ARRAY, i32_array
 from ..tt.context import is_inside
+from ..tt.release import Release, mark_as_oldest, release_of
 from ..tt.scratch import scratch_of
 
 
@@ -46,6 +47,9 @@ class WarpSpecializePartitionsOp(TritonOp):
 
     def __init__(self, explicit_captures: Sequence[Value], partition_regions: Sequence[Region]):
         super().__init__(operands=[explicit_captures], regions=[partition_regions])
+
+    def generic_parts(self) -> tuple[Sequence[SSAValue], dict[str, Attribute]]:
+        return () if release_of(self) is Release.V3_6 else self.operands, self.properties
 
     def verify_(self) -> None:
         for index, region in enumerate(self.regions):
@@ -95,7 +99,11 @@ class WarpSpecializeOp(TritonOp):
             inner = block.first_op
             if isinstance(inner, WarpSpecializePartitionsOp) and not inner.operands:
                 inner.operands, self.operands = tuple(self.operands), ()
+                mark_as_oldest(self)
         super().__post_init__()
+
+    def generic_parts(self) -> tuple[Sequence[SSAValue], dict[str, Attribute]]:
+        return self.explicit_captures if release_of(self) is Release.V3_6 else (), self.properties
 
     @property
     def partitions_op(self) -> WarpSpecializePartitionsOp:

@@ -38,7 +38,7 @@ def absorb_uniform(op: Operation, rewriter: PatternRewriter) -> bool:
         value = DenseIntOrFPElementsAttr.from_list(dense_type, [cast(int, number)])
         rebuild(op, arith.ConstantOp(value), rewriter)
     elif isinstance(splat := source.owner, tt.SplatOp):
-        rebuild(op, tt.SplatOp(splat.src, tt.shape_of(result), tt.encoding_of(result)), rewriter)
+        rebuild(op, tt.SplatOp.create(operands=[splat.src], result_types=[result]), rewriter)
     else:
         return False
     return True
