@@ -15,6 +15,7 @@ from xdsl.irdl import (
     traits_def,
 )
 
+from ...layouts.linear import LinearLayout, NoLayout
 from .. import effects as fx
 from ..define import irdl_op_definition
 from ..encodings import NVMMASharedEncodingAttr, PaddedSharedEncodingAttr
@@ -33,7 +34,7 @@ from ..tt.enums import RMWOp
 from ..tt.reductions import verify_lookup
 from ..tt.release import Release, rules_of
 from ..tt.scratch import possible_exchange
-from ..tt.types import PointerType, bitwidth, element_of, mask_of, with_element
+from ..tt.types import PointerType, bitwidth, element_of, layout_of, mask_of, with_element
 from .types import TOKEN, MemDescType, memdesc_of
 
 
@@ -49,6 +50,29 @@ def allocation_size(type: MemDescType) -> int:
 def any_peer(buffer: SSAValue) -> int:
     """The `peers` of an access whose indices may name any CTA's part of `buffer`."""
     return -1 if any(map(any, memdesc_of(buffer).cga)) else 0
+
+
+def crosses_ctas(source: LinearLayout, result: LinearLayout) -> bool:
+    """Whether `result` gives some CTA an element of which `source` gives it no copy."""
+    if source.in_size("block") == 1 or isinstance(
+        moves := result.invert_and_compose(source), NoLayout
+    ):
+        return False
+    column, distinct = list(moves.out_dims).index("block"), ~source.free_masks()["block"]
+    return any(
+        (step[column] ^ (1 << bit if name == "block" else 0)) & distinct
+        for name, steps in moves.bases.items()
+        for bit, step in enumerate(steps)
+    )
+
+
+def transfer(kind: type[fx.Access], buffer: SSAValue, tensor: SSAValue) -> fx.Access:
+    """Each thread reads or writes its elements of `tensor`, in whichever CTA `buffer` has them."""
+    if any_peer(buffer):
+        stored, held = memdesc_of(buffer).layout, layout_of(tensor.type)
+        if isinstance(stored, NoLayout) or isinstance(held, NoLayout) or crosses_ctas(stored, held):
+            return kind(buffer, peers=-1)
+    return kind(buffer, elements=tensor)
 
 
 def require_shared(buffer: SSAValue) -> None:
@@ -109,7 +133,7 @@ class LocalAllocOp(TritonOp):
             self.result, size=size, offset=integer_attribute(self, "allocation.offset")
         )
         if self.src is not None:
-            yield fx.Write(self.result, elements=self.src)
+            yield transfer(fx.Write, self.result, self.src)
 
 
 @irdl_op_definition
@@ -152,7 +176,7 @@ class LocalLoadOp(TritonOp):
         verify_transfer(self.result, self.src)
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield fx.Read(self.src, elements=self.result)
+        yield transfer(fx.Read, self.src, self.result)
 
 
 @irdl_op_definition
@@ -176,7 +200,7 @@ class LocalStoreOp(TritonOp):
         verify_transfer(self.src, self.dst)
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield fx.Write(self.dst, elements=self.src)
+        yield transfer(fx.Write, self.dst, self.src)
 
 
 @irdl_op_definition

@@ -36,6 +36,7 @@ from ..tt.inference import require_shape
 from ..tt.release import Release, rules_of
 from ..tt.scratch import exchange, has_scratch
 from ..tt.types import element_of, layout_of, shape_of, tensor
+from .memory import crosses_ctas
 from .types import MemDescType
 
 
@@ -48,20 +49,6 @@ def _stays_within(source: LinearLayout, result: LinearLayout, level: str) -> boo
     column = list(moves.out_dims).index(level)
     return all(
         step[column] == sum(step) == 1 << bit if name == level else step[column] == 0
-        for name, steps in moves.bases.items()
-        for bit, step in enumerate(steps)
-    )
-
-
-def _crosses_ctas(source: LinearLayout, result: LinearLayout) -> bool:
-    """Whether some CTA needs an element of which it holds no copy."""
-    if source.in_size("block") == 1 or isinstance(
-        moves := result.invert_and_compose(source), NoLayout
-    ):
-        return False
-    column, distinct = list(moves.out_dims).index("block"), ~source.free_masks()["block"]
-    return any(
-        (step[column] ^ (1 << bit if name == "block" else 0)) & distinct
         for name, steps in moves.bases.items()
         for bit, step in enumerate(steps)
     )
@@ -98,7 +85,7 @@ class ConvertLayoutOp(TritonOp):
         source, result = layout_of(self.src.type), layout_of(self.result.type)
         if isinstance(source, NoLayout) or isinstance(result, NoLayout):
             yield from exchange(self, None)
-        elif _crosses_ctas(source, result):
+        elif crosses_ctas(source, result):
             yield from exchange(self, fx.Scope.CLUSTER)
         elif not _stays_within(source, result, "warp"):
             is_sure = has_scratch(self) or not (self.force_warp_shuffle or _has_copies(source))
