@@ -68,6 +68,15 @@ class _OfMap(IRDLOperation):
             syntax.print_values(printer, self.operands[dimensions:], "[", "]")
         syntax.print_attr_dict(printer, self)
 
+    def evaluate(self, *operands: int) -> int | None:
+        """The result for constant operands, or `None` if the map divides by zero."""
+        split = self.map.data.num_dims
+        try:
+            results = self.map.data.eval(operands[:split], operands[split:])
+        except ZeroDivisionError:
+            return None
+        return max(results) if isinstance(self, MaxOp) else min(results)
+
     def verify_(self) -> None:
         wanted = self.map.data.num_dims + self.map.data.num_symbols
         require(len(self.operands) == wanted, "it needs an operand for each input of its map")

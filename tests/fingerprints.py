@@ -22,8 +22,7 @@ def fingerprint(text):
 def _visit(op, known, depth):
     operands = [known[value] for value in op.operands]
     if isinstance(op, affine.ApplyOp):
-        split = op.map.data.num_dims
-        (known[op.result],) = op.map.data.eval(operands[:split], operands[split:])
+        known[op.result] = op.evaluate(*operands)
         return None
     if isinstance(op, arith.ConstantOp) and str(op.result.type) == "index":
         known[op.result] = arith.constant_int(op.result)

@@ -125,18 +125,13 @@ def _update(destination, value, box=Ellipsis):
     return destination
 
 
-def _apply(op, _, *operands):
-    split = op.map.data.num_dims
-    return op.map.data.eval(operands[:split], operands[split:])[0]
-
-
 def _delinearize(op, values, index, *_):
     basis = [_index(size, values) for size in op.basis]
     return [int(part) for part in np.unravel_index(index, basis)]
 
 
 _STRAIGHT = {
-    "affine.apply": _apply,
+    "affine.apply": lambda op, _, *operands: op.evaluate(*operands),
     "affine.delinearize_index": _delinearize,
     "arith.addf": lambda op, _, a, b: _own(a) + _own(b),
     "arith.constant": lambda op, _: op.value.value.data,

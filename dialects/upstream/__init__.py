@@ -15,8 +15,9 @@ def dialect_of(
         for value in namespace.values()
         if isinstance(value, type) and str(vars(value).get("name")).startswith(f"{name}.")
     ]
-    ops = [cls for cls in classes if issubclass(cls, Operation)]
-    attributes = [cls for cls in classes if issubclass(cls, Attribute)]
+    # Not `issubclass`: when that fails for an abstract class, it has tried all of its subclasses.
+    ops = [cls for cls in classes if Operation in cls.__mro__]
+    attributes = [cls for cls in classes if Attribute in cls.__mro__]
     return Dialect(name, ops, attributes, list(interfaces))
 
 
