@@ -8,7 +8,7 @@ from io import StringIO
 import pytest
 from judges import IREE_OPT, MLIR_OPT, ROOT, iree_opt, needs_iree, needs_mlir
 from xdsl.context import Context
-from xdsl.dialects.builtin import Builtin
+from xdsl.dialects.builtin import Builtin, ModuleOp
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
@@ -111,10 +111,11 @@ def test_iree_accepts_what_the_passes_give(name, pipeline):
 @needs_iree
 def test_a_lowered_mix_of_types_bufferizes_to_one_barrier_a_side():
     module = parse(lit_input("passes/lower-barrier-region"))
-    run_pipeline("lower-barrier-region", module)
+    (function,) = (op for op in module.ops if op.sym_name.data == "mixed")
+    function.detach()
+    run_pipeline("lower-barrier-region", module := ModuleOp([function]))
     passes = "func.func(empty-tensor-to-alloc-tensor)", iree_opt.BUFFERIZE
-    mixed = iree_opt.run(to_text(module), *passes).split("@mixed")[1].split("func.func")[0]
-    assert mixed.count("gpu.barrier") == 2
+    assert iree_opt.run(to_text(module), *passes).count("gpu.barrier") == 2
 
 
 @pytest.mark.parametrize("spelling", ["{memory_space = 1 : i64}", "<{memory_space = 1 : i64}>"])

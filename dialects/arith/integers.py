@@ -1,6 +1,5 @@
 """Integer arithmetic. `evaluate` gives an op's result for constant operands."""
 
-import operator
 from typing import ClassVar
 
 from xdsl.dialects.builtin import UnitAttr, i1
@@ -133,13 +132,13 @@ class AddiOp(_Overflowing):
     name = "arith.addi"
     RIGHT_UNIT: ClassVar = 0
     traits = traits_def(Commutative())
-    compute = staticmethod(operator.add)
+    compute = staticmethod(int.__add__)
 
 
 @irdl_op_definition
 class SubiOp(_Overflowing, _Cancelling):
     name = "arith.subi"
-    compute = staticmethod(operator.sub)
+    compute = staticmethod(int.__sub__)
 
 
 @irdl_op_definition
@@ -148,7 +147,7 @@ class MuliOp(_Overflowing):
     RIGHT_UNIT: ClassVar = 1
     RIGHT_ZERO: ClassVar = 0
     traits = traits_def(Commutative())
-    compute = staticmethod(operator.mul)
+    compute = staticmethod(int.__mul__)
 
 
 @irdl_op_definition
@@ -163,14 +162,14 @@ class DivUIOp(_Division, _Exact):
     name = "arith.divui"
     UNSIGNED: ClassVar = True
     RIGHT_UNIT: ClassVar = 1
-    compute = staticmethod(operator.floordiv)
+    compute = staticmethod(int.__floordiv__)
 
 
 @irdl_op_definition
 class FloorDivSIOp(_Division):
     name = "arith.floordivsi"
     RIGHT_UNIT: ClassVar = 1
-    compute = staticmethod(operator.floordiv)
+    compute = staticmethod(int.__floordiv__)
 
 
 @irdl_op_definition
@@ -198,7 +197,7 @@ class RemSIOp(_Division):
 class RemUIOp(_Division):
     name = "arith.remui"
     UNSIGNED: ClassVar = True
-    compute = staticmethod(operator.mod)
+    compute = staticmethod(int.__mod__)
 
 
 @irdl_op_definition
@@ -236,7 +235,7 @@ class AndIOp(_Idempotent):
     name = "arith.andi"
     RIGHT_UNIT: ClassVar = -1
     RIGHT_ZERO: ClassVar = 0
-    compute = staticmethod(operator.and_)
+    compute = staticmethod(int.__and__)
 
 
 @irdl_op_definition
@@ -244,27 +243,27 @@ class OrIOp(_Idempotent):
     name = "arith.ori"
     RIGHT_UNIT: ClassVar = 0
     RIGHT_ZERO: ClassVar = -1
-    compute = staticmethod(operator.or_)
+    compute = staticmethod(int.__or__)
 
 
 @irdl_op_definition
 class XOrIOp(_Cancelling):
     name = "arith.xori"
     traits = traits_def(Pure(), Commutative())
-    compute = staticmethod(operator.xor)
+    compute = staticmethod(int.__xor__)
 
 
 @irdl_op_definition
 class ShLIOp(_Shift, _Overflowing):
     name = "arith.shli"
-    compute = staticmethod(operator.lshift)
+    compute = staticmethod(int.__lshift__)
 
 
 @irdl_op_definition
 class ShRSIOp(_Shift, _Exact):
     name = "arith.shrsi"
     traits = traits_def(Pure())
-    compute = staticmethod(operator.rshift)
+    compute = staticmethod(int.__rshift__)
 
 
 @irdl_op_definition
@@ -272,7 +271,7 @@ class ShRUIOp(_Shift, _Exact):
     name = "arith.shrui"
     UNSIGNED: ClassVar = True
     traits = traits_def(Pure())
-    compute = staticmethod(operator.rshift)
+    compute = staticmethod(int.__rshift__)
 
 
 class _Extended(Elementwise):

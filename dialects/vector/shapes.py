@@ -169,14 +169,16 @@ class InsertStridedSliceOp(_StridedSlice):
     FORMAT: ClassVar = "$source `,` $dest attr-dict `:` type($source) `into` type($dest)"
 
 
+def _shuffled(vector: VectorType, mask: IndexArray) -> Attribute:
+    return VectorType(vector.element_type, [len(mask), *vector.get_shape()[1:]])
+
+
 @irdl_op_definition
 class ShuffleOp(PureOp):
     name = "vector.shuffle"
     v1 = operand_def(_VECTOR)
     v2 = operand_def(VectorType)
-    result = result_def(
-        Derived("V", lambda v, mask: VectorType(v.element_type, [len(mask), *shape_of(v)[1:]]), "K")
-    )
+    result = result_def(Derived("V", _shuffled, "K"))
     mask = prop_def(bound("K", I64_ARRAY))
     assembly_format = "$v1 `,` $v2 $mask attr-dict `:` type($v1) `,` type($v2)"
 

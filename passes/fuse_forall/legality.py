@@ -147,7 +147,7 @@ def _consumer_grid(loop: ForallOp, outer: ForallOp, producer: Grid) -> Grid:
 
 def _require_whole_workgroup(consumer: Grid, launch: Launch) -> None:
     """Every thread of the workgroup must reach the barriers, and just once."""
-    count, loop = consumer.count, consumer.loops[0]
+    count, loop = consumer.volume, consumer.loops[0]
     if count is None:
         raise NotFusedError("the consumer's number of workers is not a constant", loop)
     if consumer.lanes is not None and launch.lanes not in (None, consumer.lanes):
@@ -167,7 +167,7 @@ def _require_same_lanes(producer: Grid, consumer: Grid, launch: Launch) -> None:
     """Lanes may work together, so those of one warp must still run side by side in one warp."""
     if len(producer.loops) == 2:
         lanes = consumer.lanes or launch.lanes
-        if lanes is None or producer.lanes != lanes or (consumer.count or 0) % lanes:
+        if lanes is None or producer.lanes != lanes or (consumer.volume or 0) % lanes:
             raise NotFusedError("its lanes would not be those of one warp", producer.loops[1])
 
 

@@ -98,7 +98,7 @@ def _share_out(block: Block, producer: Grid, consumer: Grid) -> SSAValue:
     strides = [prod(sizes[position + 1 :]) for position in range(len(sizes))]
     body = Block(arg_types=[INDEX, block.args[0].type])
     counter, shared = body.args
-    if producer.count is not None and producer.count % workers == 0:
+    if producer.volume is not None and producer.volume % workers == 0:
         # Constant bounds let IREE unroll the loop.
         start = _constant(block, 0)
         iteration = _weighted_sum(body, [counter, *coordinates], [1, *strides])

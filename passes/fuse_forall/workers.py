@@ -69,13 +69,13 @@ class Grid(NamedTuple):
         return [size for loop in self.loops for size in loop.upper_bounds]
 
     @property
-    def count(self) -> int | None:
+    def volume(self) -> int | None:
         static = [size for size in self.sizes if isinstance(size, int)]
         return prod(static) if len(static) == len(self.sizes) else None
 
     @property
     def lanes(self) -> int | None:
-        return Grid(self.loops[1:]).count if self.loops[1:] else None
+        return Grid(self.loops[1:]).volume if self.loops[1:] else None
 
     def require_row_major(self, role: str) -> None:
         """Numbering the iterations in order must number the workers in order."""
