@@ -96,8 +96,9 @@ def matmul(
             tl.program_id(0),
             height // TM * (width // TN),
             tl.num_programs(0),
-            flatten=SCHEDULE != "nested",
-            warp_specialize=SCHEDULE == "persistent-specialized",
+            flatten=SCHEDULE != "nested" and SCHEDULE != "nested-specialized",
+            warp_specialize=SCHEDULE == "persistent-specialized"
+            or SCHEDULE == "nested-specialized",
         ):
             product(a, b, out, tile, width, depth, TM, TN, TK, A, B, STEP, False)
 
@@ -119,6 +120,7 @@ class Variant:
     schedule: str = "single"
     warps: int = 8
     stages: int = 3
+    ctas: int = 1
     archs: tuple[int, ...] = (90, 100)
 
     def block(self, form: str, rows: int) -> list[int]:
@@ -134,7 +136,7 @@ class Variant:
 
     @property
     def options(self) -> dict[str, int]:
-        return {"num_warps": self.warps, "num_stages": self.stages}
+        return {"num_warps": self.warps, "num_stages": self.stages, "num_ctas": self.ctas}
 
     def source(self) -> ASTSource:
         def descriptor(form: str, rows: int) -> str:
@@ -246,12 +248,18 @@ VARIANTS = {
     "resident-a": Variant(a="k", step="resident"),
     "maximum": Variant(step="maximum", tile=SMALL),
     "small": Variant(a="k", tile=(64, 32, 16), warps=4),
+    "small-64": Variant(tile=(64, 64, 32), warps=4),
+    "small-64-deep": Variant(tile=(64, 64, 64), warps=4),
+    "small-b": Variant(tile=(64, 32, 16), warps=4),
     "1-stage": Variant(stages=1),
     "2-stages": Variant(stages=2),
     "4-stages": Variant(stages=4),
     "nested": Variant(schedule="nested"),
     "persistent": Variant(schedule="persistent", tile=SMALL),
     "specialized": Variant(schedule="specialized", tile=SMALL, warps=4, archs=(100,)),
+    "specialized-64": Variant(schedule="specialized", tile=(64, 128, 64), warps=4),
+    "nested-specialized": Variant(schedule="nested-specialized", tile=SMALL, warps=4, archs=(100,)),
+    "cluster": Variant(tile=(256, 128, 64), ctas=2, archs=(90,)),
     "specialized-a": Variant(
         a="k", b="plain", schedule="specialized", tile=SMALL, warps=4, archs=(100,)
     ),

@@ -6,7 +6,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-_SHARED_LIMIT = 227 * 1024
+SHARED_LIMIT = 227 * 1024
+"""The bytes that one CTA may have, on each GPU that has `wgmma` or `tcgen05`."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class PropagateSwizzle0(ModulePass):
         metadata={"help": "give rings one more slot, so that an MMA can stay in flight"},
     )
     shared_limit: int = field(
-        default=_SHARED_LIMIT,
+        default=SHARED_LIMIT,
         metadata={"help": "the bytes of shared memory up to which a kernel may grow"},
     )
 

@@ -11,6 +11,7 @@ from ...analysis.program import enclosing_function
 from ...dialects import ttg, ttng
 from .hoist_alloc import HoistAllocAboveViews
 from .in_flight import KeepDotInFlight
+from .merge_dots import MergeSplitDots
 from .read_ring import ReadRingDirectly
 from .room import Rooms
 
@@ -20,9 +21,11 @@ def propagate(ops: Sequence[Operation], deepen: bool, shared_limit: int) -> None
     rooms = Rooms(shared_limit)
     direct = ReadRingDirectly(rooms, deepen)
     _apply(direct, (op for op in ops if isinstance(op, ttg.LocalLoadOp)))
+    dots = (mma for mma in direct.mmas if isinstance(mma, ttng.WarpGroupDotOp))
+    loops = dict.fromkeys(dot.parent_op() for dot in dots)
+    _apply(MergeSplitDots(), loops)
     if deepen:
-        dots = (mma for mma in direct.mmas if isinstance(mma, ttng.WarpGroupDotOp))
-        _apply(KeepDotInFlight(rooms), dict.fromkeys(dot.parent_op() for dot in dots))
+        _apply(KeepDotInFlight(rooms), loops)
     _drop_needless(direct.fences)
 
 

@@ -13,9 +13,9 @@ from ...layouts.shared import SWIZZLE_WIDTHS
 from .descriptors import Descriptor, written_layout
 from .placement import Placement
 from .refusal import Refusal, demand, existing
-from .routes import Mma, Reader, Route, Staging, Store, allocation_of, route_of, staging_of
+from .routes import Mma, Reader, Route, Staging, Store, route_of, staging_of
 from .spare_slot import Refill
-from .structure import ancestors, captures_of, is_true, partition_of, preceding, users
+from .structure import allocation_of, ancestors, is_true, names_of, partition_of, preceding, users
 
 
 class Operand(NamedTuple):
@@ -108,6 +108,10 @@ class Feed:
                 self._add_operand(load, reader, store)
 
     def _add_operand(self, load: ttg.LocalLoadOp, reader: Reader, store: Store | None) -> None:
+        old = reader.mma.operands[reader.operand].type
+        if cga := getattr(getattr(old, "encoding", None), "cga", ()):
+            is_own = isinstance(reader.mma, ttng.WarpGroupDotOp) and not any(map(any, cga))
+            demand(is_own, "the operand is shared with other CTAs of the cluster", reader.mma)
         steps = reader.steps if store is None else store.steps + reader.steps
         placement = Placement.start(ttg.memdesc_of(load.src).get_shape()).through(steps)
         self.operands.append(Operand(reader.mma, reader.operand, load, placement, store))
@@ -126,22 +130,11 @@ def is_filled_by_tma(load: ttg.LocalLoadOp) -> bool:
     allocation = allocation_of(load.src)
     if not isinstance(allocation, ttg.LocalAllocOp):
         return True  # It may be, which is worth a remark.
-    return any(isinstance(op, Refill) for name in _names(allocation) for op in users(name))
-
-
-def _names(allocation: ttg.LocalAllocOp) -> list[SSAValue]:
-    names: list[SSAValue] = [allocation.result]
-    for name in names:
-        for op in users(name):
-            if isinstance(op, ttg.MemDescIndexOp):
-                names.append(op.result)
-            elif isinstance(op, ttg.WarpSpecializePartitionsOp):
-                names += captures_of(name, op)
-    return names
+    return any(isinstance(op, Refill) for name in names_of(allocation.result) for op in users(name))
 
 
 def _ring_of(allocation: ttg.LocalAllocOp, seen: set[Operation]) -> Ring:
-    ring = Ring(allocation, _names(allocation))
+    ring = Ring(allocation, names_of(allocation.result))
     others: list[Operation] = []
     for name in ring.names:
         for op in users(name):
@@ -165,7 +158,8 @@ def _ring_of(allocation: ttg.LocalAllocOp, seen: set[Operation]) -> Ring:
         slot = op.result if isinstance(op, Refill) else op.src
         is_slot = ttg.memdesc_of(slot).get_num_dims() == encoding.rank
         demand(is_slot, "the tile is not one slot of its buffer", op)
-    demand(not encoding.cga, "the tile is spread over a cluster")
+    is_shared = any(map(any, encoding.cga)) or any(op.multicast for op in ring.refills)
+    demand(not is_shared, "the tile is spread over a cluster")
     demand("allocation.offset" not in allocation.attributes, "shared memory is already allocated")
     return ring
 

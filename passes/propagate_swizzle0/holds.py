@@ -9,7 +9,7 @@ proof: where it overwrites or frees the staging buffer, it has waited for the MM
 """
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -55,6 +55,8 @@ class Holds:
         """The MMAs to wait for at once."""
         self.barriers: dict[Operation, None] = {}
         """The refills that need a barrier first, so that all warps' dots are complete."""
+        self.postponed: dict[Operation, list[Operation]] = {}
+        """For a dot, the arrivals before it that must move behind its wait."""
         self.end: Operation = ring.allocation
         """The op of the allocation's block until which the ring must live."""
         self._ring, self._spare = ring, spare
@@ -62,6 +64,8 @@ class Holds:
         self._writes: dict[Operation, int] = dict.fromkeys(ring.refills, 1)
         self._writes |= dict.fromkeys(ring.frees, _TOO_MANY)
         self._reads: dict[Operation, list[Operation]] = {}
+        self._fillers = set(map(partition_of, ring.refills))
+        self._moved: set[Operation] = set()
         self._mmas: dict[Operation, list[Operation]] = {}
         self._completes: dict[Operation, list[set[Operation]]] = {}
         for operand in operands:
@@ -69,8 +73,9 @@ class Holds:
             self._mmas.setdefault(operand.load, []).append(operand.mma)
         self._last_reader = {load: last_holder(load, own) for load, own in self._mmas.items()}
         self._find_completions(feed, operands)
+        self._find_early_releases()
         for block in dict.fromkeys(map(partition_of, ring.loads)):
-            self._is_shared = any(partition_of(op) is not block for op in ring.refills)
+            self._is_shared = not self._fillers <= {block}
             is_beside = block is None or block is partition_of(ring.allocation)
             start = ring.allocation if block is None or is_beside else block.first_op
             assert start is not None
@@ -96,6 +101,25 @@ class Holds:
             for op in ends:
                 self._completes.setdefault(op, []).append(mmas)
 
+    def _find_early_releases(self) -> None:
+        """An arrival can wait for the dot if nothing else on the way can block."""
+        for load, dot in self._last_reader.items():
+            if not isinstance(dot, ttng.WarpGroupDotOp) or self._fillers <= {partition_of(load)}:
+                continue
+            releases: list[Operation] = []
+            for op in takewhile(lambda op, dot=dot: op is not dot, following(load)):
+                if isinstance(op, ttng.ArriveBarrierOp):
+                    releases.append(op)
+                elif releases and _may_block(op):
+                    break
+            else:
+                if releases:
+                    self.postponed[dot] = list(
+                        dict.fromkeys([*self.postponed.get(dot, ()), *releases])
+                    )
+                    self._moved.update(releases)
+                    self.waits[dot] = None
+
     def _follow(self, start: Operation) -> None:
         last = last_holder(start, (*self._loads, *self._writes, *self._reads))
         holds: _Holds = frozenset()
@@ -120,8 +144,10 @@ class Holds:
             return frozenset(hold for hold in holds if hold.by is not op) | {_Hold(op, 0)}
         if op in self._writes:
             return self._overwrite(op, holds, self._writes[op])
-        if holds and hasattr(op, "effects"):
+        if holds and hasattr(op, "effects") and op not in self._moved:
             holds = self._apply(op, holds)
+        for release in self.postponed.get(op, ()):
+            holds = self._apply(release, holds)
         return holds
 
     def _through_regions(self, op: Operation, holds: _Holds, depth: int) -> _Holds:
@@ -184,6 +210,17 @@ class Holds:
                 if op not in self._ring.frees:
                     self.barriers[op] = None
         return frozenset(after)
+
+
+def _may_block(op: Operation) -> bool:
+    """Whether `op` may wait for something outside of its own warps."""
+    effects = fx.effects_of(op)
+    return (
+        effects is None
+        or bool(op.regions)
+        or any(isinstance(effect, fx.MBarrierWait | fx.Call) for effect in effects)
+        or any(isinstance(e, fx.Barrier) and e.scope is fx.Scope.CLUSTER for e in effects)
+    )
 
 
 def _is_dot(hold: _Hold) -> bool:

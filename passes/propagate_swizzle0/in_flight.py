@@ -10,16 +10,15 @@ from xdsl.rewriter import InsertPoint
 
 from ...analysis.accesses import accesses_of
 from ...analysis.alias import Aliases
-from ...dialects import arith, scf, ttg, ttng
+from ...dialects import arith, scf, ttg
 from ...dialects import effects as fx
 from ...syntax.diagnostics import remark
 from .refusal import Refusal, demand, explained
 from .room import Rooms
 from .spare_slot import Refill, add_spare_slot, can_take_spare_slot
 from .structure import ancestor_in, carry, following, partition_of, users
-from .waits import set_pendings, wait_for_dots
+from .waits import Dot, Wait, set_pendings, wait_for_dots
 
-Dot, Wait = ttng.WarpGroupDotOp, ttng.WarpGroupDotWaitOp
 T = TypeVar("T", bound=Operation)
 
 
@@ -101,9 +100,12 @@ def _accumulators(
     for dot in dots:
         demand(dot in carried, "a dot does not add to a value that the loop carries", dot)
     for wait in waits:
-        for output in wait.outputs:
-            is_buffer = isinstance(output.type, ttg.MemDescType)
-            demand(not is_buffer or output.first_use is None, "a wait hands on a buffer", wait)
+        for value, output in zip(wait.inputs, wait.outputs, strict=True):
+            if isinstance(value.type, ttg.MemDescType):
+                demand(output.first_use is None, "a wait hands on a buffer", wait)
+            else:
+                is_own = isinstance(value.owner, Dot | Wait) and value.owner.parent_op() is loop
+                demand(is_own, "a wait is for a dot from before the loop", wait)
     return found
 
 
@@ -158,9 +160,8 @@ def _buffers(
     for operand in (operand for dot in dots for operand in (dot.a, dot.b)):
         for origin in aliases.allocations(operand) or [operand]:
             owner = origin.owner
-            is_outside = isinstance(owner, ttg.LocalAllocOp) and not loop.is_ancestor(owner)
-            demand(is_outside, "an operand's buffer is not allocated before the loop")
-            demand(ancestor_in(origin.owner.parent, loop), "an operand's buffer is out of reach")  # pyright: ignore
+            is_before = isinstance(owner, ttg.LocalAllocOp) and ancestor_in(owner.parent, loop)
+            demand(is_before, "an operand's buffer is not allocated before the loop")
             read.setdefault(origin, []).append(operand)
     writes: dict[SSAValue, list[Operation]] = {origin: [] for origin in read}
     clashing: dict[SSAValue, None] = {}

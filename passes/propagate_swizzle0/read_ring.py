@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
-from xdsl.rewriter import InsertPoint
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import ttg, ttng
 from ...layouts import LinearLayout
@@ -16,14 +16,16 @@ from .holds import Holds
 from .refusal import demand, explained
 from .relay import Relay
 from .room import Claim, Rooms
-from .routes import Mma, allocation_of, feeds_mma, route_of
+from .routes import Mma, feeds_mma, route_of
 from .spare_slot import add_spare_slot, can_take_spare_slot
 from .structure import (
+    allocation_of,
     ancestor_in,
     drop_captures,
     erase_unused,
     following,
     partition_of,
+    preceding,
 )
 from .waits import respell_wait, wait_at_once
 
@@ -106,8 +108,10 @@ class ReadRingDirectly(RewritePattern):
         for _, holds, _ in plans:
             for mma in holds.waits:
                 wait_at_once(mma, rewriter)
+            for dot, releases in holds.postponed.items():
+                _postpone(releases, dot)
             for refill in holds.barriers:
-                rewriter.insert(ttg.barrier(refill), InsertPoint.before(refill))
+                rewriter.insert(ttg.barrier(refill), _after_last_wait(refill))
         self.mmas += (operand.mma for operand in feed.operands)
 
     def _bypass(self, feed: Feed, relay: Relay, rewriter: PatternRewriter) -> None:
@@ -123,9 +127,28 @@ def _explain(ring: Ring, holds: Holds, deepens: bool) -> None:
     how = ""
     if deepens:
         how = "; the ring gets one more slot, so that the MMA can stay in flight"
+    elif holds.postponed:
+        how = "; its slot is released only after the MMA"
     elif holds.waits:
         how = "; the MMA is waited for before the refill"
     remark(ring.loads[-1], f"the MMA now reads this tile where TMA puts it{how}")
+
+
+def _postpone(releases: list[Operation], dot: Operation) -> None:
+    done = dot.next_op if isinstance(dot.next_op, ttng.WarpGroupDotWaitOp) else dot
+    for release in reversed(releases):
+        release.detach()
+        Rewriter.insert_op(release, InsertPoint.after(done))
+
+
+def _after_last_wait(refill: Operation) -> InsertPoint:
+    """A barrier there serves the refills of other rings too."""
+    for op in preceding(refill):
+        if isinstance(op, ttng.WarpGroupDotWaitOp):
+            return InsertPoint.after(op)
+        if op.regions or isinstance(op, Mma):
+            break
+    return InsertPoint.before(refill)
 
 
 def _free_after(end: Operation, ring: Ring, rewriter: PatternRewriter) -> Operation:

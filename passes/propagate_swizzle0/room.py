@@ -11,10 +11,9 @@ from xdsl.ir import Operation
 from ...analysis.program import body_ops, enclosing_function
 from ...dialects import effects as fx
 from ...dialects import tt, ttg
+from . import SHARED_LIMIT
 from .structure import ancestor_in, ancestors, users
 
-SHARED_LIMIT = 227 * 1024
-"""The most that one CTA may have, on each GPU that has `wgmma` or `tcgen05`."""
 _PADDING = 1024
 
 

@@ -8,7 +8,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...dialects import tt, ttg, ttng
 from .refusal import Refusal
-from .structure import uncaptured
+from .structure import allocation_of
 
 Mma = ttng.WarpGroupDotOp | ttng.TCGen5MMAOp | ttng.TCGen5MMAScaledOp
 Steps = tuple[OpResult, ...]
@@ -103,14 +103,6 @@ def _stored_into(op: Operation, value: SSAValue) -> Operation | None:
         return None
     allocation = allocation_of(op.dst)
     return allocation if isinstance(allocation, _ALLOCATIONS) else None
-
-
-def allocation_of(slot: SSAValue) -> object:
-    """What defines the buffer that `slot` is, or is one slot of."""
-    slot = uncaptured(slot)
-    if isinstance(slot.owner, ttg.MemDescIndexOp):
-        slot = uncaptured(slot.owner.src)
-    return slot.owner
 
 
 def staging_of(allocation: Operation) -> Staging:

@@ -64,10 +64,25 @@ def uncaptured(value: SSAValue) -> SSAValue:
     return value
 
 
-def captures_of(value: SSAValue, op: ttg.WarpSpecializePartitionsOp) -> list[SSAValue]:
-    """The arguments by which the partitions of `op` know `value`."""
-    positions = [index for index, captured in enumerate(op.operands) if captured is value]
-    return [region.blocks[0].args[index] for region in op.regions for index in positions]
+def allocation_of(slot: SSAValue) -> Operation | Block:
+    """What defines the buffer that `slot` is, or is one slot of."""
+    slot = uncaptured(slot)
+    if isinstance(slot.owner, ttg.MemDescIndexOp):
+        slot = uncaptured(slot.owner.src)
+    return slot.owner
+
+
+def names_of(buffer: SSAValue) -> list[SSAValue]:
+    """A buffer, its slots, and the arguments by which partitions know those."""
+    names = [buffer]
+    for name in names:
+        for use in name.uses:
+            op = use.operation
+            if isinstance(op, ttg.MemDescIndexOp):
+                names.append(op.result)
+            elif isinstance(op, ttg.WarpSpecializePartitionsOp):
+                names += (region.blocks[0].args[use.index] for region in op.regions)
+    return names
 
 
 def copies_by(user: Operation, value: SSAValue) -> list[SSAValue]:

@@ -12,6 +12,8 @@ from ...dialects.encodings import SwizzledSharedEncodingAttr
 from ...dialects.tt.constraints import i32_attr
 from .routes import Mma
 
+Dot, Wait = ttng.WarpGroupDotOp, ttng.WarpGroupDotWaitOp
+
 
 def wait_for_dots(
     values: Sequence[SSAValue],
@@ -39,7 +41,7 @@ def wait_at_once(mma: Mma, rewriter: PatternRewriter) -> None:
     if isinstance(mma, ttng.WarpGroupDotOp):
         if isinstance(mma.next_op, ttng.WarpGroupDotWaitOp):
             set_pendings(mma.next_op, 0)
-        else:
+        elif mma.is_async is not None and mma.is_async.value.data:
             buffers = [v for v in (mma.a, mma.b) if isinstance(v.type, ttg.MemDescType)]
             wait_for_dots([mma.d], buffers, InsertPoint.after(mma), rewriter)
         return
