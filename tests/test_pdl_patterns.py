@@ -88,8 +88,14 @@ def test_a_pattern_matches_only_the_result_that_it_names(apply):
             ),
             r"p.mlir:8:\d+: error: .* write this pattern in Python",
         ),
+        (
+            times_a_constant('"arith.fptosi"(%x : !pdl.value)')
+            .replace("%new = ", "%i = pdl.type : i32\n%new = ")
+            .replace("(%x : !pdl.value) -> (%t", "(%x : !pdl.value) -> (%i"),
+            r"p.mlir:1:1: error: these patterns leave IR that does not verify",
+        ),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_faulty_pattern_is_refused_at_its_line(patterns, message, apply):
     with pytest.raises(api.DiagnosticError, match=message):

@@ -54,12 +54,12 @@ class Toolchain:
     ) -> None:
         """A fault in a plug-in becomes a DiagnosticError at its own line.
 
-        Without `verify_own`, the IR is verified only after a plug-in's pass or a user's patterns.
+        Without `verify_own`, the IR is verified only after a plug-in's pass.
         """
         context = self.context()
         try:
             for each in passes:
-                if verify_own or isinstance(each, self.plugins.passes) or each.name == "patterns":
+                if verify_own or isinstance(each, self.plugins.passes):
                     run_pipeline([each], module, context)
                 else:
                     apply_pass(each, module, context)

@@ -17,6 +17,7 @@ from xdsl.utils.exceptions import VerifyException
 from ...syntax.diagnostics import Diagnostic, DiagnosticError, Notes, about, remark
 from ...syntax.source import Position, Source
 from ...syntax.text import parse
+from ...syntax.verifier import verify
 
 _INTERPRETED = (
     pdl.PatternOp,
@@ -64,7 +65,13 @@ class ApplyPatterns(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         budget = 100 + _REWRITES_PER_OP * sum(1 for _ in op.walk())
-        PatternRewriteWalker(_FirstMatch(self.patterns, ctx, budget)).rewrite_module(op)
+        if not PatternRewriteWalker(_FirstMatch(self.patterns, ctx, budget)).rewrite_module(op):
+            return
+        try:
+            verify(op)
+        except DiagnosticError as error:  # the patterns' fault, which must not pass for ours
+            blame = about(self.patterns[0], "error", "these patterns leave IR that does not verify")
+            raise DiagnosticError(blame, *error.diagnostics) from None
 
 
 class _Matcher(PDLMatcher):
