@@ -82,7 +82,10 @@ class Campaign:
         return random.sample(self.variants, min(len(self.variants), 6))
 
     def finish(self):
-        print(f"{self.inputs} inputs, {self.valid} valid, {len(self.faults)} kinds of fault")
+        print(
+            f"{self.inputs} inputs, {self.valid} valid, {time.process_time():.0f} s of CPU: "
+            f"{len(self.faults)} kinds of fault"
+        )
         return int(bool(self.faults))
 
 

@@ -33,10 +33,11 @@ INPUTS = {
     "insert-barriers*": ["triton-3.9/attention_forward.sm90.presync", f"{SPECIALIZED}.presync"],
     "*-sync*": ["triton-3.9/attention_forward.sm90.synced", f"{SPECIALIZED}.synced"],
     "*wgmma*": ["nvgpu/gemm_pipelined", "nvgpu/loop_back_edge"],
-    "*swizzle0*": ["triton-3.9/matmul_core_matrices.sm90.ttgir", TTGIR[1]],
+    "*swizzle0*": ["triton-3.9/matmul_core_matrices.sm90.ttgir"],
     "*tmem*": [TTGIR[0], "triton-3.9/matmul_register_capped.sm100.ttgir"],
     "*fuse*": ["iree/matmul_f16_gfx942.before-fuse"],
     "*combine*": ["iree/matmul_f16_gfx942.before-combine"],
+    "lower-value*": ["iree/matmul_f16_gfx942.after-lower"],
     "*lower*": ["iree/matmul_f16_gfx942.before-lower"],
     "*bufferize*": ["iree/matmul_f16_gfx942.before-bufferize"],
     "*": [
@@ -62,15 +63,17 @@ def prepare(pipeline, text):
     return work
 
 
-def seconds(pipeline, text):
-    work = prepare(pipeline, text)
+def seconds(pipeline, text, copies=1):
+    """For one of `copies` modules. Ten small ones fill the processor's caches as one large does."""
+    works = [prepare(pipeline, text) for _ in range(copies)]
     gc.collect()
-    start = time.process_time()
+    start = time.thread_time()  # While a timer runs, the process's clock moves only in ticks.
     signal.setitimer(signal.ITIMER_PROF, PATIENCE_SECONDS)
     with contextlib.suppress(TimeoutError):
-        work()
+        for work in works:
+            work()
     signal.setitimer(signal.ITIMER_PROF, 0)
-    return time.process_time() - start
+    return (time.thread_time() - start) / copies
 
 
 def peak_bytes(pipeline, text):
@@ -90,7 +93,7 @@ def check(pipeline, path, grow, args):
     seconds(pipeline, small)  # imports and definitions
     best_small = best_large = float("inf")
     for _ in range(args.tries):
-        best_small = min(best_small, seconds(pipeline, small))
+        best_small = min(best_small, seconds(pipeline, small, 10))
         best_large = min(best_large, seconds(pipeline, large))
         if best_large <= LIMIT * best_small or best_large > PATIENCE_SECONDS / 6:
             break
@@ -115,7 +118,7 @@ def main():
     cli.add_argument("passes", nargs="*", help="as in a pipeline; by default `text` and every pass")
     cli.add_argument("--input", type=Path, action="append", help="grow this file instead")
     cli.add_argument("--corpus", type=Path, default=CORPUS)
-    cli.add_argument("--ops", type=int, default=1000, help="in the smaller module")
+    cli.add_argument("--ops", type=int, default=500, help="in the smaller module")
     cli.add_argument("--tries", type=int, default=4, help="keep the best of up to this many runs")
     args = cli.parse_args()
     if not args.input and not args.corpus.is_dir():

@@ -229,7 +229,7 @@ class SourceParser(ScopeParser):
 
 
 def _create(template: _Template, operands: tuple[SSAValue, ...]) -> Operation:
-    """As `Operation.create`, without its checks and defaults, which the template has been through."""
+    """As `Operation.create`, without the checks and defaults that the template has had."""
     op = object.__new__(template.op_class)
     op._operands = SSAValues(operands)
     op._operand_uses = uses = tuple([Use(op, index) for index in range(len(operands))])

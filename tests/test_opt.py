@@ -92,7 +92,7 @@ def test_help_has_a_line_for_each_pass_and_option(opt):
     for name in registry.names():
         assert re.search(rf"^  --{name}  +\w", output, re.MULTILINE)
         for option in options_of(registry.find(name)):
-            assert re.search(rf"^      {option}=\S+  +\w", output, re.MULTILINE)
+            assert re.search(rf"^      {option}=\S+  +\S", output, re.MULTILINE)
     assert re.fullmatch(r"warploom-opt \d+\.\d+\S*\n", opt("--version")[1])
 
 
