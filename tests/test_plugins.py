@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -37,8 +38,12 @@ def write(tmp_path, monkeypatch):
 
     write("in.mlir", IR)
     yield write
+    _forget_modules_in(tmp_path)
+
+
+def _forget_modules_in(folder):
     for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+        if str(vars(module).get("__file__")).startswith(str(folder)):
             del sys.modules[name]
 
 
@@ -71,6 +76,7 @@ def test_a_dialect_adds_to_the_one_of_its_name(write):
     plugin = """
         from xdsl.ir import Dialect
         from xdsl.irdl import IRDLOperation, irdl_op_definition
+        from xdsl.passes import ModulePass
 
         @irdl_op_definition
         class NapOp(IRDLOperation):
@@ -78,11 +84,21 @@ def test_a_dialect_adds_to_the_one_of_its_name(write):
             assembly_format = "attr-dict"
 
         MORE = Dialect("tt", [NapOp])
+
+        class Wake(ModulePass):
+            name = "wake"
+            def apply(self, ctx, op):
+                next(each for each in op.walk() if isinstance(each, NapOp)).detach()
     """
     napping = IR.replace("  tt.return", "  tt.nap\n  tt.return")
     assert api.rewrite(napping, load=write("nap.py", plugin)) == napping
     with pytest.raises(api.DiagnosticError):
         api.rewrite(napping)
+
+    # Two calls must see the same classes.
+    module = api.parse(napping, load="nap.py")
+    api.run_pipeline(module, "wake", load="nap.py")
+    assert api.to_text(module) == IR
 
 
 @pytest.mark.parametrize(
@@ -122,7 +138,7 @@ def test_the_cache_key_follows_the_code_that_runs(write):
 
     write("settings.py", "NAME = 22\n")
     assert _key(load="plugin.py") == first, "the old helper is still the one in memory"
-    del sys.modules["settings"]
+    _forget_modules_in(Path.cwd())
     second = _key(load="plugin.py")
     write("plugin.py", "from settings import NAME\n" + RENAME.replace("renamed", "changed"))
     assert len({first, second, _key(load="plugin.py")}) == 3

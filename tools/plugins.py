@@ -109,14 +109,16 @@ def _import(name: str) -> ModuleType:
 
 
 def _run_file(path: str) -> ModuleType:
-    """Runs the file afresh, past Python's caches, so that an edit always takes effect."""
+    """Runs the file once for each text that it has, so that an edit always takes effect."""
     with open(path, "rb") as file:
         source = file.read()
-    module = ModuleType("warploom_plugin_" + "".join(c if c.isalnum() else "_" for c in path))
-    module.__file__ = path
-    vars(module)[LOADED_SOURCE] = source
-    sys.modules[module.__name__] = module  # where dataclasses look up annotations
-    exec(compile(source, path, "exec"), vars(module))
+    name = "warploom_plugin_" + "".join(c if c.isalnum() else f"_{ord(c):x}_" for c in path)
+    module = sys.modules.get(name)
+    if module is None or vars(module).get(LOADED_SOURCE) != source:
+        module = sys.modules[name] = ModuleType(name)  # where dataclasses look up annotations
+        module.__file__ = path
+        exec(compile(source, path, "exec"), vars(module))
+        vars(module)[LOADED_SOURCE] = source
     return module
 
 
