@@ -76,6 +76,14 @@ def expanded(source: Attribute, axis: int) -> Attribute:
     return _like(source, with_unit_axis(shape_of(source), axis), parent)
 
 
+def reduced(type: Attribute, axis: int) -> Attribute:
+    shape, parent = shape_of(type), encoding_of(type)
+    if len(shape) == 1:
+        return element_of(type)
+    encoding = None if parent is None else SliceEncodingAttr(dim=axis, parent=parent)
+    return tensor(shape[:axis] + shape[axis + 1 :], element_of(type), encoding)
+
+
 def require_shape(result: Attribute, shape: Sequence[int]) -> None:
     if shape_of(result) != tuple(shape):
         found = list(shape_of(result))

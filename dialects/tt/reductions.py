@@ -21,19 +21,11 @@ from xdsl.traits import HasParent, IsTerminator, Pure, RecursiveMemoryEffect
 
 from .. import effects as fx
 from ..define import irdl_op_definition
-from ..encodings import SliceEncodingAttr
 from .base import TritonOp, Value, require, require_same_encoding, require_same_shape, type_of
 from .constraints import I32_ATTR, INTEGER_TENSOR, TENSOR, VALUE, Derived, i32_attr
+from .inference import reduced
 from .scratch import exchange_along, possible_exchange
-from .types import element_of, encoding_of, mask_of, shape_of, tensor, with_element
-
-
-def _without_axis(type: Attribute, axis: int) -> Attribute:
-    shape, parent = shape_of(type), encoding_of(type)
-    if len(shape) == 1:
-        return element_of(type)
-    encoding = None if parent is None else SliceEncodingAttr(dim=axis, parent=parent)
-    return tensor(shape[:axis] + shape[axis + 1 :], element_of(type), encoding)
+from .types import element_of, encoding_of, mask_of, shape_of, with_element
 
 
 class RegionReturnOp(TritonOp):
@@ -90,7 +82,7 @@ class ReduceOp(CombiningOp):
     def __init__(self, srcs: Sequence[Value], axis: int, combine_op: Region):
         super().__init__(
             operands=[srcs],
-            result_types=[[_without_axis(type_of(src), axis) for src in srcs]],
+            result_types=[[reduced(type_of(src), axis) for src in srcs]],
             properties={"axis": i32_attr(axis)},
             regions=[combine_op],
         )
@@ -98,7 +90,7 @@ class ReduceOp(CombiningOp):
     def verify_(self) -> None:
         self.verify_combination(ReduceReturnOp)
         for src, result in zip(self.srcs, self.result, strict=True):
-            expected = _without_axis(src.type, self.axis.value.data)
+            expected = reduced(src.type, self.axis.value.data)
             if result.type != expected:
                 require(False, f"the result must be {expected}")
 

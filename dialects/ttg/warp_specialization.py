@@ -27,6 +27,10 @@ from ..tt.release import Release, mark_as_oldest, release_of
 from ..tt.scratch import scratch_of
 
 
+def _mismatch(index: int, captures: int) -> str:
+    return f"the arguments of partition {index} must match the {captures} captures"
+
+
 @irdl_op_definition
 class WarpSpecializePartitionsOp(TritonOp):
     """Holds the partitions of a `ttg.warp_specialize`, and the values that they capture."""
@@ -54,10 +58,8 @@ class WarpSpecializePartitionsOp(TritonOp):
     def verify_(self) -> None:
         for index, region in enumerate(self.regions):
             require(region.blocks, f"partition {index} has no block")
-            require(
-                region.blocks[0].arg_types == tuple(self.operand_types),
-                f"the arguments of partition {index} must match the {len(self.operands)} captures",
-            )
+            matches = region.blocks[0].arg_types == tuple(self.operand_types)
+            require(matches, _mismatch(index, len(self.operands)))
 
 
 @irdl_op_definition
@@ -132,7 +134,10 @@ class WarpSpecializeOp(TritonOp):
         partitions: list[Region] = []
         num_warps: list[int] = []
         while parser.parse_optional_keyword(f"partition{len(partitions)}"):
+            place = parser.pos
             arguments = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_argument)
+            if len(arguments) != len(captures):
+                parser.raise_error(_mismatch(len(partitions), len(captures)), place)
             parser.parse_keyword("num_warps")
             with parser.in_parens():
                 num_warps.append(parser.parse_integer())

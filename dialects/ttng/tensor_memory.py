@@ -1,6 +1,7 @@
 """Buffers in Blackwell's tensor memory."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from xdsl.dialects.builtin import BoolAttr, f32, i1
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -16,14 +17,16 @@ from xdsl.irdl import (
 )
 
 from ...layouts.linear import LinearLayout, NoLayout
+from ...layouts.tmem_messages import UNCAPPED_BUDGET, plan_messages
 from .. import effects as fx
 from ..define import irdl_op_definition
 from ..encodings import TensorMemoryEncodingAttr
 from ..tt.base import TritonOp, Value, require, require_same_shape
 from ..tt.constraints import I32_ATTR, TENSOR, Case, i32_attr, is_set
 from ..tt.context import integer_attribute
+from ..tt.inference import reduced
 from ..tt.release import Release, release_of, rules_of
-from ..tt.types import bitwidth, element_of, layout_of
+from ..tt.types import bitwidth, element_of, layout_of, shape_of
 from ..ttg.memory import require_mutable, require_shared, verify_allocation, verify_transfer
 from ..ttg.types import TOKEN, MemDescType, memdesc_of
 from ..ttg.views import ViewOp
@@ -36,6 +39,22 @@ _TENSOR = fx.Space.TENSOR
 
 def _require_tensor_memory(buffer: SSAValue, role: str = "the buffer") -> None:
     require(memdesc_of(buffer).in_tensor_memory, f"{role} must be in tensor memory")
+
+
+@lru_cache(maxsize=256)
+def _obstacle(held: LinearLayout, stored: LinearLayout, bits: int) -> str | None:
+    messages = plan_messages(held, stored, bits, UNCAPPED_BUDGET)
+    return messages.reason if isinstance(messages, NoLayout) else None
+
+
+def _verify_reach(op: Operation, tensor: SSAValue, buffer: SSAValue) -> None:
+    """Some shape of `tcgen05.ld` and `tcgen05.st` moves the tensor's registers."""
+    require(len(shape_of(tensor.type)) == 2, "the tensor must have two dimensions")
+    held, stored = layout_of(tensor.type), memdesc_of(buffer).layout
+    if not (isinstance(held, NoLayout) or isinstance(stored, NoLayout)):
+        reason = _obstacle(held, stored, bitwidth(buffer.type))
+        with rules_of(Release.V3_9, op):
+            require(reason is None, f"the tensor's layout cannot reach tensor memory: {reason}")
 
 
 def _transfer(op: Operation, access: fx.Access) -> Iterator[fx.Effect]:
@@ -65,6 +84,8 @@ class TMEMAllocOp(TritonOp):
     def verify_(self) -> None:
         _require_tensor_memory(self.result)
         verify_allocation(self, self.src, self.result)
+        if self.src is not None:
+            _verify_reach(self, self.src, self.result)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Allocate(
@@ -98,9 +119,21 @@ class TMEMLoadOp(TritonOp):
     irdl_options = (AttrSizedResultSegments(as_property=True),)
     traits = traits_def(fx.Declared())
 
-    def __init__(self, src: Value, result_type: Attribute, dep: Value | None = None):
+    def __init__(
+        self,
+        src: Value,
+        result_type: Attribute,
+        dep: Value | None = None,
+        *,
+        red_op: TMEMLoadReduceModifierAttr | None = None,
+    ):
         token = None if dep is None else TOKEN
-        super().__init__(operands=[src, dep], result_types=[result_type, token, None])
+        red = None if red_op is None else reduced(result_type, 1)
+        super().__init__(
+            operands=[src, dep],
+            result_types=[result_type, token, red],
+            properties={"redOp": red_op},
+        )
 
     def implied_segments(self) -> dict[str, Sequence[int]]:
         return {"resultSegmentSizes": (1, len(self.results) - 1, 0)}
@@ -114,6 +147,7 @@ class TMEMLoadOp(TritonOp):
     def verify_(self) -> None:
         _require_tensor_memory(self.src)
         verify_transfer(self.result, self.src)
+        _verify_reach(self, self.result, self.src)
         require((self.red is None) == (self.red_op is None), "redOp and its result go together")
         for name, flag in (("abs", self.abs), ("NaN", self.nan)):
             if is_set(flag):
@@ -159,6 +193,7 @@ class TMEMStoreOp(TritonOp):
         _require_tensor_memory(self.dst)
         require_mutable(self.dst)
         verify_transfer(self.src, self.dst)
+        _verify_reach(self, self.src, self.dst)
 
     def effects(self) -> Iterator[fx.Effect]:
         queue = fx.Queue.TMEM_STORE

@@ -62,16 +62,16 @@ module {
       %sum, %fresh = ttng.tmem_alloc : () -> (!ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable>, !ttg.async.token)
       %stored = ttng.tmem_store %zero, %sum[%fresh], %when : tensor<128x128xf32, #held> -> !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable>
       ttng.tmem_wait store
-      %tile, %read = ttng.tmem_load %sum[] : !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable> -> tensor<128x128xf32, #held>
-      %again, %peaks = ttng.tmem_load %sum {abs = true, redOp = #ttng.redOp<max>} : !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable> -> tensor<128x128xf32, #held>, tensor<128xf32, #ttg.slice<{dim = 1, parent = #held}>>
+      %tile, %read = ttng.tmem_load %sum[%stored] : !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable> -> tensor<128x128xf32, #held>
+      %again, %first, %peaks = ttng.tmem_load %sum[] {abs = true, redOp = #ttng.redOp<max>} : !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable> -> tensor<128x128xf32, #held>, tensor<128xf32, #ttg.slice<{dim = 1, parent = #held}>>
       %right = ttng.tmem_subslice %sum {offset = 64 : i32} : !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable> -> !ttg.memdesc<128x64xf32, #tmem, #ttng.tensor_memory, mutable, 128x128>
       ttng.tmem_copy %staged, %sum : !ttg.memdesc<128x128xf32, #words, #smem, mutable>, !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable>
       tt.return
     }
     // An MMA lists the mbarriers that it signals, each with a predicate.
-    tt.func @tcgen05(%tile: !ttg.memdesc<128x128xf8E5M2, #bytes, #smem, mutable>, %sum: !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable>, %scale: !ttg.memdesc<128x4xi8, #scales, #ttng.tensor_memory, mutable>, %bar: !ttg.memdesc<1xi64, #flat, #smem, mutable>, %adds: i1, %when: i1) {
+    tt.func @tcgen05(%tile: !ttg.memdesc<128x128xf8E5M2, #bytes, #smem, mutable>, %sum: !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable>, %scale: !ttg.memdesc<128x4xi8, #scales, #ttng.tensor_memory, mutable>, %bar: !ttg.memdesc<1xi64, #flat, #smem, mutable>, %ready: !ttg.async.token, %adds: i1, %when: i1) {
       ttng.tc_gen5_mma %tile, %tile, %sum, %adds, %when, %bar[%when], %bar[%adds] {is_async} : !ttg.memdesc<128x128xf8E5M2, #bytes, #smem, mutable>, !ttg.memdesc<128x128xf8E5M2, #bytes, #smem, mutable>, !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable>, !ttg.memdesc<1xi64, #flat, #smem, mutable>, !ttg.memdesc<1xi64, #flat, #smem, mutable>
-      %token = ttng.tc_gen5_mma_scaled %tile, %tile, %sum[], %scale, %scale, %adds, %when lhs = e5m2 rhs = e5m2 : !ttg.memdesc<128x128xf8E5M2, #bytes, #smem, mutable>, !ttg.memdesc<128x128xf8E5M2, #bytes, #smem, mutable>, !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable>, !ttg.memdesc<128x4xi8, #scales, #ttng.tensor_memory, mutable>, !ttg.memdesc<128x4xi8, #scales, #ttng.tensor_memory, mutable>
+      %token = ttng.tc_gen5_mma_scaled %tile, %tile, %sum[%ready], %scale, %scale, %adds, %when lhs = e5m2 rhs = e5m2 : !ttg.memdesc<128x128xf8E5M2, #bytes, #smem, mutable>, !ttg.memdesc<128x128xf8E5M2, #bytes, #smem, mutable>, !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable>, !ttg.memdesc<128x4xi8, #scales, #ttng.tensor_memory, mutable>, !ttg.memdesc<128x4xi8, #scales, #ttng.tensor_memory, mutable>
       ttng.tc_gen5_commit %bar, %when descs %tile : !ttg.memdesc<1xi64, #flat, #smem, mutable>, !ttg.memdesc<128x128xf8E5M2, #bytes, #smem, mutable>
       tt.return
     }
