@@ -20,6 +20,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
+from typing import cast
 
 from .gf2 import Span, combine, is_power_of_two, log2, powers_below
 
@@ -80,9 +81,8 @@ class LinearLayout:
         bases: Mapping[str, Iterable[Iterable[int]]],
         out_dims: Mapping[str, int] | Iterable[int],
     ):
-        outs: dict[str, int] = (
-            dict(out_dims) if isinstance(out_dims, Mapping) else tensor_dims(out_dims)  # pyright: ignore
-        )
+        is_named = isinstance(out_dims, Mapping)
+        outs = dict(cast(Mapping[str, int], out_dims)) if is_named else tensor_dims(out_dims)
         self.bases: Mapping[str, Bases] = MappingProxyType(
             {name: tuple(map(tuple, images)) for name, images in bases.items()}
         )

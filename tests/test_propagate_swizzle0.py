@@ -3,10 +3,14 @@
 import functools
 import re
 from dataclasses import replace
+from random import Random
 
 import pytest
-from judges import corpus_files, needs_triton
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from judges import ROOT, corpus_files, needs_triton
 from operand_trace import trace
+from xdsl.dialects.builtin import IntegerAttr, i32
 from xdsl.pattern_rewriter import PatternRewriteWalker
 
 from warploom.analysis.checker import check
@@ -172,3 +176,66 @@ def test_a_tensor_map_made_on_the_device_loses_its_swizzle():
     assert create.swizzle_mode.value.data == 0
     assert [size.owner.value.value.data for size in create.box_dim] == [256, 64, 1, 1]
     assert "launcher" not in remarks
+
+
+def test_triton_accepts_the_output_of_the_lit_test():
+    text = (ROOT / "lit_tests/passes/propagate-swizzle0.mlir").read_text()
+    for pipeline in (PASS, f"{PASS}{{deepen=false}}"):
+        assert "memdesc_trans" in triton_opt.canonical(to_text(rewritten(text, pipeline)[0]))
+
+
+def hoist(op, distance):
+    """Move `op` up its block, with the scalars and views that it needs."""
+    anchor = op
+    for _ in range(distance):
+        if anchor.prev_op is not None:
+            anchor = anchor.prev_op
+    moved, between = [op], op
+    while between is not anchor:
+        between = between.prev_op
+        if any(value.owner is between for user in moved for value in user.operands):
+            if between.regions or not re.match("arith|ttg.memdesc|tt.", between.name):
+                return
+            moved.insert(0, between)
+    before, block = anchor.prev_op, op.parent
+    for each in reversed(moved) if before is not None else ():
+        each.detach()
+        block.insert_op_after(each, before)
+
+
+def reschedule(text, random):
+    """The kernel with some refills, releases or waits moved or changed. It may now be racy."""
+    module = parse(text, "kernel.ttgir", verify=False)
+    kinds = "async_tma_copy|barrier_expect|arrive_barrier|wait_barrier|dot_wait|gen5_mma|dealloc"
+    ops = [op for op in module.walk() if re.search(kinds, op.name)]
+    for op in random.sample(ops, 3) + random.sample(ops[len(ops) // 3 : -4], 2):
+        if "pendings" in op.properties:
+            op.properties["pendings"] = IntegerAttr(random.randrange(3), i32)
+        elif "async_tma_copy" in op.name:
+            expect = next(o for o in ops if "expect" in o.name and o.alloc is op.barrier)
+            hoist(op, random.randrange(30))
+            while expect.parent is op.parent and op.is_before_in_block(expect):
+                position = expect.prev_op
+                hoist(expect, 1)
+                if expect.prev_op is position:
+                    break
+        else:
+            hoist(op, random.randrange(8))
+    return to_text(module)
+
+
+RESCHEDULED = [
+    ("b", 90), ("b", 100), ("a", 90), ("a", 100), ("2-stages", 90), ("1-stage", 100),
+    ("persistent", 90), ("specialized", 100), ("specialized-64", 90), ("unrolled", 90),
+]  # fmt: skip
+
+
+@settings(max_examples=12)
+@given(st.sampled_from(RESCHEDULED), st.integers(0, 10**6), st.booleans())
+def test_any_sound_schedule_stays_sound(case, seed, deepens):
+    variant = VARIANTS[case[0]]
+    text = reschedule(ttgir(variant, case[1]), Random(seed))
+    assume(not errors(parse(text, "kernel.ttgir")))
+    module, _ = rewritten(text, f"{PASS}{{deepen={str(deepens).lower()}}}")
+    assert errors(module) == []
+    assert_same_operands(variant, text, module)

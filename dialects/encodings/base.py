@@ -31,7 +31,7 @@ class Encoding(Data[tuple[Any, ...]]):
         }
         for position, parameter in enumerate(own.values(), len(cls.PARAMETERS)):
             parameter.position = position
-        cls.PARAMETERS = cls.PARAMETERS | own
+        cls.PARAMETERS = cls.PARAMETERS | own  # pyright: ignore[reportConstantRedefinition]
 
     def __init__(self, data: tuple[Any, ...] | None = None, /, **fields: Any):
         super().__init__(self._pack(fields) if data is None else data)

@@ -1,6 +1,7 @@
 """Encodings of tensors in registers."""
 
 from functools import cached_property
+from typing import Any
 
 from xdsl.dialects.builtin import UnregisteredAttr
 
@@ -13,7 +14,7 @@ from .base import DistributedEncoding, to_linear_layout
 from .parameters import attribute, bases, integer, integers
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class BlockedEncodingAttr(DistributedEncoding):
     """Each thread holds a box of adjacent elements; `order` lists the axes, fastest first."""
 
@@ -47,7 +48,7 @@ class BlockedEncodingAttr(DistributedEncoding):
         return registers.blocked(*counts, self.order, self.cga, shape).without_broadcast("register")
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class NvidiaMmaEncodingAttr(DistributedEncoding):
     """The accumulator of `mma.sync` (version 2) or `wgmma` (version 3)."""
 
@@ -73,7 +74,7 @@ class NvidiaMmaEncodingAttr(DistributedEncoding):
         """The M and N of one warp's share of an instruction."""
         return self.instr_shape[:2] if self.version_major == 3 else self.instr_shape[-2:]
 
-    def entries(self) -> dict[str, object]:
+    def entries(self) -> dict[str, Any]:
         return {"versionMajor": 0, "versionMinor": 0} | super().entries()
 
     def verify(self) -> None:
@@ -99,7 +100,7 @@ class NvidiaMmaEncodingAttr(DistributedEncoding):
         )
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class SliceEncodingAttr(DistributedEncoding):
     """The encoding `parent` without its axis `dim`, as a reduction leaves it."""
 
@@ -115,8 +116,8 @@ class SliceEncodingAttr(DistributedEncoding):
 
     @property
     def cga(self) -> Bases:
-        known = isinstance(self.parent, DistributedEncoding)
-        return without_axis(self.parent.cga, self.dim) if known else ()
+        parent = self.parent
+        return without_axis(parent.cga, self.dim) if isinstance(parent, DistributedEncoding) else ()
 
     def verify(self) -> None:
         if isinstance(self.parent, UnregisteredAttr):
@@ -135,7 +136,7 @@ class SliceEncodingAttr(DistributedEncoding):
         return whole.reshape(shape).without_broadcast("register")
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class DotOperandEncodingAttr(DistributedEncoding):
     """Operand A (`op_idx` 0) or B (1) of a dot whose result has the encoding `parent`."""
 
@@ -226,7 +227,7 @@ class LinearDistributedEncoding(DistributedEncoding):
         return clipped.with_bases(register=[new for old, new in pairs if any(new) or not any(old)])
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class LinearEncodingAttr(LinearDistributedEncoding):
     """Bases that are zero or move one bit each."""
 
@@ -241,7 +242,7 @@ class LinearEncodingAttr(LinearDistributedEncoding):
         )
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class GenericLinearEncodingAttr(LinearDistributedEncoding):
     """Bases that cover the tensor; those of warps may be swizzled."""
 

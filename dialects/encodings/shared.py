@@ -17,7 +17,7 @@ from .base import SharedEncoding, to_linear_layout
 from .parameters import attribute, bases, flag, integer, integers, parse_entries, parse_unsigned
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class SwizzledSharedEncodingAttr(SharedEncoding):
     """Rows whose groups of `vec` columns are XORed by `row // per_phase % max_phase`."""
 
@@ -48,7 +48,7 @@ class SwizzledSharedEncodingAttr(SharedEncoding):
         return shared.swizzled(self.vec, *phases, self.order, self.cga, shape)
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class NVMMASharedEncodingAttr(SharedEncoding):
     """A tile as TMA writes it and, if it is swizzled, as the tensor cores read it."""
 
@@ -131,7 +131,7 @@ class OffsetBasesEncoding(SharedEncoding):
         return self.layout
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class SharedLinearEncodingAttr(OffsetBasesEncoding):
     """Any arrangement that is linear over GF(2)."""
 
@@ -175,7 +175,7 @@ class SharedLinearEncodingAttr(OffsetBasesEncoding):
         printer.print_string(f"}}, alignment = {self.alignment}>")
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class PaddedSharedEncodingAttr(OffsetBasesEncoding):
     """A linear `layout`, with `paddings[i]` unused elements after every `intervals[i]`."""
 
@@ -276,7 +276,7 @@ def _plain_bases(found: dict[str, Any], parser: AttrParser, start: int) -> dict[
     return {**layout.bases, "unit_rank": 0 if any(layout.bases.values()) else len(shape)}
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class PartitionedSharedEncodingAttr(SharedEncoding):
     """A tensor cut along one axis into pieces that are dealt out to separate buffers."""
 

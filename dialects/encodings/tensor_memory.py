@@ -51,7 +51,7 @@ class TensorMemoryLayoutEncoding(Encoding):
             self.print_entries(printer)
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class TensorMemoryEncodingAttr(TensorMemoryLayoutEncoding):
     """A matrix in blocks of `block_m` by `block_n`, its elements `col_stride` apart."""
 
@@ -89,7 +89,7 @@ class TensorMemoryEncodingAttr(TensorMemoryLayoutEncoding):
         return tensor_memory.matrix(*block, self.two_ctas, self.fp4_padded, self.cga, shape)
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class TensorMemoryScalesEncodingAttr(TensorMemoryLayoutEncoding):
     """The scale factors of a block-scaled MMA."""
 

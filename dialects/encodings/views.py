@@ -6,8 +6,7 @@ where that can say it, and by its bases otherwise.
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
-from operator import gt, mul
+from operator import gt
 
 from xdsl.ir import Attribute
 
@@ -155,7 +154,7 @@ def _blocked_reshape(
     if encoding.cga or overhangs or not source or not result:
         return None
     # A run is the axes on both sides between two cuts that the shapes have in common.
-    ends = [list(accumulate(shape, mul)) for shape in (source, result)]
+    ends = [[math.prod(shape[: a + 1]) for a in range(len(shape))] for shape in (source, result)]
     cuts = sorted(set(ends[0]) & set(ends[1]) - {1}) or [1]
     old, new = ([min(cut for cut in cuts if cut >= end) for end in side] for side in ends)
     places = [encoding.order.index(axis) for axis in range(len(source))]

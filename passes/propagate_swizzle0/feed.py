@@ -22,7 +22,7 @@ class Operand(NamedTuple):
     """An operand of an MMA as a view of the tile that `load` reads."""
 
     mma: Mma
-    index: int
+    position: int
     load: ttg.LocalLoadOp
     placement: Placement
     store: Store | None
@@ -192,7 +192,7 @@ def _fed_layout(operand: Operand, swizzle: int) -> LinearLayout:
 
 
 def _keeps_layout(operand: Operand, swizzle: int) -> bool:
-    type = operand.mma.operands[operand.index].type
+    type = operand.mma.operands[operand.position].type
     if not isinstance(type, ttg.MemDescType):
         return False
     try:
@@ -206,17 +206,17 @@ def _check_core_matrices(operand: Operand) -> None:
     mma, bits = operand.mma, tt.bitwidth(operand.load.src.type)
     demand(bits in (8, 16, 32), f"no MMA reads {bits}-bit elements from shared memory")
     demand(len(operand.placement.shape) == 2, "the operand is not a matrix", mma)
-    old = mma.operands[operand.index].type
+    old = mma.operands[operand.position].type
     is_padded = isinstance(old, ttg.MemDescType) and getattr(old.encoding, "fp4_padded", False)
     demand(not is_padded, "the operand needs the padded layout of mixed-precision fp4", mma)
     axis = contiguous_axis(_fed_layout(operand, 0), bits)
     if (
         existing(axis, "the views do not give the MMA a layout that it can read")
-        == 1 - operand.index
+        == 1 - operand.position
     ):
         return
     if isinstance(mma, ttng.TCGen5MMAScaledOp):
-        kind = tt.ScaleDotElemType.of((mma.a_type, mma.b_type)[operand.index])
+        kind = tt.ScaleDotElemType.of((mma.a_type, mma.b_type)[operand.position])
         bits = 4 if kind is tt.ScaleDotElemType.E2M1 else bits
     widths = (16,) if isinstance(mma, ttng.WarpGroupDotOp) else (8, 16)
     demand(bits in widths, f"this MMA reads unswizzled {bits}-bit operands only K-major", mma)

@@ -12,6 +12,7 @@ from ...analysis.accesses import accesses_of
 from ...analysis.alias import Aliases
 from ...dialects import arith, scf, ttg
 from ...dialects import effects as fx
+from ...dialects.tt.constraints import is_set
 from ...syntax.diagnostics import remark
 from .refusal import Refusal, demand, explained
 from .room import Rooms
@@ -81,7 +82,7 @@ def _check_loop(loop: scf.ForOp, dots: list[Dot], tail: list[Operation]) -> None
         is_nested = isinstance(op, Dot | Wait) and op.parent_op() is not loop
         demand(not is_nested, "the loop has dots or waits in nested regions", op)
     for dot in dots:
-        demand(dot.is_async and dot.is_async.value.data, "a dot is synchronous", dot)
+        demand(is_set(dot.is_async), "a dot is synchronous", dot)
         demand(isinstance(dot.a.type, ttg.MemDescType), "an operand is in registers", dot)
         limit = dot.max_num_imprecise_acc.value.data
         sums_in_parts = 0 < limit <= ttg.memdesc_of(dot.a).get_shape()[1]
@@ -141,14 +142,11 @@ def _resets(handed_on: SSAValue, value: SSAValue, loop: scf.ForOp) -> bool:
     if not isinstance(select, arith.SelectOp) or not handed_on.has_one_use():
         return False
     other = (select.lhs if select.rhs is value else select.rhs).owner
-    return (
-        select.cond.type == i1
-        and value in (select.lhs, select.rhs)
-        and isinstance(other, arith.ConstantOp)
-        and not loop.is_ancestor(other)
-        and isinstance(other.value, DenseIntOrFPElementsAttr)
-        and not any(other.value.data.data)
-    )
+    if not isinstance(other, arith.ConstantOp) or loop.is_ancestor(other):
+        return False
+    zeros = other.properties["value"]
+    is_zero = isinstance(zeros, DenseIntOrFPElementsAttr) and not any(zeros.data.data)
+    return is_zero and select.cond.type == i1 and value in (select.lhs, select.rhs)
 
 
 def _buffers(

@@ -88,7 +88,7 @@ class _Carried(NamedTuple):
 
 def first_parity(phase: SSAValue, nest: Nest) -> int | None:
     """The first value of a phase, if it flips with each trip of the nest's innermost loop."""
-    state = {
+    state: dict[SSAValue, int] = {
         argument: start
         for argument in nest[0].body.block.args[1:]
         if (start := _start_of(argument, nest)) is not None

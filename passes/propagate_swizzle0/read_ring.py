@@ -190,7 +190,7 @@ def _feed_views(
 def _remove_register_trip(feed: Feed, rewriter: PatternRewriter) -> None:
     routes, stagings = feed.routes.values(), feed.stagings.values()
     steps = [*feed.routes, *(op for route in routes for op in route.steps)]
-    gone = {result for op in steps for result in op.results}
+    gone: set[SSAValue] = {result for op in steps for result in op.results}
     gone.update(name for staging in stagings for name in staging.names)
     holders = [op for staging in stagings for op in staging.holders]
     holders += (op for route in routes for op in route.waits)

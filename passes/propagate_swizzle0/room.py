@@ -33,9 +33,11 @@ class Room:
         self._first = {op: position for position, op in enumerate(ops)}
         self._last = dict(self._first)
         for op in reversed(ops):
-            if (parent := op.parent_op()) in self._last:
+            if (parent := op.parent_op()) is not None and parent in self._last:
                 self._last[parent] = max(self._last[parent], self._last[op])
-        self._lives = {op: self._life(op) for op in ops if isinstance(op, ttg.LocalAllocOp)}
+        self._lives: dict[Operation, Claim] = {
+            op: self._life(op) for op in ops if isinstance(op, ttg.LocalAllocOp)
+        }
         buffers = _profile(list(self._lives.values()), len(ops))
         scratch = [claim for op in ops for claim in self._scratch(op)]
         self._held = _profile([*self._lives.values(), *scratch], len(ops))

@@ -9,10 +9,11 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects import arith, ttg, ttng
 from ...dialects.encodings import SwizzledSharedEncodingAttr
-from ...dialects.tt.constraints import i32_attr
+from ...dialects.tt.constraints import i32_attr, is_set
 from .routes import Mma
 
-Dot, Wait = ttng.WarpGroupDotOp, ttng.WarpGroupDotWaitOp
+Dot = ttng.WarpGroupDotOp
+Wait = ttng.WarpGroupDotWaitOp
 
 
 def wait_for_dots(
@@ -41,7 +42,7 @@ def wait_at_once(mma: Mma, rewriter: PatternRewriter) -> None:
     if isinstance(mma, ttng.WarpGroupDotOp):
         if isinstance(mma.next_op, ttng.WarpGroupDotWaitOp):
             set_pendings(mma.next_op, 0)
-        elif mma.is_async is not None and mma.is_async.value.data:
+        elif is_set(mma.is_async):
             buffers = [v for v in (mma.a, mma.b) if isinstance(v.type, ttg.MemDescType)]
             wait_for_dots([mma.d], buffers, InsertPoint.after(mma), rewriter)
         return
