@@ -19,7 +19,7 @@ from ..analysis.program import Program, enclosing_function, is_kernel, is_privat
 from ..dialects import effects as fx
 from ..syntax.diagnostics import remark, remarks_wanted
 from .support.ordering_ops import Speller
-from .support.ordering_remarks import pair, pair_notes
+from .support.ordering_remarks import in_order_of_text, pair, pair_notes
 
 # How welcome a place is. Ahead of the barrier or signal that leads to the async op, every
 # accessing thread fences for itself, which is the one order that the ISA vouches for.
@@ -36,6 +36,7 @@ class InsertProxyFences(ModulePass):
         default=False, metadata={"help": "drop the existing fences first, and place all anew"}
     )
 
+    @in_order_of_text()
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         program = Program()
         if self.replace:

@@ -25,7 +25,7 @@ from ..analysis.ordering.rules import Conflict, Facts, Rules, Stage
 from ..analysis.program import Program, is_triton
 from ..dialects import effects as fx
 from ..syntax.diagnostics import remark, remarks_wanted
-from .support.ordering_remarks import explain_kept, explain_removed
+from .support.ordering_remarks import explain_kept, explain_removed, in_order_of_text
 
 # A change can make another possible, but hardly ever more than once.
 _MAX_ROUNDS = 4
@@ -44,6 +44,7 @@ class MinimizeSync(ModulePass):
         metadata={"help": "let LLVM vectorize a Triton loop once its last barrier is gone"},
     )
 
+    @in_order_of_text()
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         program = Program()
         kept: dict[Operation, Conflict | str] = {}
@@ -95,7 +96,7 @@ class _Decisions:
 
 
 class _Move(NamedTuple):
-    """The barriers of a loop give way to a copy of `model` in front of `after_loop`."""
+    """The barriers of a loop give way to one of them, `model`, in front of `after_loop`."""
 
     barriers: list[Operation]
     model: Operation
@@ -173,11 +174,12 @@ def _have_freed_each_other(fences: _Decisions, barriers: _Decisions) -> bool:
 def _change(fences: _Decisions, barriers: _Decisions, moves: list[_Move]) -> None:
     barriers.explain("barrier")
     for move in moves:
-        Rewriter.insert_op(move.model.clone(), InsertPoint.before(move.after_loop))
-    sunk = [op for move in moves for op in move.barriers]
-    for op in sunk:
-        remark(op, "barrier sunk to after its loop: nothing inside the loop conflicts")
-    for op in (*fences.removed, *barriers.removed, *sunk):
+        for op in move.barriers:
+            remark(op, "barrier sunk to after its loop: nothing inside the loop conflicts")
+        move.model.detach()
+        Rewriter.insert_op(move.model, InsertPoint.before(move.after_loop))
+    merged = (op for move in moves for op in move.barriers if op is not move.model)
+    for op in (*fences.removed, *barriers.removed, *merged):
         Rewriter.erase_op(op)
 
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from heapq import heappop, heappush
 
 from .graph import Act, Node
-from .rules import Conflict, Facts, Rules
+from .lifetimes import Lifetimes
+from .rules import Conflict, Fact, Facts, Rules
 
 # A node tells this many facts apart. Any more are taken to touch all of their memory, which
 # bounds the work for each node, and so keeps the whole linear.
 _MAX_FACTS = 128
+_FEW_FACTS = 12
 # Trials that fail leave nothing behind to build on, so they get this many steps for each node.
 _STEPS_PER_NODE = 64
 
@@ -28,6 +30,7 @@ class Flow:
         self._leaked: dict[Node, Facts] = {}
         """Facts that get here only because something was taken away. They conflict with nothing."""
         self._budget = _STEPS_PER_NODE * len(self._nodes)
+        self._lifetimes = Lifetimes(rules.graph)
         self._solve()
 
     def act(self, node: Node) -> Act | None:
@@ -57,18 +60,15 @@ class Flow:
         for node in nodes:
             queue.send(node, self.released(node))
         self._acts |= changes
-        added: list[tuple[Facts, Facts]] = []
+        undo: dict[Node, Facts] = {}
         for node, facts in queue:
-            known = self._leaked.setdefault(node, {})
-            if not (new := self._admit(known, facts)):
+            undo.setdefault(node, self._leaked.get(node, {}))
+            if not (new := self._admit(self._leaked, node, facts)):
                 continue
-            added.append((known, new))
             if node.touches and (conflict := self.rules.conflict(node, new)):
-                self._budget -= len(added)
+                self._budget -= len(undo)
                 self._acts |= before
-                for known, new in added:
-                    for fact in new:
-                        del known[fact]
+                self._leaked |= undo
                 return conflict
             queue.send(node, self.rules.step(self.act(node), node, new))
         return None
@@ -87,16 +87,21 @@ class Flow:
                 issued = (fact for touch in node.touches for fact in self.rules.issued(touch))
                 queue.send(node, dict.fromkeys(issued, node.op))
         for node, facts in queue:
-            if new := self._admit(self._original.setdefault(node, {}), facts):
+            if new := self._admit(self._original, node, facts):
                 queue.send(node, self.rules.step(self.act(node), node, new))
 
-    def _admit(self, known: Facts, facts: Facts) -> Facts:
-        """Adds `facts` to `known`, and gives those that are news."""
+    def _admit(self, store: dict[Node, Facts], node: Node, facts: Facts) -> Facts:
+        """Records `facts`, and gives those that are news. Nodes share sets, so none is changed."""
+        known = store.get(node, {})
+        if len(facts) > _FEW_FACTS and node.touches:
+            at = self._lifetimes.at
+            facts = {Fact(at(node, f.touch), f.stage, f.commits): op for f, op in facts.items()}
         new = {fact: op for fact, op in facts.items() if fact not in known} if known else facts
         if len(known) + len(new) > _MAX_FACTS:
             coarse = ((self.rules.coarse(fact), op) for fact, op in new.items())
             new = {fact: op for fact, op in coarse if fact not in known}
-        known.update(new)
+        if new:
+            store[node] = known | new if known else new
         return new
 
 

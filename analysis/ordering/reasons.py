@@ -35,7 +35,7 @@ class Reasons:
                 for fact, source in facts.items():
                     self.excuses.setdefault(flow.rules.verdict(fact, touch), (source, node.op))
             act = flow.act(node)
-            facts = flow.rules.step(act, node, facts)
-            if not facts and self.stand_in is None and isinstance(act, fx.Barrier | fx.Fence):
-                self.stand_in = node
+            before, facts = facts, flow.rules.step(act, node, facts)
+            if len(facts) < len(before) and isinstance(act, fx.Barrier | fx.Fence):
+                self.stand_in = self.stand_in or node
             pending += ((after, facts) for after in node.successors)

@@ -1,6 +1,8 @@
 """Puts into words what a barrier or a proxy fence orders, or why it orders nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from math import inf
 
 from xdsl.ir import Operation
 
@@ -8,7 +10,7 @@ from ...analysis.ordering.graph import Mode, Touch
 from ...analysis.ordering.reasons import Reasons
 from ...analysis.ordering.rules import Conflict, Stage, Verdict
 from ...dialects import effects as fx
-from ...syntax.diagnostics import remark
+from ...syntax.diagnostics import collect, remark, remarks_wanted, report
 
 _MEMORIES = {fx.Space.SHARED: "", fx.Space.TENSOR: "tensor-memory ", fx.Space.GLOBAL: "global "}
 _ORDER = {
@@ -21,6 +23,15 @@ _EXCUSES = {
     Verdict.MBARRIER: "the mbarrier itself orders {} and {}",
     Verdict.READS: "{} and {} only read",
 }
+
+
+@contextmanager
+def in_order_of_text() -> Generator[None]:
+    """Holds diagnostics back, since passes decide in an order that means nothing to a reader."""
+    with collect(remarks=remarks_wanted()) as held:
+        yield
+    for each in sorted(held, key=lambda each: each.position.line if each.position else inf):
+        report(each)
 
 
 def name_of(op: Operation) -> str:

@@ -1,0 +1,100 @@
+// RUN: warploom-opt %s --insert-barriers --verify-diagnostics | FileCheck %s
+
+!tile = memref<128x16xf16, 3>
+!map = !nvgpu.tensormap.descriptor<tensor = !tile, swizzle = none, l2promo = none, oob = zero, interleave = none>
+!bars = !nvgpu.mbarrier.group<memorySpace = #gpu.address_space<workgroup>, num_barriers = 1>
+gpu.module @kernels {
+memref.global "private" @tile : !tile
+
+// A barrier for what one thread does goes where all threads pass.
+// CHECK-LABEL: @outside_the_branch(
+// CHECK: memref.store
+// CHECK-NEXT: gpu.barrier
+// CHECK-NEXT: scf.if
+// CHECK-NOT: gpu.barrier
+gpu.func @outside_the_branch() kernel attributes {known_block_size = array<i32: 128, 1, 1>} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1.0 : f16
+  %thread = gpu.thread_id x
+  %tile = memref.get_global @tile : !tile
+  %first = arith.cmpi eq, %thread, %c0 : index
+  memref.store %one, %tile[%thread, %c0] : !tile
+  scf.if %first {
+    %x = memref.load %tile[%c1, %c0] : !tile
+  }
+  gpu.return
+}
+
+// Likewise in cf, where threads meet again after the branch.
+// CHECK-LABEL: @in_cf(
+// CHECK: memref.store
+// CHECK-NEXT: gpu.barrier
+// CHECK-NEXT: cf.cond_br
+// CHECK-NOT: gpu.barrier
+// CHECK: ^bb2:
+// CHECK-NEXT: gpu.barrier
+// CHECK-NEXT: memref.store
+gpu.func @in_cf() kernel attributes {known_block_size = array<i32: 128, 1, 1>} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1.0 : f16
+  %thread = gpu.thread_id x
+  %tile = memref.get_global @tile : !tile
+  %first = arith.cmpi eq, %thread, %c0 : index
+  memref.store %one, %tile[%thread, %c0] : !tile
+  cf.cond_br %first, ^bb1, ^bb2
+^bb1:
+  %x = memref.load %tile[%c1, %c0] : !tile
+  cf.br ^bb2
+^bb2:
+  memref.store %one, %tile[%thread, %c0] : !tile
+  gpu.return
+}
+
+// An mbarrier is set up before others use it. Its wait then needs no barrier.
+// CHECK-LABEL: @mbarrier(
+// CHECK: mbarrier.init
+// CHECK-NOT: gpu.barrier
+// CHECK: tma.async.load
+// CHECK-NEXT: gpu.barrier
+// CHECK-NEXT: try_wait
+// CHECK-NEXT: memref.load
+gpu.func @mbarrier(%raw: !llvm.ptr) kernel attributes {known_block_size = array<i32: 128, 1, 1>} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c128 = arith.constant 128 : index
+  %even = arith.constant false
+  %thread = gpu.thread_id x
+  %tile = memref.get_global @tile : !tile
+  %full = nvgpu.mbarrier.create -> !bars
+  %map = builtin.unrealized_conversion_cast %raw : !llvm.ptr to !map
+  %first = arith.cmpi eq, %thread, %c0 : index
+  nvgpu.mbarrier.init %full[%c0], %c1, predicate = %first : !bars
+  nvgpu.tma.async.load %map[%c0, %c0], %full[%c0] to %tile, predicate = %first : !map, !bars -> !tile
+  nvgpu.mbarrier.try_wait.parity %full[%c0], %even, %c128 : !bars
+  %x = memref.load %tile[%c1, %c0] : !tile
+  gpu.return
+}
+
+// A barrier under a condition that threads disagree on would hang, so the pair is reported.
+// CHECK-LABEL: @no_place(
+// CHECK-NOT: gpu.barrier
+gpu.func @no_place() kernel attributes {known_block_size = array<i32: 128, 1, 1>} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  %one = arith.constant 1.0 : f16
+  %thread = gpu.thread_id x
+  %tile = memref.get_global @tile : !tile
+  %some = arith.cmpi ult, %thread, %c64 : index
+  scf.if %some {
+    // expected-note @below {{the earlier of the pair}}
+    memref.store %one, %tile[%thread, %c0] : !tile
+    // expected-warning @below {{no barrier can order the write of 'memref.store' before the read of 'memref.load'}}
+    // expected-note @below {{the later of the pair}}
+    %x = memref.load %tile[%c1, %c0] : !tile
+  }
+  gpu.return
+}
+}
