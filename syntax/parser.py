@@ -180,6 +180,9 @@ class SourceParser(ScopeParser):
         self._state.dialect_stack.append(op_class.dialect_name())
         if generic_name is not None:
             op = self._parse_generic_operation(op_class)
+            # An op may want to note which release's custom form it should be printed in.
+            if (after_generic_parse := getattr(op, "after_generic_parse", None)) is not None:
+                after_generic_parse(self)
         else:
             op = op_class.parse(self)
             op.location = self.parse_optional_location() or op.location
