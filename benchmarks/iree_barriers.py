@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Compares warploom's IREE passes with IREE's own, on dumps of many programs and targets.
 
 For each dispatch it checks that every dump round-trips, that each pass leaves as many barriers as

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, cast
 
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, i64
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, i1, i64
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -46,6 +46,14 @@ class YieldOp(YieldLike):
     name = "iree_linalg_ext.yield"
     arguments = var_operand_def()
     traits = traits_def(IsTerminator(), Pure())
+
+
+class _IntoOutput(DestinationOp):
+    output = operand_def()
+
+    @property
+    def destinations(self) -> Sequence[SSAValue]:
+        return (self.output,)
 
 
 @irdl_custom_directive
@@ -98,7 +106,7 @@ def _padding(side: str) -> str:
 
 
 @irdl_op_definition
-class Im2colOp(DestinationOp):
+class Im2colOp(_IntoOutput):
     """Gathers the windows of a convolution into the rows of a matrix."""
 
     name = "iree_linalg_ext.im2col"
@@ -142,12 +150,8 @@ class Im2colOp(DestinationOp):
         " (`->` type($res)^)?"
     )
 
-    @property
-    def destinations(self) -> Sequence[SSAValue]:
-        return (self.output,)
 
-
-class _MappedCopy(DestinationOp):
+class _MappedCopy(_IntoOutput):
     """A copy whose region maps the indices of one side to those of the other."""
 
     input = operand_def()
@@ -158,10 +162,6 @@ class _MappedCopy(DestinationOp):
         "attr-dict $input `into` $output $transformation"
         " `:` type($input) `into` type($output) (`->` type($res)^)?"
     )
-
-    @property
-    def destinations(self) -> Sequence[SSAValue]:
-        return (self.output,)
 
 
 @irdl_op_definition
@@ -174,8 +174,59 @@ class MapLoadOp(_MappedCopy):
     name = "iree_linalg_ext.map_load"
 
 
+_OPERANDS = "`ins` `(` $inputs `:` type($inputs) `)` `outs` `(` $output `:` type($output) `)`"
+
+
+class _Indexed(_IntoOutput):
+    """The inputs are the data, the indices and perhaps a mask."""
+
+    inputs = var_operand_def()
+    output = operand_def()
+    res = var_result_def()
+    dimension_map = prop_def(I64_ARRAY)
+
+
 @irdl_op_definition
-class AttentionOp(Respelled, DestinationOp):
+class GatherOp(_Indexed):
+    name = "iree_linalg_ext.gather"
+    assembly_format = (
+        f"attr-dict `dimension_map` `=` $dimension_map {_OPERANDS} (`->` type($res)^)?"
+    )
+
+
+@irdl_op_definition
+class ScatterOp(_Indexed):
+    name = "iree_linalg_ext.scatter"
+    unique_indices = prop_def(IntegerAttr.constr(i1))
+    combiner = region_def("single_block")
+    assembly_format = (
+        "attr-dict `dimension_map` `=` $dimension_map `unique_indices` `(` $unique_indices `)`"
+        f" {_OPERANDS} $combiner (`->` type($res)^)?"
+    )
+
+
+@irdl_op_definition
+class ScanOp(DestinationOp):
+    name = "iree_linalg_ext.scan"
+    input = operand_def()
+    outputs = var_operand_def()
+    res = var_result_def()
+    dimension = prop_def(IntegerAttr.constr(i64))
+    inclusive = prop_def(IntegerAttr.constr(i1))
+    combiner = region_def("single_block")
+    assembly_format = (
+        "attr-dict `dimension` `(` $dimension `)` `inclusive` `(` $inclusive `)`"
+        " `ins` `(` $input `:` type($input) `)` `outs` `(` $outputs `:` type($outputs) `)`"
+        " $combiner (`->` type($res)^)?"
+    )
+
+    @property
+    def destinations(self) -> Sequence[SSAValue]:
+        return self.outputs
+
+
+@irdl_op_definition
+class AttentionOp(Respelled, _IntoOutput):
     """The inputs are the queries, keys, values, scale and perhaps a mask."""
 
     name = "iree_linalg_ext.attention"
@@ -187,14 +238,7 @@ class AttentionOp(Respelled, DestinationOp):
     score_modifier = region_def("single_block")
     MOVED: ClassVar = ("indexing_maps", "decomposition_config")
     STYLE: ClassVar = Style.ANGLES
-    FORMAT: ClassVar = (
-        "attr-dict `ins` `(` $inputs `:` type($inputs) `)` `outs` `(` $output `:` type($output) `)`"
-        " $score_modifier (`->` type($res)^)?"
-    )
-
-    @property
-    def destinations(self) -> Sequence[SSAValue]:
-        return (self.output,)
+    FORMAT: ClassVar = f"attr-dict {_OPERANDS} $score_modifier (`->` type($res)^)?"
 
 
 DIALECT = dialect_of("iree_linalg_ext", globals())

@@ -132,7 +132,7 @@ def _tensor_touches(op: Operation) -> Iterator[Touch]:
     """A region that writes into a tensor relies on its first barrier to wait for its readers."""
     if isinstance(op, BarrierRegionOp):
         for value, argument in zip(op.inputs, op.body.block.args, strict=True):
-            if is_tensor(value.type):
+            if is_tensor(value.type) and not value.has_one_use():
                 yield Touch(find_writer(argument) is not None, fx.Space.NONE, value)
 
 

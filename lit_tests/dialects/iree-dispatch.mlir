@@ -3,7 +3,7 @@
 // linalg and IREE's own dialects print back byte for byte.
 // This is the spelling of iree-opt 3.14 (LLVM 24).
 module {
-  func.func @f(%arg0: tensor<4x4xf16>, %arg1: tensor<4x4xf32>, %arg2: f32, %arg3: index, %arg4: memref<4x4xf32>, %arg5: tensor<4xf32>, %arg6: tensor<2x2x2x2xf32>, %arg7: tensor<1x4x4x1xf32>, %arg8: tensor<1x1x1x1xf32>, %arg9: tensor<4x4xi32>, %arg10: vector<4xf32>, %arg11: vector<4xindex>, %arg12: i64, %arg13: tensor<1x1xf32>, %arg14: tensor<1x4x1xf32>) {
+  func.func @f(%arg0: tensor<4x4xf16>, %arg1: tensor<4x4xf32>, %arg2: f32, %arg3: index, %arg4: memref<4x4xf32>, %arg5: tensor<4xf32>, %arg6: tensor<2x2x2x2xf32>, %arg7: tensor<1x4x4x1xf32>, %arg8: tensor<1x1x1x1xf32>, %arg9: tensor<4x4xi32>, %arg10: vector<4xf32>, %arg11: vector<4xindex>, %arg12: i64, %arg13: tensor<1x1xf32>, %arg14: tensor<1x4x1xf32>, %arg15: tensor<4xi32>) {
     %0 = linalg.copy {tag} ins(%arg0 : tensor<4x4xf16>) outs(%arg1 : tensor<4x4xf32>) -> tensor<4x4xf32>
     %1 = linalg.copy {cast = #linalg.type_fn<cast_unsigned>} ins(%arg9 : tensor<4x4xi32>) outs(%arg1 : tensor<4x4xf32>) -> tensor<4x4xf32>
     linalg.fill {tag} ins(%arg2 : f32) outs(%arg4 : memref<4x4xf32>)
@@ -26,7 +26,7 @@ module {
       }
     %7 = linalg.generic {doc = "d", indexing_maps = [affine_map<(d0, d1) -> (d0, d1)>], iterator_types = ["parallel", "parallel"]} outs(%arg1 : tensor<4x4xf32>) attrs =  {tag} {
     ^bb0(%out: f32):
-      %29 = linalg.index 0 {tag} : index
+      %32 = linalg.index 0 {tag} : index
       linalg.yield %arg2 {tag} : f32
     } -> tensor<4x4xf32>
     %pack = linalg.pack %arg1 padding_value(%arg2 : f32) outer_dims_perm = [1, 0] inner_dims_pos = [0, 1] inner_tiles = [2, 2] into %arg6 {tag} : tensor<4x4xf32> -> tensor<2x2x2x2xf32>
@@ -59,17 +59,26 @@ module {
     %24 = iree_gpu.barrier_region {
       iree_gpu.yield {tag} %arg2 : f32
     } {tag} : f32
-    %25 = scf.forall (%arg15) in (4) shared_outs(%arg16 = %arg5) -> (tensor<4xf32>) {
+    %25 = scf.forall (%arg16) in (4) shared_outs(%arg17 = %arg5) -> (tensor<4xf32>) {
       scf.forall.in_parallel {
-        iree_gpu.coalesced_gather_dma %arg5[%arg11] into %arg16 lane(%arg15) in_bounds [true] {tag} : tensor<4xf32>, vector<4xindex>, tensor<4xf32>, index
+        iree_gpu.coalesced_gather_dma %arg5[%arg11] into %arg17 lane(%arg16) in_bounds [true] {tag} : tensor<4xf32>, vector<4xindex>, tensor<4xf32>, index
       }
     }
     %26 = iree_gpu.coalesced_gather_dma %arg5 into %arg5 lane(%arg3) : tensor<4xf32>, tensor<4xf32>, index -> tensor<4xf32>
     %27 = iree_linalg_ext.im2col strides = [1, 1] dilations = [1, 1] kernel_size = [1, 1] offsets = [0, %arg3, 0] output_sizes = [[1], [6, 6], [1, 1, 1]] batch_pos = [0] m_pos = [1, 2] k_pos = [3] input_k_perm = [0, 1, 2] output_perm = [0, 1, 2] input_pad_low = [0, 1, 1, 0] input_pad_high = [0, 1, %arg3, 0] pad_value(%arg2 : f32) ins(%arg7 : tensor<1x4x4x1xf32>) outs(%arg14 : tensor<1x4x1xf32>) -> tensor<1x4x1xf32>
     %28 = iree_linalg_ext.map_load %arg5 into %arg5 {
-    ^bb0(%arg15: index):
-      iree_linalg_ext.yield %arg15, %arg2 : index, f32
+    ^bb0(%arg16: index):
+      iree_linalg_ext.yield %arg16, %arg2 : index, f32
     } : tensor<4xf32> into tensor<4xf32> -> tensor<4xf32>
+    %29 = iree_linalg_ext.gather dimension_map = [0] ins(%arg1, %arg15 : tensor<4x4xf32>, tensor<4xi32>) outs(%arg1 : tensor<4x4xf32>) -> tensor<4x4xf32>
+    %30 = iree_linalg_ext.scatter dimension_map = [0] unique_indices(true) ins(%arg1, %arg15 : tensor<4x4xf32>, tensor<4xi32>) outs(%arg1 : tensor<4x4xf32>) {
+    ^bb0(%arg16: f32, %arg17: f32):
+      iree_linalg_ext.yield %arg16 : f32
+    } -> tensor<4x4xf32>
+    %31:2 = iree_linalg_ext.scan dimension(1) inclusive(true) ins(%arg1 : tensor<4x4xf32>) outs(%arg1, %arg5 : tensor<4x4xf32>, tensor<4xf32>) {
+    ^bb0(%arg16: f32, %arg17: f32):
+      iree_linalg_ext.yield %arg16 : f32
+    } -> tensor<4x4xf32>, tensor<4xf32>
     return
   }
 }
