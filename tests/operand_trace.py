@@ -14,7 +14,7 @@ _MMAS = (ttng.WarpGroupDotOp, ttng.TCGen5MMAOp, ttng.TCGen5MMAScaledOp)
 
 
 def trace(module, **arguments):
-    """The digests of A and B for each MMA that runs. Integer arguments are given by position."""
+    """The digests of A and B for each 16 steps along K of each MMA. Integer arguments are given by position."""
     function = next(op for op in module.walk() if op.name == "tt.func")
     given = {int(name.removeprefix("arg")): value for name, value in arguments.items()}
     values = {argument: given.get(argument.index, argument.index) for argument in function.args}
@@ -24,7 +24,7 @@ def trace(module, **arguments):
 
 
 def _digest(array):
-    return None if array is None else (array.shape, zlib.crc32(np.ascontiguousarray(array)))
+    return array.shape, zlib.crc32(np.ascontiguousarray(array))
 
 
 class _Run:
@@ -69,7 +69,7 @@ class _Run:
 
     def _wait(self, op, operands):
         if op.pred is None or self.values[op.pred]:
-            while self.phases[operands[0].ctypes.data] == operands[1]:
+            while self.phases[operands[0].ctypes.data] == operands[1] & 1:
                 yield "blocked"
             yield "passed"
 
@@ -85,7 +85,9 @@ class _Run:
         if isinstance(op, arith.Elementwise):
             return op.evaluate(*operands) if all(type(v) is int for v in operands) else None
         if isinstance(op, _MMAS):
-            self.operands.append((_digest(operands[0]), _digest(operands[1])))
+            a, b = operands[:2]
+            for k in range(0, len(b), 16):
+                self.operands.append((_digest(a[:, k : k + 16]), _digest(b[k : k + 16])))
             for barrier in getattr(op, "barriers", ()):
                 self._arrive(self.values[barrier])
             return None

@@ -12,11 +12,10 @@ from judges import CORPUS, needs_shared, needs_triton
 from xdsl.dialects.builtin import TensorType, f16
 from xdsl.parser import Parser
 
-from warploom.dialects import encodings, ttg
+from warploom.dialects import encodings
 from warploom.dialects.encodings import to_linear_layout, views
 from warploom.dialects.registry import new_context
 from warploom.layouts import NoLayout
-from warploom.syntax.text import parse
 
 ANY = laid_out(distributed) | laid_out(shared) | laid_out(lambda _: tensor_memory())
 

@@ -16,7 +16,7 @@ from ...dialects.encodings import NVMMASharedEncodingAttr, to_linear_layout
 from ...layouts import LinearLayout, NoLayout
 from ...layouts.shared import SWIZZLE_WIDTHS, TMA_BOX_LIMIT, tma_box
 from ...syntax.diagnostics import remark
-from .refusal import Refusal, demand
+from ..support.refusal import Refusal, demand
 from .structure import copies_by, users
 
 _MAX_RANK = 5

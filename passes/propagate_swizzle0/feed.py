@@ -10,9 +10,9 @@ from ...dialects.encodings import NVMMASharedEncodingAttr, SharedLinearEncodingA
 from ...layouts import LinearLayout
 from ...layouts.core_matrices import contiguous_axis
 from ...layouts.shared import SWIZZLE_WIDTHS
+from ..support.refusal import Refusal, demand, existing
 from .descriptors import Descriptor, written_layout
 from .placement import Placement
-from .refusal import Refusal, demand, existing
 from .routes import Mma, Reader, Route, Staging, Store, route_of, staging_of
 from .spare_slot import Refill
 from .structure import allocation_of, ancestors, is_true, names_of, partition_of, preceding, users

@@ -12,8 +12,8 @@ from ...dialects.encodings import NVMMASharedEncodingAttr, SharedLinearEncodingA
 from ...layouts import LinearLayout
 from ...layouts.shared import SWIZZLE_WIDTHS
 from ...syntax.diagnostics import remark
+from ..support.refusal import Refusal, demand, existing, explained
 from .descriptors import Descriptor, tma_encoding, written_layout
-from .refusal import Refusal, demand, existing, explained
 from .routes import Store, route_of, staging_of
 from .structure import erase_unused
 

@@ -17,8 +17,8 @@ from xdsl.ir import Operation
 from ...analysis.control import is_choice
 from ...dialects import arith, ttg, ttng
 from ...dialects import effects as fx
+from ..support.refusal import demand
 from .feed import Feed, Operand, Ring
-from .refusal import demand
 from .routes import Mma
 from .structure import (
     ancestor_in,

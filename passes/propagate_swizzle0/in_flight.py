@@ -14,7 +14,7 @@ from ...dialects import arith, scf, ttg
 from ...dialects import effects as fx
 from ...dialects.tt.constraints import is_set
 from ...syntax.diagnostics import remark
-from .refusal import Refusal, demand, explained
+from ..support.refusal import Refusal, demand, explained
 from .room import Rooms
 from .spare_slot import Refill, add_spare_slot, can_take_spare_slot
 from .structure import ancestor_in, carry, following, partition_of, users

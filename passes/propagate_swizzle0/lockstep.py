@@ -8,7 +8,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import arith, scf, ttg
-from .refusal import Refusal, demand
+from ..support.refusal import Refusal, demand
 from .structure import ancestors, append_results, append_yielded, partition_of, uncaptured
 
 Nest = list[scf.ForOp]

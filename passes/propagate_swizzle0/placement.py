@@ -11,7 +11,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from ...dialects import tt, ttg
 from ...layouts import LinearLayout
 from ...layouts.core_matrices import as_transpose
-from .refusal import demand
+from ..support.refusal import demand
 
 
 class Placement(NamedTuple):

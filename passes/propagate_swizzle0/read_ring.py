@@ -10,10 +10,10 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ...dialects import ttg, ttng
 from ...layouts import LinearLayout
 from ...syntax.diagnostics import remark
+from ..support.refusal import demand, explained
 from .descriptors import retype
 from .feed import Feed, Operand, Ring, is_filled_by_tma
 from .holds import Holds
-from .refusal import demand, explained
 from .relay import Relay
 from .room import Claim, Rooms
 from .routes import Mma, feeds_mma, route_of

@@ -18,9 +18,9 @@ from xdsl.pattern_rewriter import PatternRewriter
 from ...analysis.accesses import accesses_of
 from ...dialects import effects as fx
 from ...dialects import ttg, ttng
+from ..support.refusal import Refusal, demand
 from .feed import Feed
 from .lockstep import Copier, first_parity, nest_around, run_alike, specialization_of
-from .refusal import Refusal, demand
 from .structure import allocation_of, erase_unused, is_true, names_of, partition_of, users
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...dialects import tt, ttg, ttng
-from .refusal import Refusal
+from ..support.refusal import Refusal
 from .structure import allocation_of
 
 Mma = ttng.WarpGroupDotOp | ttng.TCGen5MMAOp | ttng.TCGen5MMAScaledOp

@@ -1,4 +1,4 @@
-"""How a pattern gives up before it has changed anything."""
+"""How a rewrite gives up before it has changed anything."""
 
 from collections.abc import Generator
 from contextlib import contextmanager
