@@ -1,14 +1,16 @@
 """Replaces an epilogue by its pieces, as a recipe says."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any, cast
 
 from xdsl.builder import Builder
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
+from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, IntegerAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import arith, tt, ttg, ttng
+from ...dialects.tt.types import shape_of
 from .buffers import piece_of_buffer, separate_store
 from .recipe import COLUMNS, Recipe, Step
 from .tiles import convert, join, split
@@ -122,10 +124,10 @@ class _Emitter:
         if step.axis is not None:
             _narrow_attributes(copy, step.axis, index * width, width)
         if isinstance(copy, arith.ConstantOp):
-            splat = cast(Any, copy.value)
-            copy.value = DenseIntOrFPElementsAttr.from_list(
-                cast(Any, type), [splat.get_values()[0]]
-            )
+            # By its bytes, so that a NaN or an 8-bit float stays exactly what it was.
+            data = cast(Any, copy.value).data.data
+            share = len(data) * prod(shape_of(type)) // prod(shape_of(step.value.type))
+            copy.value = DenseIntOrFPElementsAttr(cast(Any, type), BytesAttr(data[:share]))
         return copy.results[0]
 
     def repeat(
