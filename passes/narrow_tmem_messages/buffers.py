@@ -9,7 +9,8 @@ from ...dialects import arith, encodings, tt, ttg, ttng
 from ...dialects import effects as fx
 from ...dialects.tt.types import bitwidth
 from ...layouts.gf2 import powers_below
-from .tiles import Refusal, known, piece_shape
+from ..support.refusal import Refusal, existing
+from .tiles import piece_shape
 
 
 def piece_of_buffer(
@@ -48,9 +49,10 @@ def _check_tensor_memory(type: ttg.MemDescType, width: int, release: tt.Release)
 
 
 def _check_shared_memory(type: ttg.MemDescType, width: int) -> None:
-    if type.get_num_dims() != 2 or "offset" not in (layout := known(type.layout)).bases:
+    layout = existing(type.layout, "the buffer in shared memory has no layout")
+    if type.get_num_dims() != 2 or "offset" not in layout.bases:
         raise Refusal("the buffer in shared memory is not a plain tile")
-    places = known(layout.pseudoinvert())
+    places = existing(layout.pseudoinvert(), "the buffer lacks some elements")
     for column in powers_below(type.get_shape()[1]):
         offset, *others = places.apply(dim1=column)
         if column >= width and (offset.bit_count() != 1 or any(others)):

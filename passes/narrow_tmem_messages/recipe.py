@@ -18,10 +18,10 @@ from ...dialects import arith, encodings, tt, ttg, ttng
 from ...dialects.tt.types import encoding_of, shape_of
 from ...layouts import NoLayout
 from ...layouts.tmem_messages import Message
+from ..support.refusal import Refusal
 from .buffers import piece_type_of
 from .epilogue import Epilogue, is_pure
 from .tiles import (
-    Refusal,
     fits_in_registers,
     piece_encoding,
     piece_shape,

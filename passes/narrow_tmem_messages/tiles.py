@@ -12,26 +12,17 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import encodings, tt, ttg
 from ...dialects.tt.types import element_of, encoding_of, shape_of, tensor
-from ...layouts import LinearLayout, NoLayout
+from ...layouts import LinearLayout
 from ...layouts.gf2 import log2
 from ...layouts.linear import Basis
 from ...layouts.tiling import clip
-
-
-class Refusal(Exception):
-    """Says why a rewrite is not possible. It is raised only before the IR changes."""
-
-
-def known(layout: LinearLayout | NoLayout) -> LinearLayout:
-    if isinstance(layout, NoLayout):
-        raise Refusal(layout.reason)
-    return layout
+from ..support.refusal import Refusal, existing
 
 
 def layout_in(shape: Sequence[int], encoding: Attribute | None) -> LinearLayout:
     if not isinstance(encoding, encodings.DistributedEncoding):
         raise Refusal("a tensor has no register layout")
-    layout = known(encodings.to_linear_layout(shape, encoding))
+    layout = existing(encodings.to_linear_layout(shape, encoding), "a tensor has no layout")
     if not layout.is_permutation():
         raise Refusal("a register layout is swizzled")
     return layout.without_broadcast("register")

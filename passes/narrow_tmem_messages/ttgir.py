@@ -16,12 +16,12 @@ from ...layouts import NoLayout
 from ...layouts.gf2 import powers_below
 from ...layouts.tmem_messages import Shape
 from ...syntax.diagnostics import remark, warning
+from ..support.refusal import Refusal
 from .buffers import can_become_mutable
 from .epilogue import Epilogue, epilogues_of
 from .estimates import peak_in_one_piece, peak_in_pieces
 from .pieces import emit_pieces
 from .recipe import COLUMNS, Recipe, Setting, recipes_for
-from .tiles import Refusal
 from .warps import stack_warps
 
 NARROWEST = 8
