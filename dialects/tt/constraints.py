@@ -1,7 +1,6 @@
 """The constraints that Triton's ops put on their operands, results and attributes."""
 
 from collections.abc import Callable, Iterable, Mapping
-from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,20 +9,21 @@ from xdsl.dialects.builtin import (
     BoolAttr,
     DenseArrayBase,
     IntegerAttr,
-    IntegerType,
-    Signedness,
     UnitAttr,
+    i8,
     i32,
 )
 from xdsl.ir import Attribute
-from xdsl.irdl import AttrConstraint, InferenceContext, VerificationContext
+from xdsl.irdl import AttrConstraint, VerificationContext
 from xdsl.utils.exceptions import VerifyException
 
+from ..upstream import constraints, types
+from ..upstream.types import is_float
 from .enums import Keyword
-from .types import PointerType, as_tensor, is_float
+from .types import PointerType, as_tensor
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Kind(AttrConstraint):
     """The types that pass a test, and the words for them in diagnostics and in the reference."""
 
@@ -55,11 +55,7 @@ def scalar_or_tensor_kind(description: str, test: Callable[[Attribute], bool]) -
 
 
 def integer_of(*widths: int) -> Callable[[Attribute], bool]:
-    return lambda type: (
-        isinstance(type, IntegerType)
-        and type.width.data in widths
-        and type.signedness.data is Signedness.SIGNLESS
-    )
+    return lambda type: types.is_integer(type) and types.bit_width(type) in widths
 
 
 is_integer = integer_of(1, 4, 8, 16, 32, 64)
@@ -86,33 +82,25 @@ POINTERS = scalar_or_tensor_kind("a pointer or a tensor of pointers", _is_pointe
 TENSOR = tensor_kind("a tensor", _is_scalar)
 NUMBER_TENSOR = tensor_kind("a tensor of numbers", _is_number)
 FLOAT_TENSOR = tensor_kind("a tensor of floats", is_float)
+FLOAT_OR_BYTE_TENSOR = tensor_kind(
+    "a tensor of floats or of i8", lambda type: is_float(type) or type == i8
+)
 INTEGER_TENSOR = tensor_kind("a tensor of integers", is_integer)
 POINTER_TENSOR = tensor_kind("a tensor of pointers", _is_pointer)
 
 
-@dataclass(frozen=True)
-class Derived(AttrConstraint):
-    """A type that follows from that of the constraint variable `variable`, defined earlier."""
+class Derived(constraints.Derived):
+    """A type that follows from that of the constraint variable `variable`, and the words for it."""
 
-    description: str
-    variable: str
-    derive: Callable[[Attribute], Attribute]
+    def __init__(self, description: str, variable: str, derive: Callable[[Attribute], Attribute]):
+        super().__init__(variable, derive)
+        self.description = description
 
     def verify(self, attr: Attribute, constraint_context: VerificationContext) -> None:
-        source = constraint_context.get_variable(self.variable)
-        if source is not None and attr != (expected := self.derive(source)):
-            raise VerifyException(f"expected {self.description}, {expected}, but got {attr}")
-
-    def can_infer(self, var_constraint_names: AbstractSet[str]) -> bool:
-        return self.variable in var_constraint_names
-
-    def infer(self, context: InferenceContext) -> Attribute:
-        source = context.get_variable(self.variable)
-        assert source is not None
-        return self.derive(source)
-
-    def mapping_type_vars(self, type_var_mapping: Mapping[Any, Any]) -> Self:
-        return self
+        try:
+            super().verify(attr, constraint_context)
+        except VerifyException as error:
+            raise VerifyException(f"needs {self.description}: {error}") from None
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,16 @@ from xdsl.traits import Pure
 from ..define import irdl_op_definition
 from ..encodings import DotOperandEncodingAttr, Encoding
 from .base import TritonOp, Value, require, type_of
-from .constraints import FLOAT_TENSOR, I32_ATTR, NUMBER_TENSOR, TRUE, Case, i32_attr, is_set
+from .constraints import (
+    FLOAT_OR_BYTE_TENSOR,
+    FLOAT_TENSOR,
+    I32_ATTR,
+    NUMBER_TENSOR,
+    TRUE,
+    Case,
+    i32_attr,
+    is_set,
+)
 from .enums import InputPrecision, ScaleDotElemType
 from .release import Release, rules_of
 from .types import bitwidth, encoding_of, shape_of
@@ -110,11 +119,11 @@ class DotScaledOp(TritonOp):
     name = "tt.dot_scaled"
 
     T: ClassVar = VarConstraint("T", FLOAT_TENSOR)
-    a = operand_def(NUMBER_TENSOR)
-    b = operand_def(NUMBER_TENSOR)
+    a = operand_def(FLOAT_OR_BYTE_TENSOR)
+    b = operand_def(FLOAT_OR_BYTE_TENSOR)
     c = operand_def(T)
-    a_scale = opt_operand_def(NUMBER_TENSOR)
-    b_scale = opt_operand_def(NUMBER_TENSOR)
+    a_scale = opt_operand_def(FLOAT_OR_BYTE_TENSOR)
+    b_scale = opt_operand_def(FLOAT_OR_BYTE_TENSOR)
     a_elem_type = prop_def(Case(ScaleDotElemType))
     b_elem_type = prop_def(Case(ScaleDotElemType))
     fast_math = prop_def(BoolAttr, prop_name="fastMath")

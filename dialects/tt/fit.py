@@ -7,7 +7,7 @@ from xdsl.traits import OpTrait
 from xdsl.utils.exceptions import VerifyException
 
 from ..encodings import DistributedEncoding, Encoding
-from .context import enclosing_module, integer_attribute, num_warps
+from .context import enclosing_module, integer_attribute, num_warps, threads_per_warp
 from .release import Release, rules_of
 from .types import Tensor, TensorDescriptor, as_tensor
 
@@ -21,7 +21,7 @@ def _verify_shape(type: Tensor) -> None:
         raise VerifyException(f"the number of elements of {type} must be a power of two")
     if count > MAX_ELEMENTS:
         raise VerifyException(f"{type} has more than {MAX_ELEMENTS} elements")
-    if isinstance(encoding, Encoding):
+    if encoding.name.startswith(("ttg.", "ttng.")):
         if not isinstance(encoding, DistributedEncoding):
             raise VerifyException(f"a tensor needs a distributed layout, not #{encoding.name}")
         if encoding.rank != len(shape):
@@ -55,7 +55,7 @@ class LayoutsFit(OpTrait):
 
     def _verify_counts(self, op: Operation, module: Operation, encodings: list[Encoding]) -> None:
         warps = num_warps(op)
-        lanes = integer_attribute(module, "ttg.threads-per-warp")
+        lanes = None if warps is None else threads_per_warp(module)
         ctas = integer_attribute(module, "ttg.num-ctas")
         for encoding in encodings:
             if isinstance(encoding, DistributedEncoding):

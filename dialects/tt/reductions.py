@@ -21,11 +21,12 @@ from xdsl.traits import HasParent, IsTerminator, Pure, RecursiveMemoryEffect
 
 from .. import effects as fx
 from ..define import irdl_op_definition
+from ..upstream.types import with_element
 from .base import TritonOp, Value, require, require_same_encoding, require_same_shape, type_of
 from .constraints import I32_ATTR, INTEGER_TENSOR, TENSOR, VALUE, Derived, i32_attr
 from .inference import reduced
 from .scratch import exchange_along, possible_exchange
-from .types import element_of, encoding_of, mask_of, shape_of, with_element
+from .types import element_of, encoding_of, mask_of, shape_of
 
 
 class RegionReturnOp(TritonOp):

@@ -11,7 +11,6 @@ from xdsl.dialects.builtin import (
     ShapedType,
     StringAttr,
     TensorType,
-    _FloatType,  # pyright: ignore[reportPrivateUsage]
     i1,
 )
 from xdsl.ir import Attribute, Data, ParametrizedAttribute, SSAValue, TypeAttribute
@@ -22,6 +21,7 @@ from xdsl.utils.exceptions import VerifyException
 from ...layouts.linear import LinearLayout, NoLayout
 from ..define import irdl_attr_definition
 from ..encodings import to_linear_layout
+from ..upstream.types import is_float, with_element
 from .enums import AddressSpace
 
 Tensor = TensorType[Attribute]
@@ -60,16 +60,6 @@ def layout_of(type: Attribute) -> LinearLayout | NoLayout:
 
 def tensor(shape: Iterable[int], element: Attribute, encoding: Attribute | None = None) -> Tensor:
     return TensorType(element, shape, NoneAttr() if encoding is None else encoding)
-
-
-def with_element(type: Attribute, element: Attribute) -> Attribute:
-    """A tensor like `type` that holds `element`s, or `element` itself if `type` is a scalar."""
-    like = as_tensor(type)
-    return element if like is None else TensorType(element, like.shape, like.encoding)
-
-
-def is_float(type: Attribute) -> bool:
-    return isinstance(type, _FloatType)
 
 
 def bitwidth(type: Attribute) -> int:
@@ -119,10 +109,10 @@ class PointerType(ParametrizedAttribute, TypeAttribute):
     space: IntAttr | StringAttr | NoneAttr
 
     def __init__(self, pointee_type: Attribute, space: int | str | None = None):
-        if space in (None, AddressSpace.GLOBAL, "global"):
+        if space is None or space in (AddressSpace.GLOBAL, "global"):
             super().__init__(pointee_type, NoneAttr())
         else:
-            spelled = StringAttr(space) if isinstance(space, str) else IntAttr(cast(int, space))
+            spelled = StringAttr(space) if isinstance(space, str) else IntAttr(space)
             super().__init__(pointee_type, spelled)
 
     @property

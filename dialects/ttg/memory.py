@@ -34,7 +34,8 @@ from ..tt.enums import RMWOp
 from ..tt.reductions import verify_lookup
 from ..tt.release import Release, rules_of
 from ..tt.scratch import possible_exchange
-from ..tt.types import PointerType, bitwidth, element_of, layout_of, mask_of, with_element
+from ..tt.types import PointerType, bitwidth, element_of, layout_of, mask_of
+from ..upstream.types import with_element
 from .types import TOKEN, MemDescType, memdesc_of
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from math import prod
 from typing import ClassVar, cast
 
-from xdsl.dialects.builtin import IntAttr, ShapedType
+from xdsl.dialects.builtin import IntAttr, ShapedType, UnregisteredAttr
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
@@ -120,8 +120,8 @@ class MemDescType(ParametrizedAttribute, TypeAttribute, ShapedType):
 
     @property
     def shape_per_cta(self) -> tuple[int, ...]:
-        known = isinstance(self.encoding, Encoding)
-        return self.encoding.shape_per_cta(self.shape.data) if known else self.shape.data
+        encoding, shape = self.encoding, self.shape.data
+        return encoding.shape_per_cta(shape) if isinstance(encoding, Encoding) else shape
 
     @property
     def bytes_per_cta(self) -> int:
@@ -188,6 +188,9 @@ class MemDescType(ParametrizedAttribute, TypeAttribute, ShapedType):
         elif isinstance(self.encoding, SharedEncoding):
             in_shared = isinstance(self.memory_space, SharedMemorySpaceAttr)
             require(in_shared, "a shared layout needs #ttg.shared_memory")
+        else:
+            is_foreign = isinstance(self.encoding, UnregisteredAttr)
+            require(is_foreign, "a buffer needs a shared-memory or tensor-memory layout")
         if (fault := views.check_buffer(shape, whole, self.encoding, bitwidth(self))) is not None:
             require(False, fault)
 

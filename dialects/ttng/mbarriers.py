@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from xdsl.dialects.builtin import I32, IntegerAttr, UnitAttr, i1, i32, i64
+from xdsl.dialects.builtin import IntegerAttr, UnitAttr, i1, i32, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -35,7 +35,7 @@ def mbarrier(op: Operation, buffer: SSAValue) -> fx.MBarrier:
     return fx.MBarrier(buffer, shared_by=0 if shared_by and seems_oldest(op) else shared_by)
 
 
-def _served_ctas(op: Operation, from_cta: IntegerAttr[I32] | None) -> int:
+def _served_ctas(op: Operation, from_cta: IntegerAttr | None) -> int:
     """The bits of a CTA's id that `fromCTA` clears: one CTA arrives for all that differ in them."""
     return 0 if from_cta is None else ~from_cta.value.data & (num_ctas(op) - 1)
 
@@ -50,6 +50,9 @@ def verify_mbarrier(op: Operation, buffer: SSAValue) -> None:
     )
     steps = [step for (step,) in type.cga if step]
     require(steps == sorted(steps), "the CGA bases of an mbarrier must rise, zeros aside")
+    if type.is_subslice or type.shape_per_cta != (1,):
+        with rules_of(Release.V3_9, op):
+            require(False, "an mbarrier must be a CTA's whole part of its buffer")
 
 
 def require_own_mbarriers(op: Operation, buffer: SSAValue, *, or_pairs: bool = False) -> None:
@@ -63,7 +66,7 @@ def require_own_mbarriers(op: Operation, buffer: SSAValue, *, or_pairs: bool = F
             require(False, f"the mbarrier's CGA layout must be {options}, not {found}")
 
 
-def _verify_from_cta(op: Operation, buffer: SSAValue, mask: IntegerAttr[I32] | None) -> None:
+def _verify_from_cta(op: Operation, buffer: SSAValue, mask: IntegerAttr | None) -> None:
     if mask is not None:
         require(0 <= mask.value.data < num_ctas(op), "fromCTA must be below the number of CTAs")
         require_own_mbarriers(op, buffer)

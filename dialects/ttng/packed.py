@@ -1,6 +1,7 @@
 """Arithmetic on two or four elements in one register."""
 
 from collections.abc import Sequence
+from math import prod
 
 from xdsl.ir import Attribute
 from xdsl.irdl import prop_def, result_def, traits_def, var_operand_def
@@ -8,7 +9,9 @@ from xdsl.traits import Pure
 
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, Value, require
-from ..tt.constraints import FLOAT_TENSOR, NUMBER_TENSOR, Case
+from ..tt.constraints import FLOAT_OR_BYTE_TENSOR, FLOAT_TENSOR, Case
+from ..tt.types import bitwidth, element_of, shape_of
+from ..upstream.types import is_float
 from .attributes import PackedArithOpKind
 
 
@@ -18,7 +21,7 @@ class PackedArithOp(TritonOp):
 
     name = "ttng.packed_arith"
 
-    args = var_operand_def(NUMBER_TENSOR)
+    args = var_operand_def(FLOAT_OR_BYTE_TENSOR)
     op_kind = prop_def(Case(PackedArithOpKind))
     result = result_def(FLOAT_TENSOR)
 
@@ -35,3 +38,12 @@ class PackedArithOp(TritonOp):
         kind = PackedArithOpKind.of(self.op_kind)
         count = 3 if kind is PackedArithOpKind.FMA else 2
         require(len(self.args) == count, f"{kind.keyword} takes {count} operands")
+        shape = shape_of(self.result.type)
+        for index, type in enumerate(self.operand_types):
+            if is_float(element_of(type)):
+                require(shape_of(type) == shape, f"operand {index} must have the result's shape")
+            else:
+                require(2 * prod(shape_of(type)) == prod(shape), f"operand {index} must hold pairs")
+        require(
+            max(map(bitwidth, (*self.operand_types, self.result.type))) <= 32, "f64 has no pack"
+        )

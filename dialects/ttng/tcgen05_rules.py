@@ -15,8 +15,9 @@ from ..tt.context import compute_capability
 from ..tt.dots import unpacked, verify_product
 from ..tt.enums import ScaleDotElemType
 from ..tt.release import Release, rules_of
-from ..tt.types import bitwidth, element_of, is_float, shape_of
+from ..tt.types import bitwidth, element_of, shape_of
 from ..ttg.types import memdesc_of
+from ..upstream.types import is_float
 from .mbarriers import require_own_mbarriers, verify_mbarrier
 from .wgmma import MMA_SHARED_LAYOUTS
 
@@ -91,6 +92,7 @@ def _packed_axis(operand: SSAValue) -> int:
 def verify_scaled(op: Operation, a: SSAValue, b: SSAValue, d: SSAValue, formats: Formats) -> None:
     layout, source = _accumulator_layout(d), memdesc_of(a).encoding
     with rules_of(Release.V3_9, op):
+        require(bitwidth(a.type) == bitwidth(b.type), "A and B must hold the same kind of number")
         require(layout.block_m == 128, "the accumulator needs blockM = 128")
         if isinstance(source, TensorMemoryEncodingAttr):
             require(bitwidth(a.type) == 8, "A in tensor memory must be stored in bytes")

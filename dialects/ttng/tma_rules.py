@@ -80,7 +80,7 @@ def verify_reduction(op: Operation, kind: DescriptorReduceKind, desc: SSAValue) 
     element = descriptor_of(desc).element_type
     is_add = kind is DescriptorReduceKind.ADD
     if isinstance(element, IntegerType):
-        is_signed = element.signedness.data is Signedness.SIGNED
+        is_signed = element == IntegerType(64, Signedness.SIGNED)
         exists = element.bitwidth == 32 or (element.bitwidth == 64 and not (is_add and is_signed))
         exists &= kind not in (DescriptorReduceKind.INC, DescriptorReduceKind.DEC)
     elif kind in (DescriptorReduceKind.MIN, DescriptorReduceKind.MAX):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from xdsl.dialects.builtin import BoolAttr, UnitAttr, i1
+from xdsl.dialects.builtin import BoolAttr, UnitAttr, i1, i8
 from xdsl.irdl import (
     RangeOf,
     RangeVarConstraint,
@@ -41,10 +41,11 @@ from ..tt.constraints import (
 from ..tt.context import num_warps
 from ..tt.dots import PrecisionOp, verify_product
 from ..tt.enums import InputPrecision
-from ..tt.release import Release
+from ..tt.release import Release, rules_of
 from ..tt.scratch import hidden_barrier
-from ..tt.types import bitwidth, encoding_of, shape_of
+from ..tt.types import bitwidth, element_of, encoding_of, shape_of
 from ..ttg.types import MemDescType
+from ..upstream.types import is_float
 
 _TENSOR_OR_BUFFER = Kind(
     "a tensor or a buffer", lambda type: isinstance(type, MemDescType) or TENSOR.test(type)
@@ -105,6 +106,18 @@ class WarpGroupDotOp(PrecisionOp):
         else:
             require(isinstance(a, MMA_SHARED_LAYOUTS), "A needs a layout that an MMA can read")
         require(isinstance(b, MMA_SHARED_LAYOUTS), "B needs a layout that an MMA can read")
+        for element in (element_of(self.a.type), element_of(self.b.type)):
+            if not (element == i8 or (is_float(element) and bitwidth(element) <= 32)):
+                require(False, f"wgmma cannot multiply {element}")
+        if is_float(element_of(self.a.type)) and (bitwidth(self.a.type), bitwidth(self.c.type)) == (
+            8,
+            32,
+        ):
+            is_whole = self.max_num_imprecise_acc.value.data >= 32
+            with rules_of(Release.V3_9, self):
+                require(
+                    is_whole, "8-bit floats summed in f32 need maxNumImpreciseAcc of 32 or more"
+                )
         require((num_warps(self) or 0) % _WARPGROUP == 0, "needs a multiple of 4 warps")
         tile = c.shape_per_cta(shape_of(self.c.type))
         require(
