@@ -53,12 +53,13 @@ _NAMES = {
         ttng.fence_mbarrier_init_release_cluster redOp""",
     _from(Release.V3_8): """ttg.local_atomic_scatter_rmw ttng.async_shared_store
         ttng.cluster_barrier ttng.clc_try_cancel ttng.clc_load_result ttng.clc_is_canceled
-        ttng.clc_get_program_id read_only""",
+        ttng.clc_get_program_id ttng.packed_arith read_only""",
     _from(Release.V3_9): """tt.approx_divf tt.atomic_load tt.atomic_store tt.atomic_poll
         tt.grid_dependency_wait tt.grid_dependency_launch_dependents ttg.inline_asm
-        ttng.clc_try_cancel_sync ttng.packed_arith ttng.tmem_wait
-        cachePolicy offset warpGroupLocal""",
+        ttng.clc_try_cancel_sync ttng.tmem_wait
+        cachePolicy offset warpGroupLocal fromCTA multicastCTA force_warp_shuffle""",
     frozenset({Release.V3_7}): "backend",
+    frozenset({Release.V3_8}): "ctaMask",
 }
 RELEASES_WITH = {name: releases for releases, names in _NAMES.items() for name in names.split()}
 """The releases that have an op, or a property of a Triton op, if not all of them do."""

@@ -17,6 +17,7 @@ from xdsl.irdl import (
 from ...layouts.linear import NoLayout
 from .. import effects as fx
 from ..define import irdl_op_definition
+from ..encodings import SwizzledSharedEncodingAttr
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import I32_ATTR, TENSOR, i32_attr, unit
 from ..tt.context import is_inside, num_ctas
@@ -50,9 +51,13 @@ def verify_mbarrier(op: Operation, buffer: SSAValue) -> None:
     )
     steps = [step for (step,) in type.cga if step]
     require(steps == sorted(steps), "the CGA bases of an mbarrier must rise, zeros aside")
-    if type.is_subslice or type.shape_per_cta != (1,):
+    layout = type.encoding
+    is_swizzled = isinstance(layout, SwizzledSharedEncodingAttr) and (
+        (layout.vec, layout.per_phase, layout.max_phase) != (1, 1, 1)
+    )
+    if type.is_subslice or is_swizzled:
         with rules_of(Release.V3_9, op):
-            require(False, "an mbarrier must be a CTA's whole part of its buffer")
+            require(False, "an mbarrier cannot be a subslice, or be swizzled")
 
 
 def require_own_mbarriers(op: Operation, buffer: SSAValue, *, or_pairs: bool = False) -> None:
@@ -170,11 +175,17 @@ class ArriveBarrierOp(TritonOp):
     count = prop_def(I32_ATTR)
     from_cta = opt_prop_def(I32_ATTR, prop_name="fromCTA")
     multicast_cta = opt_prop_def(I32_ATTR, i32_attr(0), prop_name="multicastCTA")
+    cta_mask = opt_prop_def(I32_ATTR, i32_attr(0), prop_name="ctaMask")
 
     traits = traits_def(fx.Declared())
 
     def __init__(self, alloc: Value, count: int = 1, pred: Value | None = None):
         super().__init__(operands=[alloc, pred], properties={"count": i32_attr(count)})
+
+    @property
+    def multicast_mask(self) -> int:
+        """It also arrives in the CTAs whose ids differ in these bits. 3.8 calls it `ctaMask`."""
+        return self.multicast_cta.value.data | self.cta_mask.value.data
 
     assembly_format = "$alloc `,` $count (`,` $pred^)? attr-dict `:` type($alloc)"
 
@@ -182,7 +193,7 @@ class ArriveBarrierOp(TritonOp):
         verify_mbarrier(self, self.alloc)
         require(self.count.value.data > 0, "the count must be positive")
         _verify_from_cta(self, self.alloc, self.from_cta)
-        if mask := self.multicast_cta.value.data:
+        if mask := self.multicast_mask:
             require(0 < mask < num_ctas(self), "multicastCTA must be below the number of CTAs")
             require_own_mbarriers(self, self.alloc)
 
@@ -194,7 +205,7 @@ class ArriveBarrierOp(TritonOp):
             self.count.value.data,
             by=LEADER,
             when=self.pred,
-            peers=served | self.multicast_cta.value.data,
+            peers=served | self.multicast_mask,
             idle_ctas=served,
         )
 
