@@ -10,6 +10,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ..dialects import effects as fx
+from ..dialects.memref.spaces import space_of
 
 _SPACES = (fx.Space.SHARED, fx.Space.TENSOR, fx.Space.GLOBAL, fx.Space.PRIVATE)
 _HARMLESS = (fx.Allocate, fx.View, fx.Forward, fx.Varies)
@@ -24,6 +25,7 @@ class Touch(NamedTuple):
 
 class Footprint(NamedTuple):
     touches: list[Touch]
+    uses_shared_memory: bool
     synchronizes: bool
     """It has a barrier, or may have: even pure ops on tensors in shared memory rely on those."""
 
@@ -33,39 +35,47 @@ class Footprint(NamedTuple):
 
 
 class Footprints:
-    """Finds footprints. It remembers the allocation behind each view."""
+    """Finds footprints. It remembers the buffer behind each view."""
 
     def __init__(self) -> None:
-        self._allocations: dict[SSAValue, SSAValue | None] = {}
+        self._roots: dict[SSAValue, SSAValue] = {}
 
     def of(self, op: Operation) -> Footprint:
         touches: list[Touch] = []
-        synchronizes = False
+        named, synchronizes = fx.Space.NONE, False
         for inner in op.walk():
             declared = fx.effects_of(inner)
             for effect in (fx.Unknown(),) if declared is None else declared:
                 if isinstance(effect, fx.Access) and effect.until is None:
-                    buffer = effect.buffer if isinstance(effect.buffer, SSAValue) else None
-                    allocation = buffer and self._allocation_of(buffer)
-                    touches += _touches(isinstance(effect, fx.Write), effect.space, allocation)
+                    space, allocation = self._place_of(effect)
+                    named |= space
+                    # A memref with no memory space may be a generic pointer to any memory.
+                    space = fx.Space.ANY if space not in _SPACES else space
+                    touches += _touches(isinstance(effect, fx.Write), space, allocation)
                 elif not isinstance(effect, _HARMLESS):
                     touches += _touches(True, fx.Space.ANY, None)
                     synchronizes |= not isinstance(effect, fx.SideEffect | fx.Free)
-        return Footprint(touches, synchronizes)
+        return Footprint(touches, bool(named & fx.Space.SHARED), synchronizes)
 
-    def _allocation_of(self, buffer: SSAValue) -> SSAValue | None:
+    def _place_of(self, access: fx.Access) -> tuple[fx.Space, SSAValue | None]:
+        if not isinstance(access.buffer, SSAValue):
+            return access.space, None
+        root = self._root_of(access.buffer)
+        origin = _origin(root)
+        is_own = isinstance(origin, fx.Allocate) and (origin.symbol, origin.offset) == (None, None)
+        return access.space | space_of(root.type), root if is_own else None
+
+    def _root_of(self, buffer: SSAValue) -> SSAValue:
         views: dict[SSAValue, None] = {}
-        while buffer not in self._allocations:
+        while buffer not in self._roots:
             views[buffer] = None
-            match _origin(buffer):
-                case fx.View(source=source) if source not in views:
-                    buffer = source
-                case fx.Allocate(symbol=None, offset=None):
-                    self._allocations[buffer] = buffer
-                case _:
-                    self._allocations[buffer] = None
-        self._allocations.update(dict.fromkeys(views, self._allocations[buffer]))
-        return self._allocations[buffer]
+            origin = _origin(buffer)
+            if isinstance(origin, fx.View) and origin.source not in views:
+                buffer = origin.source
+            else:
+                self._roots[buffer] = buffer
+        self._roots.update(dict.fromkeys(views, self._roots[buffer]))
+        return self._roots[buffer]
 
 
 def _origin(buffer: SSAValue) -> fx.Effect | None:

@@ -103,7 +103,7 @@ class _Schedule:
         here = len(self._levels)
         is_pinned = (
             footprint.writes
-            or any(touch.space is fx.Space.SHARED for touch in footprint.touches)
+            or footprint.uses_shared_memory
             or self._memory.latest_conflict(footprint.touches) is not None
         )
         self._slot[op] = here

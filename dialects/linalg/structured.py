@@ -65,9 +65,13 @@ def parse_clause(parser: Parser, keyword: str) -> Sequence[SSAValue]:
         return syntax.parse_typed_operands(parser)
 
 
+def _scalar_types(operands: Sequence[SSAValue]) -> list[Attribute]:
+    return [v.type if types.is_vector(v.type) else types.element_of(v.type) for v in operands]
+
+
 def scalar_block(operands: Sequence[SSAValue]) -> Block:
     """An empty block with an argument for an element of each operand."""
-    return Block(arg_types=[types.element_of(value.type) for value in operands])
+    return Block(arg_types=_scalar_types(operands))
 
 
 class StructuredOp(DestinationOp):
@@ -84,8 +88,10 @@ class StructuredOp(DestinationOp):
 
     def verify_(self) -> None:
         super().verify_()
-        yielded = types.terminator_of(self.body.block, YieldOp).operands
-        types.require(len(yielded) == len(self.destinations), "it must yield for each output")
+        block = self.body.block
+        types.require_types(block.arg_types, _scalar_types(self.operands), "the block arguments")
+        yielded = types.terminator_of(block, YieldOp).operand_types
+        types.require_types(yielded, _scalar_types(self.destinations), "the yielded values")
 
 
 class SegmentedOp(StructuredOp):
@@ -132,8 +138,8 @@ class GenericOp(SegmentedOp):
 
     def verify_(self) -> None:
         super().verify_()
-        for count, what in ((self.indexing_maps, "map"), (self.body.block.args, "block argument")):
-            types.require(len(count) == len(self.operands), f"it needs a {what} for each operand")
+        has_maps = len(self.indexing_maps) == len(self.operands)
+        types.require(has_maps, "it needs an indexing map for each operand")
 
 
 class _Compact(StructuredOp):

@@ -114,6 +114,19 @@ func.func @shared_load(%v: !v, %m: memref<4xf32, 3>, %i: index) -> (!v, !v) {
   return %a, %b : !v, !v
 }
 
+// A memref with no memory space may point into workgroup memory.
+// CHECK-LABEL: @generic_pointer
+// CHECK-NEXT: iree_gpu.value_barrier %v :
+// CHECK-NEXT: vector.store
+// CHECK-NEXT: vector.load
+func.func @generic_pointer(%v: !v, %m: memref<4xf32, 3>, %n: memref<4xf32>, %i: index) -> (!v, !v) {
+  %a = iree_gpu.value_barrier %v : !v
+  vector.store %v, %m[%i] : memref<4xf32, 3>, !v
+  %loaded = vector.load %n[%i] : memref<4xf32>, !v
+  %b = iree_gpu.value_barrier %loaded : !v
+  return %a, %b : !v, !v
+}
+
 // One body reads what the other writes, so the barriers between them must stay.
 // CHECK-LABEL: @bodies_conflict
 // CHECK-NEXT: %a = iree_gpu.barrier_region

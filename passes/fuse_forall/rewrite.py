@@ -41,8 +41,6 @@ def _allocate(fusion: Fusion) -> SSAValue:
         parent = anchor.parent_op()
         if not isinstance(parent, scf.ForOp | scf.IfOp | scf.WhileOp):
             break
-        if anchor.parent_region() is empty.parent_region():
-            break
         anchor = parent
     else:
         anchor = empty
