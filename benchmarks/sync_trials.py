@@ -69,14 +69,20 @@ def trial(family, seed, lower=lambda text: text):
     return tally
 
 
-def as_blocks(text):
-    """The kernel with `cf` for `scf`, by Triton's own pass."""
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+def triton_judge():
+    if (tests := str(Path(__file__).resolve().parents[1] / "tests")) not in sys.path:
+        sys.path.append(tests)
     from judges import triton_opt
 
-    module = triton_opt.parse(text)
-    triton_opt.run_passes(module, ["scf_to_cf"])
-    return triton_opt.to_text(module)
+    return triton_opt
+
+
+def as_blocks(text):
+    """The kernel with `cf` for `scf`, by Triton's own pass."""
+    judge = triton_judge()
+    module = judge.parse(text)
+    judge.run_passes(module, ["scf_to_cf"])
+    return judge.to_text(module)
 
 
 def main():

@@ -135,9 +135,12 @@ def _plan_sinking(barriers: _Decisions) -> list[_Move]:
     for op in barriers.kept:
         for loop in barriers.candidates[op][0].own_loops:
             loops.setdefault(loop, []).append(op)
+    # A loop with a barrier hidden in one of its ops has conflicts of its own, and keeps the rest.
+    hiding = (n for n in barriers.graph.nodes if isinstance(n.act, fx.Barrier) and n.act.hidden)
+    synchronised = {loop for node in hiding for loop in node.loops}
     moves: list[_Move] = []
     for loop, ops in loops.items():
-        after = barriers.graph.after_loop.get(loop)
+        after = None if loop in synchronised else barriers.graph.after_loop.get(loop)
         if after is None or not all(isinstance(barriers.kept.get(op), Conflict) for op in ops):
             continue
         if (move := _try_sinking(barriers, ops, after)) is not None:
