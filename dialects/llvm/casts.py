@@ -21,7 +21,6 @@ _CAST = "attr-dict `:` type($arg) `to` type($res)"
 class _CastOp(PureOp):
     FROM: ClassVar[AttrConstraint] = INTEGERS
     TO: ClassVar[AttrConstraint] = INTEGERS
-    WIDENS: ClassVar[bool | None] = None
 
     arg = operand_def()
     res = result_def()
@@ -36,10 +35,6 @@ class _CastOp(PureOp):
         require(self.FROM.verifies(source), f"casts from {self.FROM}, not from {source}")
         require(self.TO.verifies(target), f"casts to {self.TO}, not to {target}")
         require(shape_of(source) == shape_of(target), "must keep the number of elements")
-        if self.WIDENS is not None:
-            growth = bit_width(target) - bit_width(source)
-            direction = "wider" if self.WIDENS else "narrower"
-            require(growth > 0 if self.WIDENS else growth < 0, f"needs a {direction} result")
 
 
 class _UnsignedCastOp(_CastOp):
@@ -59,7 +54,6 @@ class _FloatCastOp(_CastOp):
 @irdl_op_definition
 class TruncOp(_CastOp):
     name = "llvm.trunc"
-    WIDENS = False
 
     overflow_flags = prop_def(integer_of(i32), ZERO_I32, prop_name="overflowFlags")
 
@@ -73,7 +67,6 @@ class TruncOp(_CastOp):
 @irdl_op_definition
 class ZExtOp(_UnsignedCastOp):
     name = "llvm.zext"
-    WIDENS = True
 
     def evaluate(self, value: int) -> int:
         return unsigned(value, bit_width(self.arg.type))
@@ -82,7 +75,6 @@ class ZExtOp(_UnsignedCastOp):
 @irdl_op_definition
 class SExtOp(_CastOp):
     name = "llvm.sext"
-    WIDENS = True
 
     def evaluate(self, value: int) -> int:
         return signed(value, bit_width(self.arg.type))
@@ -91,13 +83,11 @@ class SExtOp(_CastOp):
 @irdl_op_definition
 class FPExtOp(_FloatCastOp):
     name = "llvm.fpext"
-    WIDENS = True
 
 
 @irdl_op_definition
 class FPTruncOp(_FloatCastOp):
     name = "llvm.fptrunc"
-    WIDENS = False
 
 
 @irdl_op_definition

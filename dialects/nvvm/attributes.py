@@ -90,6 +90,7 @@ class MMABlockScaleKindAttr(Keyword):
 class MMAFragAttr(Keyword):
     name = "nvvm.mma_frag"
     KEYWORDS = "a b c"
+    BARE_SINCE = 24
 
 
 @irdl_attr_definition

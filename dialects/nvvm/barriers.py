@@ -23,7 +23,6 @@ from ..llvm.ptx_effects import memory_fence, proxy_fence
 from ..ods import (
     DeclaringOp,
     Segmented,
-    carries,
     next_is,
     parse_stripped,
     print_inherent_dict,
@@ -39,6 +38,8 @@ from .attributes import (
     SharedSpaceAttr,
 )
 from .operands import GENERIC
+
+_ALIGNED = BoolAttr.from_bool(True)
 
 
 @irdl_op_definition
@@ -57,7 +58,7 @@ class BarrierOp(Segmented):
 
     res = opt_result_def(i32)
     reduction_op = opt_prop_def(BarrierReductionAttr, prop_name="reductionOp")
-    aligned = opt_prop_def(BoolAttr, default_value=BoolAttr.from_bool(True))
+    aligned = opt_prop_def(BoolAttr, _ALIGNED)
 
     def _segment(self, index: int) -> SSAValue | None:
         return next(iter(self.segments(index)), None)
@@ -95,6 +96,10 @@ class BarrierOp(Segmented):
             return parse_value()
 
         identifier, threads = parse_clause("id"), parse_clause("number_of_threads")
+        aligned = None
+        if parser.parse_optional_keyword("aligned"):
+            parser.parse_punctuation("=")
+            aligned = BoolAttr.from_bool(parser.parse_boolean())
         reduction = parse_stripped(parser, BarrierReductionAttr) if next_is(parser, "#") else None
         values = (identifier, threads, reduction and parse_value())
         result = parser.parse_type() if parser.parse_optional_punctuation("->") else None
@@ -103,7 +108,10 @@ class BarrierOp(Segmented):
         if reduction is None and reads_llvm24(parser):
             segments.pop()
         return cls.from_segments(
-            segments, result, {**properties, "reductionOp": reduction}, attributes
+            segments,
+            result,
+            {"aligned": aligned, **properties, "reductionOp": reduction},
+            attributes,
         )
 
     def print(self, printer: Printer) -> None:
@@ -118,7 +126,8 @@ class BarrierOp(Segmented):
             printer.print_string(f" {self.reduction_op} ")
             printer.print_ssa_value(self.reduction_predicate)
             printer.print_string(f" -> {self.res.type}")
-        print_inherent_dict(printer, self, ("reductionOp", "operandSegmentSizes"))
+        printer.print_string("" if self.aligned in (None, _ALIGNED) else " aligned = false")
+        print_inherent_dict(printer, self, ("aligned", "reductionOp", "operandSegmentSizes"))
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Barrier(
@@ -127,7 +136,6 @@ class BarrierOp(Segmented):
 
 
 @irdl_op_definition
-@carries("aligned")
 class BarrierReductionOp(DeclaringOp):
     name = "nvvm.barrier.reduction"
 
@@ -135,25 +143,28 @@ class BarrierReductionOp(DeclaringOp):
     reduction_predicate = operand_def(i32)
     res = result_def(i32)
     reduction_op = prop_def(BarrierReductionAttr, prop_name="reductionOp")
+    aligned = opt_prop_def(BoolAttr, _ALIGNED)
 
     FORMAT = (
         "(`id` `=` $barrier_id^)? qualified($reductionOp) $reduction_predicate"
         " `->` type($res) attr-dict"
     )
+    INHERENT_24 = "(`aligned` `=` $aligned^)?"
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Barrier(name=self.barrier_id, hidden=True)
 
 
 @irdl_op_definition
-@carries("aligned")
 class BarrierArriveOp(DeclaringOp):
     name = "nvvm.barrier.arrive"
 
     barrier_id = opt_operand_def(i32)
     number_of_threads = operand_def(i32)
+    aligned = opt_prop_def(BoolAttr, _ALIGNED)
 
     FORMAT = "(`id` `=` $barrier_id^)? `number_of_threads` `=` $number_of_threads attr-dict"
+    INHERENT_24 = "(`aligned` `=` $aligned^)?"
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Barrier(name=self.barrier_id or 0, threads=self.number_of_threads, waits=False)

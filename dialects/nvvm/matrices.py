@@ -246,6 +246,10 @@ class MmaSpOp(_MmaOp):
     kind = opt_prop_def(MMAKindAttr)
 
 
+_WMMA_24 = "`m` `=` $m `,` `n` `=` $n `,` `k` `=` $k"
+_TILE_24 = "`layout` `=` $layout `,` `element_type` `=` $eltype"
+
+
 class _WmmaOp(DeclaringOp):
     m = prop_def(integer_of(i32))
     n = prop_def(integer_of(i32))
@@ -264,6 +268,7 @@ class WMMALoadOp(_WmmaOp):
     frag = prop_def(MMAFragAttr)
 
     FORMAT = "$ptr `,` $stride attr-dict `:` functional-type($ptr, $res)"
+    INHERENT_24 = f"`,` {_WMMA_24} `,` {_TILE_24} `,` `fragment` `=` $frag"
 
     def effects(self) -> Iterator[fx.Effect]:
         yield access_through(fx.Read, self.ptr, None)
@@ -281,6 +286,7 @@ class WMMAStoreOp(_WmmaOp):
     eltype = prop_def(MMATypesAttr)
 
     FORMAT = "$ptr `,` $stride `,` $args attr-dict `:` type($ptr) `,` type($args)"
+    INHERENT_24 = f"{_WMMA_24} `,` {_TILE_24}"
 
     def effects(self) -> Iterator[fx.Effect]:
         yield access_through(fx.Write, self.ptr, None)
@@ -298,6 +304,10 @@ class WMMAMmaOp(_WmmaOp):
     eltype_b = prop_def(MMATypesAttr, prop_name="eltypeB")
 
     FORMAT = "$args attr-dict `:` functional-type($args, $res)"
+    INHERENT_24 = (
+        f"{_WMMA_24} `,` `layout_a` `=` $layoutA `,` `layout_b` `=` $layoutB"
+        " `,` `element_type_a` `=` $eltypeA `,` `element_type_b` `=` $eltypeB"
+    )
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.SideEffect()

@@ -203,6 +203,7 @@ class Tcgen05CommitOp(_GroupOp):
     multicast_mask = opt_operand_def(i16)
 
     FORMAT = f"$addr (`,` `multicast_mask` `=` $multicast_mask^)? {_TYPES}"
+    INHERENT_24 = "(`group` `=` $group^)?"
 
     def effects(self) -> Iterator[fx.Effect]:
         peers = 0 if self.multicast_mask is None else -1

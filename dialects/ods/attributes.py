@@ -11,11 +11,20 @@ from xdsl.utils.exceptions import VerifyException
 
 _T = TypeVar("_T", bound=Attribute)
 
-_SIGNS_OF_LLVM24 = re.compile(r"memfence \[|#gpu\.dim<|hal\.[a-z]|iree_[a-z_]+\.[a-z]")
+_SIGNS_OF_LLVM24 = re.compile(
+    r"memfence \[|#gpu\.(?:dim|barrier_scope|shuffle_mode)<|#nvvm\.(?:action|shfl_kind)<"
+    r"|aligned = true|tls_mode|<alignment = |[ \"#]hal\.[a-z]|iree_[a-z_]+\.[a-z]"
+)
 
 
 class _Spaced(str):
     """A keyword in MLIR 22's spelling `#gpu<dim x>`, which LLVM 24 has made `#gpu.dim<x>`."""
+
+    __slots__ = ()
+
+
+class _DoubleSpaced(_Spaced):
+    """MLIR 22 prints that space inside an op as well: `gpu.thread_id  x`."""
 
     __slots__ = ()
 
@@ -26,7 +35,7 @@ def next_is(parser: AttrParser, *starts: str) -> bool:
 
 
 def reads_llvm24(parser: AttrParser) -> bool:
-    """A bare `x` does not tell the release that its generic form must be spelled for."""
+    """Whether the text shows anywhere that it is LLVM 24's, for an op that does not show it."""
     known = vars(parser)
     if "reads_llvm24" not in known:
         known["reads_llvm24"] = _SIGNS_OF_LLVM24.search(parser.lexer.input.content) is not None
@@ -61,6 +70,10 @@ class Keyword(Data[str]):
         return keyword or parser.raise_error(cls._expectation())
 
     @classmethod
+    def is_bare_in(cls, release: int) -> bool:
+        return cls.BARE_SINCE is not None and release >= cls.BARE_SINCE
+
+    @classmethod
     def parse_optional(cls, parser: AttrParser) -> Self | None:
         keyword = parser.parse_optional_keyword_in(cls.KEYWORDS.split())
         return None if keyword is None else cls(keyword)
@@ -68,7 +81,7 @@ class Keyword(Data[str]):
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> str:
         if not next_is(parser, "<"):
-            return _Spaced(cls.parse_keyword(parser))
+            return _DoubleSpaced(cls.parse_keyword(parser))
         with parser.in_angle_brackets():
             return cls.parse_keyword(parser)
 
@@ -76,6 +89,8 @@ class Keyword(Data[str]):
     def parse_in_op(cls, parser: AttrParser) -> Self:
         if next_is(parser, "<", "#"):
             return parse_stripped(parser, cls)
+        if parser.lexer.input.content.endswith("  ", 0, parser.pos) and cls.BARE_SINCE == 22:
+            return cls(_DoubleSpaced(cls.parse_keyword(parser)))
         keyword = cls.parse_keyword(parser)
         spaced = cls.BARE_SINCE == 22 and not reads_llvm24(parser)
         return cls(_Spaced(keyword) if spaced else keyword)
@@ -85,11 +100,10 @@ class Keyword(Data[str]):
         printer.print_string(f"<{mnemonic}{self.data}>")
 
     def print_in_op(self, printer: Printer, release: int) -> None:
-        if self.BARE_SINCE is None or release < self.BARE_SINCE:
+        if not self.is_bare_in(release):
             printer.print_string(f"<{self.data}>")
         else:
-            # MLIR 22 keeps the space of `#gpu<dim x>`, which makes two.
-            printer.print_string(f" {self.data}" if isinstance(self.data, _Spaced) else self.data)
+            printer.print_string(" " * isinstance(self.data, _DoubleSpaced) + self.data)
 
 
 class Verbatim(Data[str]):

@@ -43,7 +43,7 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import ParseError
 
 from .. import effects as fx
-from .attributes import Keyword, next_is, parse_stripped, print_stripped
+from .attributes import Keyword, next_is, parse_stripped, print_stripped, reads_llvm24
 
 _Op = TypeVar("_Op", bound=type[IRDLOperation])
 
@@ -87,6 +87,15 @@ class FormattedOp(IRDLOperation):
     def spell_for(self, release: int) -> None:
         vars(self)["spelled_for"] = release
 
+    def after_generic_parse(self, parser: Parser) -> None:
+        if reads_llvm24(parser):
+            self.spell_for(24)
+
+    @classmethod
+    def formats(cls) -> Mapping[int, FormatProgram]:
+        """By release."""
+        return _programs(cls)
+
     @classmethod
     def infer_types(cls, types: dict[str, Attribute], properties: Mapping[str, Attribute]) -> None:
         """Adds to the `types` that were read, by name, those of the values marked `inferred`."""
@@ -116,7 +125,7 @@ class FormattedOp(IRDLOperation):
         return op
 
     def print(self, printer: Printer) -> None:
-        programs = _programs(type(self))
+        programs = self.formats()
         programs.get(self.release, programs[22]).print(printer, self)
 
     def clone_without_regions(self, *args: Any, **kwargs: Any) -> Self:
@@ -172,7 +181,7 @@ def _infer_types(cls: type[FormattedOp], definition: OpDef, state: _State) -> No
 
 
 def _parse_longest(parser: Parser, cls: type[FormattedOp]) -> tuple[int, FormatProgram, _State]:
-    programs = _programs(cls)
+    programs = cls.formats()
     start = parser.pos
     attempts: list[tuple[int, int, _State | ParseError]] = []
     for release, program in programs.items():
@@ -252,7 +261,7 @@ class Stripped:
         self.release = release
 
     def parse_optional(self, parser: Parser) -> Attribute | None:
-        if issubclass(self.kind, Keyword):
+        if issubclass(self.kind, Keyword) and self.kind.is_bare_in(self.release):
             return self.kind.parse_in_op(parser)
         return parse_stripped(parser, self.kind)
 
