@@ -9,7 +9,7 @@ from ..control import is_choice, passed_on
 from ..program import is_function, is_kernel
 from .expansion import Calls, unrolled_trips
 from .instructions import InstructionReader
-from .steps import BasicBlock, Origin, Registers, Touch, Unrolled
+from .steps import BasicBlock, Origin, Register, Registers, Touch, Unrolled
 
 _Exit = tuple[BasicBlock, Registers]
 
@@ -27,7 +27,12 @@ class _FlowReader:
         self.callers = [function]
         body = function.regions[0]
         origin = Origin.CONSTANT if is_kernel(function) else Origin.INSTRUCTION
-        self._region(body, self.reader.define(*body.blocks[0].args, origin=origin))
+        for block, returned in self._region(
+            body, self.reader.define(*body.blocks[0].args, origin=origin)
+        ):
+            # What is returned is still needed, though nothing here accesses it.
+            caller = self._new_block(function)
+            block.link(caller, returned, tuple(Register(caller, Origin.MERGE) for _ in returned))
 
     def _new_block(self, opener: Operation) -> BasicBlock:
         self.blocks.append(block := BasicBlock(opener))

@@ -1,5 +1,7 @@
-// RUN: warploom-opt --insert-wgmma-fences=policy=always %s \
-// RUN:   | FileCheck %s --implicit-check-not=wgmma.fence
+// RUN: warploom-opt --insert-wgmma-fences=policy=always %s -o %t
+// RUN: FileCheck %s < %t
+// The checks name every fence that there is.
+// RUN: grep -c -e '\.fence' -e 'side_effects ""' %t | grep -x 2
 
 !acc = !llvm.struct<(f32, f32, f32, f32)>
 

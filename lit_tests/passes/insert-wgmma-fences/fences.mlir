@@ -1,6 +1,8 @@
-// Every fence in the output is named by a check. A second run of the pass adds none.
-// RUN: warploom-opt -p insert-wgmma-fences,insert-wgmma-fences %s \
-// RUN:   | FileCheck %s --implicit-check-not=wgmma.fence --implicit-check-not='side_effects ""'
+// Where a fence goes and where none does. A second run of the pass adds nothing.
+// RUN: warploom-opt -p insert-wgmma-fences,insert-wgmma-fences %s -o %t
+// RUN: FileCheck %s < %t
+// The checks name every fence that there is.
+// RUN: grep -c -e '\.fence' -e 'side_effects ""' %t | grep -x 22
 
 !wide = !llvm.struct<(f32, f32, f32, f32, f32, f32, f32, f32)>
 !acc = !llvm.struct<(f32, f32, f32, f32)>

@@ -1,6 +1,8 @@
 // Writes that LLVM would make after the fence are pinned ahead of it, once.
-// RUN: warploom-opt -p insert-wgmma-fences,insert-wgmma-fences %s \
-// RUN:   | FileCheck %s --implicit-check-not=wgmma.fence --implicit-check-not=inline_asm
+// RUN: warploom-opt -p insert-wgmma-fences,insert-wgmma-fences %s -o %t
+// RUN: FileCheck %s < %t
+// The checks name every fence and pin that there is.
+// RUN: grep -c -e '\.fence' -e 'side_effects ""' %t | grep -x 10
 
 !acc = !llvm.struct<(f32, f32, f32, f32)>
 
