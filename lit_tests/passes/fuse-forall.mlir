@@ -3,8 +3,8 @@
 // The region holds the whole producer, and the consumer's slice comes after it.
 // CHECK-LABEL: @equal_counts
 // CHECK-NEXT: %[[ALLOC:.+]] = bufferization.alloc_tensor() <{memory_space = #gpu.address_space<workgroup>}>
-// CHECK-NOT: scf.forall
-// CHECK: scf.forall (%[[ID:.+]]) in (16)
+// CHECK-NEXT: %empty = tensor.empty
+// CHECK-NEXT: scf.forall (%[[ID:.+]]) in (16)
 // CHECK-NEXT: %[[SHARED:.+]] = iree_gpu.barrier_region ins(%[[ALLOC]] : tensor<64xf32>)
 // CHECK-NEXT: ^bb0(%[[INIT:.+]]: tensor<64xf32>)
 // CHECK: %[[LOOP:.+]] = scf.for %{{.+}} = %c0 to %c16 step %c16{{.*}} iter_args(%[[TILE:.+]] = %[[INIT]])

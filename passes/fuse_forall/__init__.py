@@ -11,9 +11,10 @@ from ...analysis.footprints import Footprints
 from ...dialects import scf
 from ...dialects.function_like import FunctionLike
 from ...syntax.diagnostics import remark
+from ..support.refusal import explained
 from .legality import plan_fusion
 from .rewrite import fuse
-from .workers import Launch, NotFusedError, Worker, launch_of, worker_of
+from .workers import Launch, Worker, launch_of, worker_of
 
 _SEQUENTIAL = (scf.ForOp, scf.IfOp, scf.WhileOp, scf.IndexSwitchOp, scf.ExecuteRegionOp)
 
@@ -55,12 +56,8 @@ def _fuse_block(block: Block, launch: Launch, footprints: Footprints) -> None:
         if op.parent is not block:
             continue
         if isinstance(op, scf.ForallOp) and worker_of(op) in (Worker.THREAD, Worker.WARP):
-            try:
+            with explained(op, "not fused"):
                 fusion = plan_fusion(op, launch, footprints, writer_before)
-            except NotFusedError as refusal:
-                notes = [] if refusal.culprit is None else [(refusal.culprit, "because of this")]
-                remark(op, f"not fused: {refusal}", notes)
-            else:
                 remark(op, "fused into its consumer", [(fusion.consumer.loops[0], "the consumer")])
                 fuse(fusion)
                 continue

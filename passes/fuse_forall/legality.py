@@ -9,7 +9,8 @@ from ...analysis.footprints import Footprints
 from ...analysis.tensor_uses import VIEWS, find_writer
 from ...dialects import iree_codegen, iree_gpu, tensor
 from ...dialects.scf import ForallOp
-from .workers import Grid, Launch, NotFusedError, Worker, worker_of
+from ..support.refusal import Refusal
+from .workers import Grid, Launch, Worker, worker_of
 
 _BARRIERS = (iree_gpu.BarrierRegionOp, iree_gpu.ValueBarrierOp)
 _PARALLEL_WRITES = (tensor.ParallelInsertSliceOp, iree_gpu.CoalescedGatherDMAOp)
@@ -31,9 +32,9 @@ def plan_fusion(
     footprints: Footprints,
     writer_before: Callable[[Operation], Operation | None],
 ) -> Fusion:
-    """Raises `NotFusedError`. `writer_before` finds a write between `loop` and an op."""
+    """Raises `Refusal`. `writer_before` finds a write between `loop` and an op."""
     if len(loop.results) != 1:
-        raise NotFusedError(f"it has {len(loop.results)} results, not one")
+        raise Refusal(f"it has {len(loop.results)} results, not one")
     outer = _consumer_of(loop)
     empty, hint = _destination(loop)
     producer = _producer_grid(loop)
@@ -45,11 +46,11 @@ def plan_fusion(
     _require_plain_body(producer)
     footprint = footprints.of(loop)
     if footprint.writes:
-        raise NotFusedError("it writes to memory, or has effects that are not declared")
+        raise Refusal("it writes to memory, or has effects that are not declared")
     if footprint.touches and (writer := writer_before(outer)) is not None:
-        raise NotFusedError("it reads memory that may be written before the consumer", writer)
+        raise Refusal("it reads memory that may be written before the consumer", writer)
     if (writer := find_writer(loop.results[0])) is not None:
-        raise NotFusedError("the consumer may write into the tensor that it would share", writer)
+        raise Refusal("the consumer may write into the tensor that it would share", writer)
     views, _ = _trace(loop.results[0], consumer.loops[-1].body.block)
     return Fusion(producer, consumer, empty, hint, views)
 
@@ -83,7 +84,7 @@ def _sole_loop(block: Block | None, users: list[Operation]) -> ForallOp:
     loop = _ancestor_in(block, users[0])
     for user in users:
         if not isinstance(loop, ForallOp) or user is loop or _ancestor_in(block, user) is not loop:
-            raise NotFusedError("its result is not used within just one loop beside it", user)
+            raise Refusal("its result is not used within just one loop beside it", user)
     assert isinstance(loop, ForallOp)
     return loop
 
@@ -91,7 +92,7 @@ def _sole_loop(block: Block | None, users: list[Operation]) -> ForallOp:
 def _consumer_of(loop: ForallOp) -> ForallOp:
     _, users = _trace(loop.results[0], None)
     if not users:
-        raise NotFusedError("its result is unused")
+        raise Refusal("its result is unused")
     return _sole_loop(loop.parent, users)
 
 
@@ -100,7 +101,7 @@ def _destination(loop: ForallOp) -> tuple[tensor.EmptyOp, iree_codegen.SwizzleHi
     if isinstance(origin, iree_codegen.SwizzleHintOp):
         origin, hint = origin.operand.owner, origin
     if not isinstance(origin, tensor.EmptyOp):
-        raise NotFusedError("it does not write into a tensor.empty, whose contents may be lost")
+        raise Refusal("it does not write into a tensor.empty, whose contents may be lost")
     return origin, hint
 
 
@@ -135,13 +136,13 @@ def _consumer_grid(loop: ForallOp, outer: ForallOp, producer: Grid) -> Grid:
         _, users = _trace(loop.results[0], None)
         try:
             inner = _sole_loop(outer.body.block, users)
-        except NotFusedError as refusal:
+        except Refusal as refusal:
             reason = "it runs on threads, and the warps use its result outside one loop over lanes"
-            raise NotFusedError(reason, refusal.culprit) from None
+            raise Refusal(reason, refusal.culprit) from None
         if worker_of(inner) is Worker.LANE:
             consumer = Grid((outer, inner))
     if producer.worker is not consumer.worker:
-        raise NotFusedError("the consumer is mapped to another kind of worker", outer)
+        raise Refusal("the consumer is mapped to another kind of worker", outer)
     return consumer
 
 
@@ -149,18 +150,18 @@ def _require_whole_workgroup(consumer: Grid, launch: Launch) -> None:
     """Every thread of the workgroup must reach the barriers, and just once."""
     count, loop = consumer.volume, consumer.loops[0]
     if count is None:
-        raise NotFusedError("the consumer's number of workers is not a constant", loop)
+        raise Refusal("the consumer's number of workers is not a constant", loop)
     if consumer.lanes is not None and launch.lanes not in (None, consumer.lanes):
-        raise NotFusedError(f"the consumer does not use a warp's {launch.lanes} lanes", loop)
+        raise Refusal(f"the consumer does not use a warp's {launch.lanes} lanes", loop)
     if launch.threads is None:
         return
     if consumer.worker is Worker.WARP:
         if launch.lanes is None:
-            raise NotFusedError("the function gives a workgroup size but no subgroup size")
+            raise Refusal("the function gives a workgroup size but no subgroup size")
         count *= launch.lanes
     if count != launch.threads:
         reason = f"the consumer runs on {count} threads of a workgroup of {launch.threads}"
-        raise NotFusedError(reason, loop)
+        raise Refusal(reason, loop)
 
 
 def _require_same_lanes(producer: Grid, consumer: Grid, launch: Launch) -> None:
@@ -168,20 +169,20 @@ def _require_same_lanes(producer: Grid, consumer: Grid, launch: Launch) -> None:
     if len(producer.loops) == 2:
         lanes = consumer.lanes or launch.lanes
         if lanes is None or producer.lanes != lanes or (consumer.volume or 0) % lanes:
-            raise NotFusedError("its lanes would not be those of one warp", producer.loops[1])
+            raise Refusal("its lanes would not be those of one warp", producer.loops[1])
 
 
 def _require_plain_body(producer: Grid) -> None:
     for op in producer.loops[0].walk():
         if isinstance(op, _BARRIERS):
-            raise NotFusedError("it has a barrier, which not every worker would reach", op)
+            raise Refusal("it has a barrier, which not every worker would reach", op)
         is_other_loop = isinstance(op, ForallOp) and op not in producer.loops
         if is_other_loop and worker_of(op) is not None and producer.worker is Worker.THREAD:
-            raise NotFusedError("it has another loop over workers inside it", op)
+            raise Refusal("it has another loop over workers inside it", op)
     for loop in producer.loops:
         for write in loop.terminator.region.block.ops:
             if not isinstance(write, _PARALLEL_WRITES) or _target(write) is not loop.shared_outs[0]:
-                raise NotFusedError("it writes its result in a way that is not known", write)
+                raise Refusal("it writes its result in a way that is not known", write)
 
 
 def _target(write: tensor.ParallelInsertSliceOp | iree_gpu.CoalescedGatherDMAOp) -> SSAValue:

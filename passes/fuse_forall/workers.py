@@ -11,14 +11,7 @@ from xdsl.ir import Attribute, Operation
 from ...dialects import gpu, iree_gpu
 from ...dialects.scf import ForallOp
 from ...dialects.upstream.index_lists import Index, IndexArray
-
-
-class NotFusedError(Exception):
-    """Why a fusion is illegal or unproved, and the op that is to blame."""
-
-    def __init__(self, reason: str, culprit: Operation | None = None):
-        super().__init__(reason)
-        self.culprit = culprit
+from ..support.refusal import Refusal
 
 
 class Worker(Enum):
@@ -81,12 +74,12 @@ class Grid(NamedTuple):
         """Numbering the iterations in order must number the workers in order."""
         for loop in self.loops:
             if not loop.is_normalized:
-                raise NotFusedError(f"the {role} does not count from 0 in steps of 1", loop)
+                raise Refusal(f"the {role} does not count from 0 in steps of 1", loop)
             positions = [_position(mapping)[1] for mapping in loop.mapping or ()]
             if positions != list(reversed(range(loop.rank))):
-                raise NotFusedError(f"the {role}'s mapping is not in descending order", loop)
+                raise Refusal(f"the {role}'s mapping is not in descending order", loop)
             if any(isinstance(size, int) and size <= 0 for size in loop.upper_bounds):
-                raise NotFusedError(f"the {role} has no iterations", loop)
+                raise Refusal(f"the {role} has no iterations", loop)
 
 
 class Launch(NamedTuple):
