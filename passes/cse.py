@@ -41,12 +41,9 @@ def _erase_dead_ops(root: Operation) -> None:
     while pending:
         op = pending.pop()
         if op.parent is not None and op is not root and is_trivially_dead(op):
-            used = [value.owner for inner in op.walk() for value in inner.operands]
-            sources = [s for s in used if isinstance(s, Operation) and not op.is_ancestor(s)]
+            owners = dict.fromkeys(value.owner for inner in op.walk() for value in inner.operands)
+            pending += (o for o in owners if isinstance(o, Operation) and not op.is_ancestor(o))
             Rewriter.erase_op(op)
-            pending += (
-                source for source in sources if not any(r.first_use for r in source.results)
-            )
 
 
 def _signature(op: Operation, local: dict[SSAValue, int]) -> Hashable:

@@ -36,6 +36,12 @@ def test_only_a_dump_of_the_newest_release_is_taken_for_one(path):
         ("ttg.barrier local", "%d: !tt.tensordesc<tensor<8xf32>>", "3.7"),
         ("%x = tt.load %p cacheModifier = ca : !tt.ptr<f32>", "%p: !tt.ptr<f32>", "3.6 3.7 3.8"),
         ("", "%p: !tt.ptr<i8, 0>, %d: !tt.tensordesc<8xf32>", "3.8"),
+        (
+            "%y = ttg.convert_layout %x {allocation.offset = 0 : i32} : tensor<8xf32>"
+            ' -> tensor<8xf32> loc("k.py":1:1)',
+            "%x: tensor<8xf32>",
+            "3.6 3.7 3.8",
+        ),
         ("gpu.barrier\nttng.tmem_wait load", "", "3.9"),
     ],
 )

@@ -7,9 +7,10 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import IntEnum
+from itertools import chain
 from typing import Self
 
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
+from xdsl.dialects.builtin import UNKNOWN_LOC, FileLineColLoc, IntAttr, StringAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
@@ -65,6 +66,7 @@ RELEASES_WITH = {name: releases for releases, names in _NAMES.items() for name i
 """The releases that have an op, or a property of a Triton op, if not all of them do."""
 
 _PREFIXES = ("tt.", "ttg.", "ttng.")
+_SCRATCH_USERS = ("ttg.convert_layout", "tt.reduce", "tt.scan")
 _REMEMBERED = "_triton_release"
 _assumed: ContextVar[Release | None] = ContextVar("triton_release", default=None)
 
@@ -116,6 +118,10 @@ def _habits(op: Operation, module: Operation) -> Iterator[Releases]:
             yield _until(Release.V3_7)
         elif op.location.filename.data.endswith(".py") and _lacks_pair_mode(module):
             yield _until(Release.V3_8)
+    elif op.name in _SCRATCH_USERS and "allocation.offset" in op.attributes:
+        is_dumped = op.location is not UNKNOWN_LOC
+        if is_dumped and "allocation.size" not in op.attributes:
+            yield _until(Release.V3_8)
 
 
 def _lacks_pair_mode(module: Operation) -> bool:
@@ -123,16 +129,16 @@ def _lacks_pair_mode(module: Operation) -> bool:
 
 
 def _deduce(module: Operation) -> Releases:
-    proofs: dict[Releases, None] = {}
-    habits: dict[Releases, None] = {}
-    for op in module.walk():
-        if op.name.startswith(_PREFIXES):
-            proofs.update(dict.fromkeys(_proofs(op)))
-        if op.name in ("gpu.barrier", "tt.func"):
-            habits.update(dict.fromkeys(_habits(op, module)))
+    """Where clues disagree, as in IR written by hand, proofs beat habits and the first one wins."""
+    ops = list(module.walk())
+    proofs = (clue for op in ops if op.name.startswith(_PREFIXES) for clue in _proofs(op))
+    habits = (clue for op in ops for clue in _habits(op, module))
     possible = EVERY
-    for releases in (*proofs, *habits):
-        possible = possible & releases or possible
+    for clue in chain(proofs, habits):
+        if clue is not EVERY:
+            possible = possible & clue or possible
+            if len(possible) == 1:
+                break
     return possible
 
 
