@@ -5,7 +5,7 @@ from math import prod
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import FixedBitwidthType, NoneAttr
-from xdsl.ir import Attribute, Block, OpResult, SSAValue
+from xdsl.ir import Attribute, OpResult, SSAValue
 
 from ..dialects import effects as fx
 from .numbers import Number, constant
@@ -108,19 +108,13 @@ class Buffers:
                     stack.append(source)
         return origins
 
-    def _declarations(self, value: SSAValue) -> Sequence[fx.Effect]:
-        owner = value.owner
-        op = owner.parent_op() if isinstance(owner, Block) else owner
-        return (self._frame.program.effects(op) if op is not None else None) or ()
-
     def _view(self, value: SSAValue) -> fx.View | None:
-        views = (e for e in self._declarations(value) if isinstance(e, fx.View))
-        return next((view for view in views if view.result is value), None)
+        made = self._frame.program.origin(value)
+        return made if isinstance(made, fx.View) else None
 
     def _origin(self, value: SSAValue) -> tuple[Place, ...]:
-        for effect in self._declarations(value):
-            if isinstance(effect, fx.Allocate) and effect.result is value:
-                return (self._allocation(effect.symbol or value, effect),)
+        if isinstance(made := self._frame.program.origin(value), fx.Allocate):
+            return (self._allocation(made.symbol or value, made),)
         if (bound := self._frame.argument(value)) is not None:
             return bound[0].buffers.of(bound[1])
         if not isinstance(value, OpResult) and value.owner is self._frame.entry:

@@ -97,6 +97,15 @@ class Program:
             self._symbols[block] = {_text(f, "sym_name"): f for f in functions}
         return self._symbols[block].get(call.callee)
 
+    def origin(self, value: SSAValue) -> fx.View | fx.Allocate | None:
+        """The declaration that makes `value` a buffer."""
+        owner = value.owner
+        op = owner.parent_op() if isinstance(owner, Block) else owner
+        for effect in (self.effects(op) if op is not None else None) or ():
+            if isinstance(effect, fx.View | fx.Allocate) and effect.result is value:
+                return effect
+        return None
+
     def blocks(self, region: Region) -> Blocks:
         if region not in self._blocks:
             self._blocks[region] = Blocks(region)

@@ -10,6 +10,7 @@ from .control import exits, is_choice, successors
 from .program import Program, body_ops, is_function, is_triton
 
 _MAX_CALL_DEPTH = 16
+_MAX_VIEWS = 8
 
 
 class Uniformity:
@@ -23,6 +24,7 @@ class Uniformity:
         depth: int = 0,
     ):
         self._depth = depth
+        self._entry = function.regions[0].first_block if function.regions else None
         self._program = program
         self._varying: set[SSAValue] = set()
         self._split: set[Block] = set()
@@ -50,7 +52,7 @@ class Uniformity:
                 self._pending.append(effect.result)
                 self.ids[effect.result] = effect.holds
         # Triton's scalars are the same in all threads by definition, wherever they come from.
-        is_own = not triton and (effects is None or any(map(_gives_each_thread_its_own, effects)))
+        is_own = not triton and (effects is None or any(map(self._is_per_thread, effects)))
         if op.results and (is_own or any(self._returns_varying(op, e) for e in effects or ())):
             self._pending += op.results
         if op.regions and op.parent is not None and self._hands_out_work(op):
@@ -58,6 +60,23 @@ class Uniformity:
             if not triton:
                 self._pending += (a for r in op.regions for block in r.blocks for a in block.args)
                 self._pending += op.results
+
+    def _is_per_thread(self, effect: fx.Effect) -> bool:
+        """Whether `effect` may give threads different results for the same operands."""
+        if not isinstance(effect, fx.Read):
+            return isinstance(effect, fx.Update | fx.MBarrierAction | fx.SideEffect)
+        if effect.space is fx.Space.SHARED:
+            return False
+        # Any other memory may be the thread's own, unless the function was given it.
+        buffer = effect.buffer
+        for _ in range(_MAX_VIEWS):
+            if not isinstance(buffer, SSAValue):
+                break
+            made = self._program.origin(buffer)
+            if not isinstance(made, fx.View):
+                return made is not None or buffer.owner is not self._entry
+            buffer = made.source
+        return True
 
     def _returns_varying(self, op: Operation, effect: fx.Effect) -> bool:
         if not isinstance(effect, fx.Call):
@@ -153,9 +172,3 @@ class Uniformity:
         if start in apart:
             # Threads leave this loop in different trips, each with the values of its own last one.
             self._pending += (r for block in apart for op in block.ops for r in op.results)
-
-
-def _gives_each_thread_its_own(effect: fx.Effect) -> bool:
-    if isinstance(effect, fx.Read):
-        return fx.Space.PRIVATE in effect.space
-    return isinstance(effect, fx.Update | fx.MBarrierAction | fx.SideEffect)

@@ -19,7 +19,7 @@ from ..analysis.ordering.builder import build_graph
 from ..analysis.ordering.fences import FenceRules
 from ..analysis.ordering.flow import Flow, OutOfBudget
 from ..analysis.ordering.graph import Graph, Node
-from ..analysis.ordering.placement import depth, is_cluster_fence
+from ..analysis.ordering.placement import depth, may_order_cluster
 from ..analysis.ordering.reasons import Reasons
 from ..analysis.ordering.rules import Conflict, Facts, Rules, Stage
 from ..analysis.program import Program, is_triton
@@ -108,8 +108,8 @@ def _decide_fences(graph: Graph) -> _Decisions:
     decisions = _Decisions(FenceRules(graph, cautious=True), graph.fences)
     # Of two that would do, the earlier stays: it is the more likely to precede a barrier.
     for op, nodes in sorted(graph.fences.items(), key=lambda f: (-depth(f[1]), -f[1][0].index)):
-        if is_cluster_fence(nodes[0]):
-            decisions.kept[op] = "it orders accesses across the cluster"
+        if may_order_cluster(nodes):
+            decisions.kept[op] = "it may order accesses across the cluster"
         else:
             decisions.attempt(op)
     decisions.explain("fence")

@@ -80,6 +80,14 @@ def test_a_missing_fence_is_mended_and_its_safe_twin_left_alone(name):
 
 
 @needs_shared
+@pytest.mark.parametrize("name", ["loop_backedge_no_barrier", "wgmma_wait_one_warpgroup"])
+def test_a_missing_barrier_is_mended(name):
+    racy = CORPUS / "hazards" / f"{name}.racy.mlir"
+    assert findings(parse(racy.read_text()))
+    assert not findings(rewritten(racy, "insert-barriers"))
+
+
+@needs_shared
 def test_safe_kernels_stay_safe_without_their_needless_barriers():
     paths = sorted(CORPUS.glob("hazards/*.safe.mlir"))
     assert paths

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Attribute, Block, Operation, Region
 
 from ...dialects import effects as fx
 from ...dialects import scf
@@ -254,7 +254,7 @@ class _Builder:
 
     def _unknown(self, op: Operation, scope: Scope, last: Node) -> Node:
         touches = Touches(self.graph, scope).everywhere(Mode.UNKNOWN, is_suspected=False)
-        if any(_is_buffer(value.type) for value in (*op.operands, *op.results)):
+        if any(_is_shared_buffer(value.type) for value in (*op.operands, *op.results)):
             scope.group.kernel.has_shared_memory = True
         node = self._node(op, scope, [last], touches=touches)
         self._link(node, scope, [Release(False, False), Release(True, True, True), Acquire()])
@@ -337,5 +337,9 @@ class _Builder:
         return self._node(op, scope, ends, _EVERY_ACCESS)
 
 
-def _is_buffer(type_: object) -> bool:
-    return hasattr(type_, "memory_space")
+def _is_shared_buffer(type_: Attribute) -> bool:
+    if type_.name != "memref":
+        return type_.name == "ttg.memdesc"
+    from ...dialects import memref  # Triton's IR has no need of it.
+
+    return memref.space_of(type_) is fx.Space.SHARED

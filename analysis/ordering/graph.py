@@ -20,6 +20,7 @@ class Kernel:
     is_open: bool
     """Unknown code may run before and after it."""
     spans_ctas: bool = False
+    accesses_peers: bool = False
     has_fences: bool = False
     has_async_proxy: bool = False
     has_shared_memory: bool = False

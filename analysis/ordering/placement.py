@@ -56,10 +56,15 @@ def needless_fences(function: Operation, candidates: Sequence[Operation]) -> lis
     with suppress(OutOfBudget):
         for op in candidates:
             nodes = graph.fences.get(op)
-            if nodes and not is_cluster_fence(nodes[0]) and flow.remove(nodes) is None:
+            if nodes and not may_order_cluster(nodes) and flow.remove(nodes) is None:
                 needless.append(op)
     return needless
 
 
 def is_cluster_fence(node: Node) -> bool:
     return isinstance(node.act, fx.Fence) and node.act.scope is fx.Scope.CLUSTER
+
+
+def may_order_cluster(fence: list[Node]) -> bool:
+    """The access that such a fence orders may be on a path that only another CTA takes."""
+    return any(is_cluster_fence(node) or node.group.kernel.accesses_peers for node in fence)

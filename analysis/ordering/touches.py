@@ -92,6 +92,7 @@ class Touches:
         mode = Mode.UPDATE if isinstance(access, fx.Update) else mode
         places = self._scope.frame.buffers.accessed(access)
         self._kernel.spans_ctas |= bool(access.peers or access.idle_ctas)
+        self._kernel.accesses_peers |= bool(access.peers)
         for space in _SPACES:
             if space not in access.space:
                 continue

@@ -97,4 +97,33 @@ gpu.func @no_place() kernel attributes {known_block_size = array<i32: 128, 1, 1>
   }
   gpu.return
 }
+
+// What is loaded from a thread's own memory differs between threads, whatever the address.
+// CHECK-LABEL: @private_condition(
+// CHECK: gpu.barrier
+// CHECK-NEXT: scf.if
+gpu.func @private_condition(%one: f16) kernel {
+  %c0 = arith.constant 0 : index
+  %thread = gpu.thread_id x
+  %tile = memref.get_global @tile : !tile
+  %first = arith.cmpi eq, %thread, %c0 : index
+  %own = memref.alloca() : memref<i1>
+  memref.store %first, %own[] : memref<i1>
+  memref.store %one, %tile[%thread, %c0] : !tile
+  %again = memref.load %own[] : memref<i1>
+  scf.if %again {
+    %x = memref.load %tile[%c0, %c0] : !tile
+  }
+  gpu.return
+}
+}
+
+// The host gets none between its launches.
+// CHECK-LABEL: @host(
+// CHECK-NOT: gpu.barrier
+func.func private @library(memref<4xf32>)
+func.func @host(%data: memref<4xf32>) {
+  func.call @library(%data) : (memref<4xf32>) -> ()
+  func.call @library(%data) : (memref<4xf32>) -> ()
+  return
 }
