@@ -6,8 +6,17 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import IntegerAttr, i32
 from xdsl.ir import Operation
 
-from warploom.dialects import arith, ttg
+from warploom.dialects import arith, ttg, ub
 from warploom.dialects import effects as fx
+
+KINDS = (
+    "drop a fence",
+    "drop a barrier",
+    "drop a wait",
+    "raise a wait count",
+    "flip a parity",
+    "shrink a ring",
+)
 
 
 class Mutant(NamedTuple):
@@ -28,9 +37,8 @@ def _drop(op):
     for index, result in enumerate(op.results):
         if index < len(op.operands):
             result.replace_all_uses_with(op.operands[index])
-        elif result.uses:
-            token = ttg.AsyncCommitGroupOp.create(result_types=[result.type])
-            token.effects = tuple
+        elif result.first_use is not None:
+            token = ub.PoisonOp.create(result_types=[result.type])
             op.parent.insert_op_before(token, op)
             result.replace_all_uses_with(token.results[0])
     op.parent.erase_op(op)

@@ -155,6 +155,11 @@ class Agent:
                 return True
         return False
 
+    def knows_issued(self, alone: bool, record: Record) -> bool:
+        if record.agent is self and self.acts_as_one:
+            return True
+        return (self.leader if alone else self.everyone).get(record.agent.all, 0) >= record.time
+
     def release(self, alone: bool, now: int) -> Clock:
         """What a thread learns when it hears from the first thread, or from all of them."""
         if alone and not self.acts_as_one:

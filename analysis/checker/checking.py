@@ -18,6 +18,7 @@ from .program import Program
 from .runner import Run
 from .search import Scenario, Search
 from .slicing import ON_CHIP, Slice
+from .world import World
 
 _DEEPEST_RING = 16
 _FUEL_FOR_A_RUN = 200_000
@@ -106,8 +107,7 @@ class _Exploration:
                 self._add(witness.unknown_effects(op, has_declarations=False))
         if any(map(_bears_on_races, self._code.declared())):
             self._explore()
-        rank = {op: position for position, op in enumerate(self._code.effects)}
-        self._report.findings = sorted(self._found.values(), key=lambda f: rank.get(f.op, -1))
+        self._report.findings = sorted(self._found.values(), key=lambda f: self._code.rank(f.op))
         return self._report
 
     def _explore(self) -> None:
@@ -148,9 +148,8 @@ class _Exploration:
             self._long_loops.setdefault(loop, scenario)
         for stop in run.undecided:
             self._add(witness.undecided(stop.op, stop.reason))
-        machine = Machine(self._kernel.ctas, lockstep=report.stage == "ttgir")
-        machine.play(trace)
-        world = machine.world
+        world = World(self._kernel.ctas, report.stage == "ttgir", self._code.rank)
+        Machine(world).play(trace)
         for time in world.unknowns:
             op = world.log[time - 1][1].op
             self._add(witness.unknown_effects(op, self._code.effects[op] is not None))

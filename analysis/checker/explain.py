@@ -104,6 +104,12 @@ def race(found: Race) -> Fault:
         message = f"mbarrier not invalidated: {act} that still holds an mbarrier"
         cure = "invalidate the mbarrier before its bytes are reused"
         fault = _between(Kind.MBARRIER_LIFETIME, earlier, later, message, cure)
+    elif flaw is Flaw.ONE_WARP_WAITED:
+        message = f"missing barrier: {act} that another warp's wgmma may still be reading"
+        fault = _between(
+            Kind.MISSING_BARRIER, earlier, later, message, "put a barrier after the wait"
+        )
+        fault.doubt = "cannot tell whether one warp's wait speaks for its whole warpgroup"
     elif flaw is not Flaw.UNORDERED:
         fault = _unfenced(earlier, later, act, flaw is Flaw.UNFENCED_IN_CLUSTER)
     elif not is_asynchronous(earlier):

@@ -33,8 +33,8 @@ _LATE_CLUSTER_BARRIER = fx.Barrier(fx.Scope.CLUSTER, hidden=True)
 
 
 class Machine:
-    def __init__(self, ctas: int, lockstep: bool) -> None:
-        self.world = World(ctas, lockstep)
+    def __init__(self, world: World) -> None:
+        self.world = world
         self._signals = Signals(self.world)
         self._arrivals = 0
         self._agents: dict[Hashable, Agent] = {}

@@ -15,7 +15,7 @@ from .recording import Recorder
 from .runner import CutShort, Diverged, Instruction, Run, Runner
 from .scalars import Scalars, domain_of, width_of
 from .search import Role
-from .slicing import ASSUMPTION, REPACKING, Slice, is_tracked
+from .slicing import ASSUMPTION, REPACKING, Slice, is_on_chip, is_tracked
 from .trace import WARP, WARPGROUP, Group, Iteration, Join, Loop, Step, Strand
 from .values import Lanes
 
@@ -166,6 +166,8 @@ class Program:
 
     def _effect(self, op: Operation, effect: fx.Effect) -> Instruction | None:
         match effect:
+            case fx.Allocate() if not is_on_chip(effect.space):
+                return self._input(effect.result)
             case fx.Allocate():
                 return self._recorder.allocate(effect)
             case fx.View():

@@ -16,6 +16,8 @@ class Flaw(Enum):
     UNFENCED = auto()
     UNFENCED_IN_CLUSTER = auto()
     LIVE_MBARRIER = auto()
+    ONE_WARP_WAITED = auto()
+    """Ordered only if one warp's wait for a wgmma speaks for the other three of its warpgroup."""
 
 
 class Race(NamedTuple):
@@ -81,6 +83,8 @@ class Shadow:
         if is_init and isinstance(later.step.effect, fx.Access) and later.mode is not Mode.SIGNAL:
             return Flaw.LIVE_MBARRIER
         if agent.knows(later.alone, earlier):
+            if earlier.queue is fx.Queue.WGMMA and not agent.knows_issued(later.alone, earlier):
+                return Flaw.ONE_WARP_WAITED
             return self._missing_fence(earlier, later)
         if is_init and agent.knows(later.alone, earlier, INIT_PUBLISHED):
             return None
@@ -143,5 +147,6 @@ def is_late_arrival(earlier: Record, later: Record) -> bool:
 
 
 def _rank(race: Race) -> tuple[bool, bool, int]:
-    is_sure = race.is_exact and not is_late_arrival(race.earlier, race.later)
+    is_sure = race.is_exact and race.flaw is not Flaw.ONE_WARP_WAITED
+    is_sure &= not is_late_arrival(race.earlier, race.later)
     return is_sure, race.flaw is not Flaw.UNFENCED, race.earlier.time

@@ -151,8 +151,9 @@ class Search:
         self.saw(op, outcome)
         scenario.path.append(outcome)
         is_loop_test = role is Role.LEAVES_IF_FALSE or role is Role.LEAVES_IF_TRUE
-        if term.decided and not is_loop_test:
+        if term.decided_in is history and not is_loop_test:
             return outcome
+        term.decided_in = history
         self._rest_on(op, term)
         if (streak := history.streaks.get(op)) is None:
             streak = history.streaks[op] = _Streak(outcome, loop)
@@ -188,7 +189,7 @@ class Search:
             self._goals.append(goal)
             self._other_side.setdefault((op, not outcome), (goal, role is not Role.PREDICATE))
         if streak.length < 2 and not streak.is_repeat:
-            self._combine(op, term, history)
+            self._combine(op, term, history, streak.length)
         earlier = history.recent.pop(term.inputs, (op,))
         history.recent[term.inputs] = (*earlier, outcome)[: _OUTCOMES_REMEMBERED + 1]
         if len(history.recent) > _BRANCHES_REMEMBERED:
@@ -200,7 +201,8 @@ class Search:
     def settle(self, op: Operation, term: Term) -> int:
         """The number in `term`, which `op` uses as an index, a parity or a count."""
         self.scenario.path.append(term.value)
-        if not term.decided:
+        if term.decided_in is None:
+            term.decided_in = self
             self._rest_on(op, term)
             if op not in self._first_numbers:
                 self._first_numbers[op] = term.value
@@ -213,7 +215,6 @@ class Search:
 
     def _rest_on(self, op: Operation, term: Term) -> None:
         scenario = self.scenario
-        term.decided = True
         scenario.used |= term.inputs
         if term.taint:
             scenario.undefined |= bool(term.taint & Taint.UNDEFINED)
@@ -234,12 +235,12 @@ class Search:
             return
         self._goals += (_Goal((op, i, scenario), term, scenario, (op, i)) for i in indices)
 
-    def _combine(self, op: Operation, term: Term, history: History) -> None:
+    def _combine(self, op: Operation, term: Term, history: History, streak: int) -> None:
         """Ask for both outcomes after each mix of the last few unrelated decisions."""
         before = tuple(past for inputs, past in history.recent.items() if not inputs & term.inputs)
         if before:
-            self._reached.add((before, op, bool(term.value)))
-            key = (before, op, not term.value)
+            self._reached.add((before, op, streak, bool(term.value)))
+            key = (before, op, streak, not term.value)
             if key not in self._reached:
                 self._combinations.append(_Goal(key, term, self.scenario))
 

@@ -102,7 +102,9 @@ class Signals:
             raise self._world.halt(explain.too_many_arrivals(mbarrier, use))
         mbarrier.add(use, clock)
         if (wait := mbarrier.close_if_complete()) is not None:
-            raise self._world.halt(explain.overrun(mbarrier, wait))
+            raise self._world.halt(
+                explain.overrun(mbarrier, wait, is_stale=mbarrier.last.number == 1)
+            )
 
     def wait_for_phase(self, agent: Agent, step: Step, effect: fx.MBarrierWait) -> bool:
         mbarrier = self.mbarrier(agent, step, agent.cta)

@@ -94,6 +94,7 @@ class Slice:
         self._copies: dict[SSAValue, list[tuple[SSAValue, Operation]]] = defaultdict(list)
         """For a block argument or a result of control flow: each source, and who passes it."""
         self._pending: list[Operation | SSAValue] = []
+        self._ranks: dict[Operation, int] = {}
         self._live_blocks: set[Block] = set()
         self._survey()
         self._follow_unfinished_registers()
@@ -106,6 +107,13 @@ class Slice:
     def declared(self) -> Iterator[fx.Effect]:
         for effects in self.effects.values():
             yield from effects or ()
+
+    def rank(self, op: Operation) -> int:
+        """The position of `op` in the text of the kernel and then of its callees."""
+        if not self._ranks:
+            bodies = (self._body, *(callee.regions[0] for callee in self._callers))
+            self._ranks = {o: i for i, o in enumerate(o for body in bodies for o in body.walk())}
+        return self._ranks.get(op, -1)
 
     def declares(self, kind: type[fx.Effect]) -> bool:
         return any(isinstance(effect, kind) for effect in self.declared())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -70,6 +70,11 @@ class Step:
     source: Step | None = None
     """The step that made the token or the registers which this one uses."""
     workers: list[Group] | None = None
+
+    def place(self, rank: Callable[[Operation], int]) -> list[tuple[int, int]]:
+        """Sorts in program order, given the order of the ops in the text."""
+        loops = [(rank(i.loop.op), i.number) for i in nest_of(self.iteration)]
+        return [*reversed(loops), (rank(self.op), 0)]
 
     def is_same_visit(self, other: Step) -> bool:
         """Whether both belong to one execution of one op, in whichever strands."""

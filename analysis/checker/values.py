@@ -26,7 +26,7 @@ class Taint(IntFlag):
 class Term:
     """A number that depends on inputs. With no `function`, it is an input itself."""
 
-    __slots__ = ("arguments", "decided", "depth", "function", "inputs", "taint", "value")
+    __slots__ = ("arguments", "decided_in", "depth", "function", "inputs", "taint", "value")
 
     def __init__(
         self,
@@ -44,7 +44,8 @@ class Term:
         self.function = function
         self.arguments = arguments
         self.depth = depth
-        self.decided = False
+        self.decided_in: object = None
+        """The history of the strand that last acted on it."""
 
 
 class Lanes(list[Value]):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from xdsl.ir import Operation
 
 from ...dialects import effects as fx
 from . import explain
@@ -14,7 +16,7 @@ from .agents import (
 )
 from .buffers import Footprint
 from .explain import Fault
-from .races import Shadow
+from .races import Flaw, Race, Shadow, is_asynchronous
 from .trace import Step
 
 
@@ -23,7 +25,8 @@ class Halt(Exception):
 
 
 class World:
-    def __init__(self, ctas: int, lockstep: bool) -> None:
+    def __init__(self, ctas: int, lockstep: bool, rank: Callable[[Operation], int]) -> None:
+        self._rank = rank
         self.ctas = ctas
         self.lockstep = lockstep
         """The threads of a group act as one, since Triton has yet to add their barriers."""
@@ -55,4 +58,15 @@ class World:
     def touch(self, record: Record, cta: int, footprint: Footprint | None) -> None:
         assert footprint is not None
         if (race := self.shadows[cta].access(record, footprint)) is not None:
+            if self._is_backwards(race):
+                race = race._replace(earlier=race.later, later=race.earlier)
             self.faults.append(explain.race(race))
+
+    def _is_backwards(self, race: Race) -> bool:
+        """The strands of a group are played in turn, so one may get ahead in the program."""
+        first, second = race.earlier, race.later
+        if first.agent is second.agent or first.agent.group is not second.agent.group:
+            return False
+        if race.flaw is not Flaw.UNORDERED or is_asynchronous(first) or is_asynchronous(second):
+            return False
+        return first.step.place(self._rank) > second.step.place(self._rank)
