@@ -199,3 +199,12 @@ def test_narrowed_nvvm_moves_the_same_cells(shape):
     old, new = (Machine(assembled(text, "--ptx")) for text in (before, after))
     assert (old.tensor == new.tensor).all()
     assert (old.memory["global"] == new.memory["global"]).all()
+
+
+def test_a_very_long_epilogue_is_cut_short():
+    text = (ROOT / "examples/capped_matmul.ttgir").read_text()
+    tile = "tensor<128x256xf32, #linear>"
+    chain = "".join(f"%x{i + 1} = arith.negf %x{i} : {tile}\n" for i in range(190))
+    text = text.replace("%result_0 = ttng", "%x0 = ttng").replace("%result_0", "%x190")
+    text = re.sub(r"(?m)^(?=.*arith.truncf)", chain, text)
+    assert widest(narrowed(text, "max-registers=16")[0]) == 16

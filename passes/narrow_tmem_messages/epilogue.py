@@ -18,6 +18,8 @@ from .buffers import can_become_mutable
 
 REACH = 200
 """How many ops an epilogue may span. The bound keeps the pass linear."""
+_LONGEST = 64
+"""How many ops it may hold. Its recipe is worked out by recursion."""
 
 _STORES = (ttg.LocalStoreOp, ttg.LocalAllocOp, tt.StoreOp, ttng.TMEMStoreOp, ttng.TMEMAllocOp)
 
@@ -76,7 +78,7 @@ def epilogues_of(load: ttng.TMEMLoadOp) -> Iterator[Epilogue]:
         if not waiting:
             break
         if op in waiting:
-            if not _can_join(op, longest):
+            if len(longest.ops) == _LONGEST or not _can_join(op, longest):
                 break
             if isinstance(op, (*_STORES, ttg.ConvertLayoutOp)) and len(longest.ops) > 1:
                 shorter.append(longest)
