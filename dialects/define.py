@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError
 from operator import attrgetter
-from threading import RLock
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from xdsl import irdl
@@ -20,7 +19,6 @@ from xdsl.utils.runtime_final import runtime_final
 __all__ = ["irdl_attr_definition", "irdl_op_definition", "own_verifier"]
 
 _OpT = TypeVar("_OpT", bound=IRDLOperation)
-_defining = RLock()
 
 
 class _DefinesOnAccess:
@@ -31,11 +29,11 @@ class _DefinesOnAccess:
         self._define = define
 
     def __get__(self, instance: object, owner: type) -> Any:
-        with _defining:
-            if vars(owner).get(self._name) is self:
-                self._define()
-            elif self._name not in vars(owner):
-                raise TypeError(f"{owner.__name__} cannot extend a class that is already defined")
+        if self._name not in vars(owner):
+            raise TypeError(f"{owner.__name__} cannot extend a class that is already defined")
+        # Threads that race here define the class twice, alike. A lock could deadlock with imports.
+        if vars(owner)[self._name] is self:
+            self._define()
         return getattr(owner if instance is None else instance, self._name)
 
 
