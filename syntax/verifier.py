@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, NoReturn, cast
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
 from xdsl.ir import Block, ErasedSSAValue, Operation, OpResult, Region, SSAValue
 from xdsl.irdl import IRDLOperation, traits_def
+from xdsl.parser import ForwardDeclaredValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
@@ -108,6 +109,8 @@ class _Verifier:
         for index, operand in enumerate(op.operands):
             if operand in self._visible:
                 continue
+            if isinstance(operand, ForwardDeclaredValue):  # It is defined in the op's own region.
+                _fail(op, f"operand #{index} does not dominate this use")
             owner = operand.owner
             if isinstance(operand, ErasedSSAValue) or not self._root.is_ancestor(owner):
                 if self._root.parent is not None and not isinstance(operand, ErasedSSAValue):

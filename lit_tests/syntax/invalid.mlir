@@ -51,6 +51,17 @@ func.func @own_result(%c: i1) {
 
 // -----
 
+// An operand that is defined inside the op's own region.
+func.func @own_operand() {
+  // expected-error @+1 {{operand #0 does not dominate this use}}
+  scf.if %c {
+    %c = arith.constant true
+  }
+  return
+}
+
+// -----
+
 // A function sees no value around it.
 // expected-note @+1 {{operand defined here}}
 %0 = arith.constant 1 : i32
