@@ -46,6 +46,8 @@ _ATTRIBUTE = re.compile(
     rf"(?:#?[\w$.+-]++(?:{_angled(3)})?+)(?: : !?[\w$.]++(?:{_angled(3)})?+)?+"
     rf"(?=[,)>\]}}]| loc\(|\n\s*+[%}}#])"
 )
+_STATIC_SHAPE = re.compile(r"[1-9][0-9]{0,8}(?:x[1-9][0-9]{0,8}){0,7}+(?=x[a-z!])")
+_TOO_MANY_DIMENSIONS = re.compile(rf"(?:\[?\s*+(?:\d++|\?)\s*+\]?\s*+x\s*+){{{limits.RANK + 1}}}")
 
 
 class _Memo(NamedTuple):
@@ -179,6 +181,9 @@ class AttributeParser(AliasParser):
         return size
 
     def parse_dimension_list(self) -> list[int]:
+        if (static := _STATIC_SHAPE.match(self.text, self.pos)) is not None:
+            self._jump(static.end())
+            return [int(size) for size in static[0].split("x")]
         self._check_rank()
         return super().parse_dimension_list()
 
@@ -214,6 +219,3 @@ class AttributeParser(AliasParser):
     def parse_affine_map_of_ssa_ids(self) -> tuple[AffineMap, Sequence[SSAValue[IndexType]]]:
         map, names = FaithfulAffineParser(self._state).parse_affine_map_of_ssa_ids()
         return map, [self.resolve_operand(UnresolvedOperand(n, 0), IndexType()) for n in names]
-
-
-_TOO_MANY_DIMENSIONS = re.compile(rf"(?:\[?\s*+(?:\d++|\?)\s*+\]?\s*+x\s*+){{{limits.RANK + 1}}}")

@@ -11,6 +11,7 @@ from .diagnostics import Diagnostic, DiagnosticError
 from .faults import explain
 from .files import cleaned
 from .foreign import diagnose
+from .garbage import collector_paused
 from .locations import locate_new_ops
 from .parser import SourceParser
 from .printer import SourcePrinter
@@ -27,9 +28,10 @@ def parse(
     """Raises DiagnosticError if `text` is malformed or does not verify."""
     source = Source(name, cleaned(text)) if isinstance(text, str) else text
     chunks.refuse_log(source)
-    module = _parse(source, context or new_context())
-    if verify:
-        verifier.verify(module)
+    with collector_paused():
+        module = _parse(source, context or new_context())
+        if verify:
+            verifier.verify(module)
     return module
 
 
