@@ -17,6 +17,10 @@ Value = SSAValue | Operation
 """What a constructor takes for an operand: a value, or an op that has one result."""
 
 
+_CLAUSES = {"cache", "evict"}
+"""3.9 cannot read these as clauses, but every release can in the dictionary, so there they stay."""
+
+
 def type_of(value: Value) -> Attribute:
     return SSAValue.get(value).type
 
@@ -30,7 +34,7 @@ class TritonOp(IRDLOperation):
         # MLIR takes a property from the attribute dictionary even if the syntax has a place for it.
         if self.attributes:
             properties = self.get_irdl_definition().properties
-            for name in [name for name in self.attributes if name in properties]:
+            for name in sorted((self.attributes.keys() & properties.keys()) - _CLAUSES):
                 self.properties[name] = self.attributes.pop(name)
         for name, sizes in self.implied_segments().items():
             if name not in self.properties:

@@ -60,7 +60,6 @@ _NAMES = {
         ttng.clc_try_cancel_sync ttng.tmem_wait
         cachePolicy offset warpGroupLocal fromCTA multicastCTA force_warp_shuffle""",
     frozenset({Release.V3_7}): "backend",
-    frozenset({Release.V3_8}): "ctaMask",
 }
 RELEASES_WITH = {name: releases for releases, names in _NAMES.items() for name in names.split()}
 """The releases that have an op, or a property of a Triton op, if not all of them do."""
@@ -102,6 +101,8 @@ def _proofs(op: Operation) -> Iterator[Releases]:
     for name in (op.name, *op.properties):
         if name in RELEASES_WITH:
             yield RELEASES_WITH[name]
+    if op.name == "ttng.tmem_copy" and len(op.operands) == 3:
+        yield _until(Release.V3_7)
     types = op.result_types
     if op.name == "tt.func" and (entry := op.regions[0].first_block) is not None:
         types = entry.arg_types

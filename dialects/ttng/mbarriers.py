@@ -20,8 +20,8 @@ from ..define import irdl_op_definition
 from ..encodings import SwizzledSharedEncodingAttr
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import I32_ATTR, TENSOR, i32_attr, unit
-from ..tt.context import is_inside, num_ctas
-from ..tt.release import Release, rules_of, seems_oldest
+from ..tt.context import integer_attribute, is_inside, num_ctas
+from ..tt.release import Release, release_of, rules_of, seems_oldest
 from ..tt.scratch import hidden_barrier
 from ..tt.types import bitwidth, layout_of
 from ..ttg.memory import any_peer, require_mutable, require_shared, verify_transfer
@@ -175,17 +175,23 @@ class ArriveBarrierOp(TritonOp):
     count = prop_def(I32_ATTR)
     from_cta = opt_prop_def(I32_ATTR, prop_name="fromCTA")
     multicast_cta = opt_prop_def(I32_ATTR, i32_attr(0), prop_name="multicastCTA")
-    cta_mask = opt_prop_def(I32_ATTR, i32_attr(0), prop_name="ctaMask")
 
     traits = traits_def(fx.Declared())
 
     def __init__(self, alloc: Value, count: int = 1, pred: Value | None = None):
         super().__init__(operands=[alloc, pred], properties={"count": i32_attr(count)})
 
+    def __post_init__(self) -> None:
+        # 3.9 keeps 3.8's property as an attribute with no meaning, and 3.8 reads it as either.
+        if "ctaMask" in self.properties:
+            self.attributes["ctaMask"] = self.properties.pop("ctaMask")
+        super().__post_init__()
+
     @property
     def multicast_mask(self) -> int:
         """It also arrives in the CTAs whose ids differ in these bits. 3.8 calls it `ctaMask`."""
-        return self.multicast_cta.value.data | self.cta_mask.value.data
+        old = integer_attribute(self, "ctaMask")
+        return old if old and release_of(self) is Release.V3_8 else self.multicast_cta.value.data
 
     assembly_format = "$alloc `,` $count (`,` $pred^)? attr-dict `:` type($alloc)"
 
@@ -193,7 +199,7 @@ class ArriveBarrierOp(TritonOp):
         verify_mbarrier(self, self.alloc)
         require(self.count.value.data > 0, "the count must be positive")
         _verify_from_cta(self, self.alloc, self.from_cta)
-        if mask := self.multicast_mask:
+        if mask := self.multicast_cta.value.data:
             require(0 < mask < num_ctas(self), "multicastCTA must be below the number of CTAs")
             require_own_mbarriers(self, self.alloc)
 

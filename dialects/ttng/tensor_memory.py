@@ -334,7 +334,6 @@ class TMEMCopyOp(TritonOp):
         require_mutable(self.dst)
         with rules_of(Release.V3_9, self):
             require_same_shape((self.src.type, self.dst.type), "source and destination")
-            require(self.barrier is None, "takes no mbarrier: use a ttng.tc_gen5_commit")
 
     def effects(self) -> Iterator[fx.Effect]:
         pair = pair_bit(self)

@@ -44,13 +44,16 @@ module {
 // -----
 
 // Triton 3.8 has cache hints as clauses, numbers for address spaces, and a split cluster barrier.
+#each = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0], CGALayout = [[1]]}>
+#smem = #ttg.shared_memory
 #tmem = #ttng.tensor_memory_encoding<blockM = 128, blockN = 128, colStride = 1, CGALayout = [[1, 0]]>
 module attributes {"ttg.num-ctas" = 2 : i32, "ttg.num-warps" = 4 : i32, "ttg.threads-per-warp" = 32 : i32} {
-  tt.func @hints(%p: !tt.ptr<f32>, %raw: !tt.ptr<i8, 0>, %desc: !tt.tensordesc<16xf32>, %n: i32, %sum: !ttg.memdesc<256x128xf32, #tmem, #ttng.tensor_memory, mutable>) {
+  tt.func @hints(%bars: !ttg.memdesc<2xi64, #each, #smem, mutable>, %p: !tt.ptr<f32>, %raw: !tt.ptr<i8, 0>, %desc: !tt.tensordesc<16xf32>, %n: i32, %sum: !ttg.memdesc<256x128xf32, #tmem, #ttng.tensor_memory, mutable>) {
     %x = tt.load %p cacheModifier = cg evictionPolicy = evict_first : !tt.ptr<f32>
     tt.store %p, %x cacheModifier = wt : !tt.ptr<f32>
     %line = tt.descriptor_load %desc[%n] evictionPolicy = evict_last : !tt.tensordesc<16xf32> -> tensor<16xf32>
     %right = ttng.tmem_subslice %sum {N = 64 : i32} : !ttg.memdesc<256x128xf32, #tmem, #ttng.tensor_memory, mutable> -> !ttg.memdesc<256x64xf32, #tmem, #ttng.tensor_memory, mutable, 256x128>
+    ttng.arrive_barrier %bars, 1 {ctaMask = 1 : i32} : !ttg.memdesc<2xi64, #each, #smem, mutable>
     ttng.cluster_arrive {relaxed = true}
     ttng.cluster_wait
     tt.return
