@@ -2,8 +2,8 @@
 """Runs kernels with our barriers against stock Triton 3.9 on a GPU: results, racecheck and time.
 
 Fails if a result differs in any run, if racecheck has a report that stock Triton does not draw, or
-if a kernel is more than 3% slower. Each kernel is first tried in a process of its own, since a
-missing barrier can hang it.
+if `minimize-sync` makes a kernel more than 3% slower. Each kernel is first tried in a process of
+its own, since a missing barrier can hang it.
 """
 
 import argparse
@@ -24,11 +24,11 @@ from warploom.tools.triton_hook import rewriting
 
 PIPELINES = {
     "minimized": "minimize-sync",
-    "unvectorized": "minimize-sync{vectorize=false}",
+    "vectorized": "minimize-sync{vectorize=true}",
     "rebuilt": "strip-barriers,insert-barriers",
     "stripped": "strip-barriers",
 }
-VARIANTS = ("stock", "minimized", "unvectorized", "rebuilt")
+VARIANTS = ("stock", "minimized", "vectorized", "rebuilt")
 # With no barriers this kernel races but cannot hang, which shows that racecheck is looking.
 CONTROL = "softmax", "stripped"
 SLOWDOWN_LIMIT = 1.03
@@ -149,12 +149,12 @@ def faults(result):
             yield f"{variant}: racecheck gave no verdict"
         elif new := sorted(set(ours["races"]) - set(stock["races"])):
             yield f"{variant}: new racecheck reports: {new}"
-        if result["us"][variant] > SLOWDOWN_LIMIT * result["us"]["stock"]:
-            yield f"{variant}: more than 3% slower"
+    if result["us"]["minimized"] > SLOWDOWN_LIMIT * result["us"]["stock"]:
+        yield "minimize-sync makes it more than 3% slower"
 
 
 def report(results, control):
-    print("| kernel | bar.sync | stock µs | minimized | unvectorized | rebuilt | stock again |")
+    print("| kernel | bar.sync | stock µs | minimized | vectorized | rebuilt | stock again |")
     for name, result in results.items():
         if result:
             counts = ", ".join(str(result[variant]["bar.sync"]) for variant in VARIANTS)

@@ -39,14 +39,17 @@ class MinimizeSync(ModulePass):
 
     name = "minimize-sync"
 
-    vectorize: bool = field(
-        default=True,
-        metadata={"help": "let LLVM vectorize a Triton loop once its last barrier is gone"},
+    vectorize: bool | None = field(
+        default=None,
+        metadata={"help": "let LLVM vectorize a loop that lost its barriers (not so in the hook)"},
     )
+    in_hook: bool = field(default=False, metadata={"supplied": True})
+    """Inside Triton nobody reads the output, so a hint for LLVM costs nothing."""
 
     @in_order_of_text()
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         program = Program()
+        may_vectorize = not self.in_hook if self.vectorize is None else self.vectorize
         kept: dict[Operation, Conflict | str] = {}
         for _ in range(_MAX_ROUNDS):
             graph = build_graph(op, program)
@@ -54,7 +57,7 @@ class MinimizeSync(ModulePass):
             barriers = _decide_barriers(graph)
             moves = _plan_sinking(barriers)
             may_go_on = bool(moves) or _have_freed_each_other(fences, barriers)
-            if not self.vectorize:
+            if not may_vectorize:
                 for loop in _emptied_loops(barriers):
                     _forbid_vectorizing(ctx, loop)
             _change(fences, barriers, moves)
