@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 from xdsl import irdl
 from xdsl.ir import Operation, ParametrizedAttribute, TypedAttribute
@@ -100,7 +100,7 @@ def _lazy_attr_definition(cls: Any) -> Any:
         cls.get_irdl_definition = staticmethod(lambda: definition)
 
     for name, method in _FROZEN.items():
-        if vars(cls).get(name) is None:
+        if cast(dict[str, object], vars(cls)).get(name) is None:
             setattr(cls, name, method)
     cls.get_irdl_definition = _DefinesOnAccess("get_irdl_definition", define)
     return runtime_final(cls)

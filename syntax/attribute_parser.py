@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import (
     AffineMapAttr,
     ArrayAttr,
     DenseResourceAttr,
+    FunctionType,
     IndexType,
     IntegerAttr,
     MemRefType,
@@ -48,6 +49,8 @@ _ATTRIBUTE = re.compile(
 )
 _STATIC_SHAPE = re.compile(r"[1-9][0-9]{0,8}(?:x[1-9][0-9]{0,8}){0,7}+(?=x[a-z!])")
 _TOO_MANY_DIMENSIONS = re.compile(rf"(?:\[?\s*+(?:\d++|\?)\s*+\]?\s*+x\s*+){{{limits.RANK + 1}}}")
+_TYPE_FIRST = re.compile(r"<\s*+(?:tensor|vector|memref)<")
+_NEWER_THAN_XDSL = ("token", "f8E5M3FNU")
 
 
 class _Memo(NamedTuple):
@@ -100,12 +103,18 @@ class AttributeParser(AliasParser):
         start = self.text.rfind(name, 0, token.start)
         if "." in name:
             lookup = self.ctx.get_optional_type if is_type else self.ctx.get_optional_attr
-            if lookup(name[1:]) is None:
+            if (definition := lookup(name[1:])) is None:
                 kind = "type" if is_type else "attribute"
                 self.raise_error(f"unknown {kind} '{name}'{self._hint(name[1:])}", start)
+            # xDSL would drop the empty brackets.
+            is_verbatim = (
+                self.text.startswith("<>", token.start) and UnregisteredAttr in definition.__mro__
+            )
         elif token.text != "<":
             return self._use_alias(name, start)
-        elif self._is_free_form(name[1:], token.end):
+        else:
+            is_verbatim = self._is_free_form(name[1:], token.end)
+        if is_verbatim:
             text = StringAttr(f"{name}<{self._parse_dialect_symbol_body()}>")
             return VerbatimType(text) if is_type else VerbatimAttr(text, NoneAttr())
         return super()._parse_extended_type_or_attribute(name[1:], cast(Any, is_type))
@@ -147,6 +156,18 @@ class AttributeParser(AliasParser):
             return VerbatimAttr(text, NoneAttr())
         return super()._parse_optional_builtin_attr()
 
+    def _parse_builtin_dense_attr(self) -> Any:
+        if _TYPE_FIRST.match(self.text, self.pos):
+            return VerbatimAttr(StringAttr(f"dense<{self._parse_angled_text()}>"), NoneAttr())
+        return super()._parse_builtin_dense_attr()
+
+    def parse_function_type(self) -> FunctionType:
+        position = self.pos
+        type = self.parse_optional_function_type() or self.parse_optional_type()
+        if not isinstance(type, FunctionType):
+            self.raise_error("expected a function type", position)
+        return type
+
     def _parse_angled_text(self) -> str:
         if self._state.current_token.text != "<":
             self.raise_error("expected '<'")
@@ -168,6 +189,8 @@ class AttributeParser(AliasParser):
         return StringAttr(unescape(token.text[1:]) if token.text[1] == '"' else token.text[1:])
 
     def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
+        if self._state.current_token.text in _NEWER_THAN_XDSL:
+            return VerbatimType(StringAttr(self._consume_token().text))
         integer = self._builtin_integer_type_regex.match(self._state.current_token.text)
         if integer and (len(integer[1]) > 9 or int(integer[1]) > limits.INTEGER_WIDTH):
             self.raise_error(f"this type is wider than the limit of {limits.INTEGER_WIDTH} bits")
@@ -185,7 +208,16 @@ class AttributeParser(AliasParser):
             self._jump(static.end())
             return [int(size) for size in static[0].split("x")]
         self._check_rank()
-        return super().parse_dimension_list()
+        # As xDSL's, which loses its place in `4 x 4 x f32`. A final `x` is left for the caller.
+        sizes: list[int] = []
+        delimiter = self.pos
+        while self._state.current_token.kind in (Kind.INTEGER_LIT, Kind.QUESTION):
+            sizes.append(self.parse_shape_dimension())
+            delimiter = self.pos
+            if self._parse_optional_shape_delimiter() is None:
+                break
+        self._jump(delimiter)
+        return sizes
 
     def _parse_vector_attrs(self) -> VectorType:
         self._check_rank()

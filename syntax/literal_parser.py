@@ -30,7 +30,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 from . import floats, limits
 from .source import Source
 from .token_parser import TokenParser
-from .verbatim import VerbatimAttr
+from .verbatim import VerbatimAttr, VerbatimType
 
 # xDSL stores every element of a splat. Past these sizes one is kept as text.
 _LARGEST_SPLAT = 8 << 20
@@ -110,9 +110,9 @@ class LiteralParser(TokenParser):
         if isinstance(type, IntegerType | IndexType):
             type = cast(IntegerType | IndexType, type)
             return IntegerAttr(self._integer(literal, type), type)
-        if not isinstance(type, AnyFloat):
+        if not isinstance(type, AnyFloat | VerbatimType):
             self.raise_error(f"a number cannot have the type {type}", literal.position)
-        if not _is_packable(type):
+        if isinstance(type, VerbatimType) or not _is_packable(type):
             text = StringAttr("-" * literal.negative + literal.text)
             return cast(FloatAttr, VerbatimAttr(text, type))
         value = floats.from_bits(self._float_bits(literal, type), type)

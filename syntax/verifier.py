@@ -6,6 +6,7 @@ of blocks, and prints the whole module into each error.
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from operator import methodcaller
 from typing import Any, NamedTuple, NoReturn, cast
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
@@ -36,7 +37,7 @@ def _rules_of(op_class: type[Operation]) -> _Rules:
     own = Operation.verify_ if op_class is ModuleOp else own_verifier(op_class)
     uses_symbols = hasattr(op_class, "verify_symbol_uses")
     if own is None or not issubclass(op_class, IRDLOperation):
-        return _Rules(None, (lambda op: op.verify_(),), uses_symbols)
+        return _Rules(None, (methodcaller("verify_"),), uses_symbols)
     definition = op_class.get_irdl_definition()
     # Traits are a set: sorted, the first error is the same in every run.
     traits = sorted(definition.traits, key=lambda trait: type(trait).__name__)

@@ -34,6 +34,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32} {
   "x.types"() {a = memref<4x?xf32, strided<[?, 1], offset: 4>, 3>, b = vector<[4]x2xindex>, c = tensor<*xui8>, d = tuple<none, complex<f64>>, e = (si4) -> (() -> tf32), f = #map, g = #set} : () -> ()
   // xDSL has no faithful form for these, so they are kept as text.
   "x.verbatim"() {a = 1.1000000000000000000000001 : f128, b = dense<[1, 2]> : tensor<2xi128>, c = dense<["a", "b"]> : tensor<2x!x.str>, d = sparse<[[0]], [5]> : tensor<4xi32>, e = distinct[0]<unit>, f = "s" : i32, g = dense<1.000000e+00> : tensor<65536x65536xf32>} : () -> ()
+  "x.llvm_24"() {a = token, b = 1.000000e+00 : f8E5M3FNU, c = dense<tensor<1x!x.y> : [#x.z<>]>, d = #x.y<>} : () -> ()
   "x.opaque"() {a = #x.y<(1 -> ">")>, b = #x<"z">, c = !x<1>, d = [#x.y<1> : i32], e = "\00\FF\22\\", f = dense_resource<blob> : tensor<1xi8>} : () -> ()
   // Locations of every kind, with aliases that are defined before and after their use.
   "x.located"() ({

@@ -85,6 +85,7 @@ def test_other_builtin_attributes_are_spelled_as_mlir_does():
             "memref<4xf32, affine_map<(i) -> (i)>, 0>",
             "memref<*xf32, 3>",
             "tensor<0x0x4xf32>",
+            "tensor<4 x ? x f32>",
             "affine_map<(i, j)[n] -> (2 * i - j, i - (j + n), -(i mod 3), i ceildiv n, -4)>",
             "affine_set<(i)[n] : (-i + n - 1 >= 0)>",
             'loc(callsite("a"("f":1:2) at fused<1 : i32>["f":3:4, "b"]))',
