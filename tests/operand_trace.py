@@ -14,7 +14,10 @@ _MMAS = (ttng.WarpGroupDotOp, ttng.TCGen5MMAOp, ttng.TCGen5MMAScaledOp)
 
 
 def trace(module, **arguments):
-    """The digests of A and B for each 16 steps along K of each MMA. Integer arguments are given by position."""
+    """The digests of A and B for each 16 steps along K of each MMA.
+
+    Integer arguments are given by position, as `arg3=...`.
+    """
     function = next(op for op in module.walk() if op.name == "tt.func")
     given = {int(name.removeprefix("arg")): value for name, value in arguments.items()}
     values = {argument: given.get(argument.index, argument.index) for argument in function.args}

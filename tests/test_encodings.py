@@ -128,7 +128,7 @@ def test_linear_forms_in_the_corpus_equal_tritons(oracle):
         aliases = {}
 
         def expand(text, aliases=aliases):
-            return re.sub(r"#\w+\b(?!\.)", lambda name: aliases.get(name[0], name[0]), text)
+            return re.sub(r"#\w+\b(?!\.)", lambda used: aliases.get(used[0], used[0]), text)
 
         for chunk in text.split("// -----"):
             for name, value in re.findall(r"(?m)^(#\w+) = (#ttn?g\..*>)\s*$", chunk):

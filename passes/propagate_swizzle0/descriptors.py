@@ -10,8 +10,8 @@ from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
-from ...analysis.program import Program
-from ...dialects import arith, tt, ttg, ttng
+from ...analysis.program import Program, is_kernel
+from ...dialects import arith, tt, ttg, ttng, ub
 from ...dialects.encodings import NVMMASharedEncodingAttr, to_linear_layout
 from ...layouts import LinearLayout, NoLayout
 from ...layouts.shared import SWIZZLE_WIDTHS, TMA_BOX_LIMIT, tma_box
@@ -55,9 +55,14 @@ class Descriptor:
         owner = value.owner
         if isinstance(owner, ttng.ReinterpretTensorDescOp):
             return self._follow_pointer(owner.raw_desc)
-        if isinstance(value, BlockArgument) and _is_kernel(value.block.parent_op()):
+        function = owner if isinstance(owner, Operation) else owner.parent_op()
+        if (
+            isinstance(value, BlockArgument)
+            and isinstance(function, tt.FuncOp)
+            and is_kernel(function)
+        ):
             self.arguments.append(value)
-        elif not isinstance(owner, tt.MakeTensorDescOp) and owner_name(value) != "ub.poison":
+        elif not isinstance(owner, tt.MakeTensorDescOp | ub.PoisonOp):
             self.obstacles.append(Refusal("the descriptor is made outside of this function"))
         return []
 
@@ -131,19 +136,9 @@ class Descriptor:
             op.properties["swizzle_mode"] = IntegerAttr(SWIZZLE_WIDTHS.index(swizzle), i32)
 
 
-def owner_name(value: SSAValue) -> str | None:
-    return value.owner.name if isinstance(value.owner, Operation) else None
-
-
 def retype(values: Iterable[SSAValue], type: Attribute, rewriter: PatternRewriter) -> None:
     for value in values:
         rewriter.replace_value_with_new_type(value, type)
-
-
-def _is_kernel(function: Operation | None) -> bool:
-    if not isinstance(function, tt.FuncOp):
-        return False
-    return function.sym_visibility is None or function.sym_visibility.data == "public"
 
 
 def _update_signature(argument: BlockArgument, swizzle: int) -> None:

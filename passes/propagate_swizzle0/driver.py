@@ -1,13 +1,15 @@
 """Runs the patterns in turn, each once."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import Rewriter
 
-from ...analysis.ordering.placement import needless_fences
-from ...analysis.program import enclosing_function
+from ...analysis.alias import Aliases
+from ...analysis.program import body_ops, enclosing_function, is_kernel
+from ...dialects import effects as fx
 from ...dialects import ttg, ttng
 from .hoist_alloc import HoistAllocAboveViews
 from .in_flight import KeepDotInFlight
@@ -25,7 +27,9 @@ def propagate(ops: Sequence[Operation], deepen: bool, shared_limit: int) -> None
     loops = dict.fromkeys(dot.parent_op() for dot in dots)
     _apply(MergeSplitDots(), loops)
     if deepen:
-        _apply(KeepDotInFlight(rooms), loops)
+        # What changes in one loop leaves the answers about the others as they were.
+        aliases = cache(Aliases)
+        _apply(KeepDotInFlight(rooms, lambda loop: aliases(enclosing_function(loop))), loops)
     _drop_needless(direct.fences)
 
 
@@ -39,7 +43,29 @@ def _drop_needless(fences: Iterable[Operation]) -> None:
     """A fence that was there for a removed store may cover other accesses too."""
     by_function: dict[Operation, list[Operation]] = {}
     for fence in dict.fromkeys(fences):
-        by_function.setdefault(enclosing_function(fence), []).append(fence)
+        if isinstance(fence, ttng.FenceAsyncSharedOp) and not fence.b_cluster.value.data:
+            by_function.setdefault(enclosing_function(fence), []).append(fence)
     for function, candidates in by_function.items():
-        for fence in needless_fences(function, candidates):
+        if not is_kernel(function) or any(map(_may_need_fence, body_ops(function))):
+            from ...analysis.ordering.placement import needless_fences
+
+            candidates = needless_fences(function, candidates)
+        for fence in candidates:
             Rewriter.erase_op(fence)
+
+
+def _may_need_fence(op: Operation) -> bool:
+    """Most kernels have no such op left, and so need no analysis."""
+    effects = fx.effects_of(op)
+    if effects is None:
+        return True
+    return any(
+        isinstance(effect, fx.Call)
+        or (
+            isinstance(effect, fx.Access)
+            and effect.proxy is fx.Proxy.GENERIC
+            and fx.Space.SHARED in effect.space
+            and not isinstance(effect.buffer, fx.Scratch)
+        )
+        for effect in effects
+    )

@@ -37,6 +37,12 @@ class Ring:
     refills: list[Refill] = field(default_factory=list[Refill])
     loads: list[ttg.LocalLoadOp] = field(default_factory=list[ttg.LocalLoadOp])
     frees: list[Operation] = field(default_factory=list[Operation])
+    operands: list[Operand] = field(default_factory=list[Operand])
+
+    @property
+    def is_relayed(self) -> bool:
+        """Whether its tiles go to an MMA in another partition than the one that loads them."""
+        return any(partition_of(op.load) is not partition_of(op.mma) for op in self.operands)
 
     @property
     def encoding(self) -> NVMMASharedEncodingAttr:
@@ -115,6 +121,7 @@ class Feed:
         steps = reader.steps if store is None else store.steps + reader.steps
         placement = Placement.start(ttg.memdesc_of(load.src).get_shape()).through(steps)
         self.operands.append(Operand(reader.mma, reader.operand, load, placement, store))
+        self.rings[allocation_of(load.src)].operands.append(self.operands[-1])
 
     def _choose_swizzle(self) -> int:
         """That of the layout which the operands already have, if they name one; otherwise none."""

@@ -48,7 +48,7 @@ _Holds = frozenset[_Hold]
 class Holds:
     """What the ring needs if it gets `spare` more slots, 0 or 1."""
 
-    def __init__(self, feed: Feed, ring: Ring, operands: Sequence[Operand], spare: int):
+    def __init__(self, feed: Feed, ring: Ring, spare: int):
         self.late: Operation | None = None
         """An MMA that starts only after its tile may have gone. No wait can mend that."""
         self.waits: dict[Mma, None] = {}
@@ -68,11 +68,11 @@ class Holds:
         self._moved: set[Operation] = set()
         self._mmas: dict[Operation, list[Operation]] = {}
         self._completes: dict[Operation, list[set[Operation]]] = {}
-        for operand in operands:
+        for operand in ring.operands:
             self._reads.setdefault(operand.mma, []).append(operand.load)
             self._mmas.setdefault(operand.load, []).append(operand.mma)
         self._last_reader = {load: last_holder(load, own) for load, own in self._mmas.items()}
-        self._find_completions(feed, operands)
+        self._find_completions(feed, ring.operands)
         self._find_early_releases()
         for block in dict.fromkeys(map(partition_of, ring.loads)):
             self._is_shared = not self._fillers <= {block}

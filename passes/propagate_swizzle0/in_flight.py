@@ -1,5 +1,6 @@
 """The pattern that lets a loop's dots run on into its next trip."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
@@ -43,6 +44,7 @@ class KeepDotInFlight(RewritePattern):
     """
 
     rooms: Rooms = field(default_factory=Rooms)
+    aliases_around: Callable[[Operation], Aliases] = Aliases
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if not isinstance(op, scf.ForOp):
@@ -54,11 +56,10 @@ class KeepDotInFlight(RewritePattern):
             tail = list(following(waits[-1]))
             _check_loop(op, dots, tail)
             accumulators = _accumulators(op, dots, waits, tail)
-            buffers, rings, first_write = _buffers(op, dots, tail)
+            buffers, rings, first_write = _buffers(op, dots, tail, self.aliases_around(op))
             room = self.rooms.around(op)
             claims = [room.spare_slot(ring) for ring in rings]
-            demand(room.admits(claims), "shared memory has no room for one more slot")
-            room.grant(claims)
+            demand(room.take(claims), "shared memory has no room for one more slot")
             deeper = "; its ring gets one more slot" if rings else ""
             remark(dots[-1], f"the dot now stays in flight during the next trip{deeper}")
             for wait in waits:
@@ -150,10 +151,9 @@ def _resets(handed_on: SSAValue, value: SSAValue, loop: scf.ForOp) -> bool:
 
 
 def _buffers(
-    loop: scf.ForOp, dots: list[Dot], tail: list[Operation]
+    loop: scf.ForOp, dots: list[Dot], tail: list[Operation], aliases: Aliases
 ) -> tuple[list[Operation], list[ttg.LocalAllocOp], Operation | None]:
     """The allocations that the dots read, those that need a spare slot, and the first refill."""
-    aliases = Aliases(loop)
     read: dict[SSAValue, list[SSAValue]] = {}
     for operand in (operand for dot in dots for operand in (dot.a, dot.b)):
         for origin in aliases.allocations(operand) or [operand]:

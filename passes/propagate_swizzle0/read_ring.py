@@ -1,30 +1,30 @@
 """The pattern that lets MMAs read a tile where TMA put it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.rewriter import InsertPoint
 
 from ...dialects import ttg, ttng
 from ...layouts import LinearLayout
 from ...syntax.diagnostics import remark
-from ..support.refusal import demand, explained
+from ..support.refusal import Refusal, demand, explained
 from .descriptors import retype
 from .feed import Feed, Operand, Ring, is_filled_by_tma
 from .holds import Holds
 from .relay import Relay
-from .room import Claim, Rooms
+from .room import Claim, Room, Rooms
 from .routes import Mma, feeds_mma, route_of
 from .spare_slot import add_spare_slot, can_take_spare_slot
 from .structure import (
-    allocation_of,
     ancestor_in,
     drop_captures,
     erase_unused,
     following,
-    partition_of,
     preceding,
 )
 from .waits import respell_wait, wait_at_once
@@ -33,6 +33,7 @@ from .waits import respell_wait, wait_at_once
 class _Plan(NamedTuple):
     ring: Ring
     holds: Holds
+    claims: list[Claim]
     deepens: bool
 
 
@@ -57,70 +58,83 @@ class ReadRingDirectly(RewritePattern):
             return
         with explained(op, "the tile stays in registers"):
             feed = Feed(op, self._seen)
-            if any(partition_of(o.load) is not partition_of(o.mma) for o in feed.operands):
-                self._bypass(feed, Relay(feed), rewriter)
-            else:
-                self._forward(feed, self._plan(feed), rewriter)
+            relays = [Relay(feed, ring) for ring in feed.rings.values() if ring.is_relayed]
+            self._rewrite(feed, self._plan_all(feed), relays, rewriter)
 
-    def _plan(self, feed: Feed) -> list[_Plan]:
+    def _plan_all(self, feed: Feed) -> list[_Plan]:
         room = self.rooms.around(feed.operands[0].load)
-        claims: list[Claim] = [room.freed(buffer) for buffer in feed.stagings]
-        by_ring: dict[object, list[Operand]] = {}
-        for operand in feed.operands:
-            by_ring.setdefault(allocation_of(operand.load.src), []).append(operand)
         plans: list[_Plan] = []
-        for allocation, ring in feed.rings.items():
-            operands = by_ring.get(allocation, [])
-            plan = _Plan(ring, Holds(feed, ring, operands, spare=0), deepens=False)
-            wants_slot = plan.holds.waits or plan.holds.late
-            if wants_slot and self.deepen and can_take_spare_slot(ring.allocation):
-                deeper = Holds(feed, ring, operands, spare=1)
-                gains = len(deeper.waits) < len(plan.holds.waits) or plan.holds.late
-                slot = room.spare_slot(ring.allocation)
-                if gains and room.admits([*claims, slot]):
-                    claims.append(slot)
-                    plan = _Plan(ring, deeper, deepens=True)
-            late = plan.holds.late
-            demand(not late, "its slot may be refilled or released before the MMA starts", late)
-            claims.append(room.kept_until(ring.allocation, plan.holds.end))
-            plans.append(plan)
-        demand(room.admits(claims), "shared memory has no room to keep it until the MMA")
-        room.grant(claims)
+        try:
+            for ring in feed.rings.values():
+                if not ring.is_relayed:
+                    plans.append(self._plan(feed, ring, room))
+        except Refusal:
+            room.give_back([claim for plan in plans for claim in plan.claims])
+            raise
         return plans
 
-    def _forward(self, feed: Feed, plans: list[_Plan], rewriter: PatternRewriter) -> None:
-        for operand in feed.operands:
-            end = ancestor_in(operand.load.parent, operand.mma)
-            for op in following(operand.load):
-                if op is end:
-                    break
-                if isinstance(op, ttng.FenceAsyncSharedOp):
-                    self.fences.append(op)
+    def _plan(self, feed: Feed, ring: Ring, room: Room) -> _Plan:
+        stagings = dict.fromkeys(op.store.buffer for op in ring.operands if op.store is not None)
+        freed = [room.freed(buffer) for buffer in stagings]
+        holds = Holds(feed, ring, spare=0)
+        if (holds.waits or holds.late) and self.deepen and can_take_spare_slot(ring.allocation):
+            deeper = Holds(feed, ring, spare=1)
+            gains = not deeper.late and (holds.late or len(deeper.waits) < len(holds.waits))
+            claims = [*freed, room.kept_until(ring.allocation, deeper.end)]
+            claims.append(room.spare_slot(ring.allocation))
+            if gains and room.take(claims):
+                return _Plan(ring, deeper, claims, deepens=True)
+        demand(
+            not holds.late, "its slot may be refilled or released before the MMA starts", holds.late
+        )
+        claims = [*freed, room.kept_until(ring.allocation, holds.end)]
+        demand(room.take(claims), "shared memory has no room to keep it until the MMA")
+        return _Plan(ring, holds, claims, deepens=False)
+
+    def _rewrite(
+        self, feed: Feed, plans: list[_Plan], relays: list[Relay], rewriter: PatternRewriter
+    ) -> None:
         _change_layout(feed, rewriter)
-        for ring, holds, deepens in plans:
+        tiles: dict[ttg.LocalLoadOp, tuple[SSAValue, Operation]] = {}
+        for ring, holds, _, deepens in plans:
             _explain(ring, holds, deepens)
+            self.fences += (fence for operand in ring.operands for fence in _fences_before(operand))
+            self.mmas += (operand.mma for operand in ring.operands)
             if not ring.frees and holds.end is not ring.allocation:
-                ring.frees.append(_free_after(holds.end, ring, rewriter))
+                _free_after(holds.end, ring, rewriter)
             if deepens:
                 add_spare_slot(ring.allocation, rewriter)
-        _feed_views(feed, {load: (load.src, load) for load in feed.routes}, rewriter)
+            tiles |= {load: (load.src, load) for load in ring.loads}
+        for relay in relays:
+            remark(
+                relay.load, "the MMA's partition now waits for this tile and reads it in the ring"
+            )
+            self.fences += relay.fences
+            tiles[relay.load] = relay.hand_over(rewriter)
+        _feed_views(feed, tiles, rewriter)
         _remove_register_trip(feed, rewriter)
-        for _, holds, _ in plans:
-            for mma in holds.waits:
-                wait_at_once(mma, rewriter)
-            for dot, releases in holds.postponed.items():
-                _postpone(releases, dot)
-            for refill in holds.barriers:
-                rewriter.insert(ttg.barrier(refill), _after_last_wait(refill))
-        self.mmas += (operand.mma for operand in feed.operands)
+        for plan in plans:
+            _protect_slots(plan.holds, rewriter)
+        for relay in relays:
+            relay.retire(rewriter)
 
-    def _bypass(self, feed: Feed, relay: Relay, rewriter: PatternRewriter) -> None:
-        remark(relay.load, "the MMA's partition now waits for this tile and reads it in the ring")
-        self.fences += relay.fences
-        _change_layout(feed, rewriter)
-        _feed_views(feed, {relay.load: relay.hand_over(rewriter)}, rewriter)
-        _remove_register_trip(feed, rewriter)
-        relay.retire(rewriter)
+
+def _fences_before(operand: Operand) -> Iterator[Operation]:
+    end = ancestor_in(operand.load.parent, operand.mma)
+    between = takewhile(lambda op: op is not end, following(operand.load))
+    return (op for op in between if isinstance(op, ttng.FenceAsyncSharedOp))
+
+
+def _protect_slots(holds: Holds, rewriter: PatternRewriter) -> None:
+    for mma in holds.waits:
+        wait_at_once(mma, rewriter)
+    for dot, releases in holds.postponed.items():
+        done = dot.next_op if isinstance(dot.next_op, ttng.WarpGroupDotWaitOp) else dot
+        for release in reversed(releases):
+            release.detach()
+            rewriter.insert(release, InsertPoint.after(done))
+    for refill in holds.barriers:
+        rewriter.insert(ttg.barrier(refill), _after_last_wait(refill))
 
 
 def _explain(ring: Ring, holds: Holds, deepens: bool) -> None:
@@ -134,13 +148,6 @@ def _explain(ring: Ring, holds: Holds, deepens: bool) -> None:
     remark(ring.loads[-1], f"the MMA now reads this tile where TMA puts it{how}")
 
 
-def _postpone(releases: list[Operation], dot: Operation) -> None:
-    done = dot.next_op if isinstance(dot.next_op, ttng.WarpGroupDotWaitOp) else dot
-    for release in reversed(releases):
-        release.detach()
-        Rewriter.insert_op(release, InsertPoint.after(done))
-
-
 def _after_last_wait(refill: Operation) -> InsertPoint:
     """A barrier there serves the refills of other rings too."""
     for op in preceding(refill):
@@ -151,10 +158,10 @@ def _after_last_wait(refill: Operation) -> InsertPoint:
     return InsertPoint.before(refill)
 
 
-def _free_after(end: Operation, ring: Ring, rewriter: PatternRewriter) -> Operation:
+def _free_after(end: Operation, ring: Ring, rewriter: PatternRewriter) -> None:
     """Triton reuses a buffer's bytes after its last use, which must not be an MMA in flight."""
     where = InsertPoint.after(end) if end.next_op is not None else InsertPoint.before(end)
-    return rewriter.insert(ttg.LocalDeallocOp(ring.allocation.result), where)
+    rewriter.insert(ttg.LocalDeallocOp(ring.allocation.result), where)
 
 
 def _change_layout(feed: Feed, rewriter: PatternRewriter) -> None:

@@ -19,7 +19,7 @@ from ...analysis.accesses import accesses_of
 from ...dialects import effects as fx
 from ...dialects import ttg, ttng
 from ..support.refusal import Refusal, demand
-from .feed import Feed
+from .feed import Feed, Ring
 from .lockstep import Copier, first_parity, nest_around, run_alike, specialization_of
 from .structure import allocation_of, erase_unused, is_true, names_of, partition_of, users
 
@@ -27,12 +27,13 @@ from .structure import allocation_of, erase_unused, is_true, names_of, partition
 class Relay:
     """A relay that can be bypassed. Anything else is refused."""
 
-    def __init__(self, feed: Feed):
-        demand(len(feed.routes) == 1, "the relaying partition loads in several places")
-        [(self.load, route)], [ring] = feed.routes.items(), feed.rings.values()
+    def __init__(self, feed: Feed, ring: Ring):
+        demand(len(ring.loads) == 1, "the relaying partition loads in several places")
+        [self.load] = ring.loads
+        route = feed.routes[self.load]
         demand(len(route.stores) == 1 and not route.readers, "the tile is relayed more than once")
         store = route.stores[0].op
-        mmas = [operand.mma for operand in feed.operands]
+        mmas = [operand.mma for operand in ring.operands]
         self._loops, self._twins = nest_around(self.load), nest_around(mmas[0])
         for op in ring.refills:
             demand(run_alike(nest_around(op), self._loops), "the ring is filled in other trips", op)

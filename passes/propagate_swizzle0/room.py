@@ -59,16 +59,18 @@ class Room:
         life = self.life(allocation)
         return Claim(life.last + 1, self._last.get(end, life.last), life.size)
 
-    def admits(self, claims: Sequence[Claim]) -> bool:
-        """Whether, with these, the kernel stays within the limit or within what it held before."""
-        return all(
-            change <= 0 or self._held[position] + change <= self._ceiling
-            for position, change in _changes(claims).items()
-        )
-
-    def grant(self, claims: Sequence[Claim]) -> None:
-        for position, change in _changes(claims).items():
+    def take(self, claims: Sequence[Claim]) -> bool:
+        """Grant these if the kernel then stays within the limit, or within what it held before."""
+        changes = _changes(claims)
+        if any(more > 0 and self._held[at] + more > self._ceiling for at, more in changes.items()):
+            return False
+        for position, change in changes.items():
             self._held[position] += change
+        return True
+
+    def give_back(self, claims: Sequence[Claim]) -> None:
+        for position, change in _changes(claims).items():
+            self._held[position] -= change
 
     def _life(self, allocation: Operation) -> Claim:
         """Triton keeps a buffer until the last use of any view of it."""
