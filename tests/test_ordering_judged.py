@@ -1,5 +1,6 @@
 """The passes that place and remove barriers and fences, on real kernels and before real judges."""
 
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -185,3 +186,21 @@ def test_ping_pong_from_no_synchronisation_at_all_assembles(lowering):
 def test_a_gemm_with_just_what_it_needs_is_left_alone(name, pipeline):
     path = CORPUS / "nvgpu" / f"{name}.mlir"
     assert op_names(rewritten(path, pipeline)) == op_names(parse(path.read_text()))
+
+
+@needs_triton
+@needs_mlir
+@pytest.mark.parametrize("name", PASSES)
+def test_the_real_compilers_accept_what_the_lit_tests_print(name):
+    paths = sorted((ROOT / "lit_tests" / "passes" / name).glob("*.mlir"))
+    chunks = [chunk for path in paths for chunk in path.read_text().split("// -----")]
+    assert len(chunks) > 2
+    # Neither compiler knows the made-up op, and Triton 3.9 does not know 3.6's barrier.
+    for chunk in (re.sub(r'.*"other\.op".*', "", c) for c in chunks if "release_3_6" not in c):
+        module = parse(chunk)
+        run_pipeline(name, module)
+        if "tt.func" in chunk:
+            triton_judge().parse(to_text(module))
+        else:
+            done = subprocess.run([MLIR_OPT], input=to_text(module), text=True, capture_output=True)
+            assert done.returncode == 0, done.stderr

@@ -9,12 +9,11 @@ from collections.abc import Iterable
 
 from ...dialects import effects as fx
 from ..program import is_triton
-from .graph import Acquire, Act, Mode, Node, Release, Touch, Traits
+from .graph import DATA_MODES, Acquire, Act, Mode, Node, Release, Touch, Traits
 from .rules import Fact, Rules, Stage, Verdict, overlap
 
-_DATA = (Mode.READ, Mode.WRITE, Mode.UPDATE, Mode.SET_UP, Mode.UNKNOWN)
 _OPAQUE = (Mode.UNKNOWN, Mode.MEET)
-_SIGNALS = (Mode.ARRIVE, Mode.ANNOUNCE, Mode.COMPLETE)
+_SIGNALS = (Mode.ARRIVE, Mode.ANNOUNCE, Mode.HOLD, Mode.COMPLETE)
 _WAITS = (Mode.WAIT, Mode.LONE_WAIT)
 _PENDING = (Stage.EXPOSED, Stage.OWED, Stage.FENCED)
 
@@ -46,8 +45,7 @@ class BarrierRules(Rules):
         yield Fact(touch, Stage.EXPOSED)
         # The ISA vouches for "access, fence, barrier, async op" only in that order. A barrier
         # that keeps it so must stay, so the access is followed as far as its fence.
-        is_generic = traits.space is fx.Space.SHARED and not traits.is_async
-        if self.cautious and is_generic and traits.mode in _DATA and traits.group.kernel.has_fences:
+        if self.cautious and traits.group.kernel.has_fences and traits.is_generic_shared:
             yield Fact(touch, Stage.UNFENCED)
 
     def enters(self, fact: Fact) -> bool:
@@ -108,8 +106,7 @@ class BarrierRules(Rules):
             return Verdict.UNRELATED
         if second.mode is Mode.LONE_FENCE:
             # Such a fence covers the accesses of others only if a barrier has told of them.
-            is_generic = first.space is fx.Space.SHARED and not first.is_async
-            return Verdict.CONFLICT if is_generic and first.mode in _DATA else Verdict.UNRELATED
+            return Verdict.CONFLICT if first.is_generic_shared else Verdict.UNRELATED
         if self._learns(first) or self._hands_over(first, second):
             return Verdict.CONFLICT
         if (found := overlap(earlier, later)) is not Verdict.CONFLICT:
@@ -121,7 +118,7 @@ class BarrierRules(Rules):
             return Verdict.CONFLICT if may_poll else Verdict.READS
         if first.mode is second.mode is Mode.UPDATE and not self.cautious:
             return Verdict.READS
-        if first.mode in _DATA or second.mode in _DATA:
+        if first.mode in DATA_MODES or second.mode in DATA_MODES:
             return Verdict.CONFLICT
         return Verdict.CONFLICT if self._disturbs_phase(first, second) else Verdict.MBARRIER
 
@@ -150,6 +147,8 @@ class BarrierRules(Rules):
             return second.mode in _SIGNALS and (
                 self.cautious or second.owner is not None or second.mode is Mode.COMPLETE
             )
+        if first.mode is Mode.HOLD and second.mode in (Mode.ARRIVE, Mode.ANNOUNCE):
+            return self.cautious or second.owner is not None
         if second.mode is Mode.WAIT and not _has_neighbours(second):
             # Each phase is waited for, and only another group could do that for this one.
             return False

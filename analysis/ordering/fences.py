@@ -13,7 +13,6 @@ from ..program import is_triton
 from .graph import Acquire, Act, Graph, Kernel, Mode, Node, Release, Touch
 from .rules import Fact, Rules, Stage, Verdict, overlap
 
-_DATA = (Mode.READ, Mode.WRITE, Mode.UPDATE, Mode.SET_UP, Mode.UNKNOWN)
 _UNFENCED = (Stage.UNFENCED, Stage.KNOWN_TO_GROUP, Stage.KNOWN_TO_ALL)
 _LATE = (Stage.LOST_FENCE, Stage.FENCE_OVERDUE, Stage.FENCED_LATE)
 
@@ -49,7 +48,7 @@ class FenceRules(Rules):
 
     def issued(self, touch: Touch) -> Iterable[Fact]:
         traits = touch.traits
-        if self._counts(touch) and not traits.is_async and traits.mode in _DATA:
+        if self._counts(touch) and traits.is_generic_shared:
             yield Fact(touch, Stage.UNFENCED)
             if traits.outlasts:
                 yield Fact(touch, Stage.IN_FLIGHT)

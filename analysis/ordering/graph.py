@@ -52,12 +52,18 @@ class Mode(Enum):
     ARRIVE = "mbarrier arrival"
     ANNOUNCE = "deferred mbarrier arrival"
     """An arrival whose phase cannot end before some async work does."""
+    HOLD = "hold on an mbarrier's phase"
+    """It adds to what the phase waits for, which it must do before the last arrival."""
     COMPLETE = "mbarrier signal"
     LONE_FENCE = "proxy fence of some threads"
     MEET = "synchronisation"
     """With threads that a barrier of the group does not describe."""
     UNKNOWN = "unknown effects"
     EDGE = "start or end"
+
+
+DATA_MODES = (Mode.READ, Mode.WRITE, Mode.UPDATE, Mode.SET_UP, Mode.UNKNOWN)
+"""Those that are not an atomic operation on an mbarrier, or mere synchronisation."""
 
 
 class Leader(NamedTuple):
@@ -84,6 +90,10 @@ class Traits(NamedTuple):
     """Other groups run meanwhile."""
     is_suspected: bool = False
     """It is reason enough to keep synchronisation, but not to add any."""
+
+    @property
+    def is_generic_shared(self) -> bool:
+        return self.space is fx.Space.SHARED and not self.is_async and self.mode in DATA_MODES
 
 
 class Touch:

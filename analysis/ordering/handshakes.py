@@ -19,7 +19,7 @@ from .graph import Kernel, Mode, Node, Release, Touch
 
 _HANDSHAKE = fx.Barrier(orders=fx.Space.SHARED | fx.Space.GLOBAL, hidden=True)
 _WARP = 32
-_USES = (Mode.SET_UP, Mode.WAIT, Mode.LONE_WAIT, Mode.ARRIVE, Mode.ANNOUNCE)
+_USES = (Mode.SET_UP, Mode.WAIT, Mode.LONE_WAIT, Mode.ARRIVE, Mode.ANNOUNCE, Mode.HOLD)
 
 
 def mark_handshakes(kernel: Kernel, nodes: list[Node]) -> None:

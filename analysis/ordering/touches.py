@@ -122,8 +122,12 @@ class Touches:
             return self._mbarrier(Mode.LONE_WAIT if is_lone else Mode.WAIT, action.mbarrier, action)
         if isinstance(action, fx.MBarrierArrive):
             number = self._scope.frame.counters.of
-            announces = number(action.expect).low > 0 and number(action.count).low > 0
-            mode = Mode.ANNOUNCE if announces or action.after is not None else Mode.ARRIVE
+            if action.holds_phase or number(action.count).exactly == 0:
+                mode = Mode.HOLD
+            elif action.after or (number(action.expect).low > 0 and number(action.count).low > 0):
+                mode = Mode.ANNOUNCE
+            else:
+                mode = Mode.ARRIVE
             return self._mbarrier(mode, action.mbarrier, action, action.peers)
         return self._mbarrier(Mode.SET_UP, action.mbarrier, action)
 

@@ -142,6 +142,19 @@ gpu.func @one_arrival() kernel attributes {known_block_size = array<i32: 128, 1,
   gpu.return
 }
 
+// Each thread's copies must hold the phase before the arrival that would end it.
+// CHECK-LABEL: @held_phase(
+// CHECK: cp.async.mbarrier.arrive
+// CHECK-NEXT: gpu.barrier
+gpu.func @held_phase(%full: !llvm.ptr<3>) kernel {
+  %first = nvvm.elect.sync -> i1
+  %bytes = arith.constant 4096 : i32
+  nvvm.cp.async.mbarrier.arrive %full : !llvm.ptr<3>
+  gpu.barrier
+  nvvm.mbarrier.arrive.expect_tx %full, %bytes, predicate = %first : !llvm.ptr<3>, i32, i1
+  gpu.return
+}
+
 // If one thread waits for a copy, the others learn of it by the barrier.
 // CHECK-LABEL: @one_waits(
 // CHECK: try_wait
