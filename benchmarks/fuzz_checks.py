@@ -57,7 +57,10 @@ def _check(data, pipelines):
         if not re.match(r"input:\d+:\d+: error: ", str(error)):
             raise Finding("a diagnostic has no place", str(error)) from None
         return False
-    text = to_text(module)
+    with collect() as warnings:
+        text = to_text(module)
+    if warnings:
+        raise Finding(_gist(warnings[0].message), str(warnings[0]))
     generic = to_text(module, generic=True, locations=False)
     again = _read_back(text, context, "printed")
     _require_same("printing twice differs", text, to_text(again))

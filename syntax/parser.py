@@ -97,7 +97,7 @@ class SourceParser(ScopeParser):
         while True:
             line = _LINE.match(self.text, position)
             if line is not None:
-                body, location = _without_location(line[3])
+                body, _, location = line[3].partition(" loc(")
                 parts: list[str] = _OPERAND.split(body)
                 shape = "\n".join(parts[::3])
                 template = self._templates.get(shape)
@@ -107,7 +107,7 @@ class SourceParser(ScopeParser):
                     position = line.end()
                     continue
             else:
-                shape, parts = "", []
+                shape, parts, location = "", [], ""
             if state.current_token.start != position:
                 self._jump(position)
             if state.current_token.kind not in _STARTS_OP:
@@ -115,7 +115,11 @@ class SourceParser(ScopeParser):
             op = self.parse_operation()
             block.add_op(op)
             position = state.current_token.start
-            if line is not None and position == line.end() and "loc(" not in shape:
+            if line is None or position != line.end():
+                continue
+            # The line must hold no `loc(` but the op's own, or it was cut in the wrong place.
+            locations = int(op.location is not UNKNOWN_LOC)
+            if line[3].count("loc(") == locations == bool(location):
                 self._remember(op, shape, parts)
 
     def _remember(self, op: Operation, shape: str, parts: list[str]) -> None:
@@ -129,7 +133,7 @@ class SourceParser(ScopeParser):
                 return
             slots[values[number]] = index
         operands = op.operands
-        # This fails for a `%` in a string or a comment, and where a value is named twice.
+        # This fails for a `%` in a string, and where a value is named twice.
         if len(parts) // 3 == len(slots) == len(operands) and slots.keys() == set(operands):
             self._templates[shape] = _Template(
                 type(op),
@@ -141,7 +145,7 @@ class SourceParser(ScopeParser):
             )
 
     def _instantiate(
-        self, template: _Template, line: re.Match[str], parts: list[str], location: str | None
+        self, template: _Template, line: re.Match[str], parts: list[str], location: str
     ) -> Operation | None:
         """None if anything is unusual, which the full parser then handles or reports."""
         name, count = line[1], len(template.result_types)
@@ -156,10 +160,11 @@ class SourceParser(ScopeParser):
         for operand, (_, type) in zip(operands, template.operands, strict=True):
             if operand.type is not type and operand.type != type:
                 return None
+        place = self._location_ending(line, location) if location else UNKNOWN_LOC
+        if place is None:
+            return None
         op = _create(template, operands)
-        if location is not None:
-            op.location = self._location_alias(location, line.end(3) - len(location) - 1)
-            self.surroundings.has_locations = True
+        op.location = place
         for field, value in template.state.items():
             setattr(op, field, value)
         results = ((name, count),) if name else ()
@@ -167,6 +172,16 @@ class SourceParser(ScopeParser):
         if name:
             self._bind(name, tuple(op.results), line.start())
         return op
+
+    def _location_ending(self, line: re.Match[str], tail: str) -> LocationAttr | None:
+        """`tail` is what follows ` loc(` on the line. None if it holds more than a location."""
+        start = line.end(3) - len(tail)
+        if (alias := _LOCATION_ALIAS.fullmatch(tail)) is not None:
+            self.surroundings.has_locations = True
+            return self._location_alias(alias[1], start)
+        self._jump(start - len("loc("))
+        location = self.parse_optional_location()
+        return location if self.pos == line.end() else None
 
     def parse_operation(self) -> Operation:
         start = self.pos
@@ -242,19 +257,11 @@ def _create(template: _Template, operands: tuple[SSAValue, ...]) -> Operation:
     op.results = SSAValues([OpResult(type, op, index) for index, type in enumerate(types)])
     op.properties = template.properties.copy()
     op.attributes = template.attributes.copy()
-    op.location = UNKNOWN_LOC
     return op
 
 
 def _name_of(op: Operation) -> str:
     return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
-
-
-def _without_location(line: str) -> tuple[str, str | None]:
-    """Splits off a final ` loc(#alias)`."""
-    body, found, tail = line.rpartition(" loc(")
-    alias = _LOCATION_ALIAS.fullmatch(tail) if found and "//" not in body else None
-    return (line, None) if alias is None else (body, alias[1])
 
 
 def _locate_implicit_terminators(op: Operation) -> None:

@@ -7,6 +7,8 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
 from .attribute_printer import AttributePrinter, quoted
+from .diagnostics import warning
+from .faults import explain
 from .names import Names
 from .signature import has_plain_syntax, own_state, signature_of
 from .source import Position, Surroundings, origin_of, replaced_value, surroundings_of
@@ -31,6 +33,7 @@ class SourcePrinter(AttributePrinter):
         self._default_dialect = "builtin."
         self._formats: dict[Hashable, str] = {}
         """What follows the name of a region-less op, with `{0}` for its first operand."""
+        self._unprintable: set[Operation] = set()
         self._slots: list[SSAValue] | None = None
 
     def file_text(self) -> str:
@@ -184,13 +187,32 @@ class SourcePrinter(AttributePrinter):
                 self.print_op_with_default_format(op)
             finally:
                 op.attributes["op_name__"] = name
-        elif self.print_generic_format or _lacks_custom_form(op):
+        elif self.print_generic_format or op in self._unprintable or _lacks_custom_form(op):
             self.pieces.append(f'"{op.name}"')
             self.print_op_with_default_format(op)
         else:
+            self._print_custom_form(op)
+
+    def _print_custom_form(self, op: Operation) -> None:
+        """Like MLIR, fall back on the generic form for an op that its own printer cannot handle."""
+        pieces, length, indent, dialect = (
+            self.pieces,
+            len(self.pieces),
+            self._indent,
+            self._default_dialect,
+        )
+        try:
             short = op.name.removeprefix(self._default_dialect)
             self.pieces.append(op.name if "." in short else short)
             op.print(self)
+        except Exception as error:
+            if not type(op).__module__.startswith(("warploom.", "xdsl.")):
+                raise  # A plug-in's author wants to see the line.
+            warning(op, f"'{op.name}' op is printed in generic form, as it {explain(error)}")
+            self.pieces, self._indent, self._default_dialect = pieces, indent, dialect
+            del pieces[length:]
+            self._unprintable.add(op)
+            self._print_name_and_body(op)
 
     def print_op_with_default_format(self, op: Operation) -> None:
         # A release's generic form may list other operands and properties than the op holds.

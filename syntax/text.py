@@ -42,7 +42,7 @@ def _parse(source: Source, context: Context) -> ModuleOp:
         return parser.parse_module()
     except ParseError as error:
         message, offset, cause = error.msg, error.span.start, None
-    except (DiagnosticError, ImportError):
+    except DiagnosticError:
         raise
     except Exception as error:
         # Parsers and constructors of dialects assume much about their input, xDSL's included.

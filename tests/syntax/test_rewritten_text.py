@@ -11,6 +11,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from warploom.dialects import arith
 from warploom.dialects.registry import new_context
+from warploom.syntax.diagnostics import collect
 from warploom.syntax.text import parse, to_text
 
 BLOCKED = (
@@ -129,6 +130,9 @@ LINES = [
     "%r{n} = arith.subi %{a}, %{b} : i32",
     "%r{n} = arith.subi %{a}, %{b} overflow<nsw> : i32",
     "%r{n} = arith.subi %{a}, %{b} : i32 loc(#loc)",
+    '%r{n} = arith.subi %{a}, %{b} : i32 loc("%{a} loc(":{n}:1)',
+    '%r{n} = arith.subi %{a}, %{b} {{x.at = loc("{a}")}} : i32',
+    '%r{n} = arith.subi %{a}, %{b} {{x.at = loc("{a}")}} : i32 loc(#loc)',
     '%r{n} = arith.subi %{a}, %{b} {{x.note = "%{b} {{0}}"}} : i32',
     '%r{n}:2 = "x.op"(%{b}, %pair#1, %{a}) : (i32, i32, i32) -> (i1, i1)',
     '"x.op"() {{x.note = "%{a}"}} : () -> ()',
@@ -148,3 +152,12 @@ def test_lines_that_look_alike_keep_their_differences(choices):
 def test_dumps_come_back_byte_for_byte(path):
     text = path.read_text()
     assert to_text(parse(text)).rstrip() == text.rstrip()
+
+
+def test_an_op_that_its_own_printer_cannot_handle_is_printed_in_generic_form():
+    module = parse(KERNEL)
+    ops_named(module, "scf.if")[0].operands = ()
+    with collect() as diagnostics:
+        text = to_text(module)
+    assert '    "scf.if"() ({\n      %1 = arith.subi' in text
+    assert [each.severity for each in diagnostics] == ["warning"]
