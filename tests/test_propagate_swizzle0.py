@@ -2,13 +2,22 @@
 
 import functools
 import re
+import subprocess
 from dataclasses import replace
 from random import Random
 
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from judges import ROOT, corpus_files, needs_triton
+from judges import (
+    CORPUS,
+    OLDER_TRITONS,
+    ROOT,
+    corpus_files,
+    needs_shared,
+    needs_triton,
+    triton_python,
+)
 from operand_trace import trace
 from xdsl.dialects.builtin import IntegerAttr, i32
 from xdsl.pattern_rewriter import PatternRewriteWalker
@@ -250,3 +259,16 @@ def test_any_sound_schedule_stays_sound(case, seed, deepens):
     module, _ = rewritten(text, f"{PASS}{{deepen={str(deepens).lower()}}}")
     assert errors(module) == []
     assert_same_operands(variant, text, module)
+
+
+@pytest.mark.parametrize("release", OLDER_TRITONS)
+@pytest.mark.parametrize("arch", [90, 100])
+@needs_shared
+def test_older_releases_compile_the_output(release, arch):
+    path = CORPUS / f"triton-{release}" / f"matmul_core_matrices.sm{arch}.ttgir.mlir"
+    module, _ = rewritten(path.read_text())
+    assert errors(module) == []
+    after = to_text(module)
+    assert "ttg.local_load" not in after
+    command = [triton_python(release), ROOT / "tests/judges/triton_opt.py", "-", "--emit", "ptx"]
+    subprocess.run(command, input=after, text=True, check=True, stdout=subprocess.DEVNULL)

@@ -1,19 +1,21 @@
 """The pattern that lets a loop's dots run on into its next trip."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i1
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
 from ...analysis.accesses import accesses_of
 from ...analysis.alias import Aliases
-from ...dialects import arith, scf, ttg
+from ...dialects import arith, scf, tt, ttg
 from ...dialects import effects as fx
 from ...dialects.tt.constraints import is_set
+from ...dialects.tt.release import seems_oldest
 from ...syntax.diagnostics import remark
 from ..support.refusal import Refusal, demand, explained
 from .room import Rooms
@@ -21,6 +23,8 @@ from .spare_slot import Refill, add_spare_slot, can_take_spare_slot
 from .structure import ancestor_in, carry, following, partition_of, users
 from .waits import Dot, Wait, set_pendings, wait_for_dots
 
+# Below this M * N * K, keeping track of a spare slot takes longer than the dot.
+_LEAST_WORK = 1 << 16
 T = TypeVar("T", bound=Operation)
 
 
@@ -83,6 +87,8 @@ def _check_loop(loop: scf.ForOp, dots: list[Dot], tail: list[Operation]) -> None
         is_nested = isinstance(op, Dot | Wait) and op.parent_op() is not loop
         demand(not is_nested, "the loop has dots or waits in nested regions", op)
     for dot in dots:
+        work = math.prod(ttg.memdesc_of(dot.b).get_shape()) * tt.tensor_of(dot.d).get_shape()[0]
+        demand(work >= _LEAST_WORK, "the dot is too small to gain from it", dot)
         demand(is_set(dot.is_async), "a dot is synchronous", dot)
         demand(isinstance(dot.a.type, ttg.MemDescType), "an operand is in registers", dot)
         limit = dot.max_num_imprecise_acc.value.data
@@ -226,12 +232,33 @@ def _finish(
                     wait_for_dots([accumulator.last], [], start, rewriter, inside)
     results = [loop.res[accumulator.argument.index - 1] for accumulator in accumulators]
     unfreed = [op.results[0] for op in buffers if not _is_freed(op)]
-    wait = wait_for_dots(results, unfreed, InsertPoint.after(loop), rewriter)
-    for accumulator, result in zip(accumulators, wait.outputs, strict=False):
+    wait: Operation = wait_for_dots(results, unfreed, InsertPoint.after(loop), rewriter)
+    if seems_oldest(loop):
+        wait = _only_if_run(wait, loop, accumulators, rewriter)
+    for accumulator, result in zip(accumulators, wait.results, strict=False):
         if accumulator.reset is not None:
             _reset_by_flag(
                 loop, accumulator.dots[0], accumulator.reset, accumulator.last, result, rewriter
             )
+
+
+def _only_if_run(
+    wait: Operation, loop: scf.ForOp, accumulators: list[_Accumulator], rewriter: PatternRewriter
+) -> Operation:
+    """Keep the path that skips the loop away from the wait.
+
+    That path sets the accumulators. If it does so just before a wait, the ptxas of Triton 3.6
+    runs every dot of the kernel synchronously (C7515).
+    """
+    firsts = [loop.iter_args[accumulator.argument.index - 1] for accumulator in accumulators]
+    has_run = arith.CmpiOp(loop.lb, loop.ub, "slt" if loop.unsigned_cmp is None else "ult")
+    inner = wait.clone()
+    waited = Block([inner, scf.YieldOp(*inner.results[: len(firsts)])])
+    skipped = Block([scf.YieldOp(*firsts)])
+    branch = scf.IfOp(has_run, [first.type for first in firsts], Region(waited), Region(skipped))
+    unused = [None] * (len(wait.results) - len(firsts))
+    rewriter.replace(wait, [has_run, branch], [*branch.results, *unused])
+    return branch
 
 
 def _is_freed(allocation: Operation) -> bool:
