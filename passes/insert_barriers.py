@@ -10,6 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ..analysis.ordering.barriers import BarrierRules
 from ..analysis.ordering.builder import build_graph
+from ..analysis.ordering.deadlocks import Stretches
 from ..analysis.ordering.flow import Flow
 from ..analysis.ordering.graph import Graph, Mode
 from ..analysis.ordering.placement import place
@@ -47,14 +48,16 @@ class InsertBarriers(ModulePass):
 
 def _proposals(graph: Graph, conflicts: list[Conflict]) -> dict[Operation, int]:
     """In front of each later access, and of what encloses it, wherever all threads pass."""
-    ops = dict.fromkeys(gap.op for conflict in conflicts for gap in conflict.node.outer_gaps)
-    return {op: 0 for op in ops if not any(gap.is_divergent for gap in graph.gaps[op])}
+    stretches = Stretches(graph)
+    later = (*(conflict.node for conflict in conflicts), *stretches.first_waits)
+    ops = dict.fromkeys(gap.op for node in later for gap in node.outer_gaps)
+    return {op: 0 for op in ops if all(map(stretches.admit_barrier, graph.gaps[op]))}
 
 
 def _report_unordered(conflict: Conflict) -> None:
     message = (
-        f"no barrier can order {pair(conflict)}: "
-        "threads may disagree on running the code between them"
+        f"no barrier can order {pair(conflict)}, should they meet in memory: "
+        "not all threads are sure to reach any point between them"
     )
     # Threads that share out a loop, or wait for themselves in a branch, seldom race there.
     modes = conflict.fact.touch.traits.mode, conflict.touch.traits.mode

@@ -16,6 +16,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ..analysis.frame import LoopKey
 from ..analysis.ordering.barriers import BarrierRules
 from ..analysis.ordering.builder import build_graph
+from ..analysis.ordering.deadlocks import Stretches
 from ..analysis.ordering.fences import FenceRules
 from ..analysis.ordering.flow import Flow, OutOfBudget
 from ..analysis.ordering.graph import Graph, Node
@@ -138,13 +139,18 @@ def _plan_sinking(barriers: _Decisions) -> list[_Move]:
     for op in barriers.kept:
         for loop in barriers.candidates[op][0].own_loops:
             loops.setdefault(loop, []).append(op)
+    if not loops:
+        return []
     # A loop with a barrier hidden in one of its ops has conflicts of its own, and keeps the rest.
     hiding = (n for n in barriers.graph.nodes if isinstance(n.act, fx.Barrier) and n.act.hidden)
     synchronised = {loop for node in hiding for loop in node.loops}
+    stretches = Stretches(barriers.graph)
     moves: list[_Move] = []
     for loop, ops in loops.items():
         after = None if loop in synchronised else barriers.graph.after_loop.get(loop)
         if after is None or not all(isinstance(barriers.kept.get(op), Conflict) for op in ops):
+            continue
+        if not all(map(stretches.admit_barrier, barriers.graph.gaps.get(after, ()))):
             continue
         if (move := _try_sinking(barriers, ops, after)) is not None:
             moves.append(move)
@@ -155,7 +161,7 @@ def _plan_sinking(barriers: _Decisions) -> list[_Move]:
 
 def _try_sinking(barriers: _Decisions, ops: list[Operation], after: Operation) -> _Move | None:
     gaps = barriers.graph.gaps.get(after)
-    if barriers.flow is None or not gaps or any(gap.is_divergent for gap in gaps):
+    if barriers.flow is None or not gaps:
         return None
     acts = {op: barriers.candidates[op][0].act for op in ops}
     found = {op: act for op, act in acts.items() if isinstance(act, fx.Barrier)}

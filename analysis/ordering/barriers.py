@@ -134,7 +134,7 @@ class BarrierRules(Rules):
             return False
         if self.cautious:
             return second.mode in _SIGNALS or second.mode is Mode.UPDATE
-        return second.mode in (Mode.ARRIVE, Mode.ANNOUNCE) and second.owner is not None
+        return second.mode in (Mode.ARRIVE, Mode.ANNOUNCE) and second.is_partial
 
     def _disturbs_phase(self, first: Traits, second: Traits) -> bool:
         """Whether the order of two atomic operations on one mbarrier matters.
@@ -145,10 +145,10 @@ class BarrierRules(Rules):
         if first.mode in _WAITS:
             # A slow thread would miss its phase if the next one ended meanwhile.
             return second.mode in _SIGNALS and (
-                self.cautious or second.owner is not None or second.mode is Mode.COMPLETE
+                self.cautious or second.is_partial or second.mode is Mode.COMPLETE
             )
         if first.mode is Mode.HOLD and second.mode in (Mode.ARRIVE, Mode.ANNOUNCE):
-            return self.cautious or second.owner is not None
+            return self.cautious or second.is_partial
         if second.mode is Mode.WAIT and not _has_neighbours(second):
             # Each phase is waited for, and only another group could do that for this one.
             return False

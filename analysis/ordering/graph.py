@@ -81,6 +81,8 @@ class Traits(NamedTuple):
     group: Group
     owner: Hashable = None
     """Touches with the same owner, other than `None`, meet only within one thread."""
+    is_partial: bool = False
+    """Some threads of the group may have no part in it."""
     is_async: bool = False
     outlasts: bool = False
     queue: fx.Queue | None = None

@@ -153,7 +153,10 @@ class Touches:
             # Some leaders are thread 0 and some are elected, and the ISA does not promise that
             # lane 0 wins an election. Only ops of one role are known to choose alike.
             owner = Leader(scope.group, role)
-        return Traits(mode, space, scope.group, owner, is_concurrent=scope.is_concurrent)
+        is_partial = scope.is_partial(action)
+        return Traits(
+            mode, space, scope.group, owner, is_partial, is_concurrent=scope.is_concurrent
+        )
 
     def _own_element(self, access: fx.Access) -> Hashable:
         """An owner for `buffer[thread id]`, where each thread keeps to an element of its own."""

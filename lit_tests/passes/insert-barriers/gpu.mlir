@@ -98,6 +98,29 @@ gpu.func @no_place() kernel attributes {known_block_size = array<i32: 128, 1, 1>
   gpu.return
 }
 
+// The two branches run side by side. A barrier between them would keep the second from arriving.
+// CHECK-LABEL: @producer_and_consumer(
+// CHECK: mbarrier.init
+// CHECK-NEXT: gpu.barrier
+// CHECK-NOT: gpu.barrier
+gpu.func @producer_and_consumer() kernel {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %even = arith.constant false
+  %thread = gpu.thread_id x
+  %first = arith.cmpi eq, %thread, %c0 : index
+  %second = arith.cmpi eq, %thread, %c1 : index
+  %empty = nvgpu.mbarrier.create -> !bars
+  nvgpu.mbarrier.init %empty[%c0], %c1, predicate = %first : !bars
+  scf.if %first {
+    nvgpu.mbarrier.try_wait.parity %empty[%c0], %even, %c1 : !bars
+  }
+  scf.if %second {
+    %token = nvgpu.mbarrier.arrive %empty[%c0] : !bars -> !nvgpu.mbarrier.token
+  }
+  gpu.return
+}
+
 // What is loaded from a thread's own memory differs between threads, whatever the address.
 // CHECK-LABEL: @private_condition(
 // CHECK: gpu.barrier
