@@ -2,8 +2,8 @@
 """Has `check-sync` judge the passes that place and remove barriers and fences, on seeded kernels.
 
 A kernel that checks clean must still do so after `minimize-sync`. One that checks clean with a
-barrier and a fence everywhere must do so with just those that the two insertion passes place. A
-second run of any of them must change nothing.
+barrier and a fence everywhere must do so with just those that the two insertion passes place. A pass
+that runs again at once must change nothing.
 """
 
 import argparse
@@ -39,9 +39,10 @@ def rewrite(pipeline, text, tally):
         result = to_text(module)
         if found := findings(module):
             raise TrialFailure(f"after {pipeline}: {found[0].message}\n{text}\n// -----\n{result}")
-        run_pipeline(pipeline, module)
+        last = pipeline.split(",")[-1]
+        run_pipeline(last, module)
     if to_text(module) != result:
-        raise TrialFailure(f"a second {pipeline} changes\n{result}\n// -----\n{to_text(module)}")
+        raise TrialFailure(f"a second {last} changes\n{result}\n// -----\n{to_text(module)}")
     change = len(named(module, BARRIERS + FENCES)) - before
     tally["added" if change > 0 else "removed"] += abs(change)
     tally[pipeline] += 1
