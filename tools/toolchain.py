@@ -1,6 +1,7 @@
 """warploom together with a user's plug-ins and patterns, as the API and the hook run it."""
 
 import os
+import threading
 from collections.abc import Iterable, Sequence
 
 from xdsl.context import Context
@@ -27,17 +28,21 @@ def _each(paths: Paths) -> list[str]:
 
 
 class Toolchain:
-    """Holds nothing that a run changes, so threads may share one."""
+    """Threads may share one."""
 
     def __init__(self, load: Paths = (), patterns: Paths = ()) -> None:
         self.plugins = load_plugins(_each(load))
         self.pattern_sources = [read_source(path) for path in _each(patterns)]
+        self._per_thread = threading.local()
 
     def context(self) -> Context:
-        return new_context(self.plugins.dialects)
+        """One for each thread, since a context changes as it loads dialects."""
+        if not hasattr(self._per_thread, "context"):
+            self._per_thread.context = new_context(self.plugins.dialects)
+        return self._per_thread.context
 
-    def parse(self, source: Source) -> ModuleOp:
-        return parse(source, context=self.context())
+    def parse(self, source: Source, *, verify: bool = True) -> ModuleOp:
+        return parse(source, context=self.context(), verify=verify)
 
     def passes(self, pipeline: str) -> list[ModulePass]:
         return with_spill_counter(parse_pipeline(pipeline, PassRegistry(self.plugins.passes)))

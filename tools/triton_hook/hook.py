@@ -4,12 +4,15 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from xdsl.passes import ModulePass
 
 from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect
-from ...syntax.text import parse, to_text
+from ...syntax.garbage import collector_paused
+from ...syntax.source import Source
+from ...syntax.text import to_text
 from ..toolchain import Toolchain
 from .fingerprint import fingerprint
 
@@ -41,8 +44,8 @@ class Hook:
         self.check = check
         self.remarks = remarks
         self.passes: dict[Stage, list[ModulePass]] = {
-            "ttgir": toolchain.pattern_passes() + toolchain.passes(pipeline),
-            "synced": toolchain.passes(synced),
+            "ttgir": toolchain.pattern_passes() + _for_hook(toolchain.passes(pipeline)),
+            "synced": _for_hook(toolchain.passes(synced)),
         }
         self._checks = {
             stage: toolchain.passes(f"check-sync{{stage={stage}}}")
@@ -67,18 +70,18 @@ class Hook:
         self.failures.append(message)
         return HookError(message)
 
+    @collector_paused()  # the IR then dies young, in one cheap collection
     def _run(self, name: str, stage: Stage, text: str, passes: Sequence[ModulePass]) -> str:
         """Triton has just verified `text`, and will verify the result. So to save time, our own
         verifier runs only after a user's pass, where it can name the culprit."""
         step = f"while its {stage} IR was read"
         with collect(remarks=self.remarks) as diagnostics:
             try:
-                context = self._toolchain.context()
-                module = parse(text, f"{name}.{stage}", context=context, verify=False)
+                module = self._toolchain.parse(Source(f"{name}.{stage}", text), verify=False)
                 for module_pass in passes:
                     step = f"in pass '{module_pass.name}'"
                     self._toolchain.run([module_pass], module, verify_own=False)
-                return to_text(module, locations=True)
+                return to_text(module)
             except DiagnosticError as error:
                 raise self.failure(name, step, str(error), text) from error.__cause__
             except Exception as error:
@@ -86,6 +89,11 @@ class Hook:
                 raise self.failure(name, step, details, text) from error
             finally:
                 _show(diagnostics)
+
+
+def _for_hook(passes: Sequence[ModulePass]) -> list[ModulePass]:
+    """Tells the passes that ask that their output goes straight to Triton."""
+    return [replace(each, in_hook=True) if hasattr(each, "in_hook") else each for each in passes]
 
 
 def temporary_file(ir: str) -> str:
