@@ -4,6 +4,7 @@ import csv
 import re
 import subprocess
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -133,6 +134,7 @@ def test_pins_alone_mend_kernels_that_have_their_fence():
         "ones": lambda k, _: k.join([k.value("arith.constant 1.0 : f32")] * 8),
         "parameter": lambda k, _: k.join(["%alpha"] * 8),
         "needed_again": lambda _, acc: acc,
+        "loaded_again": lambda k, acc: replace(acc, name=k.value(k.lines[-1].partition(" = ")[2])),
     }
     source = module_of(start_from(name, make) for name, make in starts.items())
     output, _ = fenced(source)

@@ -171,7 +171,7 @@ class _Scan:
                 pass
 
     def _spoils_fence(self, written: Register) -> bool:
-        if written.origin is not Origin.INSTRUCTION:
+        if written.origin not in (Origin.INSTRUCTION, Origin.RELOAD):
             return False
         is_fragment = written in self.uses.fragments and self.last is not Fence
         return is_fragment or written in self.uses.accumulators

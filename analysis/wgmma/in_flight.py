@@ -37,7 +37,7 @@ def find_hazards(blocks: Sequence[BasicBlock]) -> list[Hazard]:
     queued = set(pending)
     while pending:
         queued.remove(rank := heapq.heappop(pending))
-        state = _run(blocks[rank], entering[blocks[rank]], lambda *_: None)
+        state = _run(blocks[rank], entering[blocks[rank]], lambda access, flight: None)
         for target, sources, merges in blocks[rank].edges:
             stale = {*merges, *sources} if target.heads_loop else set(merges)
             moved = {m: state[s] for s, m in zip(sources, merges, strict=True) if s in state}

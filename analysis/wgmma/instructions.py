@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from functools import cache
 from itertools import chain
 
 from xdsl.dialects.builtin import FloatAttr, UnrealizedConversionCastOp, UnregisteredOp
@@ -54,6 +55,9 @@ class InstructionReader:
         self.packing = Packing()
         self.values: dict[SSAValue, Registers] = {}
         self._numbers: dict[Hashable, int] = {}
+        self._accessed: set[SSAValue] = set()
+        self._is_variable = cache(_is_variable)
+        self._variables: dict[SSAValue, tuple[BasicBlock, Registers]] = {}
 
     def registers(self, *values: SSAValue) -> Registers:
         for value in values:
@@ -99,6 +103,8 @@ class InstructionReader:
             # Between nvgpu's accumulator, which is one value here, and its many registers.
             source, results = self.registers(*op.operands)[:1], self.define(*op.results)
             steps.append(Pin(op, source * len(results), results))
+        elif isinstance(op, llvm.LoadOp | llvm.StoreOp) and op.volatile_ is None:
+            self._read_access(op)
         elif not self._read_declared(op, effects or ()):
             reads = self.registers(*op.operands)
             writes = self.define(*op.results, origin=_origin_of(op))
@@ -107,6 +113,24 @@ class InstructionReader:
             if _hides_control_flow(op, effects):
                 steps.append(Detour(op))
             steps.append(Touch(op, reads, writes))
+
+    def _read_access(self, op: llvm.LoadOp | llvm.StoreOp) -> None:
+        """A stack slot that LLVM makes registers of is followed inside one block."""
+        steps, address = self.block.steps, op.addr
+        origin = Origin.RELOAD if address in self._accessed else Origin.INSTRUCTION
+        self._accessed.add(address)
+        is_variable = self._is_variable(address)
+        if isinstance(op, llvm.StoreOp):
+            if is_variable:
+                self._variables[address] = self.block, self.registers(op.value)
+            else:
+                steps.append(Touch(op, self.registers(*op.operands), ()))
+        elif is_variable and (held := self._variables.get(address)) and held[0] is self.block:
+            self.bind((op.res,), held[1])
+        elif is_variable:
+            self._variables[address] = self.block, self.define(op.res, origin=Origin.RELOAD)
+        else:
+            steps.append(Touch(op, self.registers(address), self.define(op.res, origin=origin)))
 
     def _number(self, op: Operation, reads: Registers, writes: Registers) -> None:
         numbers = self._numbers
@@ -178,6 +202,18 @@ class InstructionReader:
         self.bind(tuple(op.results), read(list(ptx.outputs)))
         for slot in ptx.updated:
             self.bind((ptx.inputs[slot],), held[slot])
+
+
+def _is_variable(address: SSAValue) -> bool:
+    """Whether this is a stack slot that is only ever loaded and stored whole."""
+    slot = address.owner
+    return isinstance(slot, llvm.AllocaOp) and all(
+        isinstance(op := use.operation, llvm.LoadOp | llvm.StoreOp)
+        and op.volatile_ is None
+        and use.index == len(op.operands) - 1
+        and (op.res if isinstance(op, llvm.LoadOp) else op.value).type == slot.elem_type
+        for use in address.uses
+    )
 
 
 def _is_list(instruction: Instruction, position: int) -> bool:

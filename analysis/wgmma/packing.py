@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import ConstantLike
 
 from ...dialects import llvm, vector
-from ...dialects.upstream.types import element_of, shape_of
+from ...dialects.upstream.types import element_of, is_vector, shape_of
 from .steps import Registers
 
 # No thread has this many registers, so a larger value is no accumulator and counts as one.
@@ -87,7 +87,7 @@ def _members(of_type: Attribute) -> Sequence[Attribute]:
         return of_type.fields
     if isinstance(of_type, llvm.ArrayType):
         length, member = of_type.data
-    elif isinstance(of_type, VectorType) and (shape := shape_of(of_type)):
+    elif is_vector(of_type) and (shape := shape_of(of_type)):
         length, element = shape[0], element_of(of_type)
         if len(shape) > 1:
             member = VectorType(element, shape[1:])

@@ -63,6 +63,8 @@ class LateWrites:
         origins = {origin for register in registers for origin in self._origins(register)}
         if Origin.SELECT in origins:
             return "it is chosen by a select"
+        if Origin.RELOAD in origins:
+            return "it may be a copy of a value that is in registers already"
         if origins.intersection(constants):
             return "it is a constant"
         distinct = {r if r.number is None else r.number for r in registers}

@@ -16,6 +16,8 @@ class Origin(Enum):
     CONSTANT = auto()
     """Or a kernel's parameter: LLVM writes either into a register just where it is used."""
     SELECT = auto()
+    RELOAD = auto()
+    """A load from an address that was accessed before: LLVM may reuse the value that it has."""
     MERGE = auto()
     """It is one of its `sources`, by the way that control came."""
 

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import (
     i32,
     i64,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import VarConstraint, base, operand_def, prop_def, result_def
 from xdsl.utils.exceptions import VerifyException
 
@@ -26,6 +26,12 @@ _AGGREGATE = StructType | ArrayType
 _POSITIONS = DenseArrayBase.constr(i64)
 _ALIGNED_POINTER = (1,)
 """Where a lowered memref keeps the address of its data."""
+
+
+def _cast_from(value: SSAValue) -> SSAValue | None:
+    op = value.owner
+    is_cast = isinstance(op, UnrealizedConversionCastOp) and len(op.inputs) == len(op.outputs) == 1
+    return cast(Operation, op).operands[0] if is_cast else None
 
 
 def _member(container: Attribute, position: Attribute) -> Attribute:
@@ -64,23 +70,28 @@ class ExtractValueOp(DeclaringOp):
         )
 
     def effects(self) -> Iterator[fx.Effect]:
-        if not isinstance(self.res.type, PointerType):
+        """Says what the pointers, sizes and strides of a lowered memref are."""
+        is_pointer = isinstance(self.res.type, PointerType)
+        if not is_pointer and self.res.type != i64:
             return
         position, container = self.position.get_values(), self.container
         for _ in range(LOOK_BACK):
-            if not isinstance(op := container.owner, InsertValueOp):
-                break
-            if op.position.get_values() == position:
-                yield fx.View(self.res, op.value)
+            op = container.owner
+            if isinstance(op, InsertValueOp):
+                written = op.position.get_values()
+                if written == position:
+                    yield (fx.View if is_pointer else fx.Forward)(self.res, op.value)
+                if written[: len(position)] == position[: len(written)]:
+                    return
+                container = op.container
+            elif (source := _cast_from(container)) is None:
                 return
-            if op.position.get_values()[:1] == position[:1]:
+            elif (original := _cast_from(source)) is not None and original.type == container.type:
+                container = original
+            else:
+                if position == _ALIGNED_POINTER and starts_at_its_pointer(source.type):
+                    yield fx.View(self.res, source)
                 return
-            container = op.container
-        cast_op = container.owner
-        if isinstance(cast_op, UnrealizedConversionCastOp) and position == _ALIGNED_POINTER:
-            memrefs = [value for value in cast_op.operands if starts_at_its_pointer(value.type)]
-            if len(memrefs) == len(cast_op.operands) == 1:
-                yield fx.View(self.res, memrefs[0])
 
 
 @irdl_op_definition

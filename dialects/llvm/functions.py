@@ -53,8 +53,8 @@ def parse_linkage(parser: Parser) -> dict[str, Attribute | None]:
 
 def print_visibility(printer: Printer, visibility: Attribute, unnamed: Attribute | None) -> None:
     for words, value in ((VISIBILITIES, visibility), (UNNAMED_ADDRESSES, unnamed)):
-        if value not in (None, ZERO_I64):
-            printer.print_string(f" {words.word(cast(Attribute, value))}")
+        if value is not None and value != ZERO_I64:
+            printer.print_string(f" {words.word(value)}")
 
 
 def launch_bounds(op: Operation, *names: str) -> tuple[int, ...] | None:
@@ -85,7 +85,7 @@ class FuncOp(function_like.FunctionLike):
 
     @property
     def signature(self) -> Signature:
-        return cast(FunctionType, self.function_type).data
+        return self.function_type.data
 
     @property
     def is_kernel(self) -> bool:
@@ -110,7 +110,7 @@ class FuncOp(function_like.FunctionLike):
         outputs = function_like.parse_outputs(parser)
         if len(outputs) > 1:
             parser.raise_error("expected at most one result")
-        result = outputs[0][0] if outputs else VoidType()
+        result = outputs[0][0] if outputs else VoidType(None)
         types = tuple(of_type for _, of_type, _ in inputs)
         spelled["function_type"] = FunctionType(Signature(result, types, None in listed))
         spelled["arg_attrs"] = function_like.dictionaries([entries for *_, entries in inputs])

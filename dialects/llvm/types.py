@@ -25,9 +25,6 @@ _GENERIC_SPACE = fx.Space.SHARED | fx.Space.GLOBAL | fx.Space.PRIVATE
 
 
 class _Plain(Data[None], TypeAttribute):
-    def __init__(self, data: None = None):
-        super().__init__(data)
-
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> None:
         return None
@@ -194,9 +191,9 @@ def _parse_member(parser: AttrParser) -> Attribute:
         case "func":
             return parse_stripped(parser, FunctionType)
         case "void":
-            return VoidType()
+            return VoidType(None)
         case "token":
-            return TokenType()
+            return TokenType(None)
         case _:
             return parser.parse_type()
 

@@ -1,7 +1,7 @@
 """The types of the nvgpu dialect, and the enumerations inside them."""
 
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import MemRefType, VectorType
 from xdsl.ir import Attribute, Data, ParametrizedAttribute, TypeAttribute
@@ -80,7 +80,7 @@ class MBarrierGroupType(Data[_Group], TypeAttribute):
 
 
 def _parse_memref(parser: AttrParser) -> MemRefType:
-    return cast(MemRefType, parse_stripped(parser, MemRefType))
+    return parse_stripped(parser, MemRefType)
 
 
 class _TensorMap(NamedTuple):

@@ -1,6 +1,6 @@
 """Matrix loads and MMAs of one warp, and conversions of vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from xdsl.dialects.builtin import (
@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     i16,
     i32,
 )
+from xdsl.ir import Attribute
 from xdsl.irdl import (
     IRDLOperation,
     VarConstraint,
@@ -34,8 +35,11 @@ from xdsl.printer import Printer
 
 from .. import effects as fx
 from ..define import irdl_op_definition
+from ..nvvm.attributes import FPRoundingModeAttr, SaturationModeAttr
+from ..nvvm.operands import FALSE
 from ..ods import (
     DeclaringOp,
+    Keyword,
     PureOp,
     Stripped,
     UnitSpelling,
@@ -145,22 +149,44 @@ class MmaSparseSyncOp(_MmaOp):
         require(self.sparsity_selector.value.data in (0, 1), "needs a sparsity selector of 0 or 1")
 
 
+# In the order in which they are printed, each with the value that goes without saying.
+_MODES: Mapping[str, Attribute] = {
+    "rounding": FPRoundingModeAttr("none"),
+    "approx": FALSE,
+    "ftz": FALSE,
+    "rnd": FPRoundingModeAttr("rn"),
+    "sat": SaturationModeAttr("satfinite"),
+    "relu": FALSE,
+}
+
+
 @irdl_custom_directive
 class Modes(CustomDirective):
     """LLVM 24's `<approx = true, ftz = true>`."""
 
     def parse(self, parser: Parser, state: ParsingState) -> None:
         def parse_mode() -> None:
-            name = parser.parse_keyword_in(state.op_type.get_irdl_definition().properties)
+            name = parser.parse_keyword_in(_MODES)
             parser.parse_punctuation("=")
-            state.properties[name] = parser.parse_attribute()
+            usual = _MODES[name]
+            is_keyword = isinstance(usual, Keyword)
+            state.properties[name] = (
+                usual.parse_in_op(parser)
+                if is_keyword
+                else BoolAttr.from_bool(parser.parse_boolean())
+            )
 
         parser.parse_optional_comma_separated_list(parser.Delimiter.ANGLE, parse_mode)
 
     def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
-        if op.properties:
+        modes = {
+            name: value.data if isinstance(value, Keyword) else value
+            for name, usual in _MODES.items()
+            if (value := op.properties.get(name, usual)) != usual
+        }
+        if modes:
             state.print_whitespace(printer)
-            print_fields(printer, **op.properties)
+            print_fields(printer, **modes)
 
 
 @irdl_op_definition

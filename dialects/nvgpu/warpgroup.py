@@ -88,7 +88,7 @@ class WarpgroupMmaOp(DeclaringOp):
 
     @property
     def pending(self) -> int:
-        return 1 if self.wait_group is None else self.wait_group.value.data
+        return self.wait_group.value.data if "waitGroup" in self.properties else 1
 
     def verify_(self) -> None:
         require(self.pending >= 0, "cannot leave a negative number of groups pending")

@@ -132,7 +132,7 @@ def parse_stripped(parser: AttrParser, kind: type[_T]) -> _T:
         parsed = data.new(data.parse_parameter(parser))
     if not isinstance(parsed, kind):
         parser.raise_error(f"expected {kind.name}, got {parsed}", start)
-    return parsed
+    return cast(_T, parsed)
 
 
 def print_stripped(printer: Printer, attribute: Attribute) -> None:

@@ -45,7 +45,7 @@ def one_of(description: str, *types: Attribute) -> AttrConstraint:
 
 def integer_of(of_type: Attribute) -> AttrConstraint[IntegerAttr]:
     """An integer attribute of this type, which a format prints without the type."""
-    return cast(AttrConstraint[IntegerAttr], ParamAttrConstraint.get(IntegerAttr, None, of_type))
+    return ParamAttrConstraint.get(IntegerAttr, None, of_type)
 
 
 def flag(attribute: Attribute | None) -> bool:

@@ -24,7 +24,7 @@ func.func @nvgpu(%tile: !tile, %global: memref<64x64xf16>, %i: index, %b: vector
   nvgpu.device_async_wait %copy numGroups = 1
   %sum = nvgpu.warpgroup.mma %m, %m, %c waitGroup = 0 transposeB : !matrix, !matrix, !acc -> !acc
   %inverse = nvgpu.rcp %x <approx = true, ftz = true> : vector<4xf32>
-  %half = nvgpu.truncf %x <relu = true> : vector<4xf32> to vector<4xf16>
+  %half = nvgpu.truncf %x <rnd = rz, sat = none, relu = true> : vector<4xf32> to vector<4xf16>
   %full = nvgpu.extf %half : vector<4xf16> to vector<4xf32>
   return
 }

@@ -2,7 +2,7 @@
 // RUN: warploom-opt -p insert-wgmma-fences,insert-wgmma-fences %s -o %t
 // RUN: FileCheck %s < %t
 // The checks name every fence that there is.
-// RUN: grep -c -e '\.fence' -e 'side_effects ""' %t | grep -x 22
+// RUN: grep -c -e '\.fence' -e 'side_effects ""' %t | grep -x 23
 
 !wide = !llvm.struct<(f32, f32, f32, f32, f32, f32, f32, f32)>
 !acc = !llvm.struct<(f32, f32, f32, f32)>
@@ -229,4 +229,19 @@ llvm.func @calls(%d: i64, %c: !acc) -> !acc {
   nvvm.wgmma.commit.group.sync.aligned
   nvvm.wgmma.wait.group.sync.aligned 0
   llvm.return %third : !acc
+}
+
+// An accumulator kept in a stack slot stays in its registers, so the chain is unbroken.
+// CHECK-LABEL: @stack_slot
+// CHECK: nvvm.wgmma.fence.aligned
+// CHECK-NEXT: %first =
+func.func @stack_slot(%d: i64, %c: !acc, %one: i32) -> !acc {
+  %slot = llvm.alloca %one x !acc : (i32) -> !llvm.ptr
+  %first = nvvm.wgmma.mma_async %d, %d, %c, <m = 64, n = 8, k = 16>, D[<f32>, <one>], A[<f16>, <one>, <row>], B[<f16>, <one>, <col>] : !acc -> !acc
+  llvm.store %first, %slot : !acc, !llvm.ptr
+  %kept = llvm.load %slot : !llvm.ptr -> !acc
+  %second = nvvm.wgmma.mma_async %d, %d, %kept, <m = 64, n = 8, k = 16>, D[<f32>, <one>], A[<f16>, <one>, <row>], B[<f16>, <one>, <col>] : !acc -> !acc
+  nvvm.wgmma.commit.group.sync.aligned
+  nvvm.wgmma.wait.group.sync.aligned 0
+  return %second : !acc
 }
