@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from judges import ROOT
@@ -91,7 +92,7 @@ class Reader:
         (self.folder / "scripts/warploom-opt").symlink_to(self.programs / "warploom-opt")
 
     def read(self, blocks: list[Block]):
-        for block, following in zip(blocks, [*blocks[1:], None], strict=True):
+        for block, following in zip_longest(blocks, blocks[1:]):
             if "output" in block.marks:
                 self._compare(block, block.text, self.output)
             elif "from" in block.marks:

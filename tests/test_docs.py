@@ -19,7 +19,9 @@ def _with_needs(page):
     return pytest.param(page, id=_name(page), marks=[NEEDS[need] for need in sorted(needs - {""})])
 
 
-@pytest.mark.parametrize("page", [_with_needs(page) for page in PAGES if page != RUN_ELSEWHERE])
+@pytest.mark.parametrize(
+    "page", [_with_needs(page) for page in PAGES if blocks_of(page) and page != RUN_ELSEWHERE]
+)
 def test_examples_do_what_the_page_shows(page, tmp_path, monkeypatch):
     reader = Reader(tmp_path)
     for name in ("TRITON_CACHE_DIR", "TRITON_DEFAULT_FP_FUSION"):
