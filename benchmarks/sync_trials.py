@@ -2,8 +2,8 @@
 """Has `check-sync` judge the passes that place and remove barriers and fences, on seeded kernels.
 
 A kernel that checks clean must still do so after `minimize-sync`. One that checks clean with a
-barrier and a fence everywhere must do so with just those that the two insertion passes place. A pass
-that runs again at once must change nothing.
+barrier and a fence everywhere must do so with just those that the two insertion passes place. A
+pass that runs again at once must change nothing.
 """
 
 import argparse

@@ -180,7 +180,8 @@ def _have_freed_each_other(fences: _Decisions, barriers: _Decisions) -> bool:
     reasons = (why for why in fences.kept.values() if isinstance(why, Conflict))
     if barriers.removed and any(why.fact.stage in late for why in reasons):
         return True
-    return any(node.is_divergent for op in fences.removed for node in fences.candidates[op])
+    # Outside Triton a fence may be one thread's, or stand between an arrival and its wait.
+    return any(not is_triton(fences.candidates[op][0].frame.function) for op in fences.removed)
 
 
 def _change(fences: _Decisions, barriers: _Decisions, moves: list[_Move]) -> None:
