@@ -135,6 +135,7 @@ class _Verifier:
             for block in blocks:
                 if problem := _bad_ending(op, block, may_fall_off=len(blocks) == 1):
                     self._fail_in_own_words(op)
+                    self._fail_in_own_words(problem[0])
                     _fail(*problem)
             if blocks and blocks[0].first_use is not None:
                 _fail(op, "has a branch to the entry block of its region")
@@ -148,9 +149,9 @@ class _Verifier:
         self._visible = outer
 
     def _fail_in_own_words(self, op: Operation) -> None:
-        """An op can often name the terminator that it lacks, unless it crashes for lack of it."""
+        """An op's own complaint says more than one about terminators, unless it is a crash."""
         try:
-            self._run(op, self._rules[type(op)].others)
+            self._run(op, _rules_of(type(op)).others)
         except DiagnosticError as error:
             if error.__cause__ is None:
                 raise
