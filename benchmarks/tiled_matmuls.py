@@ -68,6 +68,9 @@ def product(
         right = load_tile(b, column, step, depth, TN, TK, B)
         if STEP == "maximum":
             total = tl.maximum(total, tl.dot(left, right.T))
+        elif STEP == "twice":
+            other = load_tile(b, column, step + 1, depth, TN, TK, B)
+            total = tl.dot(left, other.T, tl.dot(left, right.T, total))
         elif STEP == "scaled":
             one_a = tl.full((TM, TK // 32), 127, tl.uint8)
             one_b = tl.full((TN, TK // 32), 127, tl.uint8)
@@ -116,7 +119,8 @@ class Variant:
     on_device: bool = False
     step: str = "sum"
     """scaled: by `dot_scaled`. unrolled: two dots a trip. resident: `a`'s first tile in every
-    trip. maximum: the largest of the tiles' products and 0, not their sum."""
+    trip. twice: also with the next tile of `b`. maximum: the largest of the tiles' products and 0,
+    not their sum."""
     schedule: str = "single"
     warps: int = 8
     stages: int = 3
@@ -217,6 +221,8 @@ class Variant:
         size = self.tile[2]
         if self.step == "resident":
             return a[:, :size].repeat(1, a.shape[1] // size) @ b.T
+        if self.step == "twice":
+            return a @ b.T + a[:, :-size] @ b[:, size:].T
         if self.step != "maximum":
             return a @ b.T
         best = a.new_zeros(len(a), len(b))
@@ -260,6 +266,9 @@ VARIANTS = {
     "specialized-64": Variant(schedule="specialized", tile=(64, 128, 64), warps=4),
     "nested-specialized": Variant(schedule="nested-specialized", tile=SMALL, warps=4, archs=(100,)),
     "cluster": Variant(tile=(256, 128, 64), ctas=2, archs=(90,)),
+    "specialized-twice": Variant(
+        step="twice", schedule="specialized", tile=SMALL, warps=4, archs=(100,)
+    ),
     "specialized-a": Variant(
         a="k", b="plain", schedule="specialized", tile=SMALL, warps=4, archs=(100,)
     ),

@@ -2,7 +2,7 @@
 // RUN: warploom-opt %s -o %t.before
 // RUN: diff %t.before %t.after
 
-#loaded = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [1, 32], warpsPerCTA = [4, 1], order = [1, 0]}>
+#loaded = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [2, 16], warpsPerCTA = [4, 1], order = [1, 0]}>
 #cut = #ttg.blocked<{sizePerThread = [1, 1, 8], threadsPerWarp = [1, 32, 1], warpsPerCTA = [2, 2, 1], order = [2, 1, 0]}>
 #turned = #ttg.blocked<{sizePerThread = [1, 8, 1], threadsPerWarp = [1, 1, 32], warpsPerCTA = [2, 1, 2], order = [1, 2, 0]}>
 #matrix = #ttg.linear<{register = [[1, 0], [2, 0], [4, 0]], lane = [[0, 1], [0, 2], [0, 4], [0, 8], [0, 16]], warp = [[0, 32], [8, 0]], block = []}>
@@ -11,13 +11,13 @@
 #sw128 = #ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>
 #plain = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>
 #smem = #ttg.shared_memory
-!desc = !tt.tensordesc<4x256xf16, #sw128>
-!slot = !ttg.memdesc<4x256xf16, #sw128, #smem, mutable>
+!desc = !tt.tensordesc<8x128xf16, #sw128>
+!slot = !ttg.memdesc<8x128xf16, #sw128, #smem, mutable>
 !bar = !ttg.memdesc<1xi64, #plain, #smem, mutable>
 !a = !ttg.memdesc<64x16xf16, #sw32, #smem>
 !b = !ttg.memdesc<16x64xf16, #sw128, #smem>
 !acc = tensor<64x64xf32, #mma>
-!loaded = tensor<4x256xf16, #loaded>
+!loaded = tensor<8x128xf16, #loaded>
 !cut = tensor<2x64x8xf16, #cut>
 !turned = tensor<2x8x64xf16, #turned>
 !matrix = tensor<16x64xf16, #matrix>

@@ -2,7 +2,7 @@
 // RUN: warploom-opt %s --propagate-swizzle0='deepen=false' | FileCheck %s --check-prefix=WAIT
 
 // CHECK-DAG: #[[$FLAT:.*]] = #ttg.nvmma_shared<{swizzlingByteWidth = 0, transposed = false, elementBitWidth = 16}>
-#loaded = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [1, 32], warpsPerCTA = [4, 1], order = [1, 0]}>
+#loaded = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [2, 16], warpsPerCTA = [4, 1], order = [1, 0]}>
 #cut = #ttg.blocked<{sizePerThread = [1, 1, 8], threadsPerWarp = [1, 32, 1], warpsPerCTA = [2, 2, 1], order = [2, 1, 0]}>
 #turned = #ttg.blocked<{sizePerThread = [1, 8, 1], threadsPerWarp = [1, 1, 32], warpsPerCTA = [2, 1, 2], order = [1, 2, 0]}>
 #matrix = #ttg.linear<{register = [[1, 0], [2, 0], [4, 0]], lane = [[0, 1], [0, 2], [0, 4], [0, 8], [0, 16]], warp = [[0, 32], [8, 0]], block = []}>
@@ -11,18 +11,18 @@
 #sw128 = #ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>
 #plain = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>
 #smem = #ttg.shared_memory
-!desc = !tt.tensordesc<4x256xf16, #sw128>
-!slot = !ttg.memdesc<4x256xf16, #sw128, #smem, mutable>
+!desc = !tt.tensordesc<8x128xf16, #sw128>
+!slot = !ttg.memdesc<8x128xf16, #sw128, #smem, mutable>
 !bar = !ttg.memdesc<1xi64, #plain, #smem, mutable>
 !a = !ttg.memdesc<64x16xf16, #sw32, #smem>
 !b = !ttg.memdesc<16x64xf16, #sw128, #smem>
 !acc = tensor<64x64xf32, #mma>
-!loaded = tensor<4x256xf16, #loaded>
+!loaded = tensor<8x128xf16, #loaded>
 !cut = tensor<2x64x8xf16, #cut>
 !turned = tensor<2x8x64xf16, #turned>
 !matrix = tensor<16x64xf16, #matrix>
 #tmem = #ttng.tensor_memory_encoding<blockM = 64, blockN = 64, colStride = 1>
-!ring = !ttg.memdesc<2x4x256xf16, #sw128, #smem, mutable>
+!ring = !ttg.memdesc<2x8x128xf16, #sw128, #smem, mutable>
 !staging = !ttg.memdesc<16x64xf16, #sw128, #smem, mutable>
 !d = !ttg.memdesc<64x64xf32, #tmem, #ttng.tensor_memory, mutable>
 #grid = #ttg.shared_linear<{offset = [[1, 0], [2, 0], [4, 0], [0, 1], [0, 2], [0, 4], [0, 8], [0, 16], [0, 32], [8, 0]]}, alignment = 128>
@@ -32,8 +32,8 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
 
   // The tile's buffer and descriptor lose their swizzle, the MMA reads views of it, and the fence goes.
   // CHECK-LABEL: @direct(
-  // CHECK-SAME: !tt.tensordesc<4x256xf16, #[[$FLAT]]>
-  // CHECK: %[[SLOT:.*]] = ttg.local_alloc : () -> !ttg.memdesc<4x256xf16, #[[$FLAT]], #smem, mutable>
+  // CHECK-SAME: !tt.tensordesc<8x128xf16, #[[$FLAT]]>
+  // CHECK: %[[SLOT:.*]] = ttg.local_alloc : () -> !ttg.memdesc<8x128xf16, #[[$FLAT]], #smem, mutable>
   // CHECK: ttng.wait_barrier
   // CHECK-NEXT: %[[CUT:.*]] = ttg.memdesc_reshape %[[SLOT]]
   // CHECK-NEXT: %[[TURNED:.*]] = ttg.memdesc_trans %[[CUT]] {order = array<i32: 0, 2, 1>}
@@ -98,7 +98,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
 
   // The ring gets a third slot, which takes each refill, and one dot stays in flight.
   // CHECK-LABEL: @pipelined(
-  // CHECK: ttg.local_alloc : () -> !ttg.memdesc<3x4x256xf16
+  // CHECK: ttg.local_alloc : () -> !ttg.memdesc<3x8x128xf16
   // CHECK: scf.for {{.*}} %[[SPARE:spare[_0-9]*]] = %c2_i32)
   // CHECK-NOT: ttng.fence_async_shared
   // CHECK: ttng.warp_group_dot_wait {{.*}} {pendings = 1 : i32}
@@ -108,7 +108,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
   // CHECK: ttng.warp_group_dot_wait {{.*}} {pendings = 0 : i32}
   // CHECK-NEXT: ttg.local_dealloc %ring
   // WAIT-LABEL: @pipelined(
-  // WAIT: ttg.local_alloc : () -> !ttg.memdesc<2x4x256xf16
+  // WAIT: ttg.local_alloc : () -> !ttg.memdesc<2x8x128xf16
   // WAIT-NOT: ttg.local_load
   // WAIT: ttng.warp_group_dot_wait {{.*}} {pendings = 0 : i32}
   tt.func public @pipelined(%desc: !desc, %bar: !bar, %a0: tensor<64x16xf16, #loaded>, %c0: !acc, %n: i32, %p: i1) {
@@ -140,7 +140,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
 
   // A loop that computes with the dot's result keeps waiting for it, and needs no third slot.
   // CHECK-LABEL: @result_needed(
-  // CHECK: ttg.local_alloc : () -> !ttg.memdesc<2x4x256xf16
+  // CHECK: ttg.local_alloc : () -> !ttg.memdesc<2x8x128xf16
   // CHECK-NOT: ttg.local_load
   // CHECK: ttng.warp_group_dot_wait {{.*}} {pendings = 0 : i32}
   tt.func public @result_needed(%desc: !desc, %bar: !bar, %a0: tensor<64x16xf16, #loaded>, %c0: !acc, %n: i32, %p: i1) {
@@ -173,9 +173,9 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
 
   // Before loads are lowered to TMA, an operand that names its layout has it pulled back to the load.
   // CHECK-LABEL: @named_layout(
-  // CHECK-SAME: !tt.tensordesc<4x256xf16, #[[$FLAT]]>
+  // CHECK-SAME: !tt.tensordesc<8x128xf16, #[[$FLAT]]>
   // CHECK-NEXT: %[[TILE:.*]] = tt.descriptor_load
-  // CHECK-NEXT: ttg.local_alloc %[[TILE]] : {{.*}} -> !ttg.memdesc<4x256xf16, #[[$FLAT]], #smem>
+  // CHECK-NEXT: ttg.local_alloc %[[TILE]] : {{.*}} -> !ttg.memdesc<8x128xf16, #[[$FLAT]], #smem>
   // CHECK-NEXT: ttg.memdesc_reshape
   // CHECK-NEXT: ttg.memdesc_trans
   // CHECK-NEXT: %[[B:.*]] = ttg.memdesc_reshape
@@ -196,7 +196,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
   // On Blackwell the staging buffer's bytes become the third slot. Without one, the MMA is waited for.
   // CHECK-LABEL: @blackwell(
   // CHECK-NOT: ttg.memdesc<16x64xf16, #sw128
-  // CHECK: ttg.local_alloc : () -> !ttg.memdesc<3x4x256xf16
+  // CHECK: ttg.local_alloc : () -> !ttg.memdesc<3x8x128xf16
   // CHECK-NOT: ttg.local_store
   // CHECK: ttng.tc_gen5_mma
   // CHECK-NOT: ttng.tc_gen5_commit

@@ -213,11 +213,10 @@ def _remove_register_trip(feed: Feed, rewriter: PatternRewriter) -> None:
         respell_wait(
             op, gone, [v for v in dict.fromkeys(buffers) if v not in op.operands], rewriter
         )
-    for staging in stagings:
-        erase_unused((*staging.stores, *staging.views), rewriter)
-        for captor in staging.captors:
-            drop_captures(captor, gone)
-        if staging.allocation not in staging.stores:
-            erase_unused((*(op for op in staging.views if op.parent), staging.allocation), rewriter)
+    unused = [op for own in stagings for op in (*own.stores, *own.views, own.allocation)]
+    erase_unused(unused, rewriter)
+    for captor in dict.fromkeys(op for staging in stagings for op in staging.captors):
+        drop_captures(captor, gone)
+    erase_unused((op for op in unused if op.parent is not None), rewriter)
     slots = [load.src.owner for load in feed.routes]
     erase_unused((*steps, *(op for op in slots if isinstance(op, ttg.MemDescIndexOp))), rewriter)
