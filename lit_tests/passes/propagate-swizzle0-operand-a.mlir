@@ -1,14 +1,14 @@
 // RUN: warploom-opt %s --propagate-swizzle0 | FileCheck %s
 
-#loaded = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [2, 16], warpsPerCTA = [4, 1], order = [1, 0]}>
+#loaded = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [1, 32], warpsPerCTA = [4, 1], order = [1, 0]}>
 #mma = #ttg.nvidia_mma<{versionMajor = 3, versionMinor = 0, warpsPerCTA = [4, 1], instrShape = [16, 64, 16]}>
 #sw128 = #ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>
 #plain = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>
 #smem = #ttg.shared_memory
-#cut = #ttg.linear<{register = [[0, 0, 0, 1], [0, 0, 0, 2], [0, 0, 0, 4], [0, 0, 16, 0]], lane = [[0, 0, 1, 0], [0, 0, 2, 0], [0, 0, 4, 0], [0, 0, 8, 0], [0, 0, 32, 0]], warp = [[0, 1, 0, 0], [1, 0, 0, 0]], block = []}>
-#turned = #ttg.linear<{register = [[0, 0, 1, 0], [0, 0, 2, 0], [0, 0, 4, 0], [16, 0, 0, 0]], lane = [[1, 0, 0, 0], [2, 0, 0, 0], [4, 0, 0, 0], [8, 0, 0, 0], [32, 0, 0, 0]], warp = [[0, 1, 0, 0], [0, 0, 0, 1]], block = []}>
-#pairs = #ttg.linear<{register = [[0, 1, 0], [0, 2, 0], [0, 4, 0], [16, 0, 0]], lane = [[1, 0, 0], [2, 0, 0], [4, 0, 0], [8, 0, 0], [32, 0, 0]], warp = [[0, 8, 0], [0, 0, 1]], block = []}>
-#half = NoLayout('each thread must hold both elements of the last dimension')
+#cut = #ttg.blocked<{sizePerThread = [1, 1, 1, 8], threadsPerWarp = [1, 1, 32, 1], warpsPerCTA = [1, 2, 2, 1], order = [3, 2, 1, 0]}>
+#turned = #ttg.blocked<{sizePerThread = [1, 1, 8, 1], threadsPerWarp = [32, 1, 1, 1], warpsPerCTA = [2, 2, 1, 1], order = [2, 0, 1, 3]}>
+#pairs = #ttg.linear<{register = [[0, 1, 0], [0, 2, 0], [0, 4, 0], [0, 0, 1]], lane = [[1, 0, 0], [2, 0, 0], [4, 0, 0], [8, 0, 0], [16, 0, 0]], warp = [[32, 0, 0], [0, 8, 0]], block = []}>
+#half = #ttg.linear<{register = [[0, 1], [0, 2], [0, 4]], lane = [[1, 0], [2, 0], [4, 0], [8, 0], [16, 0]], warp = [[32, 0], [0, 8]], block = []}>
 !desc = !tt.tensordesc<8x256xf16, #sw128>
 !slot = !ttg.memdesc<8x256xf16, #sw128, #smem, mutable>
 !bar = !ttg.memdesc<1xi64, #plain, #smem, mutable>
