@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from large_modules import CORPUS, count_ops, longer_function
 
+from warploom.dialects.registry import new_context
 from warploom.syntax.text import parse, to_text
 
 TRITON = """
@@ -120,9 +121,10 @@ def compare(case, path, runs):
         map(statistics.median, zip(*samples, strict=True))
         for samples in zip(*rounds[1:], strict=True)
     )
+    ops = count_ops(parse(case.text, context=new_context(allow_unregistered=True)))
     missed = case.target and (ours > case.target * theirs or our_memory > MOST_MEGABYTES)
     print(
-        f"| {case.name} | {count_ops(parse(case.text)):,} | {ours:.2f} s, {our_memory:.0f} MB "
+        f"| {case.name} | {ops:,} | {ours:.2f} s, {our_memory:.0f} MB "
         f"| {case.rival} | {theirs:.2f} s, {their_memory:.0f} MB | {ours / theirs:.2f} "
         f"| {case.target or ''}{' MISSED' if missed else ''} |",
         flush=True,

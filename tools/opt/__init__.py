@@ -14,6 +14,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     def command() -> int:
         from .driver import run  # in here, so that Ctrl-C during the imports is quiet too
 
-        return run(sys.argv[1:], may_exit=True) if argv is None else run(argv)
+        return run(sys.argv[1:], owns_process=True) if argv is None else run(argv)
 
     return run_calmly("warploom-opt", command)

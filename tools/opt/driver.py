@@ -1,5 +1,6 @@
 """One run of `warploom-opt`."""
 
+import gc
 import re
 import sys
 import time
@@ -14,6 +15,7 @@ from ...passes.registry import PassRegistry
 from ...syntax import chunks
 from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect, report
 from ...syntax.files import read_source
+from ...syntax.garbage import collector_paused
 from ...syntax.source import Position, Source, surroundings_of
 from ...syntax.text import parse, to_text
 from ..plugins import Plugins, load_plugins
@@ -26,15 +28,15 @@ PROGRAM = "warploom-opt"
 _OTHER_DIALECT = r"unknown \w+ '[#!]?(?!(?:tt|ttg|ttng|arith|math|scf|cf|func)\.)\w+\."
 
 
-def run(argv: Sequence[str], *, may_exit: bool = False) -> int:
+def run(argv: Sequence[str], *, owns_process: bool = False) -> int:
     arguments = Arguments(argv)
     if arguments.has("version"):
         write_output("-", f"{PROGRAM} {version()}\n")
         return 0
     try:
         plugins = load_plugins(arguments.plugins)
-        status = _Run(arguments, plugins).status()
-        if may_exit and not plugins.modules:  # A plug-in may have left a file open.
+        status = _Run(arguments, plugins, owns_process).status()
+        if owns_process and not plugins.modules:  # A plug-in may have left a file open.
             exit_at_once(status)
         return status
     except DiagnosticError as error:
@@ -82,7 +84,8 @@ class _Stopwatch:
 
 
 class _Run:
-    def __init__(self, arguments: Arguments, plugins: Plugins) -> None:
+    def __init__(self, arguments: Arguments, plugins: Plugins, owns_process: bool) -> None:
+        self._owns_process = owns_process
         self._arguments = arguments
         self._plugins = plugins
         self._registry = PassRegistry(self._plugins.passes)
@@ -187,7 +190,10 @@ class _Run:
         return output, diagnostics
 
     def _parse(self, source: Source) -> ModuleOp:
-        module = parse(source, context=self._context)
+        with collector_paused():
+            module = parse(source, context=self._context)
+            if self._owns_process and not self._arguments.has("split-input-file"):
+                gc.freeze()  # It lives to the end, so no collection need ever walk it.
         self._stopwatch.lap("Parser and verifier")
         if not self._arguments.has("split-input-file") and not self._arguments.has(
             "verify-diagnostics"
