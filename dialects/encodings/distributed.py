@@ -78,13 +78,12 @@ class NvidiaMmaEncodingAttr(DistributedEncoding):
         return {"versionMajor": 0, "versionMinor": 0} | super().entries()
 
     def verify(self) -> None:
-        self.require(self.version_major != 1, "versionMajor = 1 (Volta) is no longer supported")
+        version = self.version_major
+        self.require(version in (2, 3), f"versionMajor must be 2 or 3, not {version}")
         self.require_cga(self.cga)
 
     def unsupported(self) -> NoLayout | None:
         """Why no instruction has this accumulator, if none has."""
-        if self.version_major not in (2, 3):
-            return NoLayout(f"no MMA has versionMajor = {self.version_major}")
         if self.rank < 2 or not all(map(is_power_of_two, self.warps_per_cta)):
             return NoLayout("warpsPerCTA must hold two or more powers of two")
         sizes = self.instruction
