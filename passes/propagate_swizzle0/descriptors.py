@@ -150,6 +150,7 @@ def _update_signature(argument: BlockArgument, swizzle: int) -> None:
         function,
         f"the descriptor in argument {argument.index} changes type: its launcher must encode it "
         f"with swizzle {swizzle}, as the Triton hook does",
+        always=True,  # the old launcher would now give wrong numbers
     )
 
 
