@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import BoolAttr, i1, i32, i64
+from xdsl.dialects.builtin import BoolAttr, IntegerAttr, i1, i32, i64
 from xdsl.ir import SSAValue
 from xdsl.irdl import operand_def, opt_operand_def, opt_result_def, prop_def, result_def
 
@@ -49,7 +49,7 @@ def _verify_remote(addr: SSAValue, state: SSAValue | None) -> None:
 
 
 @irdl_op_definition
-@carries("layout")
+@carries(layout=IntegerAttr(0, i32))
 class MBarrierInitOp(DeclaringOp):
     name = "nvvm.mbarrier.init"
 

@@ -22,7 +22,7 @@ from .attributes import (
     Tcgen05LdStShapeAttr,
     Tcgen05WaitKindAttr,
 )
-from .operands import TENSOR
+from .operands import FALSE, TENSOR
 
 _TYPES = "attr-dict `:` type(operands)"
 _REGISTERS_PER_REPEAT = {"shape_16x128b": 2, "shape_16x256b": 4}
@@ -53,7 +53,7 @@ class _GroupOp(DeclaringOp):
 
 
 @irdl_op_definition
-@carries("isExclusive")
+@carries(isExclusive=FALSE)
 class Tcgen05AllocOp(_GroupOp):
     name = "nvvm.tcgen05.alloc"
 
@@ -68,7 +68,7 @@ class Tcgen05AllocOp(_GroupOp):
 
 
 @irdl_op_definition
-@carries("isExclusive")
+@carries(isExclusive=FALSE)
 class Tcgen05DeallocOp(_GroupOp):
     name = "nvvm.tcgen05.dealloc"
 
@@ -195,7 +195,7 @@ class Tcgen05StOp(_MessageOp):
 
 
 @irdl_op_definition
-@carries("smem_a_read")
+@carries(smem_a_read=FALSE)
 class Tcgen05CommitOp(_GroupOp):
     name = "nvvm.tcgen05.commit"
 

@@ -18,7 +18,7 @@ from xdsl.printer import Printer
 from .. import effects as fx
 from ..define import irdl_op_definition
 from ..llvm.ptx_effects import matrix_read
-from ..ods import DeclaringOp, Keyword, Spelling, Stripped, carries, one_of
+from ..ods import DeclaringOp, Keyword, Spelling, Stripped, one_of
 from ..upstream import syntax
 from ..upstream.types import require
 from .attributes import (
@@ -38,7 +38,8 @@ _MMA_TYPES = "attr-dict `:` `(` type(operands) `)`"
 _PLAIN_TYPES = "attr-dict `:` custom<OperandTypes>(type($matrix_a), type($disable_output_lane))"
 _SCALE_AND_MASK = "(`scale` `=` $scale_input_d^)? (`mask` `=` $disable_output_lane^)?"
 _KIND_24 = "`,` `kind` `=` $kind `,` `cta_group` `=` $ctaGroup"
-_COLLECTOR_24 = "(`collector_a` `=` $collectorOp^)?"
+_COLLECTOR_24 = "(`collector_a` `=` $collectorOp^)? (`collector_b` `=` $collectorOpB^)?"
+_DISCARD = Tcgen05MMACollectorOpAttr("discard")
 
 
 @irdl_custom_directive
@@ -60,13 +61,11 @@ class OperandTypes(CustomDirective):
         syntax.print_types(printer, op.operand_types, " (", ")")
 
 
-@carries("collectorOpB")
 class _MmaOp(DeclaringOp):
     """The operands of each kind start with D, A and B. Those in tensor memory are all read."""
 
-    collector_op = prop_def(
-        Tcgen05MMACollectorOpAttr, Tcgen05MMACollectorOpAttr("discard"), prop_name="collectorOp"
-    )
+    collector_op = prop_def(Tcgen05MMACollectorOpAttr, _DISCARD, prop_name="collectorOp")
+    collector_op_b = opt_prop_def(Tcgen05MMACollectorOpAttr, _DISCARD, prop_name="collectorOpB")
 
     def effects(self) -> Iterator[fx.Effect]:
         group = cast(Keyword | None, self.properties.get("ctaGroup"))

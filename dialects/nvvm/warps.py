@@ -219,7 +219,7 @@ class ExitOp(DeclaringOp):
 
 
 @irdl_op_definition
-@carries("memoryClobber")
+@carries(memoryClobber=FALSE)
 class InlinePtxOp(DeclaringOp):
     name = "nvvm.inline_ptx"
 

@@ -12,8 +12,10 @@ from xdsl.utils.exceptions import VerifyException
 _T = TypeVar("_T", bound=Attribute)
 
 _SIGNS_OF_LLVM24 = re.compile(
-    r"memfence \[|#gpu\.(?:dim|barrier_scope|shuffle_mode)<|#nvvm\.(?:action|shfl_kind)<"
-    r"|aligned = true|tls_mode|<alignment = |[ \"#]hal\.[a-z]|iree_[a-z_]+\.[a-z]"
+    r"memfence \[|<alignment = | leadDimension \d|fence\.proxy <|\] numTiles = "  # In custom form.
+    r"|#gpu\.(?:dim|barrier_scope|shuffle_mode)<|#nvvm\.(?:action|shfl_kind)<"  # In generic form.
+    r"|aligned = true|tls_mode|layout = 0 : i32"
+    r"|[ \"#]hal\.[a-z]|iree_[a-z_]+\.[a-z]"
 )
 
 

@@ -148,12 +148,15 @@ class DeclaringOp(FormattedOp):
         yield fx.SideEffect()
 
 
-def carries(names: str) -> Callable[[_Op], _Op]:
-    """Gives an op optional properties that it only carries along, as hints to LLVM are."""
+def carries(names: str = "", **defaults: Attribute) -> Callable[[_Op], _Op]:
+    """Gives an op optional properties that it only carries along, as hints to LLVM are.
+
+    Those with a default are left out of the custom form while they have it.
+    """
 
     def add_properties(cls: _Op) -> _Op:
-        for name in names.split():
-            setattr(cls, name, opt_prop_def())
+        for name in (*names.split(), *defaults):
+            setattr(cls, name, opt_prop_def(default_value=defaults.get(name)))
         return cls
 
     return add_properties
