@@ -15,6 +15,7 @@ from xdsl.ir import Operation
 
 from .pinning import LateWrites, packing_since
 from .steps import (
+    CONSTANTS,
     BasicBlock,
     Commit,
     Detour,
@@ -159,7 +160,7 @@ class _Scan:
                 for source, result in zip(step.sources, step.results, strict=True):
                     if source in accesses:
                         accesses[result] = accesses[source]
-                    elif source.origin in (Origin.ZERO, Origin.CONSTANT, Origin.SELECT):
+                    elif source.origin in (*CONSTANTS, Origin.SELECT):
                         accesses[result] = _Access(step, "written")
             case Mma():
                 self.last = Mma

@@ -16,6 +16,7 @@ from ...dialects.upstream.types import bit_width
 from ..program import Program, is_select
 from .packing import Packing
 from .steps import (
+    CONSTANTS,
     BasicBlock,
     Commit,
     Detour,
@@ -107,7 +108,10 @@ class InstructionReader:
             self._read_access(op)
         elif not self._read_declared(op, effects or ()):
             reads = self.registers(*op.operands)
-            writes = self.define(*op.results, origin=_origin_of(op))
+            origin = _origin_of(op)
+            if is_pure and reads and all(read.origin in CONSTANTS for read in reads):
+                origin = Origin.CONSTANT
+            writes = self.define(*op.results, origin=origin)
             if is_pure:
                 self._number(op, reads, writes)
             if _hides_control_flow(op, effects):

@@ -12,7 +12,7 @@ from functools import cache
 from xdsl.ir import Operation
 
 from .packing import is_free
-from .steps import BasicBlock, Mma, Origin, Register, Registers, registers_read
+from .steps import CONSTANTS, BasicBlock, Mma, Origin, Register, Registers, registers_read
 
 # Past this many merges or blocks the answer is "pin it", which costs nothing but text.
 _SEARCH_LIMIT = 200
@@ -47,7 +47,7 @@ class LateWrites:
         is_only_zero = self._zeroed == self._zero_readers[place[0]] == 1
         if is_only_zero and all(register.origin is Origin.ZERO for register in registers):
             return None
-        if reason := self._of_any(tuple(registers), (Origin.ZERO, Origin.CONSTANT)):
+        if reason := self._of_any(tuple(registers), CONSTANTS):
             return reason
         if any(r.number is not None and self._twins[r.number] > 1 for r in registers):
             return "it repeats a value"
@@ -71,7 +71,7 @@ class LateWrites:
         return "it repeats a value" if len(distinct) < len(registers) else None
 
     def _may_be_zero(self, register: Register) -> bool:
-        return not self._origins(register).isdisjoint((Origin.ZERO, Origin.CONSTANT))
+        return not self._origins(register).isdisjoint(CONSTANTS)
 
     def _is_live_after(self, register: Register, place: _Place) -> bool:
         (block, index), uses = place, self._uses[register]
@@ -133,6 +133,9 @@ def _origins(register: Register) -> set[Origin]:
             fresh = [source for source in current.sources if source not in seen]
             seen.update(fresh)
             pending += fresh
+        elif any(source.origin in CONSTANTS for source in current.sources[1:]):
+            # LLVM peels the first trip off a loop whose later trips all start from a constant.
+            found.add(Origin.CONSTANT)
     return found
 
 

@@ -22,6 +22,9 @@ class Origin(Enum):
     """It is one of its `sources`, by the way that control came."""
 
 
+CONSTANTS = (Origin.ZERO, Origin.CONSTANT)
+
+
 class Register:
     """One scalar of an SSA value. Packing it into a struct or a vector makes no new register."""
 

@@ -5,6 +5,7 @@ from ..upstream import dialect_of
 from .attributes import *
 from .host import *
 from .kernels import *
+from .launch import *
 from .matrices import *
 from .threads import *
 

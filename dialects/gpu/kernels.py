@@ -1,4 +1,4 @@
-"""Modules of device code, their functions, and the regions that `gpu.launch` runs."""
+"""Modules of device code, and their functions."""
 
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, Self, cast
@@ -8,20 +8,16 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     DictionaryAttr,
     FunctionType,
-    IndexType,
     IntegerAttr,
     MemRefType,
     SymbolNameConstraint,
-    SymbolRefAttr,
     UnitAttr,
-    i32,
     i64,
 )
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation
 from xdsl.irdl import (
     attr_def,
     opt_prop_def,
-    opt_result_def,
     prop_def,
     region_def,
     traits_def,
@@ -44,26 +40,20 @@ from .. import effects as fx
 from .. import function_like
 from ..define import irdl_op_definition
 from ..llvm.addresses import bytes_of
-from ..llvm.constants import constant_int
 from ..llvm.functions import launch_bounds
 from ..ods import (
     FormattedOp,
     PureOp,
-    Segmented,
     Stripped,
     carries,
     next_is,
     print_inherent_dict,
-    reads_llvm24,
     split_inherent,
 )
 from ..upstream import syntax
 from ..upstream.types import require, require_types
-from .attributes import AsyncTokenType, SelectObjectAttr
-from .host import parse_async, print_async
-from .threads import THREAD_IDS
+from .attributes import SelectObjectAttr
 
-_INDEX = IndexType()
 _KINDS = ("workgroup", "private")
 _Attribution = tuple[Parser.Argument | None, Attribute, dict[str, Attribute]]
 
@@ -131,7 +121,7 @@ class BinaryOp(FormattedOp):
     FORMAT = "$sym_name (`<` $offloadingHandler^ `>`)? attr-dict $objects"
 
 
-def _parse_attributions(parser: Parser) -> list[list[_Attribution]]:
+def parse_attributions(parser: Parser) -> list[list[_Attribution]]:
     """The buffers that a kernel declares in workgroup memory, then those in private memory."""
 
     def parse_attribution() -> _Attribution:
@@ -147,7 +137,7 @@ def _parse_attributions(parser: Parser) -> list[list[_Attribution]]:
     ]
 
 
-def _keep_outside_properties(op: Operation) -> None:
+def keep_outside_properties(op: Operation) -> None:
     """MLIR 22 has these as plain attributes, and LLVM 24 reads them there too."""
     for name in ("sym_name", "workgroup_attributions"):
         if name in op.properties:
@@ -159,7 +149,7 @@ def _workgroup_count(op: Operation) -> int:
     return cast(IntegerAttr, count).value.data if isinstance(count, IntegerAttr) else 0
 
 
-def _print_attributions(printer: Printer, op: Operation, buffers: Sequence[BlockArgument]) -> None:
+def print_attributions(printer: Printer, op: Operation, buffers: Sequence[BlockArgument]) -> None:
     count = _workgroup_count(op)
     for kind, values in zip(_KINDS, (buffers[:count], buffers[count:]), strict=True):
         entries = cast(ArrayAttr[DictionaryAttr] | None, op.properties.get(f"{kind}_attrib_attrs"))
@@ -170,12 +160,12 @@ def _print_attributions(printer: Printer, op: Operation, buffers: Sequence[Block
         printer.print_string(")" if values else "")
 
 
-def _verify_attributions(op: Operation, buffers: Sequence[BlockArgument]) -> None:
+def verify_attributions(op: Operation, buffers: Sequence[BlockArgument]) -> None:
     require(0 <= _workgroup_count(op) <= len(buffers), "lacks arguments for its attributions")
     require(all(isinstance(b.type, MemRefType) for b in buffers), "can only attribute memrefs")
 
 
-def _allocations(op: Operation, buffers: Sequence[BlockArgument]) -> Iterator[fx.Effect]:
+def attribution_effects(op: Operation, buffers: Sequence[BlockArgument]) -> Iterator[fx.Effect]:
     for index, buffer in enumerate(buffers):
         space = fx.Space.SHARED if index < _workgroup_count(op) else fx.Space.PRIVATE
         yield fx.Allocate(buffer, space, size=bytes_of(buffer.type))
@@ -198,7 +188,7 @@ class FuncOp(function_like.FunctionLike):
     traits = traits_def(fx.Declared())
 
     def __post_init__(self) -> None:
-        _keep_outside_properties(self)
+        keep_outside_properties(self)
         super().__post_init__()
 
     @property
@@ -223,7 +213,7 @@ class FuncOp(function_like.FunctionLike):
         if any(name is None for name, *_ in inputs):
             parser.raise_error("expected a name for every argument", start)
         outputs = function_like.parse_outputs(parser)
-        workgroup, private = _parse_attributions(parser)
+        workgroup, private = parse_attributions(parser)
         if workgroup:
             attributes["workgroup_attributions"] = IntegerAttr(len(workgroup), i64)
         if parser.parse_optional_keyword("kernel"):
@@ -250,7 +240,7 @@ class FuncOp(function_like.FunctionLike):
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
         self.print_signature(printer)
-        _print_attributions(printer, self, self.attributions)
+        print_attributions(printer, self, self.attributions)
         printer.print_string(" kernel" if self.is_kernel else "")
         elided = (
             "sym_name function_type arg_attrs res_attrs workgroup_attrib_attrs"
@@ -269,11 +259,11 @@ class FuncOp(function_like.FunctionLike):
             self.arg_attrs is None or len(self.arg_attrs) == len(inputs),
             "needs one attribute dictionary for each argument",
         )
-        _verify_attributions(self, self.attributions)
+        verify_attributions(self, self.attributions)
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.SideEffect()
-        yield from _allocations(self, self.attributions)
+        yield from attribution_effects(self, self.attributions)
 
 
 @irdl_op_definition
@@ -303,111 +293,3 @@ class TerminatorOp(PureOp):
     name = "gpu.terminator"
 
     traits = traits_def(IsTerminator())
-
-
-# The positions of a launch's operand segments, and of its ids and sizes among the body's arguments.
-_GRID, _BLOCK, _CLUSTER, _SHARED_SIZE = 1, 4, 7, 10
-_LEVELS = {"clusters": (_CLUSTER, 12, 15), "blocks": (_GRID, 0, 6), "threads": (_BLOCK, 3, 9)}
-
-
-@irdl_op_definition
-@carries("cooperative")
-class LaunchOp(Segmented):
-    name = "gpu.launch"
-
-    async_token = opt_result_def(AsyncTokenType)
-    module = opt_prop_def(SymbolRefAttr)
-    function = opt_prop_def(SymbolRefAttr)
-    body = region_def()
-
-    def __post_init__(self) -> None:
-        _keep_outside_properties(self)
-        super().__post_init__()
-
-    @property
-    def is_kernel(self) -> bool:
-        return True
-
-    @property
-    def block_size(self) -> tuple[int, ...] | None:
-        sizes = [constant_int(size) for size in self.segments(_BLOCK, 3)]
-        return None if None in sizes else cast(tuple[int, ...], tuple(sizes))
-
-    @property
-    def attributions(self) -> Sequence[BlockArgument]:
-        return self.body.blocks[0].args[18 if self.segments(_CLUSTER) else 12 :]
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        token, dependencies = parse_async(parser)
-        segments: list[Sequence[SSAValue]] = [dependencies, *[()] * _SHARED_SIZE]
-        arguments: dict[int, Parser.Argument] = {}
-        for keyword, (first_size, first_id, first_extent) in _LEVELS.items():
-            if keyword == "clusters" and not next_is(parser, keyword):
-                continue
-            start = parser.pos
-            parser.parse_keyword(keyword)
-            ids = parser.parse_comma_separated_list(
-                parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
-            )
-            parser.parse_keyword("in")
-            assignments = syntax.parse_assignments(parser)
-            if len(ids) != 3 or len(assignments) != 3:
-                parser.raise_error("expected three ids and three sizes", start)
-            extents, sizes = syntax.resolve_assignments(parser, assignments, [_INDEX] * 3)
-            arguments.update(enumerate((name.resolve(_INDEX) for name in ids), first_id))
-            arguments.update(enumerate(extents, first_extent))
-            segments[first_size : first_size + 3] = [[size] for size in sizes]
-        if parser.parse_optional_keyword("dynamic_shared_memory_size"):
-            segments[_SHARED_SIZE] = [parser.parse_operand(i32)]
-        symbols: dict[str, Attribute] = {}
-        for keyword in ("module", "function"):
-            if parser.parse_optional_keyword(keyword):
-                with parser.in_parens():
-                    symbols[keyword] = SymbolRefAttr(parser.parse_symbol_name())
-        workgroup, private = _parse_attributions(parser)
-        buffers = [name for name, *_ in (*workgroup, *private) if name]
-        body = parser.parse_region([*(arguments[i] for i in sorted(arguments)), *buffers])
-        attributes = parser.parse_optional_attr_dict()
-        if workgroup:
-            attributes["workgroup_attributions"] = IntegerAttr(len(workgroup), i64)
-        segments += [()] * reads_llvm24(parser)
-        return cls.from_segments(segments, token, symbols, attributes, [body])
-
-    def print(self, printer: Printer) -> None:
-        print_async(printer, self.async_token, self.segments(0))
-        arguments = self.body.blocks[0].args
-        for keyword, (first_size, first_id, first_extent) in _LEVELS.items():
-            if sizes := self.segments(first_size, 3):
-                syntax.print_values(
-                    printer, arguments[first_id : first_id + 3], f" {keyword}(", ")"
-                )
-                syntax.print_assignments(printer, " in ", arguments[first_extent:], sizes)
-        if size := self.segments(_SHARED_SIZE):
-            syntax.print_values(printer, size, " dynamic_shared_memory_size ")
-        for keyword, symbol in (("module", self.module), ("function", self.function)):
-            printer.print_string("" if symbol is None else f" {keyword}({symbol})")
-        _print_attributions(printer, self, self.attributions)
-        printer.print_string(" ")
-        printer.print_region(self.body, print_entry_block_args=False)
-        elided = ("module", "function", "workgroup_attributions", "operandSegmentSizes")
-        print_inherent_dict(printer, self, elided)
-
-    def needs_generic_form(self) -> bool:
-        return bool(self.segments(_SHARED_SIZE + 1)) or "cooperative" in self.properties
-
-    def verify_(self) -> None:
-        self.verify_segments(11, 12)
-        require(
-            len(self.segments(_GRID, 6)) == 6 and len(self.segments(_CLUSTER, 3)) in (0, 3),
-            "needs three sizes for each level",
-        )
-        needed = 18 if self.segments(_CLUSTER) else 12
-        entry = self.body.first_block
-        require(entry and len(entry.args) >= needed, f"needs a body with {needed} arguments")
-        _verify_attributions(self, self.attributions)
-
-    def effects(self) -> Iterator[fx.Effect]:
-        yield fx.SideEffect()
-        yield from map(fx.Varies, self.body.blocks[0].args[3:6], THREAD_IDS)
-        yield from _allocations(self, self.attributions)

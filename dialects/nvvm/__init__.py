@@ -10,6 +10,7 @@ from .mbarriers import *
 from .registers import *
 from .tcgen05 import *
 from .tcgen05_mma import *
+from .tma import *
 from .warps import *
 from .wgmma import *
 

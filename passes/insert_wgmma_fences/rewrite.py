@@ -33,7 +33,7 @@ def fence_module(module: ModuleOp, *, each_sequence: bool) -> None:
 
 def _compiled_functions(module: ModuleOp, calls: Calls) -> list[Operation]:
     """Those with a wgmma, less the internal ones that exist only inlined into their callers."""
-    functions: list[Operation] = []
+    functions: list[Operation] = [module]
     is_always_inlined: dict[Operation, bool] = {}
     for op in module.walk():
         if is_function(op):
@@ -95,7 +95,7 @@ def _pin(write: LateWrite, fence: Operation) -> None:
     """Passes the registers through empty assembly that has side effects, ahead of the fence."""
     mma = write.mma
     values = [mma.operands[position] for position in write.operands]
-    is_struct = isinstance(values[0].type, llvm.StructType)
+    is_struct = len(values) == 1 and isinstance(values[0].type, llvm.StructType)
     unpacked = _fields(values[0]) if is_struct else []
     registers = [op.res for op in unpacked] or values
     if any(llvm.size_of(register.type) != _REGISTER_BYTES for register in registers):
