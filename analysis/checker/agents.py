@@ -155,10 +155,12 @@ class Agent:
                 return True
         return False
 
-    def knows_issued(self, alone: bool, record: Record) -> bool:
+    def knows_all_waited(self, alone: bool, record: Record) -> bool:
+        """Whether each thread that issued `record` is known to have waited for it itself."""
         if record.agent is self and self.acts_as_one:
             return True
-        return (self.leader if alone else self.everyone).get(record.agent.all, 0) >= record.time
+        clock = self.leader if alone else self.everyone
+        return any(clock.get(c, 0) >= time for c, time in record.done if c == record.agent.all)
 
     def release(self, alone: bool, now: int) -> Clock:
         """What a thread learns when it hears from the first thread, or from all of them."""

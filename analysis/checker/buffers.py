@@ -15,6 +15,7 @@ from . import geometry
 from .geometry import LARGEST, run_of
 
 MBARRIER_BYTES = 8
+_PAGE = 64
 
 
 class Footprint:
@@ -102,7 +103,8 @@ class Memories:
 
     def __init__(self) -> None:
         self._footprints: dict[Hashable, Footprint] = {}
-        self._by_memory: dict[Hashable, list[Footprint]] = {}
+        self._pages: dict[Hashable, dict[int | None, list[Footprint]]] = {}
+        """For each memory: small footprints by where they start, and the others under `None`."""
 
     def footprint(
         self,
@@ -117,11 +119,17 @@ class Memories:
         key = (memory, start, max(end, start + 1), bits, exact, shares)
         if (footprint := self._footprints.get(key)) is None:
             footprint = self._footprints[key] = Footprint(*key)
-            neighbours = self._by_memory.setdefault(memory, [])
-            neighbours.append(footprint)
-            for other in neighbours:
+            for other in self._neighbours(footprint):
                 footprint.meet(other)
         return footprint
+
+    def _neighbours(self, new: Footprint) -> list[Footprint]:
+        """Files `new`, and gives those that it may meet. Loops can make thousands of small ones."""
+        pages = self._pages.setdefault(new.memory, {})
+        page = new.start // _PAGE if new.end - new.start <= _PAGE else None
+        pages.setdefault(page, []).append(new)
+        near = pages if page is None else (None, page - 1, page, page + 1)
+        return [other for number in near for other in pages.get(number, ())]
 
     def _of_units(
         self,
@@ -233,9 +241,12 @@ class Memories:
             if units is not None:
                 footprint = self._of_units(source.footprint.memory, base, units)
                 return replace(source, footprint=footprint, base=base)
-        elif base == source.base and not _is_pointer(kind):
+        elif base == source.base and not is_pointer(kind):
             return source
         return replace(source, footprint=self.somewhere_in(source.allocation), base=base)
+
+    def first_byte(self, buffer: Buffer) -> Footprint:
+        return self.footprint(buffer.footprint.memory, buffer.base or 0, 0)
 
     def mbarrier(self, buffer: Buffer, index: int) -> Footprint | None:
         if buffer.base is None:
@@ -284,7 +295,7 @@ def access_scalars(access: fx.Access) -> list[fx.Scalar]:
     return list(access.indices or ()) if access.size is None else [access.size]
 
 
-def _is_pointer(kind: Attribute) -> bool:
+def is_pointer(kind: Attribute) -> bool:
     return kind.name.endswith(".ptr")
 
 

@@ -31,7 +31,7 @@ _MISCOUNTS = (Kind.DEADLOCK, Kind.MBARRIER_PHASE)
 def check(
     module: Operation, stage: Stage | None = None, *, timelines: bool = False
 ) -> list[Report]:
-    """One report for each kernel. With `timelines`, clean kernels get one too."""
+    """One report for each kernel. With `timelines`, it and each of its findings get one."""
     kernels, functions = survey(module)
     return [_check_kernel(kernel, functions, stage, timelines) for kernel in kernels]
 
@@ -150,8 +150,7 @@ class _Exploration:
             self._add(witness.undecided(stop.op, stop.reason))
         world = World(self._kernel.ctas, report.stage == "ttgir", self._code.rank)
         Machine(world).play(trace)
-        for time in world.unknowns:
-            op = world.log[time - 1][1].op
+        for op in (*world.unlocated, *(world.log[time - 1][1].op for time in world.unknowns)):
             self._add(witness.unknown_effects(op, self._code.effects[op] is not None))
         tried: set[Operation] = set()
         for fault in world.faults:
@@ -160,6 +159,9 @@ class _Exploration:
                 finding = witness.finding_for(fault, world, search, self._kernel)
                 if known is None or finding.is_certain:
                     self._found[fault.step.op] = finding
+                    if self._timelines:
+                        times = [t for t in (fault.time, fault.other_time) if 0 < t <= world.now]
+                        finding.timeline, finding.marked = witness.timeline(world.log, times)
                 if not fault.doubt:
                     tried.add(fault.step.op)
         if self._timelines and report.runs <= 4 and len(world.log) > len(report.timeline):

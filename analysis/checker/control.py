@@ -17,10 +17,19 @@ from .search import Role
 from .slicing import Branching, Slice
 from .solver import Comparison
 from .trace import Iteration, Loop
-from .values import Lanes, Term, Value, calculate, lanewise
+from .values import Lanes, Term, Value, calculate, lanewise, on_plain_lanes
 
-_LESS = Comparison(operator.lt)
-_EQUAL = Comparison(operator.eq)
+
+def _less(left: int, right: int) -> int:
+    return int(left < right)
+
+
+def _equal(left: int, right: int) -> int:
+    return int(left == right)
+
+
+_LESS = Comparison(_less)
+_EQUAL = Comparison(_equal)
 _LOOP_TEST = Role.LEAVES_IF_FALSE
 
 Body = Callable[[Runner], Operation | None]
@@ -215,13 +224,14 @@ class Control:
 def _apply(function: Callable[[int, int], int | None], left: Value, right: Value) -> Value:
     """`None` where an operand is no number, which stops the run once a branch needs it."""
     if type(left) is int and type(right) is int:
-        return int(function(left, right) or 0)
+        return function(left, right)
 
     def on_numbers(arguments: Sequence[Value]) -> Value:
         are_numbers = all(isinstance(argument, int | Term) for argument in arguments)
         return calculate(function, arguments) if are_numbers else None
 
-    return lanewise(on_numbers, (left, right))
+    lanes = on_plain_lanes(function, left, right)
+    return lanewise(on_numbers, (left, right)) if lanes is None else lanes
 
 
 def _enter_iteration(runner: Runner, loop: Loop, number: int, test: Value) -> None:

@@ -72,18 +72,8 @@ def _layout(shape: Sequence[int], encoding: Attribute) -> LinearLayout | None:
 @lru_cache(maxsize=256)
 def span_of(frame: ttg.MemDescType) -> int:
     """The units from the start of the allocation that `frame` describes to its end."""
-    shape, encoding = frame.get_alloc_shape(), frame.encoding
-    bits = bits_of(frame.element_type)
-    if (layout := _layout(shape, encoding)) is not None:
-        slots = math.prod(shape[: len(shape) - len(layout.shape)])
-        if frame.in_tensor_memory:
-            return slots * 2 * -(-layout.in_size("col") * bits // 32)
-        return slots * -(-layout.in_size("offset") * bits // 8)
-    if isinstance(encoding, encodings.PaddedSharedEncodingAttr):
-        return encoding.padded_size(shape) * bits // 8
-    if isinstance(encoding, encodings.Encoding):
-        shape = encoding.shape_per_cta(shape)
-    return -(-math.prod(shape) * bits // 8)
+    whole = frame.view(frame.get_alloc_shape())
+    return 2 * (whole.columns or 1) if frame.in_tensor_memory else ttg.allocation_size(whole)
 
 
 @lru_cache(maxsize=1024)

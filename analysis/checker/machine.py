@@ -25,7 +25,7 @@ from .mbarriers import MBarrier
 from .races import is_asynchronous
 from .signals import Signals
 from .slicing import is_on_chip
-from .trace import WARP, Group, Join, OutOfRange, Step, UseRegisters
+from .trace import WARP, Group, Join, OutOfRange, Step, Unlocated, UseRegisters
 from .world import Halt, World
 
 _UNGROUPED = (fx.Queue.TMEM_LOAD, fx.Queue.TMEM_STORE, fx.Queue.TCGEN05)
@@ -59,6 +59,7 @@ class Machine:
             fx.Free: self._free,
             fx.Concurrent: self._fork,
             Join: self._join,
+            Unlocated: self._unlocated,
             OutOfRange: self._out_of_range,
         }
 
@@ -138,6 +139,9 @@ class Machine:
 
     def _unknown(self, agent: Agent, step: Step, effect: fx.Effect) -> None:
         self.world.unknowns.append(self.world.now)
+
+    def _unlocated(self, agent: Agent, step: Step, effect: Unlocated) -> None:
+        self.world.unlocated[step.op] = None
 
     def _out_of_range(self, agent: Agent, step: Step, effect: OutOfRange) -> None:
         self.world.faults.append(explain.out_of_range(step, self.world.now))

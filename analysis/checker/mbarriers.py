@@ -20,6 +20,8 @@ class Phase:
     pending: int
     expected: int = 0
     landed: int = 0
+    awaits_copy: bool | None = None
+    """Stands in for the count of bytes, once a copy of unknown size has signalled it."""
     clock: Clock = field(default_factory=lambda: {})
     signals: list[Record] = field(default_factory=lambda: [])
     waits: list[Record] = field(default_factory=lambda: [])
@@ -58,7 +60,8 @@ class MBarrier:
     def close_if_complete(self) -> Record | None:
         """Returns a wait for the phase before, if that may be left behind."""
         phase = self.open
-        if phase.pending or phase.expected != phase.landed:
+        lacks_bytes = phase.expected != phase.landed
+        if phase.pending or (lacks_bytes if phase.awaits_copy is None else phase.awaits_copy):
             return None
         phase.clock = phase.clock | {self.component: self.base + phase.number}
         self.before_last, self.last = self.last, phase

@@ -19,6 +19,7 @@ from .slicing import ASSUMPTION, REPACKING, Slice, is_on_chip, is_tracked
 from .trace import WARP, WARPGROUP, Group, Iteration, Join, Loop, Step, Strand
 from .values import Lanes
 
+_COST_OF_A_BLOCK = 4
 _DEEPEST_NEST = 60
 
 
@@ -99,7 +100,8 @@ class Program:
                 ]
             else:
                 code.append(self._input(argument))
-        return code + [self._input(value) for value in self._slice.outside]
+        code += [self._input(value) for value in self._slice.outside]
+        return code + [i for op in self._slice.prologue() for i in self._instructions(op)]
 
     def _input(self, value: SSAValue) -> Instruction:
         cell, width = self._scalars.cell(value), width_of(value.type)
@@ -114,7 +116,7 @@ class Program:
 
     def _block(self, block: Block) -> Body:
         code = [i for op in block.ops if op in self._slice.live for i in self._instructions(op)]
-        cost, last = len(code) + 1, block.last_op
+        cost, last = len(code) + _COST_OF_A_BLOCK, block.last_op
 
         def body(runner: Runner) -> Operation | None:
             run = runner.run

@@ -83,7 +83,7 @@ class Shadow:
         if is_init and isinstance(later.step.effect, fx.Access) and later.mode is not Mode.SIGNAL:
             return Flaw.LIVE_MBARRIER
         if agent.knows(later.alone, earlier):
-            if earlier.queue is fx.Queue.WGMMA and not agent.knows_issued(later.alone, earlier):
+            if earlier.queue is fx.Queue.WGMMA and not agent.knows_all_waited(later.alone, earlier):
                 return Flaw.ONE_WARP_WAITED
             return self._missing_fence(earlier, later)
         if is_init and agent.knows(later.alone, earlier, INIT_PUBLISHED):

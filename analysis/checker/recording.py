@@ -10,14 +10,14 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects import effects as fx
 from . import geometry
-from .buffers import Buffer, Footprint, Memories, access_scalars, view_scalars
+from .buffers import Buffer, Footprint, Memories, access_scalars, is_pointer, view_scalars
 from .findings import Undecided
 from .runner import CutShort, Instruction, Runner
 from .scalars import Scalars
 from .search import Role
 from .slicing import ON_CHIP, is_on_chip, is_on_tensor_map
-from .trace import WARP, WARPGROUP, OutOfRange, Step, UseRegisters
-from .values import Lanes, Taint, Term, Value
+from .trace import WARP, WARPGROUP, OutOfRange, Step, Unlocated, UseRegisters
+from .values import Lanes, Taint, Term, Value, is_plain
 
 _Filler = Callable[[Runner, Step], bool | None]
 """Completes a step. It returns False if the step turns out to be of no interest."""
@@ -27,6 +27,7 @@ class Recorder:
     def __init__(self, scalars: Scalars, memories: Memories, declared: Sequence[fx.Effect]) -> None:
         self._scalars = scalars
         self._memories = memories
+        self._footprints: dict[Hashable, Footprint] = {}
         self._has_buffers = any(isinstance(e, fx.Allocate) and e.space & ON_CHIP for e in declared)
         self._has_writes = any(isinstance(e, fx.Write) and e.space & ON_CHIP for e in declared)
 
@@ -235,6 +236,7 @@ class Recorder:
         signal = access.until if isinstance(access.until, fx.Signal) else None
         fill_signal = None if signal is None else self._mbarrier(op, signal.mbarrier)
         in_tensor_memory = access.space is fx.Space.TENSOR
+        has_no_extent = isinstance(access.buffer, SSAValue) and is_pointer(access.buffer.type)
         holders = None
         if access.elements is not None:
             holders = geometry.holders(access.elements.type, in_tensor_memory)
@@ -248,7 +250,7 @@ class Recorder:
                 buffer = first = self._memories.any_tensor_memory()
             elif type(first) is not Buffer:
                 if self._may_race_anywhere(access):
-                    runner.steps.append(Step(op, fx.Unknown(), runner.iteration))
+                    runner.steps.append(Step(op, Unlocated(), runner.iteration))
                 return False
             if first.space is not fx.Space.SHARED and not is_on_chip(first.space):
                 return False
@@ -256,6 +258,9 @@ class Recorder:
             step.slot = first.slot
             if (is_indexed or type(buffer) is Lanes) and not in_tensor_memory:
                 step.footprint = self._by_thread(runner, op, access, cells)
+            elif has_no_extent and first.base is not None:
+                runner.steps.append(Step(op, Unlocated(), runner.iteration))
+                step.footprint = self._memories.first_byte(first)
             else:
                 step.footprint = first.footprint
             if in_tensor_memory and access.by is fx.Threads.EACH and runner.group_size <= WARPGROUP:
@@ -279,6 +284,16 @@ class Recorder:
         self, runner: Runner, op: Operation, access: fx.Access, cells: Sequence[int]
     ) -> Footprint:
         values = [runner.values[cell] for cell in cells]
+        if type(values[0]) is not Buffer or not all(map(is_plain, values[1:])):
+            return self._thread_by_thread(runner, op, access, values)
+        key = (id(access), *(tuple(v) if type(v) is Lanes else v for v in values))
+        if (footprint := self._footprints.get(key)) is None:
+            footprint = self._footprints[key] = self._thread_by_thread(runner, op, access, values)
+        return footprint
+
+    def _thread_by_thread(
+        self, runner: Runner, op: Operation, access: fx.Access, values: Sequence[Value]
+    ) -> Footprint:
         count = len(runner.threads) if any(type(value) is Lanes for value in values) else 1
         rows = list(zip(*(v if type(v) is Lanes else [v] * count for v in values), strict=True))
         if any(type(row[0]) is not Buffer for row in rows) or any(

@@ -17,7 +17,18 @@ from .search import Role
 from .slicing import ON_CHIP, is_select
 from .solver import Comparison, Domain
 from .trace import WARP, Step, nest_of
-from .values import Function, Lanes, Taint, Term, Value, calculate, lanewise, number, uniform
+from .values import (
+    Function,
+    Lanes,
+    Taint,
+    Term,
+    Value,
+    calculate,
+    lanewise,
+    number,
+    on_plain_lanes,
+    uniform,
+)
 
 _AXES = ("x", "y", "z")
 _POSITIONS_IN_GRID = ("tt.get_program_id", "gpu.block_id", "nvvm.read.ptx.sreg.ctaid")
@@ -135,6 +146,8 @@ class Scalars:
                 values[target] = value
             elif type(a) in (int, Term) and type(b) in (int, Term):
                 values[target] = calculate(function, (a, b))
+            elif (lanes := on_plain_lanes(function, a, b)) is not None:
+                values[target] = lanes
             else:
                 general(runner)
 

@@ -69,7 +69,6 @@ class _Streak:
     changes: int = 0
     is_repeat: bool = False
     """A streak with this outcome has ended before: this is a second tile, say."""
-    term: Term | None = None
 
     def advance(self, outcome: bool) -> None:
         if outcome == self.last or not self.length:
@@ -84,6 +83,8 @@ class History:
     """The decisions of one strand so far."""
 
     streaks: dict[Operation, _Streak] = field(default_factory=lambda: {})
+    tests: set[Hashable] = field(default_factory=lambda: set())
+    """Asking one of these again decides nothing new."""
     recent: dict[int, tuple[Operation | bool, ...]] = field(default_factory=lambda: {})
     """For the last few sets of inputs: where they first decided something, and the outcomes."""
 
@@ -151,9 +152,10 @@ class Search:
         self.saw(op, outcome)
         scenario.path.append(outcome)
         is_loop_test = role is Role.LEAVES_IF_FALSE or role is Role.LEAVES_IF_TRUE
-        if term.decided_in is history and not is_loop_test:
+        test = (term.function, *term.arguments) if term.function else term
+        if test in history.tests and not is_loop_test:
             return outcome
-        term.decided_in = history
+        history.tests.add(test)
         self._rest_on(op, term)
         if (streak := history.streaks.get(op)) is None:
             streak = history.streaks[op] = _Streak(outcome, loop)
@@ -168,10 +170,8 @@ class Search:
             # The trip counts of its loop already vary what happens in later executions of that.
             if streak.loop is not loop:
                 streak.loop, streak.length = loop, 0
-            if not streak.length or not _is_same_test(term, streak.term):
-                self._aim(op, term, role, history, streak)
-                streak.advance(outcome)
-            streak.term = term
+            self._aim(op, term, role, history, streak)
+            streak.advance(outcome)
         return outcome
 
     def _aim(
@@ -201,16 +201,14 @@ class Search:
     def settle(self, op: Operation, term: Term) -> int:
         """The number in `term`, which `op` uses as an index, a parity or a count."""
         self.scenario.path.append(term.value)
-        if term.decided_in is None:
-            term.decided_in = self
-            self._rest_on(op, term)
-            if op not in self._first_numbers:
-                self._first_numbers[op] = term.value
-                differs = calculate(_DIFFERS, (term, term.value))
-                assert isinstance(differs, Term)
-                self._goals.append(_Goal((op, "varies"), differs, self.scenario))
-            elif self._first_numbers[op] != term.value:
-                self._reached.add((op, "varies"))
+        self._rest_on(op, term)
+        if op not in self._first_numbers:
+            self._first_numbers[op] = term.value
+            differs = calculate(_DIFFERS, (term, term.value))
+            assert isinstance(differs, Term)
+            self._goals.append(_Goal((op, "varies"), differs, self.scenario))
+        elif self._first_numbers[op] != term.value:
+            self._reached.add((op, "varies"))
         return term.value
 
     def _rest_on(self, op: Operation, term: Term) -> None:
@@ -275,14 +273,23 @@ class Search:
     def _pursue(self, goal: _Goal) -> Scenario | None:
         if (changes := self._solve(goal)) is None:
             return None
-        taken = goal.term.inputs
-        while len(self._goals) > _BACKLOG and self._goals[0].parent is goal.parent:
-            if self._goals[0].term.inputs & taken:
-                break
-            other = self._goals.popleft()
-            taken |= other.term.inputs
-            changes |= self._solve(other) or {}
+        if len(self._goals) > _BACKLOG:
+            changes |= self._solve_siblings(goal)
         return self._new(goal.parent, changes, goal.grown)
+
+    def _solve_siblings(self, goal: _Goal) -> dict[int, int]:
+        """Take on the waiting goals of the same run that rest on other inputs."""
+        changes: dict[int, int] = {}
+        taken, left = goal.term.inputs, list[_Goal]()
+        while self._goals and self._goals[0].parent is goal.parent:
+            other = self._goals.popleft()
+            if other.term.inputs & taken:
+                left.append(other)
+            elif (more := self._solve(other)) is not None:
+                taken |= other.term.inputs
+                changes |= more
+        self._goals.extendleft(reversed(left))
+        return changes
 
     def _solve(self, goal: _Goal) -> dict[int, int] | None:
         if goal.key in self._reached or self._tries[goal.key] >= _TRIES_FOR_A_GOAL:
@@ -302,13 +309,3 @@ class Search:
             return None
         self._already_run.add(key)
         return Scenario(numbers, grown=grown)
-
-
-def _is_same_test(term: Term, other: Term | None) -> bool:
-    """A condition that a loop computes anew each time, from values that do not change."""
-    if other is None or term.function is not other.function or term.inputs != other.inputs:
-        return False
-    return all(
-        a is b or (type(a) is int and a == b)
-        for a, b in zip(term.arguments, other.arguments, strict=True)
-    )

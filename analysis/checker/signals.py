@@ -68,8 +68,8 @@ class Signals:
         use = Record(agent, step, record.time, Mode.SIGNAL, record.alone, record.done)
         if signal.size is None:
             self._world.unknowns.append(record.time)
-        assert step.footprint is not None
-        mbarrier.open.landed += signal.size or step.footprint.end - step.footprint.start
+            mbarrier.open.awaits_copy = _is_followed_by_copy(agent, step)
+        mbarrier.open.landed += signal.size or 0
         self._signal(mbarrier, use, cta, agent.release(True, record.time))
 
     def arrive(self, agent: Agent, step: Step, effect: fx.MBarrierArrive) -> None:
@@ -123,6 +123,13 @@ class Signals:
         mbarrier.last.waits.append(use)
         agent.acquire(use.alone, mbarrier.last.clock)
         return True
+
+
+def _is_followed_by_copy(agent: Agent, step: Step) -> bool:
+    """Whether the agent's next use of the same mbarrier is one more copy."""
+    later = (agent.steps[index] for index in range(agent.position + 1, len(agent.steps)))
+    following = next((other for other in later if other.mbarrier is step.mbarrier), None)
+    return following is not None and isinstance(following.effect, fx.Access)
 
 
 def _owner(step: Step, cta: int) -> int:

@@ -73,6 +73,13 @@ def exits_of(region: Region) -> Iterator[Operation]:
             yield block.last_op
 
 
+def _host_of(launch: Operation) -> Operation:
+    op = launch
+    while (parent := op.parent_op()) is not None and not parent.has_trait(SymbolTable):
+        op = parent
+    return op if op is not launch else parent or op
+
+
 class Slice:
     def __init__(self, body: Region, functions: dict[tuple[Operation, str], Operation]) -> None:
         self.effects: dict[Operation, tuple[fx.Effect, ...] | None] = {}
@@ -87,7 +94,8 @@ class Slice:
         self.users: dict[Operation, list[SSAValue]] = {}
         """The ops that look into such registers."""
         self.outside: list[SSAValue] = []
-        """The needed values that the code around the kernel defines."""
+        """The needed values that a launch takes from the code around it, as inputs."""
+        self._computed_outside: set[Operation] = set()
         self._body = body
         self._functions = functions
         self._callers: dict[Operation, list[Operation]] = {}
@@ -114,6 +122,12 @@ class Slice:
             bodies = (self._body, *(callee.regions[0] for callee in self._callers))
             self._ranks = {o: i for i, o in enumerate(o for body in bodies for o in body.walk())}
         return self._ranks.get(op, -1)
+
+    def prologue(self) -> list[Operation]:
+        """The pure ops around a launch that its body needs, in the order of the text."""
+        if not self._computed_outside or (launch := self._body.parent) is None:
+            return []
+        return [op for op in _host_of(launch).walk() if op in self._computed_outside]
 
     def declares(self, kind: type[fx.Effect]) -> bool:
         return any(isinstance(effect, kind) for effect in self.declared())
@@ -259,8 +273,12 @@ class Slice:
             effects = self.effects[owner] or ()
             if not any(isinstance(e, fx.Allocate | fx.InFlight) for e in effects):
                 self._pending += owner.operands
-        elif isinstance(owner, Block) and owner.first_op in self.effects:
+        elif isinstance(owner, Block) and owner.last_op in self.effects:
             self._pending += filter(None, [owner.parent_op()])
+        elif isinstance(owner, Operation) and not owner.regions and fx.effects_of(owner) == ():
+            self.effects[owner] = ()
+            self._computed_outside.add(owner)
+            self._pending += (owner, *owner.operands)
         else:
             self.outside.append(value)
 
@@ -272,6 +290,8 @@ class Slice:
         elif len(op.successors) > 1 or isinstance(op, _CHOICES) or is_select(op):
             self._pending += op.operands[:1]
         block = op.parent
+        if op in self._computed_outside:
+            return
         if block is None or block in self._live_blocks or block.parent is None:
             return
         self._live_blocks.add(block)

@@ -49,6 +49,11 @@ class OutOfRange(fx.Effect):
 
 
 @dataclass
+class Unlocated(fx.Effect):
+    """The op touches memory that the checker cannot place. It orders nothing."""
+
+
+@dataclass
 class Join(fx.Effect):
     """The end of an op's concurrent regions."""
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from enum import IntFlag
+from itertools import repeat
 from typing import Any
 
 Value = Any
@@ -26,7 +27,7 @@ class Taint(IntFlag):
 class Term:
     """A number that depends on inputs. With no `function`, it is an input itself."""
 
-    __slots__ = ("arguments", "decided_in", "depth", "function", "inputs", "taint", "value")
+    __slots__ = ("arguments", "depth", "function", "inputs", "taint", "value")
 
     def __init__(
         self,
@@ -44,8 +45,6 @@ class Term:
         self.function = function
         self.arguments = arguments
         self.depth = depth
-        self.decided_in: object = None
-        """The history of the strand that last acted on it."""
 
 
 class Lanes(list[Value]):
@@ -87,3 +86,16 @@ def lanewise(function: Callable[[Sequence[Value]], Value], arguments: Sequence[V
 
 def uniform(values: list[Value]) -> Value:
     return values[0] if values.count(values[0]) == len(values) else Lanes(values)
+
+
+def is_plain(value: Value) -> bool:
+    """An int, or one for each thread."""
+    return type(value) is int or (type(value) is Lanes and set(map(type, value)) == {int})
+
+
+def on_plain_lanes(function: Function, left: Value, right: Value) -> Value:
+    """A fast way for the arithmetic on thread ids. `None` where it does not apply."""
+    if Lanes not in (type(left), type(right)) or not is_plain(left) or not is_plain(right):
+        return None
+    results = list(map(function, *(v if type(v) is Lanes else repeat(v) for v in (left, right))))
+    return None if None in results else uniform(results)

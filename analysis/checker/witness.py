@@ -26,7 +26,7 @@ def undecided(op: Operation, reason: str) -> Finding:
 
 def unknown_effects(op: Operation, has_declarations: bool) -> Finding:
     if has_declarations:
-        return undecided(op, f"cannot tell which memory '{op.name}' touches")
+        return undecided(op, f"cannot tell exactly which memory '{op.name}' touches")
     return undecided(op, f"the effects of '{_name(op)}' are not declared")
 
 
@@ -47,8 +47,6 @@ def finding_for(fault: Fault, world: World, search: Search, kernel: Kernel) -> F
         finding.is_certain = False
         finding.message = f"possible {finding.message}"
         finding.notes.append(doubt)
-    times = [time for time in (fault.time, fault.other_time) if 0 < time <= len(world.log)]
-    finding.timeline, finding.marked = timeline(world.log, times)
     return finding
 
 

@@ -37,6 +37,7 @@ class World:
         """The steps in the order played. The time of each is its position, counted from 1."""
         self.unknowns: list[int] = []
         """The times of steps whose effects are not known."""
+        self.unlocated: dict[Operation, None] = {}
 
     @property
     def now(self) -> int:

@@ -1,5 +1,26 @@
 // RUN: warploom-opt %s --check-sync --split-input-file --verify-diagnostics
 
+// A launch takes its block size and its constants from the code around it. A transpose in a loop
+// needs a second barrier.
+func.func @transpose(%n: index, %v: f32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1) threads(%x, %y, %z) in (%sx = %c8, %sy = %c8, %sz = %c1) workgroup(%tile : memref<8x9xf32, 3>) {
+    scf.for %i = %c0 to %n step %c1 {
+      // expected-error @below {{missing barrier}}
+      memref.store %v, %tile[%y, %x] : memref<8x9xf32, 3>
+      gpu.barrier
+      // expected-note @below {{reads it here (iteration 0 of 2 trips)}}
+      %w = memref.load %tile[%x, %y] : memref<8x9xf32, 3>
+    }
+    gpu.terminator
+  }
+  return
+}
+
+// -----
+
 // Each thread's own element needs no barrier; its neighbour's does.
 !row = memref<128xf32, #gpu.address_space<workgroup>>
 gpu.module @kernels {
