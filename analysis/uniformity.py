@@ -27,7 +27,9 @@ class Uniformity:
         self._entry = function.regions[0].first_block if function.regions else None
         self._program = program
         self._varying: set[SSAValue] = set()
-        self._split: set[Block] = set()
+        self._split: dict[Block, set[Operation]] = {}
+        """For each block that only some threads may run, the ops at which they part."""
+        self._never_meet: set[Block] = set()
         self._pending = list(varying)
         self.ids: dict[SSAValue, fx.Id] = {}
         ops = body_ops(function)
@@ -44,6 +46,10 @@ class Uniformity:
     def splits(self, block: Block) -> bool:
         """Whether threads that reach the op around `block` may disagree on running it."""
         return block in self._split
+
+    def splits_only_itself(self, block: Block) -> bool:
+        """Whether all threads run `block`, though some may repeat it more often."""
+        return self._split.get(block, set()) <= {block.last_op}
 
     def _seed(self, op: Operation, triton: bool) -> None:
         effects = self._program.effects(op)
@@ -131,7 +137,7 @@ class Uniformity:
             if not hasattr(op, "successor_operands"):
                 self._pending += (a for successor in op.successors for a in successor.args)
         elif isinstance(op, scf.ConditionOp) and index == 0 and parent is not None:
-            self._split_regions(parent)
+            self._split_regions(parent, at=op)
             self._pending += parent.results
         elif isinstance(op, scf.ForOp):
             if index < 3:
@@ -145,8 +151,9 @@ class Uniformity:
             elif parent is not None and parent.name == "affine.for" and op.next_op is None:
                 self._pending += (*parent.results, *parent.regions[0].blocks[0].args[1:])
 
-    def _split_regions(self, op: Operation) -> None:
-        self._split.update(block for region in op.regions for block in region.blocks)
+    def _split_regions(self, op: Operation, at: Operation | None = None) -> None:
+        for block in (block for region in op.regions for block in region.blocks):
+            self._split.setdefault(block, set()).add(at or op)
 
     def _split_branch(self, branch: Operation) -> None:
         """Threads that part at `branch` stay apart until the block that all paths pass."""
@@ -166,9 +173,11 @@ class Uniformity:
                 continue
             apart.add(block)
             self._pending += block.args
-            if meeting is not None or block not in self._split:
+            self._split.setdefault(block, set()).add(branch)
+            if block not in self._never_meet:
                 stack += successors(block)
-        self._split |= apart
+        if meeting is None:
+            self._never_meet |= apart
         if start in apart:
             # Threads leave this loop in different trips, each with the values of its own last one.
             self._pending += (r for block in apart for op in block.ops for r in op.results)

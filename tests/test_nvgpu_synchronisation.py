@@ -73,10 +73,4 @@ def test_stripped_fences_are_missed_and_come_back(name, stage):
 def test_stripped_barriers_are_missed_and_come_back(name, stage):
     stripped = BARRIER.sub("", kernel(name, stage))
     assert faults(stripped)
-    with collect(remarks=False) as warnings:
-        mended = rewritten(stripped, "insert-barriers")
-    if name == "raw_pointers" and faults(mended):
-        # After a polling loop the pass may find no place that all threads reach. It must say so.
-        assert "no barrier can order" in warnings[0].message
-    else:
-        assert faults(mended) == []
+    assert faults(rewritten(stripped, "insert-barriers")) == []

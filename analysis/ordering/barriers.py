@@ -39,6 +39,9 @@ class BarrierRules(Rules):
         # Waits for tensor memory may still be to come, and MMAs run in the order of issue.
         if traits.space is fx.Space.TENSOR and (self.cautious or not traits.is_async):
             yield Fact(touch, Stage.EXPOSED)
+        # Triton counts on any barrier after a wgmma's issue, even one ahead of its wait.
+        if traits.queue is fx.Queue.WGMMA and self.cautious:
+            yield Fact(touch, Stage.EXPOSED)
 
     def completed(self, touch: Touch) -> Iterable[Fact]:
         traits = touch.traits

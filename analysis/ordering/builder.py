@@ -174,12 +174,10 @@ class _Builder:
             branch = arrivals[0]
             uniform = (gap for gap in (branch, *branch.outer_gaps[::-1]) if not gap.is_divergent)
             gaps += tuple(gap for gap in (next(uniform, None),) if gap is not None)
-        is_divergent = scope.is_divergent or scope.frame.uniformity.splits(block)
-        return replace(scope, outer_gaps=scope.outer_gaps + gaps, is_divergent=is_divergent)
+        return replace(scope.inside(block), outer_gaps=scope.outer_gaps + gaps)
 
     def _block(self, block: Block, scope: Scope, last: Node) -> Node:
-        if not scope.is_divergent and scope.frame.uniformity.splits(block):
-            scope = replace(scope, is_divergent=True)
+        scope = scope.inside(block)
         # A barrier that leaves a loop lands at the start of a block, or behind the loop's op.
         wants_gap = block.parent is not None and block is not block.parent.first_block
         for op in block.ops:

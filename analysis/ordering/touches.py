@@ -1,15 +1,16 @@
 """Reads an op's declared effects as touches: who does what to which place."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
+from ...dialects import arith, scf
 from ...dialects import effects as fx
 from ..counters import comparison, operation_of
 from ..frame import Frame
 from ..places import ANYWHERE, Place
-from ..program import is_kernel
+from ..program import block_of, is_kernel
 from .graph import Graph, Group, Leader, Mode, Node, Touch, Traits
 
 _SPACES = (fx.Space.SHARED, fx.Space.TENSOR, fx.Space.GLOBAL)
@@ -24,10 +25,19 @@ class Scope:
     hub: Node
     """Where signals go that any wait of the running groups may receive."""
     outer_gaps: tuple[Node, ...] = ()
-    is_divergent: bool = False
+    split_at: Block | None = None
+    """The outermost block around it that only some threads may run."""
     is_concurrent: bool = False
     thread: int | None = None
     """The one thread that gets here."""
+
+    @property
+    def is_divergent(self) -> bool:
+        return self.split_at is not None
+
+    def inside(self, block: Block) -> "Scope":
+        is_first = self.split_at is None and self.frame.uniformity.splits(block)
+        return replace(self, split_at=block) if is_first else self
 
     def is_partial(self, action: fx.Action) -> bool:
         """Whether some threads of the group may carry out `action` and others not."""
@@ -51,6 +61,22 @@ def only_thread(frame: Frame, condition: SSAValue, holds: bool = True) -> int | 
                 if _is_thread_number(frame, thread):
                     return frame.counters.of(number).exactly
     return None
+
+
+def _all_poll(scope: Scope, outcome: SSAValue) -> bool:
+    """Whether all threads enter a loop that they leave only once `outcome` is true."""
+    block = block_of(outcome)
+    if block is None or (end := block.last_op) is None or scope.split_at is not block:
+        return False
+    if not scope.frame.uniformity.splits_only_itself(block):
+        return False
+    if isinstance(end, scf.ConditionOp):
+        negation = end.condition.owner
+        if operation_of(end.condition) != "xor" or not isinstance(negation, Operation):
+            return False
+        return negation.operands[0] is outcome and bool(arith.constant_int(negation.operands[1]))
+    is_branch = end.name.endswith(".cond_br") and end.operands[0] is outcome
+    return is_branch and end.successors[1] is block
 
 
 def _is_thread_number(frame: Frame, value: fx.Scalar) -> bool:
@@ -118,7 +144,10 @@ class Touches:
 
     def of_mbarrier_action(self, action: fx.MBarrierAction) -> Iterator[Touch]:
         if isinstance(action, fx.MBarrierWait):
-            is_lone = action.outcome is not None or self._scope.is_partial(action)
+            if action.outcome is None:
+                is_lone = self._scope.is_partial(action)
+            else:
+                is_lone = not _all_poll(self._scope, action.outcome)
             return self._mbarrier(Mode.LONE_WAIT if is_lone else Mode.WAIT, action.mbarrier, action)
         if isinstance(action, fx.MBarrierArrive):
             number = self._scope.frame.counters.of

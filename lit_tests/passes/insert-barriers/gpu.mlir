@@ -52,6 +52,29 @@ gpu.func @in_cf() kernel attributes {known_block_size = array<i32: 128, 1, 1>} {
   gpu.return
 }
 
+// After some threads have returned, the rest never make a whole block again.
+// CHECK-LABEL: @early_return(
+// CHECK-NOT: gpu.barrier
+gpu.func @early_return(%one: f16, %c0: index) kernel {
+  %tile = memref.get_global @tile : !tile
+  %thread = gpu.thread_id x
+  %stops = arith.cmpi eq, %thread, %c0 : index
+  %lane = gpu.lane_id
+  %spins = arith.cmpi eq, %lane, %c0 : index
+  cf.cond_br %stops, ^bb3, ^bb1
+^bb1:
+  cf.cond_br %spins, ^bb1, ^bb2
+^bb2:
+  // expected-note @below {{the earlier of the pair}}
+  memref.store %one, %tile[%thread, %c0] : !tile
+  // expected-warning @below {{no barrier can order}}
+  // expected-note @below {{the later of the pair}}
+  %x = memref.load %tile[%c0, %c0] : !tile
+  gpu.return
+^bb3:
+  gpu.return
+}
+
 // An mbarrier is set up before others use it. Its wait then needs no barrier.
 // CHECK-LABEL: @mbarrier(
 // CHECK: mbarrier.init

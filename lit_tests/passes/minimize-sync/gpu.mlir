@@ -5,6 +5,7 @@
 !bars = !nvgpu.mbarrier.group<memorySpace = #gpu.address_space<workgroup>, num_barriers = 1>
 gpu.module @kernels {
 memref.global "private" @tile : !tile
+llvm.mlir.global private @full() {addr_space = 3 : i32} : i64
 
 // The barrier leaves both loops, and stays ahead of the fence.
 // CHECK-LABEL: @nest(
@@ -152,6 +153,31 @@ gpu.func @held_phase(%full: !llvm.ptr<3>) kernel {
   nvvm.cp.async.mbarrier.arrive %full : !llvm.ptr<3>
   gpu.barrier
   nvvm.mbarrier.arrive.expect_tx %full, %bytes, predicate = %first : !llvm.ptr<3>, i32, i1
+  gpu.return
+}
+
+// A thread that polls until it succeeds has waited. One that only tests may not have.
+// CHECK-LABEL: @polling(
+// CHECK-NOT: gpu.barrier
+// CHECK: memref.load
+// CHECK-NEXT: try_wait
+// CHECK-NEXT: gpu.barrier
+gpu.func @polling(%parity: i32, %c0: index) kernel {
+  %true = arith.constant true
+  %tile = memref.get_global @tile : !tile
+  %full = llvm.mlir.addressof @full : !llvm.ptr<3>
+  scf.while : () -> () {
+    %done = nvvm.mbarrier.try_wait %full, %parity : !llvm.ptr<3>, i32 -> i1
+    %again = arith.xori %done, %true : i1
+    scf.condition(%again)
+  } do {
+    scf.yield
+  }
+  gpu.barrier
+  %x = memref.load %tile[%c0, %c0] : !tile
+  %maybe = nvvm.mbarrier.try_wait %full, %parity : !llvm.ptr<3>, i32 -> i1
+  gpu.barrier
+  %y = memref.load %tile[%c0, %c0] : !tile
   gpu.return
 }
 

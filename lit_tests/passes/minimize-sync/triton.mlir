@@ -168,6 +168,19 @@ tt.func public @wgmma_operand(%data: !rows, %zero: !sum) {
   tt.return
 }
 
+// If the only barrier stands ahead of that wait, as Triton may place it, it stays there.
+// CHECK-LABEL: @ahead_of_the_wait(
+// CHECK: warp_group_dot
+// CHECK-NEXT: ttg.barrier
+tt.func public @ahead_of_the_wait(%data: !rows, %zero: !sum) {
+  %a = ttg.local_alloc : () -> !tile
+  %x = ttng.warp_group_dot %a, %a, %zero {isAsync = true} : !tile * !tile -> !sum
+  ttg.barrier local
+  %y = ttng.warp_group_dot_wait %x {pendings = 0 : i32} : !sum
+  ttg.local_store %data, %a : !rows -> !tile
+  tt.return
+}
+
 // "Fence, then barrier" is never turned into "barrier, then fence".
 // CHECK-LABEL: @order_is_kept(
 // CHECK: local_store
