@@ -99,6 +99,7 @@ class _Exploration:
         self._fuel = _FUEL_FOR_A_KERNEL + 400 * len(code.live)
         self._long_loops: dict[Operation, Scenario] = {}
         self._finished_loops: set[Operation] = set()
+        self._undefined_loops: set[Operation] = set()
         self._valid_runs = 0
 
     def complete(self) -> Report:
@@ -127,9 +128,10 @@ class _Exploration:
                 self._run(Scenario(scenario.numbers, unbounded=True))
             if loop not in self._finished_loops:
                 self._add(witness.undecided(loop, "found no inputs for which this loop ends"))
-        if not self._valid_runs:
-            reason = "found no inputs for which the kernel's behaviour is defined"
-            self._add(witness.undecided(kernel.op, reason))
+        unchecked = self._undefined_loops - self._finished_loops
+        for op in sorted(unchecked, key=self._code.rank) if self._valid_runs else [kernel.op]:
+            reason = "every run of this breaks an assumption, divides by zero or uses poison"
+            self._add(witness.undecided(op, reason))
 
     def _run(self, scenario: Scenario) -> None:
         search, report = self._search, self._report
@@ -140,6 +142,8 @@ class _Exploration:
         self._fuel -= fuel - run.fuel + 100
         report.runs += 1
         search.finish()
+        if scenario.undefined and scenario.forced is None:
+            self._undefined_loops |= run.finished_loops
         if scenario.undefined or scenario.is_repeat:
             return
         self._valid_runs += 1

@@ -242,6 +242,24 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
 
 // -----
 
+// A run that branches on poison proves nothing, and here no other enters the loop.
+module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
+  tt.func public @poison(%n: i32) {
+    %c0 = arith.constant 0 : i32
+    %c1 = arith.constant 1 : i32
+    %unset = ub.poison : i1
+    // expected-warning @below {{every run of this breaks an assumption, divides by zero or uses poison}}
+    scf.for %i = %c0 to %n step %c1 : i32 {
+      scf.if %unset {
+        ttg.barrier local
+      }
+    }
+    tt.return
+  }
+}
+
+// -----
+
 // A loop too long to run to its end is not passed over in silence.
 module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
   tt.func public @budget() {
