@@ -77,6 +77,14 @@ def different_kernels(paths, ops):
     return "".join([*aliases, "module {\n", *modules, "}\n", *locations])
 
 
+def as_triton_prints(text):
+    """With one alias for each encoding and location, as in any real dump."""
+    with tempfile.NamedTemporaryFile("w", suffix=".mlir") as file:
+        file.write(text)
+        file.flush()
+        return subprocess.check_output([*COMMANDS["Triton"], file.name], text=True)
+
+
 def cases(corpus):
     def read(name):
         return (corpus / name).read_text()
@@ -88,7 +96,8 @@ def cases(corpus):
     yield Case("attention forward", forward, "Triton", 1.5)
     yield Case("attention backward", backward, "Triton", 1.5)
     yield Case("one long function", long, "Triton", 5)
-    yield Case("different kernels", many, "Triton", 5)
+    yield Case("different kernels", as_triton_prints(many), "Triton", 5)
+    yield Case("the same, with each kernel's own aliases", many, "Triton")
     yield Case("IREE convolution", read("iree/conv_f16_gfx942.before-fuse.mlir"), "iree-opt")
     yield Case("nvgpu GEMM", read("nvgpu/gemm_pipelined.mlir"), "mlir-opt-22")
     generic = to_text(
@@ -135,6 +144,7 @@ def compare(case, path, runs):
 def main():
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("--corpus", type=Path, default=CORPUS)
+    cli.add_argument("--only", default="", help="the inputs whose name holds this text")
     cli.add_argument("--runs", type=int, default=5)
     args = cli.parse_args()
     if not args.corpus.is_dir():
@@ -143,6 +153,8 @@ def main():
     missed = False
     with tempfile.TemporaryDirectory() as folder:
         for case in cases(args.corpus):
+            if args.only not in case.name:
+                continue
             if COMMANDS[case.rival][0] is None:
                 print(f"skipped {case.name}: {case.rival} is not installed", file=sys.stderr)
             else:
