@@ -159,7 +159,8 @@ class AliasParser(LiteralParser):
             if name in self._being_defined:
                 self.raise_error(f"the alias '{name}' is defined in terms of itself", position)
             if not is_location or name not in self._location_definitions:
-                self.raise_error(f"undefined alias '{name}'", position)
+                hint = ": is the end of the file, with its locations, cut off?" * is_location
+                self.raise_error(f"undefined alias '{name}'{hint}", position)
             resume = self.pos
             definition = self._define(name, self._location_definitions[name])
             if self.pos != resume:
