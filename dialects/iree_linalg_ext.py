@@ -32,7 +32,7 @@ from xdsl.traits import IsTerminator, Pure
 from .define import irdl_op_definition
 from .upstream import dialect_of
 from .upstream.destinations import DestinationOp
-from .upstream.index_lists import I64_ARRAY, IndexArray, join_indices, print_indices
+from .upstream.index_lists import I64_ARRAY, IndexArray, join_indices, print_indices, verify_indices
 from .upstream.slices import Indices, parse_index_list
 from .upstream.syntax import YieldLike
 from .upstream.types import INDEX
@@ -149,6 +149,15 @@ class Im2colOp(_IntoOutput):
         " `ins` `(` $input `:` type($input) `)` `outs` `(` $output `:` type($output) `)`"
         " (`->` type($res)^)?"
     )
+
+    def verify_(self) -> None:
+        lists = cast(ArrayAttr[IndexArray], self.static_output_sizes)
+        sizes = (size for each in lists for size in each.get_values())
+        verify_indices(
+            DenseArrayBase.from_list(i64, list(sizes)), self.output_sizes, "output sizes"
+        )
+        verify_indices(self.static_kernel_size, self.kernel_size, "kernel sizes")
+        verify_indices(self.static_offsets, self.offsets, "offsets")
 
 
 class _MappedCopy(_IntoOutput):

@@ -1,9 +1,10 @@
 """Structured ops whose name says what the region computes."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import ArrayAttr
-from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.irdl import opt_prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -38,6 +39,21 @@ class NamedOp(SegmentedOp):
         return body.convert(body.inputs[0])
 
     @classmethod
+    def _implied_body(cls, operands: Sequence[SSAValue], cast: Attribute | None) -> Block:
+        block = scalar_block(operands)
+        is_unsigned = cast == TypeFnAttr("cast_unsigned") or "unsigned" in cls.name
+        block.add_op(YieldOp(cls.compute(Body(block, is_unsigned))))
+        return block
+
+    def needs_generic_form(self) -> bool:
+        """The custom form has no body, and would lose one that the name does not imply."""
+        try:
+            implied = self._implied_body(self.operands, self.cast)
+        except ValueError:
+            return True
+        return not self.regions[0].block.is_structurally_equivalent(implied)
+
+    @classmethod
     def parse(cls, parser: Parser) -> Self:
         start = parser.pos
         entries: dict[str, Attribute] = {}
@@ -49,10 +65,8 @@ class NamedOp(SegmentedOp):
         entries |= parser.parse_optional_attr_dict()
         if (len(inputs), len(outputs)) != (cls.INPUTS, 1):
             parser.raise_error(f"expected {cls.INPUTS} input(s) and one output", start)
-        block = scalar_block([*inputs, *outputs])
-        is_unsigned = entries.get("cast") == TypeFnAttr("cast_unsigned") or "unsigned" in cls.name
         try:
-            block.add_op(YieldOp(cls.compute(Body(block, is_unsigned))))
+            block = cls._implied_body([*inputs, *outputs], entries.get("cast"))
         except ValueError as error:
             parser.raise_error(str(error), start)
         op = cls.build(

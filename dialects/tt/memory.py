@@ -163,6 +163,12 @@ class MakeTensorPtrOp(TritonOp):
     )
     custom_directives = (BlockPointer,)
 
+    def verify_(self) -> None:
+        require(
+            element_of(pointee_of(self.result.type)) == pointee_of(self.base.type),
+            "the block must hold what the base points to",
+        )
+
 
 @irdl_op_definition
 class AdvanceOp(TritonOp):

@@ -1,5 +1,6 @@
 """Reductions and products of vectors."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Self, cast
 
 from xdsl.dialects.builtin import ArrayAttr, BoolAttr, IntegerAttr, StringAttr, VectorType
@@ -117,12 +118,7 @@ class OuterProductOp(PureOp):
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         factors = syntax.parse_types(parser)
-        vectors = [cast(VectorType, type_) for type_ in factors if isinstance(type_, VectorType)]
-        result = VectorType(
-            element_of(factors[0]),
-            [size for vector in vectors for size in vector.shape],
-            ArrayAttr(flag for vector in vectors for flag in vector.scalable_dims),
-        )
+        result = _outer_product_of(factors)
         values = parser.resolve_operands(operands, [*factors, result][: len(operands)], start)
         return syntax.with_attr_dict(cls.create(operands=values, result_types=[result]), attributes)
 
@@ -130,6 +126,19 @@ class OuterProductOp(PureOp):
         syntax.print_values(printer, self.operands, " ")
         syntax.print_attr_dict(printer, self, ("kind",) if self.acc else ())
         syntax.print_types(printer, self.operand_types[:2], " : ")
+
+    def verify_(self) -> None:
+        product = _outer_product_of(self.operand_types[:2])
+        require(self.result.type == product, f"its result must be {product}")
+
+
+def _outer_product_of(factors: Sequence[Attribute]) -> VectorType:
+    vectors = [cast(VectorType, type_) for type_ in factors if isinstance(type_, VectorType)]
+    return VectorType(
+        element_of(factors[0]),
+        [size for vector in vectors for size in vector.shape],
+        ArrayAttr(flag for vector in vectors for flag in vector.scalable_dims),
+    )
 
 
 @irdl_op_definition

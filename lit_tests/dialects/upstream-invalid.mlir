@@ -123,3 +123,11 @@ func.func @basis(%i: index) {
   %r = affine.delinearize_index %i into (2, 3) : index
   return
 }
+
+// -----
+
+func.func @outer_product(%a: vector<4xf32>) {
+  // expected-error @below {{its result must be vector<4x4xf32>}}
+  %r = "vector.outerproduct"(%a, %a) : (vector<4xf32>, vector<4xf32>) -> vector<1x4xf32>
+  return
+}

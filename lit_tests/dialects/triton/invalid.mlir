@@ -162,3 +162,12 @@ tt.func @foreign_rows(%sum: !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory
   %x = ttng.tmem_load %sum : !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable> -> tensor<128x128xf32, #rows>
   tt.return
 }
+
+// -----
+
+// A block pointer holds the elements of its base.
+tt.func @block_of_another_type(%base: !tt.ptr<f16>, %size: i64, %at: i32) {
+  // expected-error @below {{the block must hold what the base points to}}
+  %block = "tt.make_tensor_ptr"(%base, %size, %size, %at) <{order = array<i32: 0>}> : (!tt.ptr<f16>, i64, i64, i32) -> !tt.ptr<tensor<16xf32>>
+  tt.return
+}
