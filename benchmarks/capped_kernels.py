@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 import triton
 import triton.language as tl
-from triton._C.libtriton import ir
-from triton.backends.compiler import GPUTarget
-from triton.backends.nvidia.compiler import CUDABackend
+from launchers import ttgir_of
 from triton.compiler import ASTSource
 
 
@@ -100,23 +98,7 @@ class Capped:
         }
         signature |= dict.fromkeys(constants, "constexpr")
         options = {"num_warps": self.warps, "num_stages": 2, "maxnreg": self.cap}
-        return ttgir_of(ASTSource(matmul, signature, constants, aligned), options)
-
-
-def ttgir_of(source: ASTSource, options: dict[str, object]) -> str:
-    target, context, stages = GPUTarget("cuda", 100, 32), ir.context(), {}
-    backend = CUDABackend(target)
-    parsed = backend.parse_options(options)
-    ir.load_dialects(context)
-    backend.load_dialects(context)
-    backend.add_stages(stages, parsed, source.language)
-    codegen = backend.get_codegen_implementation(parsed)
-    module = source.make_ir(target, parsed, codegen, backend.get_module_map(), context)
-    module.context = context
-    for stage in ("ttir", "ttgir"):
-        if stage in stages:
-            module = stages[stage](module, {})
-    return module.str_nodebug()
+        return ttgir_of(ASTSource(matmul, signature, constants, aligned), 100, options)
 
 
 KERNELS = [

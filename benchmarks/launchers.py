@@ -12,13 +12,14 @@ import contextlib
 import functools
 import importlib.util
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import triton
+from triton._C.libtriton import ir
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, CompiledKernel
 from triton.experimental.gluon._runtime import GluonASTSource
@@ -68,6 +69,26 @@ def compile_kernel(name: str | Path, arch: int = 90) -> CompiledKernel:
     source_type = GluonASTSource if kernel.is_gluon() else ASTSource
     source = source_type(kernel, signature, constexprs, alignments)
     return triton.compile(source, GPUTarget("cuda", arch, 32), dict(module.SPEC["options"]))
+
+
+def early_stages(source: ASTSource, arch: int, options: dict) -> Iterator[tuple[str, Any]]:
+    """Triton's module as TTIR, unless it is Gluon's, and as final TTGIR. Quicker than a compile."""
+    target, context, stages = GPUTarget("cuda", arch, 32), ir.context(), {}
+    backend = triton.compiler.make_backend(target)
+    parsed = backend.parse_options(dict(options))
+    ir.load_dialects(context)
+    backend.load_dialects(context)
+    backend.add_stages(stages, parsed, source.language)
+    codegen = backend.get_codegen_implementation(parsed)
+    module = source.make_ir(target, parsed, codegen, backend.get_module_map(), context)
+    module.context = context
+    for stage in ("ttir", "ttgir"):
+        if stage in stages:
+            yield stage, stages[stage](module, {})
+
+
+def ttgir_of(source: ASTSource, arch: int, options: dict) -> str:
+    return dict(early_stages(source, arch, options))["ttgir"].str_nodebug()
 
 
 @dataclass

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import triton
 import triton.language as tl
-from triton._C.libtriton import ir
+from launchers import ttgir_of
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, CompiledKernel
 from triton.tools.tensor_descriptor import TensorDescriptor
@@ -163,16 +163,7 @@ class Variant:
         return triton.compile(self.source(), GPUTarget("cuda", arch, 32), self.options)
 
     def ttgir(self, arch: int) -> str:
-        """The final TTGIR, without the time that the rest of a compile takes."""
-        target = GPUTarget("cuda", arch, 32)
-        backend = triton.compiler.make_backend(target)
-        options, context = backend.parse_options(self.options), ir.context()
-        ir.load_dialects(context)
-        backend.load_dialects(context)
-        helpers = backend.get_codegen_implementation(options), backend.get_module_map()
-        module = self.source().make_ir(target, options, *helpers, context)
-        module = backend.make_ttgir(backend.make_ttir(module, {}, options, arch), {}, options, arch)
-        return module.str_nodebug()
+        return ttgir_of(self.source(), arch, self.options)
 
     def prepare(self, height: int, width: int, depth: int, device: str = "cuda"):
         """A function that launches the kernel, its output, and what that must hold.

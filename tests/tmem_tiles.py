@@ -4,8 +4,8 @@ import itertools
 import re
 from typing import NamedTuple
 
-from capped_kernels import ttgir_of
 from judges import triton_opt
+from launchers import ttgir_of
 from triton.compiler.errors import CompilationError
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
@@ -90,7 +90,7 @@ class Tile(NamedTuple):
         aligned = {(index,): [["tt.divisibility", 16]] for index in range(3)}
         source = GluonASTSource(kernel, signature, constants, aligned)
         try:
-            return ttgir_of(source, {"num_warps": self.warps, "maxnreg": cap})
+            return ttgir_of(source, 100, {"num_warps": self.warps, "maxnreg": cap})
         except CompilationError:
             return None
 

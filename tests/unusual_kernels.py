@@ -1,6 +1,6 @@
 """Kernels that use what the corpus lacks. Run it with any release of Triton to dump their IR.
 
-unusual_kernels.py FOLDER [ARCH...]
+PYTHONPATH=benchmarks python tests/unusual_kernels.py FOLDER [ARCH...]
 """
 
 import sys
@@ -8,9 +8,7 @@ from pathlib import Path
 
 import triton
 import triton.language as tl
-from triton._C.libtriton import ir
-from triton.backends.compiler import GPUTarget
-from triton.backends.nvidia.compiler import CUDABackend
+from launchers import early_stages
 from triton.compiler import ASTSource
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
@@ -253,22 +251,11 @@ def stolen_work(x):
 
 def dumps(kernel, signature, arch, options):
     """Yields the stage's name and the IR's text, up to the final TTGIR."""
-    target, context = GPUTarget("cuda", arch, 32), ir.context()
-    backend = CUDABackend(target)
-    parsed = backend.parse_options(dict(options))
-    ir.load_dialects(context)
-    backend.load_dialects(context)
     aligned = {(i,): [["tt.divisibility", 16]] for i in range(len(signature))}
     kinds = dict(zip(kernel.arg_names, signature, strict=True))
     source = (GluonASTSource if kernel.is_gluon() else ASTSource)(kernel, kinds, {}, aligned)
-    stages = {}
-    backend.add_stages(stages, parsed, source.language)
-    helpers = backend.get_codegen_implementation(parsed), backend.get_module_map()
-    module = source.make_ir(target, parsed, *helpers, context)
-    module.context = context
-    for stage in ("ttir", "ttgir"):
-        if stage in stages:
-            yield stage, str(stages[stage](module, {}))
+    for stage, module in early_stages(source, arch, options):
+        yield stage, str(module)
 
 
 if __name__ == "__main__":
