@@ -291,3 +291,20 @@ func.func @other_lane_count(%input: tensor<64xf32>) -> tensor<64xf32> {
   } {mapping = [#gpu.warp<linear_dim_0>]}
   return %result : tensor<64xf32>
 }
+
+// The number of iterations would overflow.
+// CHECK: remark: not fused: the producer has more iterations than an index can count
+func.func @too_many(%input: tensor<1xf32>) -> tensor<1xf32> {
+  %empty = tensor.empty() : tensor<1xf32>
+  %staged = scf.forall (%y, %x) in (128, 4611686018427387904) shared_outs(%out = %empty) -> (tensor<1xf32>) {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %input into %out[0] [1] [1] : tensor<1xf32> into tensor<1xf32>
+    }
+  } {mapping = [#gpu.thread<linear_dim_1>, #gpu.thread<linear_dim_0>]}
+  %result = scf.forall (%x) in (1) shared_outs(%out = %empty) -> (tensor<1xf32>) {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %staged into %out[0] [1] [1] : tensor<1xf32> into tensor<1xf32>
+    }
+  } {mapping = [#gpu.thread<linear_dim_0>]}
+  return %result : tensor<1xf32>
+}

@@ -80,6 +80,8 @@ class Grid(NamedTuple):
                 raise Refusal(f"the {role}'s mapping is not in descending order", loop)
             if any(isinstance(size, int) and size <= 0 for size in loop.upper_bounds):
                 raise Refusal(f"the {role} has no iterations", loop)
+        if prod(size for size in self.sizes if isinstance(size, int)) >= 2**63:
+            raise Refusal(f"the {role} has more iterations than an index can count", self.loops[0])
 
 
 class Launch(NamedTuple):
