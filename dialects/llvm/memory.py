@@ -242,6 +242,7 @@ class GEPOp(DeclaringOp):
             self.raw_constant_indices.get_values().count(_DYNAMIC) == len(self.dynamic_indices),
             "needs one operand for each dynamic index",
         )
+        require(self.no_wrap_flags.value.data in range(8), "has a no-wrap flag that is not known")
         self._steps()
 
     def _steps(self) -> list[tuple[fx.Scalar, int | None]]:

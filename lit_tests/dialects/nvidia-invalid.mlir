@@ -231,3 +231,11 @@ func.func @f() {
   %m = gpu.dynamic_shared_memory : memref<?xf32, #gpu.address_space<workgroup>>
   return
 }
+
+// -----
+
+llvm.func @unknown_flag(%base: !llvm.ptr) {
+  // expected-error @below {{has a no-wrap flag that is not known}}
+  %next = "llvm.getelementptr"(%base) <{elem_type = i8, noWrapFlags = 16 : i32, rawConstantIndices = array<i32: 1>}> : (!llvm.ptr) -> !llvm.ptr
+  llvm.return
+}
