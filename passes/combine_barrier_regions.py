@@ -12,6 +12,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, OpResult, Region
 from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
 
 from ..analysis.footprints import Footprint, Footprints, Timeline, Touch
 from ..analysis.tensor_uses import find_writer
@@ -19,7 +20,7 @@ from ..dialects import effects as fx
 from ..dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp, YieldOp
 from ..dialects.upstream.types import is_tensor
 from ..syntax.diagnostics import remark
-from .support.replacing import erase, insert_before, replace_values, take_body
+from .support.replacing import insert_before, replace_values, take_body
 
 _KINDS = ("regions", "tensors", "vectors")
 
@@ -157,7 +158,7 @@ def _merge(barriers: Sequence[Operation]) -> None:
     insert_before(first, [merged])
     replace_values([result for barrier in barriers for result in barrier.results], merged.results)
     for barrier in barriers:
-        erase(barrier)
+        Rewriter.erase_op(barrier)
 
 
 def _join_bodies(regions: Sequence[BarrierRegionOp]) -> Region:

@@ -12,13 +12,14 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerType, ModuleOp, TensorType, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
 
 from ..analysis.footprints import Footprints
 from ..dialects import arith, gpu, tensor, ub, vector
 from ..dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp
 from ..dialects.upstream import types
 from ..syntax.diagnostics import remark
-from .support.replacing import erase, insert_before, replace_values, take_body
+from .support.replacing import insert_before, replace_values, take_body
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class LowerBarrierRegionPass(ModulePass):
             side = _Side(region, orders_memory=writes)
             insert_before(region, take_body(region.body.block, side.synchronize(region.inputs)))
             replace_values(region.results, side.synchronize(region.terminator.operands))
-            erase(region)
+            Rewriter.erase_op(region)
 
 
 def _is_number(type_: Attribute) -> bool:

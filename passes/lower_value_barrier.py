@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
 
 from ..dialects import gpu
 from ..dialects.iree_gpu import ValueBarrierOp
 from ..syntax.diagnostics import remark
-from .support.replacing import erase, insert_before, replace_values
+from .support.replacing import insert_before, replace_values
 
 
 @dataclass(frozen=True)
@@ -28,4 +29,4 @@ class LowerValueBarrierPass(ModulePass):
             lowered.location = barrier.location
             insert_before(barrier, [lowered])
             replace_values(barrier.results, barrier.inputs)
-            erase(barrier)
+            Rewriter.erase_op(barrier)

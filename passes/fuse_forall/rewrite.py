@@ -6,11 +6,12 @@ from math import prod
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, AffineMap
+from xdsl.rewriter import Rewriter
 
 from ...dialects import affine, arith, bufferization, gpu, iree_codegen, iree_gpu, scf, tensor
 from ...dialects.upstream.index_lists import Index
 from ...dialects.upstream.types import INDEX
-from ..support.replacing import erase, insert_before, replace_values, take_body
+from ..support.replacing import insert_before, replace_values, take_body
 from .legality import Fusion
 from .workers import Grid
 
@@ -30,7 +31,7 @@ def fuse(fusion: Fusion) -> None:
     insert_before(first, [region, *fusion.views])
     for dead in (loop, fusion.hint, fusion.empty):
         if dead is not None and dead.results[0].first_use is None:
-            erase(dead)
+            Rewriter.erase_op(dead)
 
 
 def _allocate(fusion: Fusion) -> SSAValue:

@@ -22,8 +22,3 @@ def take_body(block: Block, arguments: Sequence[SSAValue]) -> list[Operation]:
 def insert_before(anchor: Operation, ops: Sequence[Operation]) -> None:
     assert anchor.parent is not None
     anchor.parent.insert_ops_before(ops, anchor)
-
-
-def erase(op: Operation) -> None:
-    op.detach()
-    op.erase()
