@@ -31,10 +31,10 @@ def split(source: Source) -> list[Chunk]:
         before = text[start : boundary.start()]
         # A log may open with whatever else the compiler printed.
         if start or not boundary[1] or re.search(_STARTS_IR, before, re.MULTILINE):
-            chunks.append(Chunk(Source(source.name, before, line), title))
+            chunks.append(Chunk(source.part(before, line), title))
         line += text.count("\n", start, boundary.end())
         start, title = boundary.end(), boundary[1] and boundary[1].rstrip("/-* ")
-    return [*chunks, Chunk(Source(source.name, text[start:], line), title)]
+    return [*chunks, Chunk(source.part(text[start:], line), title)]
 
 
 def refuse_log(source: Source) -> None:

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from contextlib import suppress
 
 from . import limits
 from .diagnostics import Diagnostic, DiagnosticError
@@ -10,6 +11,8 @@ from .source import Position, Source
 
 STDIN = "<stdin>"
 
+_CACHED_STAGES = (".source", ".ttir", ".glir", ".ttgir")
+_METADATA_BYTES = 1 << 20
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -37,7 +40,23 @@ def read_source(path: str | os.PathLike[str]) -> Source:
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise DiagnosticError(Diagnostic("error", f"cannot read '{name}': {reason}")) from None
-    return decode(bytes(data), name)
+    source = decode(bytes(data), name)
+    source.triton_version = _triton_version_beside(path)
+    return source
+
+
+def _triton_version_beside(path: str) -> str | None:
+    """Triton's cache keeps `NAME.json` beside `NAME.ttgir`. Any other such file says nothing."""
+    stem, suffix = os.path.splitext(os.path.realpath(path))
+    if suffix not in _CACHED_STAGES or not os.path.isfile(f"{stem}.json"):
+        return None
+    import json
+
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+        with open(f"{stem}.json", "rb") as file:
+            version = json.loads(file.read(_METADATA_BYTES))["triton_version"]
+        return version if re.match(r"\d{1,4}\.\d{1,4}(?![^.+])", version) else None
+    return None
 
 
 def decode(data: bytes, name: str) -> Source:

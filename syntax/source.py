@@ -13,10 +13,17 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAVal
 class Source:
     """A file, or one chunk of it that starts at line `first_line`."""
 
-    def __init__(self, name: str, text: str, first_line: int = 1) -> None:
+    def __init__(
+        self, name: str, text: str, first_line: int = 1, triton_version: str | None = None
+    ) -> None:
         self.name = name
         self.text = text
         self.first_line = first_line
+        self.triton_version = triton_version
+        """Of the Triton that wrote the file, if its cache has a record of that."""
+
+    def part(self, text: str, first_line: int) -> Source:
+        return Source(self.name, text, first_line, self.triton_version)
 
     @cached_property
     def line_starts(self) -> list[int]:

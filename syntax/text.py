@@ -7,7 +7,7 @@ from xdsl.utils.exceptions import DiagnosticException, ParseError
 
 from ..dialects.registry import new_context
 from . import chunks, verifier
-from .diagnostics import Diagnostic, DiagnosticError
+from .diagnostics import Diagnostic, DiagnosticError, about
 from .faults import explain
 from .files import cleaned
 from .foreign import diagnose
@@ -24,15 +24,30 @@ def parse(
     *,
     context: Context | None = None,
     verify: bool = True,
+    triton_release: str | None = None,
 ) -> ModuleOp:
     """Raises DiagnosticError if `text` is malformed or does not verify."""
     source = Source(name, cleaned(text)) if isinstance(text, str) else text
     chunks.refuse_log(source)
     with collector_paused():
         module = _parse(source, context or new_context())
+        if triton_release is not None:
+            name_release(module, triton_release)
+        elif source.triton_version is not None:
+            from ..dialects.tt import release
+
+            release.record_version(module, source.triton_version)
         if verify:
             verifier.verify(module)
     return module
+
+
+def name_release(module: ModuleOp, version: str) -> None:
+    """Raises ValueError for no release, and DiagnosticError for one that cannot read `module`."""
+    from ..dialects.tt import release
+
+    if unreadable := release.name_release(module, release.Release.named(version)):
+        raise DiagnosticError(about(unreadable[0], "error", unreadable[1]))
 
 
 def _parse(source: Source, context: Context) -> ModuleOp:

@@ -1,7 +1,8 @@
-"""What warploom promises to keep, a line for each thing. As a script, it writes public_api.txt."""
+"""What warploom promises to keep, a line for each thing. As a script, it adds to public_api.txt."""
 
 import argparse
 import inspect
+import re
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -65,5 +66,14 @@ def offered():
     return sorted({*_python(), *_command_lines()})
 
 
+def keeps(now, promise):
+    """Whether all that `promise` allowed still works: optional arguments may follow the old."""
+    if now is None or now == promise or not promise.endswith(")"):
+        return now == promise
+    added = now.removeprefix(promise[:-1])
+    return added != now and re.fullmatch(r"(, \*|(, )?\w+=[^,]+)+\)", added) is not None
+
+
 if __name__ == "__main__":
-    PROMISES.write_text("".join(f"{line}\n" for line in offered()))
+    promised = {*PROMISES.read_text().splitlines(), *offered()}
+    PROMISES.write_text("".join(f"{line}\n" for line in sorted(promised)))

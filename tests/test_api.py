@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from judges import ROOT
-from public_api import PROMISES, offered, spelled
+from public_api import PROMISES, keeps, offered, spelled
 
 from warploom.passes.registry import PassRegistry
 from warploom.tools import api, triton_hook
@@ -14,7 +14,24 @@ KERNEL = (ROOT / "examples/attention.ttgir").read_text(encoding="utf-8")
 
 
 def test_nothing_that_was_promised_has_gone_or_changed():
-    assert sorted(set(PROMISES.read_text().splitlines()) - set(offered())) == []
+    now = {line.partition("(")[0]: line for line in offered()}
+    promises = PROMISES.read_text().splitlines()
+    assert [line for line in promises if not keeps(now.get(line.partition("(")[0]), line)] == []
+
+
+@pytest.mark.parametrize(
+    ("now", "is_kept"),
+    [
+        ("f(a, *, b=1)", True),
+        ("f(a, *, b=1, c=None)", True),
+        ("f(a, *, b=1, c)", False),
+        ("f(a, *, b=2)", False),
+        ("f(a)", False),
+        (None, False),
+    ],
+)
+def test_a_signature_may_only_gain_optional_arguments(now, is_kept):
+    assert keeps(now, "f(a, *, b=1)") == is_kept
 
 
 @pytest.mark.parametrize("module", [api, triton_hook])

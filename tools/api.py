@@ -36,9 +36,11 @@ __all__ = [
 ]
 
 
-def parse(text: str, *, name: str = "<input>", load: Paths = ()) -> ModuleOp:
+def parse(
+    text: str, *, name: str = "<input>", load: Paths = (), triton_release: str | None = None
+) -> ModuleOp:
     """Reads and verifies IR. `name` is the file name that diagnostics give."""
-    return Toolchain(load).parse(Source(name, cleaned(text)))
+    return Toolchain(load).parse(Source(name, cleaned(text)), triton_release=triton_release)
 
 
 def to_text(op: Operation, *, generic: bool = False, locations: bool | None = None) -> str:
@@ -46,19 +48,29 @@ def to_text(op: Operation, *, generic: bool = False, locations: bool | None = No
     return _text.to_text(op, generic=generic, locations=locations)
 
 
-def run_pipeline(module: ModuleOp, pipeline: str, *, load: Paths = ()) -> None:
+def run_pipeline(
+    module: ModuleOp, pipeline: str, *, load: Paths = (), triton_release: str | None = None
+) -> None:
     """Runs a pipeline such as `a{option=1},b` on `module`, in place."""
     toolchain = Toolchain(load)
+    if triton_release is not None:
+        _text.name_release(module, triton_release)
     toolchain.run(toolchain.passes(pipeline), module)
 
 
 def rewrite(
-    text: str, pipeline: str = "", *, name: str = "<input>", load: Paths = (), patterns: Paths = ()
+    text: str,
+    pipeline: str = "",
+    *,
+    name: str = "<input>",
+    load: Paths = (),
+    patterns: Paths = (),
+    triton_release: str | None = None,
 ) -> str:
     """What `warploom-opt` prints for `text`, after the PDL `patterns` and then `pipeline`."""
     toolchain = Toolchain(load, patterns)
     passes = toolchain.pattern_passes() + toolchain.passes(pipeline)
-    module = toolchain.parse(Source(name, cleaned(text)))
+    module = toolchain.parse(Source(name, cleaned(text)), triton_release=triton_release)
     toolchain.run(passes, module)
     return to_text(module)
 

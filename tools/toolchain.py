@@ -41,8 +41,10 @@ class Toolchain:
             self._per_thread.context = new_context(self.plugins.dialects)
         return self._per_thread.context
 
-    def parse(self, source: Source, *, verify: bool = True) -> ModuleOp:
-        return parse(source, context=self.context(), verify=verify)
+    def parse(
+        self, source: Source, *, verify: bool = True, triton_release: str | None = None
+    ) -> ModuleOp:
+        return parse(source, context=self.context(), verify=verify, triton_release=triton_release)
 
     def passes(self, pipeline: str) -> list[ModulePass]:
         return with_spill_counter(parse_pipeline(pipeline, PassRegistry(self.plugins.passes)))

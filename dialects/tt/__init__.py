@@ -64,7 +64,7 @@ from .reductions import (
     ScanOp,
     ScanReturnOp,
 )
-from .release import Release, assume_release, possible_releases, release_of
+from .release import Release, assume_release, distinct_releases, possible_releases, release_of
 from .shapes import (
     BroadcastOp,
     CatOp,
@@ -237,6 +237,7 @@ __all__ = [
     "bitwidth",
     "compute_capability",
     "descriptor_of",
+    "distinct_releases",
     "element_of",
     "encoding_of",
     "layout_of",

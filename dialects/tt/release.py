@@ -1,21 +1,23 @@
-"""Which release of Triton a module is from.
+"""Which releases of Triton a module may be from.
 
 No dump names its release, but most use an op, a property or a type that only some releases have.
+Whatever is left open stays open: an op declares only what holds under all of `possible_releases`,
+and a pass that rests on more decides under each of `distinct_releases`.
 """
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import IntEnum
-from itertools import chain
-from typing import Self
+from typing import NamedTuple, Self
 
-from xdsl.dialects.builtin import UNKNOWN_LOC, FileLineColLoc, IntAttr, StringAttr
+from xdsl.dialects.builtin import UNKNOWN_LOC, FileLineColLoc, IntAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
+from ..effects import Declared, effects_of
 from .context import enclosing_module
-from .types import PointerType, TensorDescriptor, as_tensor
+from .types import PointerType, TensorDescriptor, as_tensor, shape_of
 
 
 class Release(IntEnum):
@@ -30,12 +32,27 @@ class Release(IntEnum):
         major, minor = (int(part) for part in version.partition("+")[0].split(".")[:2])
         return min(cls, key=lambda release: abs(100 * (major - 3) + minor - release))
 
+    @classmethod
+    def named(cls, version: "str | Release") -> "Release":
+        """The release that a user means by `3.8` or `3.8.0`. Raises ValueError."""
+        for release in cls:
+            if f"{version}.".startswith(f"{release}."):
+                return release
+        raise ValueError(
+            f"'{version}' is not a release that warploom knows: {spelled(EVERY, 'or')}"
+        )
+
     def __str__(self) -> str:
         return f"3.{self.value}"
 
 
 Releases = frozenset[Release]
 EVERY: Releases = frozenset(Release)
+
+
+def spelled(releases: Iterable[Release], last: str = "and") -> str:
+    *others, newest = map(str, sorted(releases))
+    return f"{', '.join(others)} {last} {newest}" if others else newest
 
 
 def _from(first: Release) -> Releases:
@@ -96,28 +113,53 @@ def mark_as_oldest(op: Operation) -> None:
     vars(op)[_REMEMBERED] = _until(Release.V3_6)
 
 
-def _proofs(op: Operation) -> Iterator[Releases]:
-    yield vars(op).get(_REMEMBERED, EVERY)
-    for name in (op.name, *op.properties):
-        if name in RELEASES_WITH:
-            yield RELEASES_WITH[name]
+def _syntax(op: Operation) -> Iterator[tuple[str, Releases]]:
+    """What other releases cannot read."""
+    yield f"the op '{op.name}'", RELEASES_WITH.get(op.name, EVERY)
     if op.name == "ttng.tmem_copy" and len(op.operands) == 3:
-        yield _until(Release.V3_7)
+        yield "a copy with an mbarrier", _until(Release.V3_7)
     types = op.result_types
     if op.name == "tt.func" and (entry := op.regions[0].first_block) is not None:
         types = entry.arg_types
-    yield from map(_releases_with_type, types)
+    for type in types:
+        if (releases := _releases_with_type(type)) is not EVERY:
+            yield f"the type {type}", releases
+
+
+def _proofs(op: Operation) -> Iterator[Releases]:
+    yield from (releases for _, releases in _syntax(op))
+    yield vars(op).get(_REMEMBERED, EVERY)
+    # An op that is spelled for several releases at once tells nothing.
+    if not ("N" in op.properties and "offset" in op.properties):
+        yield from (RELEASES_WITH.get(name, EVERY) for name in op.properties)
+    if op.name == "ttng.init_barrier" and op.operands and shape_of(op.operands[0].type) != (1,):
+        yield _from(Release.V3_7)
+
+
+def _traces(op: Operation) -> Iterator[Releases]:
+    """What the pipelines of only some releases leave behind, although all would read it."""
+    if isinstance(op, ModuleOp):
+        # Before 3.9 the attribute was set only after memory had been allocated.
+        if "ttng.two-ctas" in op.attributes and "ttg.shared" not in op.attributes:
+            yield _from(Release.V3_9)
+    elif "allocation.size" in op.attributes:
+        yield _from(Release.V3_9)
+    elif op.name == "tt.func" and isinstance(op.location, FileLineColLoc):
+        # The front end puts a function in column 0 until 3.7, and in column 1 since.
+        if op.location.column.data == 0:
+            yield _until(Release.V3_7)
+        elif op.location.filename.data.endswith(".py"):
+            yield _from(Release.V3_8)
 
 
 def _habits(op: Operation, module: Operation) -> Iterator[Releases]:
-    """What each release's own dumps look like, although the others would read them."""
+    """What suggests an older release, although an edit or a dump between two passes may show it."""
     if op.name == "gpu.barrier":
         yield _until(Release.V3_6)
     elif op.name == "tt.func" and isinstance(op.location, FileLineColLoc):
-        # A function's location is in column 0 until 3.7, and in column 1 since.
-        if op.location.column.data == 0:
-            yield _until(Release.V3_7)
-        elif op.location.filename.data.endswith(".py") and _lacks_pair_mode(module):
+        lacks_pair_mode = "ttng.two-ctas" not in module.attributes
+        is_ttgir = "ttg.target" in module.attributes
+        if op.location.filename.data.endswith(".py") and is_ttgir and lacks_pair_mode:
             yield _until(Release.V3_8)
     elif op.name in _SCRATCH_USERS and "allocation.offset" in op.attributes:
         is_dumped = op.location is not UNKNOWN_LOC
@@ -125,28 +167,32 @@ def _habits(op: Operation, module: Operation) -> Iterator[Releases]:
             yield _until(Release.V3_8)
 
 
-def _lacks_pair_mode(module: Operation) -> bool:
-    return "ttg.target" in module.attributes and "ttng.two-ctas" not in module.attributes
+class _Evidence(NamedTuple):
+    possible: Releases
+    likely: Release
 
 
-def _deduce(module: Operation) -> Releases:
-    """Where clues disagree, as in IR written by hand, proofs beat habits and the first one wins."""
-    ops = list(module.walk())
-    proofs = (clue for op in ops if op.name.startswith(_PREFIXES) for clue in _proofs(op))
-    habits = (clue for op in ops for clue in _habits(op, module))
-    possible = EVERY
-    for clue in chain(proofs, habits):
-        if clue is not EVERY:
-            possible = possible & clue or possible
-            if len(possible) == 1:
-                break
+def _narrowed(possible: Releases, clues: Iterable[Releases]) -> Releases:
+    """Where clues disagree, as in IR written by hand, the first one wins."""
+    for clue in clues if len(possible) > 1 else ():
+        if clue is not EVERY and len(possible := possible & clue or possible) == 1:
+            break
     return possible
 
 
-def possible_releases(op: Operation) -> Releases:
-    """The releases that the module around `op` may be from. Rewrites do not change the answer."""
+def _deduce(module: Operation, recorded: Releases = EVERY) -> _Evidence:
+    ops = list(module.walk())
+    own = (op for op in ops if op.name.startswith(_PREFIXES))
+    possible = _narrowed(EVERY, (clue for op in own for clue in _proofs(op)))
+    possible = _narrowed(possible, [recorded])
+    possible = _narrowed(possible, (clue for op in ops for clue in _traces(op)))
+    likely = _narrowed(possible, (clue for op in ops for clue in _habits(op, module)))
+    return _Evidence(possible, max(likely))
+
+
+def _evidence(op: Operation) -> _Evidence:
     if (assumed := _assumed.get()) is not None:
-        return frozenset({assumed})
+        return _Evidence(frozenset({assumed}), assumed)
     module = enclosing_module(op)
     if module is None:
         return _deduce(op)
@@ -155,15 +201,62 @@ def possible_releases(op: Operation) -> Releases:
     return vars(module)[_REMEMBERED]
 
 
+def _modules_in(module: Operation) -> Iterator[Operation]:
+    yield module
+    for op in module.regions[0].ops:
+        if isinstance(op, ModuleOp):
+            yield from _modules_in(op)
+
+
+def record_version(module: ModuleOp, version: str) -> None:
+    """Take `module` to be from the Triton that wrote its file, unless it shows that it is not."""
+    for each in _modules_in(module):
+        vars(each)[_REMEMBERED] = _deduce(each, frozenset({Release.nearest(version)}))
+
+
+def name_release(module: ModuleOp, release: Release) -> tuple[Operation, str] | None:
+    """Take `module` to be from `release`, or give an op with something that it cannot read."""
+    for op in module.walk():
+        for what, releases in _syntax(op) if op.name.startswith(_PREFIXES) else ():
+            if release not in releases:
+                return op, f"Triton {release} does not have {what}, which is of {spelled(releases)}"
+    for each in _modules_in(module):
+        vars(each)[_REMEMBERED] = _Evidence(frozenset({release}), release)
+    return None
+
+
+def possible_releases(op: Operation) -> Releases:
+    """The releases that the module around `op` may be from. Rewrites do not change the answer."""
+    return _evidence(op).possible
+
+
 def release_of(op: Operation) -> Release:
-    """The newest release that the module around `op` may be from."""
-    return max(possible_releases(op))
+    """The likeliest release. It may choose a spelling where none suits all, but proves nothing."""
+    return _evidence(op).likely
 
 
-def seems_oldest(op: Operation) -> bool:
-    """Whether to treat the module as 3.6's. A dump of 3.7 often shows nothing that 3.6 lacks."""
-    possible = possible_releases(op)
-    return Release.V3_6 in possible and max(possible) <= Release.V3_7
+def is_since(first: Release, op: Operation) -> bool:
+    """Whether the module around `op` is sure to be from `first` or later."""
+    return min(possible_releases(op)) >= first
+
+
+def is_until(last: Release, op: Operation) -> bool:
+    """Whether the module around `op` is sure to be from `last` or earlier."""
+    return max(possible_releases(op)) <= last
+
+
+def distinct_releases(root: Operation) -> list[Release]:
+    """One possible release for each meaning that the ops in `root` may have, the newest first."""
+    newest_first = sorted(possible_releases(root), reverse=True)
+    if len(newest_first) == 1:
+        return newest_first
+    ops = [op for op in root.walk() if op.name.startswith(_PREFIXES) and op.has_trait(Declared)]
+    meanings: dict[Release, object] = {}
+    for release in newest_first:
+        with assume_release(release):
+            if (meaning := list(map(effects_of, ops))) not in meanings.values():
+                meanings[release] = meaning
+    return list(meanings)
 
 
 @contextmanager
@@ -171,6 +264,12 @@ def rules_of(first: Release, op: Operation) -> Generator[None]:
     """Rules that came with `first`: a module from an older release may break them."""
     try:
         yield
-    except VerifyException:
-        if release_of(op) >= first:
-            raise
+    except VerifyException as error:
+        if release_of(op) < first:
+            return
+        if older := possible_releases(op) - _from(first):
+            error.args = (
+                f"{error} (a rule of Triton {spelled(_from(first))}; if this module is from "
+                f"{spelled(older, 'or')}, say so with --triton-release)",
+            )
+        raise

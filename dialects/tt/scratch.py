@@ -7,7 +7,7 @@ from xdsl.ir import Attribute, Operation
 from ...layouts.linear import NoLayout
 from .. import effects as fx
 from .context import integer_attribute, module_attribute
-from .release import Release, release_of
+from .release import Release, is_since, is_until
 from .types import encoding_of, layout_of
 
 
@@ -30,7 +30,7 @@ def scratch_of(op: Operation) -> fx.Scratch | None:
 
 def hidden_barrier(op: Operation, since: Release) -> Iterator[fx.Effect]:
     """A barrier for the group, which the op's lowering has had since that release."""
-    if release_of(op) >= since:
+    if is_since(since, op):
         yield fx.Barrier(hidden=True)
 
 
@@ -55,7 +55,7 @@ def exchange_along(op: Operation, type: Attribute, axis: int) -> Iterator[fx.Eff
     layout = layout_of(type)
     if isinstance(layout, NoLayout):
         yield from exchange(op, None)
-    elif any(step[axis] for step in layout.bases["block"]) and release_of(op) >= Release.V3_8:
+    elif any(step[axis] for step in layout.bases["block"]) and not is_until(Release.V3_7, op):
         yield from exchange(op, fx.Scope.CLUSTER)
     elif any(step[axis] for step in layout.bases["warp"]):
         yield from exchange(op, fx.Scope.GROUP)

@@ -13,7 +13,7 @@ from .. import effects as fx
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, require
 from ..tt.constraints import I32_ATTR, i32_attr
-from ..tt.release import seems_oldest
+from ..tt.release import Release, is_since
 
 # Triton puts `local` barriers between accesses to tensor memory too.
 _ON_CHIP = fx.Space.SHARED | fx.Space.TENSOR
@@ -101,8 +101,11 @@ class LocalBarrierOp(TritonOp):
 
 
 def barrier(near: Operation) -> Operation:
-    """A new barrier for shared memory, as the release of the module around `near` spells it."""
-    if seems_oldest(near):
+    """A new barrier for shared memory, for the module around `near`.
+
+    3.6 has no `ttg.barrier`, but every release lowers `gpu.barrier` to the same instruction.
+    """
+    if not is_since(Release.V3_7, near):
         from ..gpu import BarrierOp as GpuBarrierOp
 
         return GpuBarrierOp()

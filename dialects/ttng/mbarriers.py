@@ -21,7 +21,7 @@ from ..encodings import SwizzledSharedEncodingAttr
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import I32_ATTR, TENSOR, i32_attr, unit
 from ..tt.context import integer_attribute, is_inside, num_ctas
-from ..tt.release import Release, release_of, rules_of, seems_oldest
+from ..tt.release import Release, is_until, possible_releases, rules_of
 from ..tt.scratch import hidden_barrier
 from ..tt.types import bitwidth, layout_of
 from ..ttg.memory import any_peer, require_mutable, require_shared, verify_transfer
@@ -33,7 +33,7 @@ LEADER = fx.Threads.LEADER
 def mbarrier(op: Operation, buffer: SSAValue) -> fx.MBarrier:
     """In 3.6 each CTA has an mbarrier of its own, whatever the layout says."""
     shared_by = memdesc_of(buffer).broadcast_ctas
-    return fx.MBarrier(buffer, shared_by=0 if shared_by and seems_oldest(op) else shared_by)
+    return fx.MBarrier(buffer, shared_by=0 if is_until(Release.V3_6, op) else shared_by)
 
 
 def _served_ctas(op: Operation, from_cta: IntegerAttr | None) -> int:
@@ -191,7 +191,8 @@ class ArriveBarrierOp(TritonOp):
     def multicast_mask(self) -> int:
         """It also arrives in the CTAs whose ids differ in these bits. 3.8 calls it `ctaMask`."""
         old = integer_attribute(self, "ctaMask")
-        return old if old and release_of(self) is Release.V3_8 else self.multicast_cta.value.data
+        may_be_old = old and Release.V3_8 in possible_releases(self)
+        return old if old and may_be_old else self.multicast_cta.value.data
 
     assembly_format = "$alloc `,` $count (`,` $pred^)? attr-dict `:` type($alloc)"
 

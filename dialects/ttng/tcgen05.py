@@ -22,7 +22,7 @@ from ..tt.constraints import Case, unit
 from ..tt.context import module_attribute
 from ..tt.directives import Enum
 from ..tt.enums import ScaleDotElemType
-from ..tt.release import Release, seems_oldest
+from ..tt.release import Release, is_until
 from ..tt.scratch import hidden_barrier, is_allocated
 from ..ttg.types import TOKEN, MemDescType, memdesc_of
 from . import tcgen05_rules as rules
@@ -82,7 +82,7 @@ def _mma_effects(
     op: "TCGen5MMAOp | TCGen5MMAScaledOp", sources: Sequence[SSAValue]
 ) -> Iterator[fx.Effect]:
     pair = pair_bit(op)
-    if pair and seems_oldest(op):
+    if pair and is_until(Release.V3_6, op):
         yield fx.Barrier(fx.Scope.CLUSTER, hidden=True)
     if op.barriers:
         yield from hidden_barrier(op, since=Release.V3_8)

@@ -23,9 +23,9 @@ from ..define import irdl_op_definition
 from ..encodings import TensorMemoryEncodingAttr
 from ..tt.base import TritonOp, Value, require, require_same_shape
 from ..tt.constraints import I32_ATTR, TENSOR, Case, i32_attr, is_set
-from ..tt.context import integer_attribute
+from ..tt.context import enclosing_module, integer_attribute
 from ..tt.inference import reduced
-from ..tt.release import Release, release_of, rules_of
+from ..tt.release import Release, is_until, possible_releases, rules_of
 from ..tt.types import bitwidth, element_of, layout_of, shape_of
 from ..ttg.memory import require_mutable, require_shared, verify_allocation, verify_transfer
 from ..ttg.types import TOKEN, MemDescType, memdesc_of
@@ -60,7 +60,7 @@ def _verify_reach(op: Operation, tensor: SSAValue, buffer: SSAValue) -> None:
 def _transfer(op: Operation, access: fx.Access) -> Iterator[fx.Effect]:
     """Before 3.9 had `ttng.tmem_wait`, each load and store waited for itself."""
     yield access
-    if release_of(op) <= Release.V3_8 and isinstance(access.until, fx.Queue):
+    if is_until(Release.V3_8, op) and isinstance(access.until, fx.Queue):
         yield fx.Wait(access.until)
 
 
@@ -254,22 +254,26 @@ class TMEMSubSliceOp(ViewOp):
         *,
         release: Release | None = None,
     ):
-        """`dim` defaults to the last dimension, and `release` to that of the module of `src`."""
+        """`dim` defaults to the last dimension. With no `release`, it is spelled for all those
+        that the module of `src` may be from."""
         buffer = SSAValue.get(src)
         source = memdesc_of(buffer)
         shape, encoding = list(source.get_shape()), source.encoding
         dim = len(shape) - 1 if dim is None else dim
         shape[dim] = size
-        if release is None:
-            owner = (
-                buffer.owner if isinstance(buffer.owner, Operation) else buffer.owner.parent_op()
-            )
-            release = max(Release) if owner is None else release_of(owner)
-        properties = {"offset": i32_attr(offset), "dim": i32_attr(dim)}
-        if release <= Release.V3_8:
-            require(dim == len(shape) - 1, f"Triton {release} can slice only columns")
-            properties = {"N": i32_attr(offset)}
-        if release <= Release.V3_7 and isinstance(encoding, TensorMemoryEncodingAttr):
+        owner = buffer.owner if isinstance(buffer.owner, Operation) else buffer.owner.parent_op()
+        if release is None and owner is not None and enclosing_module(owner) is not None:
+            oldest, newest = min(possible_releases(owner)), max(possible_releases(owner))
+        else:
+            oldest = newest = release or max(Release)
+        if dim != len(shape) - 1:
+            require(newest >= Release.V3_9, f"Triton {newest} can slice only columns")
+            oldest = newest
+        # Each release takes the other spelling for an attribute with no meaning.
+        properties: dict[str, Attribute] = {"N": i32_attr(offset)} if oldest < Release.V3_9 else {}
+        if newest >= Release.V3_9:
+            properties |= {"offset": i32_attr(offset), "dim": i32_attr(dim)}
+        if newest <= Release.V3_7 and isinstance(encoding, TensorMemoryEncodingAttr):
             encoding = encoding.replace(block_n=min(encoding.block_n, size))
         super().__init__(
             operands=[src],
@@ -289,7 +293,8 @@ class TMEMSubSliceOp(ViewOp):
     def verify_(self) -> None:
         _require_tensor_memory(self.src, "the source")
         source, result = self.verify_part()
-        require((self.offset is None) != (self.n is None), "needs either 'offset' or 'N'")
+        starts = {start.value.data for start in (self.offset, self.n) if start is not None}
+        require(len(starts) == 1, "needs either 'offset' or 'N', or both with one value")
         axis, shape, part = self.axis, source.get_shape(), result.get_shape()
         require(0 <= axis < len(shape), f"dim must be below the source's rank, {len(shape)}")
         require(

@@ -22,7 +22,7 @@ from ..tt.base import CachedAccessOp, TritonOp, Value
 from ..tt.constraints import FALSE, I32_ATTR, Case, Kind, i32_attr, integer_of, tensor_kind, unit
 from ..tt.descriptors import verify_tile
 from ..tt.enums import DescriptorReduceKind
-from ..tt.release import Release, release_of
+from ..tt.release import Release, is_since
 from ..tt.types import TensorDescriptor, TensorDescType
 from ..ttg.types import MemDescType, memdesc_of
 from . import tma_rules as rules
@@ -269,5 +269,5 @@ class TMAStoreWaitOp(TritonOp):
 
     def effects(self) -> Iterator[fx.Effect]:
         # Until 3.7 there was no other kind of wait.
-        reads_only = self.read_only is not None or release_of(self) <= Release.V3_7
+        reads_only = self.read_only is not None or not is_since(Release.V3_8, self)
         yield fx.Wait(fx.Queue.TMA_STORE, self.pendings.value.data, reads_only=reads_only)

@@ -15,7 +15,7 @@ from ...analysis.alias import Aliases
 from ...dialects import arith, scf, tt, ttg
 from ...dialects import effects as fx
 from ...dialects.tt.constraints import is_set
-from ...dialects.tt.release import seems_oldest
+from ...dialects.tt.release import Release, is_since
 from ...syntax.diagnostics import remark
 from ..support.refusal import Refusal, demand, explained
 from .room import Rooms
@@ -233,7 +233,7 @@ def _finish(
     results = [loop.res[accumulator.argument.index - 1] for accumulator in accumulators]
     unfreed = [op.results[0] for op in buffers if not _is_freed(op)]
     wait: Operation = wait_for_dots(results, unfreed, InsertPoint.after(loop), rewriter)
-    if seems_oldest(loop):
+    if not is_since(Release.V3_7, loop):
         wait = _only_if_run(wait, loop, accumulators, rewriter)
     for accumulator, result in zip(accumulators, wait.results, strict=False):
         if accumulator.reset is not None:

@@ -19,6 +19,7 @@ from ...syntax.diagnostics import DiagnosticError
 from ...syntax.files import read_source
 from ...syntax.text import parse
 from ..check_report import FileResult, summary_of, to_html, to_json
+from ..options import add_triton_release
 from ..plugins import Plugins, load_plugins
 from ..process import CommandError, write_output
 
@@ -34,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="synced: every barrier is explicit; ttgir: Triton has yet to add its own",
     )
+    add_triton_release(parser)
     add("--json", action="store_true", help="print the results as JSON")
     add("--html", metavar="FILE", help="write one page with a timeline for each finding")
     add(
@@ -111,7 +113,7 @@ def _check_file(path: str, args: argparse.Namespace, plugins: Plugins) -> FileRe
     for chunk in chunks.split(source):
         context = new_context(plugins.dialects, allow_unregistered=args.allow_unregistered_dialect)
         try:
-            module = parse(chunk.source, context=context)
+            module = parse(chunk.source, context=context, triton_release=args.triton_release)
             for report in check(module, stage, timelines=args.html is not None):
                 result.add(report, with_timelines=args.html is not None)
         except DiagnosticError as error:

@@ -27,6 +27,7 @@ from ...syntax.source import Source, position_of, surroundings_of
 from ...syntax.text import parse
 from ..layout_picture.draw import fit_terminal, to_svg, to_terminal
 from ..layout_picture.picture import Picture, Window
+from ..options import add_triton_release
 from ..process import CommandError, write_output
 from ..toolchain import Toolchain
 
@@ -43,6 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--window", help="the part to show, such as 0:16,32:64; one index for earlier dimensions")
     add("--svg", metavar="OUT", help="draw into this file, not the terminal")
     add("--load", action="append", default=[], metavar="FILE_OR_MODULE", help="a plug-in")
+    add_triton_release(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -51,7 +53,9 @@ def run(args: argparse.Namespace) -> int:
         raise CommandError("give a file, a type or an encoding")
     if subject is None and not os.path.exists(file) and ("<" in file or file.startswith("#")):
         file, subject = None, file
-    module = None if file is None else Toolchain(args.load).parse(read_source(file))
+    module = None
+    if file is not None:
+        module = Toolchain(args.load).parse(read_source(file), triton_release=args.triton_release)
     if subject is None:
         assert module is not None
         _list_values(module)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..options import RELEASE_HELP, triton_release
 from ..process import CommandError
 
 
@@ -18,6 +19,7 @@ FLAGS = {
     "pass-pipeline": Flag("The same, as in 'builtin.module(a,b)'", "PIPELINE"),
     "patterns": Flag("Apply the PDL patterns in FILE", "FILE"),
     "load": Flag("Register the passes and dialects of a Python file or module", "PLUGIN"),
+    "triton-release": Flag(RELEASE_HELP, "VERSION"),
     "remarks": Flag("Say why each rewrite fired or did not"),
     "split-input-file": Flag(
         "Treat each part between // ----- lines, or dump of a log, on its own"
@@ -49,6 +51,7 @@ class Arguments:
     def __init__(self, argv: Sequence[str]) -> None:
         self.output = "-"
         self.plugins: list[str] = []
+        self.triton_release: str | None = None
         self.steps: list[Step] = []
         self.switches: dict[str, bool] = {}
         files: list[str] = []
@@ -77,6 +80,8 @@ class Arguments:
             self.output = value
         elif name == "load":
             self.plugins.append(value)
+        elif name == "triton-release":
+            self.triton_release = triton_release(value)
         elif name not in FLAGS or FLAGS[name].value:
             self.steps.append(Step(name, value))
         elif value.lower() in ("", *_TRUTH):

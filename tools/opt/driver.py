@@ -191,7 +191,8 @@ class _Run:
 
     def _parse(self, source: Source) -> ModuleOp:
         with collector_paused():
-            module = parse(source, context=self._context)
+            release = self._arguments.triton_release
+            module = parse(source, context=self._context, triton_release=release)
             if self._owns_process and not self._arguments.has("split-input-file"):
                 gc.freeze()  # It lives to the end, so no collection need ever walk it.
         self._stopwatch.lap("Parser and verifier")

@@ -1,4 +1,4 @@
-// RUN: warploom-opt %s --check-sync='stage=synced' --split-input-file --verify-diagnostics
+// RUN: warploom-opt %s --triton-release=3.9 --check-sync='stage=synced' --split-input-file --verify-diagnostics
 
 // The one thread that sets the mbarrier up also arrives, and no barrier is needed between the
 // announcement and the copy.

@@ -1,0 +1,26 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .process import CommandError
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
+
+RELEASE_HELP = "The Triton that the IR is for, such as 3.8; by default, all that it may be from"
+
+
+def triton_release(version: str) -> str:
+    from ..dialects.tt.release import Release
+
+    try:
+        return str(Release.named(version))
+    except ValueError as error:
+        raise CommandError(f"--triton-release: {error}") from None
+
+
+def add_triton_release(parser: ArgumentParser) -> None:
+    text = RELEASE_HELP[0].lower() + RELEASE_HELP[1:]
+    parser.add_argument("--triton-release", type=triton_release, metavar="VERSION", help=text)
