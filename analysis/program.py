@@ -1,10 +1,15 @@
 """What the analyses ask of a module again and again, worked out once."""
 
+from typing import TYPE_CHECKING
+
 from xdsl.dialects.builtin import StringAttr, UnrealizedConversionCastOp
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from ..dialects import effects as fx
 from .control import Blocks, Loop, incoming, is_choice
+
+if TYPE_CHECKING:
+    from ..dialects.tt.release import Releases
 
 _FUNCTIONS = ("tt.func", "func.func", "gpu.func", "llvm.func", "gpu.launch")
 _SELECTS = ("arith.select", "llvm.select")
@@ -17,6 +22,10 @@ def is_function(op: Operation) -> bool:
 
 def is_triton(function: Operation) -> bool:
     return function.name == "tt.func"
+
+
+def has_triton_ops(root: Operation) -> bool:
+    return any(op.name.startswith(("tt.", "ttg.", "ttng.")) for op in root.walk())
 
 
 def is_private(function: Operation) -> bool:
@@ -66,9 +75,20 @@ def block_of(value: SSAValue) -> Block | None:
 
 
 class Program:
-    """Caches that hold until the IR changes."""
+    """Caches that hold until the IR changes. With `releases`, ops do what they do under those."""
 
-    def __init__(self) -> None:
+    @staticmethod
+    def for_each_release(root: Operation) -> "list[Program]":
+        """One for each meaning that `root` may have. A rewrite must be right for all of them."""
+        if not has_triton_ops(root):
+            return [Program()]
+        from ..dialects.tt.release import distinct_releases
+
+        groups = distinct_releases(root)
+        return list(map(Program, groups)) if groups[1:] else [Program()]
+
+    def __init__(self, releases: "Releases | None" = None) -> None:
+        self.releases = releases
         self._effects: dict[Operation, tuple[fx.Effect, ...] | None] = {}
         self._silent: set[type[Operation]] = set()
         self._symbols: dict[Block, dict[str | None, Operation]] = {}
@@ -81,10 +101,17 @@ class Program:
         if type(op) in self._silent:
             return ()
         if op not in self._effects:
-            found = self._effects[op] = fx.effects_of(op)
+            found = self._effects[op] = self._declared(op)
             if found == () and not hasattr(op, "effects"):
                 self._silent.add(type(op))
         return self._effects[op]
+
+    def _declared(self, op: Operation) -> tuple[fx.Effect, ...] | None:
+        if self.releases is None:
+            return fx.effects_of(op)
+        from ..dialects.tt.release import effects_under
+
+        return effects_under(self.releases, op)
 
     def callee(self, op: Operation, call: fx.Call) -> Operation | None:
         """The function that `op` calls, if its body is in the module."""

@@ -15,6 +15,7 @@ from ..analysis.ordering.flow import Flow
 from ..analysis.ordering.graph import Graph, Mode
 from ..analysis.ordering.placement import place
 from ..analysis.ordering.rules import Conflict
+from ..analysis.program import Program
 from ..dialects import effects as fx
 from ..syntax.diagnostics import remark, warning
 from .support.ordering_ops import Speller
@@ -28,22 +29,29 @@ class InsertBarriers(ModulePass):
     name = "insert-barriers"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        graph = build_graph(op)
-        rules = BarrierRules(graph, cautious=False)
-        conflicts = list(Flow(rules).conflicts())
-        if not conflicts:
+        # The oldest release hides the fewest barriers, so what it needs mostly serves all.
+        unordered: dict[Operation, Conflict] = {}
+        programs = reversed(Program.for_each_release(op))
+        had_conflicts = [_insert(op, build_graph(op, program), unordered) for program in programs]
+        if not any(had_conflicts):
             remark(op, "no barrier added: no two accesses by different threads are left unordered")
-            return
-        placement = place(rules, fx.Barrier(), _proposals(graph, conflicts))
-        speller = Speller(op)
-        for later, conflict in placement.before.items():
-            if conflict is not None:
-                remark(
-                    later, f"barrier added here, to order {pair(conflict)}", pair_notes(conflict)
-                )
-            Rewriter.insert_op(speller.barrier(later), InsertPoint.before(later))
-        for conflict in {conflict.node.op: conflict for conflict in placement.unordered}.values():
+        for conflict in unordered.values():
             _report_unordered(conflict)
+
+
+def _insert(module: ModuleOp, graph: Graph, unordered: dict[Operation, Conflict]) -> bool:
+    rules = BarrierRules(graph, cautious=False)
+    conflicts = list(Flow(rules).conflicts())
+    if not conflicts:
+        return False
+    placement = place(rules, fx.Barrier(), _proposals(graph, conflicts))
+    speller = Speller(module)
+    for later, conflict in placement.before.items():
+        if conflict is not None:
+            remark(later, f"barrier added here, to order {pair(conflict)}", pair_notes(conflict))
+        Rewriter.insert_op(speller.barrier(later), InsertPoint.before(later))
+    unordered |= {conflict.node.op: conflict for conflict in placement.unordered}
+    return True
 
 
 def _proposals(graph: Graph, conflicts: list[Conflict]) -> dict[Operation, int]:

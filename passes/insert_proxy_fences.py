@@ -38,15 +38,15 @@ class InsertProxyFences(ModulePass):
 
     @in_order_of_text()
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        program = Program()
+        programs = Program.for_each_release(op)
         if self.replace:
-            _drop_fences(op, program)
-        graph = build_graph(op, program)
-        if any(kernel.spans_ctas for kernel in graph.kernels) and _fence(
-            op, graph, fx.Scope.CLUSTER
-        ):
+            _drop_fences(op, programs[0])
+        for program in reversed(programs):
             graph = build_graph(op, program)
-        _fence(op, graph, fx.Scope.GROUP)
+            spans_ctas = any(kernel.spans_ctas for kernel in graph.kernels)
+            if spans_ctas and _fence(op, graph, fx.Scope.CLUSTER, explains_absence=False):
+                graph = build_graph(op, program)
+            _fence(op, graph, fx.Scope.GROUP, explains_absence=program is programs[-1])
 
 
 def _drop_fences(module: ModuleOp, program: Program) -> None:
@@ -60,7 +60,7 @@ def _drop_fences(module: ModuleOp, program: Program) -> None:
                 remark(op, "fence kept: a caller that is not in this module may rely on it")
 
 
-def _fence(module: ModuleOp, graph: Graph, scope: fx.Scope) -> bool:
+def _fence(module: ModuleOp, graph: Graph, scope: fx.Scope, explains_absence: bool) -> bool:
     """Adds the fences of one scope, and says whether there were any."""
     is_used = any(kernel.has_async_proxy for kernel in graph.kernels)
 
@@ -71,7 +71,7 @@ def _fence(module: ModuleOp, graph: Graph, scope: fx.Scope) -> bool:
     rules = FenceRules(graph, cautious=False, scope=scope, has_async_proxy=has_proxy)
     sinks = [node for node in graph.nodes if any(map(rules.is_sink, node.touches))]
     conflicts = list(Flow(rules).conflicts()) if sinks else []
-    if scope is fx.Scope.GROUP and remarks_wanted():
+    if explains_absence and remarks_wanted():
         racing = {conflict.node.op for conflict in conflicts}
         for op in dict.fromkeys(node.op for node in sinks if node.op not in racing):
             remark(

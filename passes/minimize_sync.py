@@ -3,6 +3,7 @@
 Every pair of conflicting accesses that was ordered before is ordered afterwards.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from ..analysis.ordering.barriers import BarrierRules
 from ..analysis.ordering.builder import build_graph
 from ..analysis.ordering.deadlocks import Stretches
 from ..analysis.ordering.fences import FenceRules
-from ..analysis.ordering.flow import Flow, OutOfBudget
+from ..analysis.ordering.flow import Flow, OutOfBudget, remove_from_all
 from ..analysis.ordering.graph import Graph, Node
 from ..analysis.ordering.placement import depth, may_order_cluster
 from ..analysis.ordering.reasons import Reasons
@@ -33,6 +34,8 @@ _MAX_ROUNDS = 4
 _HINT = "llvm.loop_annotation"
 _NO_VECTORIZING = "#llvm.loop_annotation<vectorize = <disable = true>>"
 
+_Candidates = dict[Operation, list[Node]]
+
 
 @dataclass(frozen=True)
 class MinimizeSync(ModulePass):
@@ -40,25 +43,21 @@ class MinimizeSync(ModulePass):
 
     name = "minimize-sync"
 
-    vectorize: bool | None = field(
-        default=None,
-        metadata={"help": "let LLVM vectorize a loop that lost its barriers (not so in the hook)"},
+    vectorize: bool = field(
+        default=False, metadata={"help": "let LLVM vectorize a loop that lost its barriers"}
     )
-    in_hook: bool = field(default=False, metadata={"supplied": True})
-    """Inside Triton nobody reads the output, so a hint for LLVM costs nothing."""
 
     @in_order_of_text()
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        program = Program()
-        may_vectorize = not self.in_hook if self.vectorize is None else self.vectorize
+        programs = Program.for_each_release(op)
         kept: dict[Operation, Conflict | str] = {}
         for _ in range(_MAX_ROUNDS):
-            graph = build_graph(op, program)
-            fences = _decide_fences(graph)
-            barriers = _decide_barriers(graph)
+            graphs = [build_graph(op, program) for program in programs]
+            fences = _decide_fences(graphs)
+            barriers = _decide_barriers(graphs)
             moves = _plan_sinking(barriers)
             may_go_on = bool(moves) or _have_freed_each_other(fences, barriers)
-            if not may_vectorize:
+            if not self.vectorize:
                 for loop in _emptied_loops(barriers):
                     _forbid_vectorizing(ctx, loop)
             _change(fences, barriers, moves)
@@ -66,37 +65,49 @@ class MinimizeSync(ModulePass):
             if not may_go_on:
                 break
         for nested in op.walk() if remarks_wanted() else ():
-            explain_kept(nested, kept.get(nested), program.effects(nested) or ())
+            explain_kept(nested, kept.get(nested), programs[0].effects(nested) or ())
 
 
 class _Decisions:
     """Which of the barriers, or of the fences, can go."""
 
-    def __init__(self, rules: Rules, candidates: dict[Operation, list[Node]]):
-        self.graph = rules.graph
-        self.candidates = candidates
-        self.flow = Flow(rules) if candidates else None
+    def __init__(self, rules: list[Rules], candidates: Callable[[Graph], _Candidates]):
+        """There are rules for each meaning of the module. The first also gives the reasons."""
+        self.graph = rules[0].graph
+        self.candidates = candidates(self.graph)
+        self._candidates_of = candidates
+        self.flows = list(map(Flow, rules)) if self.candidates else []
         self.kept: dict[Operation, Conflict | str] = {}
         self.removed: dict[Operation, list[tuple[Node, Facts]]] = {}
         """With the facts that each held back, if anyone will ask why it could go."""
 
-    def attempt(self, op: Operation) -> None:
-        assert self.flow is not None
-        nodes = self.candidates[op]
-        held = [(node, self.flow.released(node)) for node in nodes] if remarks_wanted() else []
+    def remove(
+        self, ops: list[Operation], instead: tuple[Operation, fx.Barrier] | None = None
+    ) -> Conflict | str | None:
+        """Why `ops` must stay, or None. `instead` is a barrier to put in front of an op."""
+
+        def trial(flow: Flow) -> tuple[Flow, list[Node], dict[Node, fx.Barrier]]:
+            graph = flow.rules.graph
+            added = {} if instead is None else dict.fromkeys(graph.gaps[instead[0]], instead[1])
+            return flow, [node for op in ops for node in self._candidates_of(graph)[op]], added
+
         try:
-            conflict = self.flow.remove(nodes)
+            return remove_from_all(map(trial, self.flows))
         except OutOfBudget:
-            conflict = "the analysis has spent its budget on this module"
-        if conflict is None:
+            return "the analysis has spent its budget on this module"
+
+    def attempt(self, op: Operation) -> None:
+        nodes = self.candidates[op] if remarks_wanted() else []
+        held = [(node, self.flows[0].released(node)) for node in nodes]
+        if (why := self.remove([op])) is None:
             self.removed[op] = held
         else:
-            self.kept[op] = conflict
+            self.kept[op] = why
 
     def explain(self, kind: str) -> None:
-        if self.flow is not None and remarks_wanted():
+        if remarks_wanted():
             for op, held in self.removed.items():
-                explain_removed(op, kind, Reasons(self.flow, held))
+                explain_removed(op, kind, Reasons(self.flows[0], held))
 
 
 class _Move(NamedTuple):
@@ -107,25 +118,26 @@ class _Move(NamedTuple):
     after_loop: Operation
 
 
-def _decide_fences(graph: Graph) -> _Decisions:
-    """Also takes those that can go out of the graph."""
-    decisions = _Decisions(FenceRules(graph, cautious=True), graph.fences)
+def _decide_fences(graphs: list[Graph]) -> _Decisions:
+    """Also takes those that can go out of the graphs."""
+    decisions = _Decisions([FenceRules(g, cautious=True) for g in graphs], lambda g: g.fences)
+    graph = graphs[0]
     # Of two that would do, the earlier stays: it is the more likely to precede a barrier.
-    for op, nodes in sorted(graph.fences.items(), key=lambda f: (-depth(f[1]), -f[1][0].index)):
-        if may_order_cluster(nodes):
+    for op, _ in sorted(graph.fences.items(), key=lambda f: (-depth(f[1]), -f[1][0].index)):
+        if any(may_order_cluster(each.fences[op]) for each in graphs):
             decisions.kept[op] = "it may order accesses across the cluster"
         else:
             decisions.attempt(op)
     decisions.explain("fence")
     for op in decisions.removed:
-        for node in graph.fences[op]:
+        for node in (node for each in graphs for node in each.fences[op]):
             node.act = None
     return decisions
 
 
-def _decide_barriers(graph: Graph) -> _Decisions:
-    decisions = _Decisions(BarrierRules(graph, cautious=True), graph.barriers)
-    for op, nodes in sorted(graph.barriers.items(), key=lambda barrier: -depth(barrier[1])):
+def _decide_barriers(graphs: list[Graph]) -> _Decisions:
+    decisions = _Decisions([BarrierRules(g, cautious=True) for g in graphs], lambda g: g.barriers)
+    for op, nodes in sorted(decisions.candidates.items(), key=lambda barrier: -depth(barrier[1])):
         if any(node.is_divergent for node in nodes):
             decisions.kept[op] = "threads may disagree on whether to run it"
         else:
@@ -160,18 +172,13 @@ def _plan_sinking(barriers: _Decisions) -> list[_Move]:
 
 
 def _try_sinking(barriers: _Decisions, ops: list[Operation], after: Operation) -> _Move | None:
-    gaps = barriers.graph.gaps.get(after)
-    if barriers.flow is None or not gaps:
+    if after not in barriers.graph.gaps:
         return None
     acts = {op: barriers.candidates[op][0].act for op in ops}
     found = {op: act for op, act in acts.items() if isinstance(act, fx.Barrier)}
     model = max(found, key=lambda op: found[op].orders.value)
-    nodes = [node for op in ops for node in barriers.candidates[op]]
-    try:
-        conflict = barriers.flow.remove(nodes, instead=dict.fromkeys(gaps, found[model]))
-    except OutOfBudget:
-        return None
-    return _Move(ops, model, after) if conflict is None else None
+    is_needed = barriers.remove(ops, instead=(after, found[model]))
+    return None if is_needed else _Move(ops, model, after)
 
 
 def _have_freed_each_other(fences: _Decisions, barriers: _Decisions) -> bool:
@@ -198,13 +205,14 @@ def _change(fences: _Decisions, barriers: _Decisions, moves: list[_Move]) -> Non
 
 def _emptied_loops(barriers: _Decisions) -> list[LoopKey]:
     """The loops that are left with no barrier, not even a hidden one."""
-    if (flow := barriers.flow) is None:
+    if not barriers.flows:
         return []
-    left = (node for node in barriers.graph.nodes if isinstance(flow.act(node), fx.Barrier))
-    held = {loop for node in left for loop in node.loops}
+    flow = barriers.flows[-1]
+    left = (node for node in flow.rules.graph.nodes if isinstance(flow.act(node), fx.Barrier))
+    held = {loop for node in left for _, loop in node.loops}
     gone = (nodes[0] for op, nodes in barriers.candidates.items() if op not in barriers.kept)
     innermost = dict.fromkeys(loop for node in gone for loop in node.own_loops[-1:])
-    return [loop for loop in innermost if loop not in held]
+    return [loop for loop in innermost if loop[1] not in held]
 
 
 def _forbid_vectorizing(ctx: Context, key: LoopKey) -> None:

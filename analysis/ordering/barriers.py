@@ -8,7 +8,6 @@ is needed at all.
 from collections.abc import Iterable
 
 from ...dialects import effects as fx
-from ..program import is_triton
 from .graph import DATA_MODES, Acquire, Act, Mode, Node, Release, Touch, Traits
 from .rules import Fact, Rules, Stage, Verdict, overlap
 
@@ -95,6 +94,8 @@ class BarrierRules(Rules):
             return Verdict.UNRELATED
         if earlier.traits.mode is second.mode is Mode.READ:
             return Verdict.UNRELATED
+        if second.mode is Mode.WRITE and self.may_reuse(earlier, later):
+            return Verdict.CONFLICT
         return overlap(earlier, later)
 
     def _between(self, earlier: Touch, later: Touch) -> Verdict:
@@ -103,7 +104,7 @@ class BarrierRules(Rules):
             return Verdict.CONFLICT
         if Mode.EDGE in (first.mode, second.mode):
             return Verdict.UNRELATED
-        if self.cautious and _may_reuse(earlier, later):
+        if self.cautious and self._is_exposed_to_reuse(earlier, later):
             return Verdict.CONFLICT
         if second.mode is Mode.BORROW:
             return Verdict.UNRELATED
@@ -124,6 +125,20 @@ class BarrierRules(Rules):
         if first.mode in DATA_MODES or second.mode in DATA_MODES:
             return Verdict.CONFLICT
         return Verdict.CONFLICT if self._disturbs_phase(first, second) else Verdict.MBARRIER
+
+    def _is_exposed_to_reuse(self, earlier: Touch, later: Touch) -> bool:
+        """Whether `later` may get the bytes of `earlier`, with no barrier of Triton's between.
+
+        Triton adds barriers for the shared memory that it reuses, but counts an access as done
+        when it is issued. Not every release adds any for tensor memory.
+        """
+        first, second = earlier.traits, later.traits
+        if first.queue is None and first.space is not fx.Space.TENSOR:
+            return False
+        if second.mode not in (Mode.WRITE, Mode.SET_UP, Mode.BORROW):
+            return False
+        is_untraced = earlier.place.buffer is None and second.mode is Mode.BORROW
+        return (is_untraced and first.space is second.space) or self.may_reuse(earlier, later)
 
     def _learns(self, first: Traits) -> bool:
         """Whether some threads learn here of accesses that the others know nothing of."""
@@ -156,19 +171,6 @@ class BarrierRules(Rules):
             # Each phase is waited for, and only another group could do that for this one.
             return False
         return self.cautious and Mode.ARRIVE in (first.mode, second.mode)
-
-
-def _may_reuse(earlier: Touch, later: Touch) -> bool:
-    """Whether Triton may yet give `later` the bytes of a wgmma's operand.
-
-    It adds barriers for the bytes that it reuses, but counts a wgmma as done when it is issued.
-    """
-    first, second, buffer = earlier.traits, later.traits, earlier.place.buffer
-    if first.queue is not fx.Queue.WGMMA or not is_triton(first.group.kernel.function):
-        return False
-    if buffer is None or buffer.offset is not None or later.place.buffer == buffer:
-        return False
-    return second.space is fx.Space.SHARED and second.mode in (Mode.WRITE, Mode.SET_UP, Mode.BORROW)
 
 
 def _has_neighbours(traits: Traits) -> bool:

@@ -9,6 +9,7 @@ from ...dialects import effects as fx
 from ...dialects import scf
 from ..control import Blocks, is_choice, successors
 from ..frame import Frame
+from ..places import Buffer, Place
 from ..program import Program, body_ops, is_function, is_kernel, is_private
 from .graph import (
     Acquire,
@@ -28,6 +29,7 @@ from .handshakes import mark_handshakes
 from .reading import (
     is_plain_barrier,
     is_plain_fence,
+    is_unallocated_scratch,
     links_of,
     needs_node,
     note_in_kernel,
@@ -50,7 +52,7 @@ def build_graph(module: Operation, program: Program | None = None) -> Graph:
 
 class _Builder:
     def __init__(self, module: Operation, program: Program):
-        self.graph = Graph()
+        self.graph = Graph(program)
         self._program = program
         self._is_silent: dict[Operation, bool] = {}
         self._sizes: dict[Operation, int] = {}
@@ -275,6 +277,7 @@ class _Builder:
         for effect in (*effects, None):
             if effect is not None:
                 touches += touches_of(effect, scope, maker)
+                touches += self._scratch(op, effect, maker)
                 links += links_of(effect, scope)
                 if not needs_node(effect, effects, scope):
                     continue
@@ -296,6 +299,13 @@ class _Builder:
                 self.graph.fences.setdefault(op, []).append(last)
         return last
 
+    def _scratch(self, op: Operation, effect: fx.Effect, maker: Touches) -> list[Touch]:
+        """Scratch with no address yet is a buffer that lives for just one op."""
+        if not is_unallocated_scratch(effect):
+            return []
+        traits = maker.anywhere(Mode.BORROW, fx.Space.SHARED).traits
+        return [self.graph.touch(traits, Place(Buffer(op)))]
+
     def _call(self, op: Operation, call: fx.Call, scope: Scope, last: Node) -> Node:
         callee = self._program.callee(op, call)
         callers: list[Operation] = []
@@ -315,6 +325,7 @@ class _Builder:
             return self._unknown(op, scope, last)
         self._budget -= self._sizes[callee]
         self._expanded.add(callee)
+        scope.group.kernel.has_calls = True
         inner = replace(scope, frame=Frame(self._program, callee, (scope.frame, op.parent, call)))
         return self._node(op, scope, self._region(callee.regions[0], inner, last))
 
@@ -322,7 +333,7 @@ class _Builder:
         last = self._node(op, scope, [last], _EVERY_ACCESS)
         hub = scope.hub if scope.is_concurrent else self._node(op, scope, [])
         kernel, loops = scope.group.kernel, len(last.loops)
-        groups = [Group(kernel, loops) if p.warps else scope.group for p in effect.partitions]
+        groups = [Group(kernel, loops, True) if p.warps else scope.group for p in effect.partitions]
         ends: list[Node] = []
         for partition, group in zip(effect.partitions, groups, strict=True):
             is_new = group is not scope.group

@@ -48,7 +48,7 @@ class FenceRules(Rules):
 
     def issued(self, touch: Touch) -> Iterable[Fact]:
         traits = touch.traits
-        if self._counts(touch) and traits.is_generic_shared:
+        if traits.mode is Mode.BORROW or (self._counts(touch) and traits.is_generic_shared):
             yield Fact(touch, Stage.UNFENCED)
             if traits.outlasts:
                 yield Fact(touch, Stage.IN_FLIGHT)
@@ -120,11 +120,28 @@ class FenceRules(Rules):
         is_untraced = fact.touch.place.buffer is not None and touch.place.buffer is None
         if first.mode is Mode.SET_UP and is_untraced and not self.cautious:
             return Verdict.UNRELATED
+        # What an async op reads was written first, and that write had to be ordered too.
+        if second.mode is Mode.WRITE and self.may_reuse(fact.touch, touch):
+            is_ours = self.cautious or not self._triton_fences_reuse(fact.touch, touch)
+            return Verdict.CONFLICT if is_ours else Verdict.UNRELATED
+        if first.mode is Mode.BORROW and not self.cautious:
+            return Verdict.UNRELATED
         found = overlap(fact.touch, touch)
         if found is Verdict.APART and not self.cautious and _triton_will_fence(fact.touch, touch):
             found = Verdict.CONFLICT
         is_harmless = first.mode is second.mode is Mode.READ
         return Verdict.READS if found is Verdict.CONFLICT and is_harmless else found
+
+    def _triton_fences_reuse(self, earlier: Touch, later: Touch) -> bool:
+        """Whether Triton's late pass sees both: it misses callees, and until 3.8 partitions."""
+        from ...dialects.tt import release
+
+        groups = earlier.traits.group, later.traits.group
+        kernel = groups[0].kernel
+        if kernel.has_calls:
+            return False
+        sees_partitions = release.is_since(release.Release.V3_9, kernel.function)
+        return sees_partitions or not any(group.is_partition for group in groups)
 
 
 def _triton_will_fence(first: Touch, second: Touch) -> bool:

@@ -1,6 +1,7 @@
 """Carries facts along the graph, and finds what gets through when a barrier or fence is gone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from heapq import heappop, heappush
 
 from .graph import Act, Node
@@ -31,6 +32,7 @@ class Flow:
         """Facts that get here only because something was taken away. They conflict with nothing."""
         self._budget = _STEPS_PER_NODE * len(self._nodes)
         self._lifetimes = Lifetimes(rules.graph)
+        self._undo: tuple[dict[Node, Act | None], dict[Node, Facts]] = {}, {}
         self._solve()
 
     def act(self, node: Node) -> Act | None:
@@ -61,17 +63,23 @@ class Flow:
             queue.send(node, self.released(node))
         self._acts |= changes
         undo: dict[Node, Facts] = {}
+        self._undo = before, undo
         for node, facts in queue:
             undo.setdefault(node, self._leaked.get(node, {}))
             if not (new := self._admit(self._leaked, node, facts)):
                 continue
             if node.touches and (conflict := self.rules.conflict(node, new)):
-                self._budget -= len(undo)
-                self._acts |= before
-                self._leaked |= undo
+                self.restore()
                 return conflict
             queue.send(node, self.rules.step(self.act(node), node, new))
         return None
+
+    def restore(self) -> None:
+        """Takes back the last `remove`."""
+        acts, leaked = self._undo
+        self._budget -= len(leaked)
+        self._acts |= acts
+        self._leaked |= leaked
 
     def released(self, node: Node) -> Facts:
         """The facts that the act of `node` holds back."""
@@ -103,6 +111,19 @@ class Flow:
         if new:
             store[node] = known | new if known else new
         return new
+
+
+def remove_from_all(
+    trials: Iterable[tuple[Flow, Sequence[Node], Mapping[Node, Act]]],
+) -> Conflict | None:
+    """`Flow.remove` in each flow, or in none. Each stands for one meaning of the same module."""
+    with ExitStack() as undo:
+        for flow, nodes, instead in trials:
+            if conflict := flow.remove(nodes, instead):
+                return conflict
+            undo.callback(flow.restore)
+        undo.pop_all()
+    return None
 
 
 class _Queue:

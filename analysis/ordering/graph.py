@@ -9,7 +9,9 @@ from xdsl.ir import Operation
 
 from ...dialects import effects as fx
 from ..frame import Frame, LoopKey
+from ..live_ranges import LiveRanges
 from ..places import Place
+from ..program import Program
 
 
 @dataclass(eq=False)
@@ -22,6 +24,7 @@ class Kernel:
     spans_ctas: bool = False
     accesses_peers: bool = False
     has_fences: bool = False
+    has_calls: bool = False
     has_async_proxy: bool = False
     has_shared_memory: bool = False
     deepest_wait: dict[fx.Queue, int] = field(default_factory=dict[fx.Queue, int])
@@ -34,6 +37,7 @@ class Group:
     kernel: Kernel
     outer_loops: int = 0
     """How many loops lie around its region."""
+    is_partition: bool = False
 
 
 class Mode(Enum):
@@ -175,7 +179,9 @@ class Node:
 
 
 class Graph:
-    def __init__(self) -> None:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.live_ranges = LiveRanges(program)
         self.kernels: list[Kernel] = []
         self.nodes: list[Node] = []
         self.gaps: dict[Operation, list[Node]] = {}

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ...dialects import effects as fx
+from ..program import Program
 from .builder import build_graph
 from .fences import FenceRules
-from .flow import Flow, OutOfBudget
+from .flow import Flow, OutOfBudget, remove_from_all
 from .graph import Act, Node
 from .rules import Conflict, Rules
 
@@ -50,14 +51,14 @@ def needless_fences(function: Operation, candidates: Sequence[Operation]) -> lis
 
     It is for fences that Triton placed, which are never meant for the init of an mbarrier.
     """
-    graph = build_graph(function)
-    flow = Flow(FenceRules(graph, cautious=True, trusts_mbarrier_init=True))
+    graphs = [build_graph(function, program) for program in Program.for_each_release(function)]
+    flows = [Flow(FenceRules(graph, cautious=True, trusts_mbarrier_init=True)) for graph in graphs]
     needless: list[Operation] = []
     with suppress(OutOfBudget):
         for op in candidates:
-            nodes = graph.fences.get(op)
-            if nodes and not may_order_cluster(nodes) and flow.remove(nodes) is None:
-                needless.append(op)
+            if op in graphs[0].fences and not may_order_cluster(graphs[0].fences[op]):
+                trials = ((flow, flow.rules.graph.fences[op], {}) for flow in flows)
+                needless += [op] if remove_from_all(trials) is None else []
     return needless
 
 

@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 
 from ...dialects import effects as fx
 from ..places import ANYWHERE, buffers_overlap, may_overlap
+from ..program import is_triton
 from .graph import Act, Enter, Graph, Leader, Leave, Mode, NextTrip, Node, Touch
 
 # Commits are counted this far. A deeper wait may or may not complete what is older.
@@ -133,6 +134,17 @@ class Rules(ABC):
                 return {f: op for f, op in facts.items() if f.touch.traits.group is act.group}
             return {f: op for f, op in facts.items() if f.touch.traits.group not in act.others}
         return _each(facts, lambda fact: self.after(act, node, fact))
+
+    def may_reuse(self, earlier: Touch, later: Touch) -> bool:
+        """Whether Triton may yet give the buffer of `later` the bytes of another, dead one."""
+        first, second = earlier.place.buffer, later.place.buffer
+        if first is None or second is None or first.name == second.name:
+            return False
+        if earlier.traits.space is not later.traits.space or later.traits.space is fx.Space.GLOBAL:
+            return False
+        if first.offset is not None or not is_triton(earlier.traits.group.kernel.function):
+            return False
+        return self.graph.live_ranges.may_share(first.name, second.name)
 
     def enters(self, fact: Fact) -> bool:
         """Whether `fact` matters to warps that have just been woken."""

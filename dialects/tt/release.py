@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import UNKNOWN_LOC, FileLineColLoc, IntAttr, ModuleOp
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
-from ..effects import Declared, effects_of
+from ..effects import Declared, Effect, effects_of
 from .context import enclosing_module
 from .types import PointerType, TensorDescriptor, as_tensor, shape_of
 
@@ -203,7 +203,7 @@ def _evidence(op: Operation) -> _Evidence:
 
 def _modules_in(module: Operation) -> Iterator[Operation]:
     yield module
-    for op in module.regions[0].ops:
+    for op in module.ops if isinstance(module, ModuleOp) else ():
         if isinstance(op, ModuleOp):
             yield from _modules_in(op)
 
@@ -245,18 +245,26 @@ def is_until(last: Release, op: Operation) -> bool:
     return max(possible_releases(op)) <= last
 
 
-def distinct_releases(root: Operation) -> list[Release]:
-    """One possible release for each meaning that the ops in `root` may have, the newest first."""
-    newest_first = sorted(possible_releases(root), reverse=True)
-    if len(newest_first) == 1:
-        return newest_first
+def effects_under(releases: Releases, op: Operation) -> tuple[Effect, ...] | None:
+    """What `op` does under the newest of `releases`, if its module may be from one of them."""
+    possible = possible_releases(op)
+    with assume_release(max(possible & releases or possible)):
+        return effects_of(op)
+
+
+def distinct_releases(root: Operation) -> list[Releases]:
+    """The possible releases, in groups that agree on what each op in `root` does. Newest first."""
+    possible = frozenset[Release]().union(*map(possible_releases, _modules_in(root)))
+    if len(possible) == 1:
+        return [possible]
     ops = [op for op in root.walk() if op.name.startswith(_PREFIXES) and op.has_trait(Declared)]
-    meanings: dict[Release, object] = {}
-    for release in newest_first:
-        with assume_release(release):
-            if (meaning := list(map(effects_of, ops))) not in meanings.values():
-                meanings[release] = meaning
-    return list(meanings)
+    groups: list[tuple[object, set[Release]]] = []
+    for release in sorted(possible, reverse=True):
+        meaning = [effects_under(frozenset({release}), op) for op in ops]
+        if (group := next((own for other, own in groups if other == meaning), None)) is None:
+            groups.append((meaning, group := set[Release]()))
+        group.add(release)
+    return [frozenset(group) for _, group in groups]
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from xdsl.ir import Operation
 
-from ...analysis.program import enclosing_function, is_triton
+from ...analysis.program import enclosing_function, has_triton_ops, is_triton
 from ...dialects import effects as fx
 
 
@@ -38,7 +38,7 @@ class Speller:
 
     @cached_property
     def _has_triton_ops(self) -> bool:
-        return any(op.name.startswith(("ttg.", "ttng.")) for op in self._module.walk())
+        return has_triton_ops(self._module)
 
     @cached_property
     def _is_llvm24(self) -> bool:

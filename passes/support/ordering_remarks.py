@@ -59,6 +59,16 @@ def pair(conflict: Conflict) -> str:
     return f"{earlier} before {describe(conflict.touch, conflict.node.op)}"
 
 
+def _under(conflict: Conflict) -> str:
+    """Names the releases, if the newest that the module may be from has no such conflict."""
+    if (releases := conflict.node.frame.program.releases) is None:
+        return ""
+    from ...dialects.tt.release import possible_releases, spelled
+
+    is_newest = max(possible_releases(conflict.node.op)) in releases
+    return "" if is_newest else f"under Triton {spelled(releases)} "
+
+
 def pair_notes(conflict: Conflict) -> list[tuple[Operation, str]]:
     return [
         (conflict.source, "the earlier of the pair"),
@@ -71,7 +81,7 @@ def explain_kept(op: Operation, why: Conflict | str | None, effects: Sequence[fx
     kind = "fence" if any(isinstance(effect, fx.Fence) for effect in effects) else "barrier"
     if isinstance(why, Conflict):
         order = _ORDER.get(why.fact.stage, "")
-        remark(op, f"{kind} kept: it orders {pair(why)}{order}", pair_notes(why))
+        remark(op, f"{kind} kept: {_under(why)}it orders {pair(why)}{order}", pair_notes(why))
     elif why is not None:
         remark(op, f"{kind} kept: {why}")
     elif len(effects) == 1 and isinstance(only := effects[0], fx.Barrier) and not only.hidden:

@@ -1,0 +1,77 @@
+"""Which buffers Triton may lay over each other, once it allocates their memory.
+
+It numbers the ops of a function in post-order, and lets two buffers share bytes unless the ranges
+from their allocations to their last uses meet. The ranges here are never longer than Triton's.
+"""
+
+from typing import NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+
+from ..dialects import effects as fx
+from ..dialects import scf
+from .program import Program, block_of, enclosing_function
+
+
+class LiveRange(NamedTuple):
+    function: Operation
+    first: int
+    last: int
+
+
+class LiveRanges:
+    def __init__(self, program: Program):
+        self._program = program
+        self._numbers: dict[Operation, int] = {}
+        self._ranges: dict[SSAValue | Operation, LiveRange] = {}
+
+    def may_share(self, first: object, second: object) -> bool:
+        """Each is an allocation, or an op for its scratch. Anything else may lie anywhere."""
+        if not isinstance(first, SSAValue | Operation):
+            return True
+        if not isinstance(second, SSAValue | Operation):
+            return True
+        ours, theirs = self._range(first), self._range(second)
+        is_apart = ours.last < theirs.first or theirs.last < ours.first
+        return is_apart or ours.function is not theirs.function
+
+    def _range(self, buffer: SSAValue | Operation) -> LiveRange:
+        if buffer not in self._ranges:
+            op = buffer if isinstance(buffer, Operation) else buffer.owner
+            assert isinstance(op, Operation)
+            function = enclosing_function(op)
+            if op not in self._numbers:
+                self._numbers |= {o: n for n, o in enumerate(function.walk(region_first=True))}
+            first = self._numbers[op]
+            last = first if isinstance(buffer, Operation) else self._last_use(buffer, first)
+            self._ranges[buffer] = LiveRange(function, first, last)
+        return self._ranges[buffer]
+
+    def _last_use(self, buffer: SSAValue, last: int) -> int:
+        views = [buffer]
+        for view in views:
+            for use in view.uses:
+                effects = self._program.effects(user := use.operation)
+                if effects and all(isinstance(effect, fx.View) for effect in effects):
+                    views += user.results
+                elif not _may_be_erased(user, effects):
+                    last = max(last, self._numbers.get(_outermost_loop(user, view), last))
+        return last
+
+
+def _may_be_erased(op: Operation, effects: tuple[fx.Effect, ...] | None) -> bool:
+    """An op that only passes the buffer on, or reads it for nobody."""
+    if effects is None:
+        return False
+    only_reads = all(isinstance(effect, fx.Read) and not effect.until for effect in effects)
+    return not effects or (only_reads and all(result.first_use is None for result in op.results))
+
+
+def _outermost_loop(user: Operation, value: SSAValue) -> Operation:
+    """A value that a loop uses, but does not define, is live to the end of that loop."""
+    found, home = user, block_of(value)
+    while user.parent is not home and (parent := user.parent_op()) is not None:
+        user = parent
+        if isinstance(user, scf.ForOp | scf.WhileOp):
+            found = user
+    return found
