@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects import effects as fx
-from ..dialects import scf
+from .control import is_choice
 from .program import Program, block_of, enclosing_function
 
 
@@ -55,7 +55,7 @@ class LiveRanges:
                 if effects and all(isinstance(effect, fx.View) for effect in effects):
                     views += user.results
                 elif not _may_be_erased(user, effects):
-                    last = max(last, self._numbers.get(_outermost_loop(user, view), last))
+                    last = max(last, self._numbers.get(_holder(user, view), last))
         return last
 
 
@@ -67,11 +67,11 @@ def _may_be_erased(op: Operation, effects: tuple[fx.Effect, ...] | None) -> bool
     return not effects or (only_reads and all(result.first_use is None for result in op.results))
 
 
-def _outermost_loop(user: Operation, value: SSAValue) -> Operation:
-    """A value that a loop uses, but does not define, is live to the end of that loop."""
+def _holder(user: Operation, value: SSAValue) -> Operation:
+    """A value that a loop or a partition uses, but does not define, is live to its end."""
     found, home = user, block_of(value)
     while user.parent is not home and (parent := user.parent_op()) is not None:
         user = parent
-        if isinstance(user, scf.ForOp | scf.WhileOp):
+        if not is_choice(user):
             found = user
     return found

@@ -399,7 +399,7 @@ class Declared(MemoryEffect):
             return None
         # Until memory is allocated, scratch and the barriers inside it are the lowering's own
         # business. Afterwards other accesses may rely on those barriers.
-        if any(_is_unallocated_scratch(effect) for effect in declared):
+        if any(is_unallocated_scratch(effect) for effect in declared):
             declared = [e for e in declared if not _is_lowering_detail(e)]
         return {*nested, *(i for effect in declared for i in _as_xdsl_effects(effect))}
 
@@ -415,7 +415,7 @@ def effects_of(op: Operation) -> tuple[Effect, ...] | None:
     return None
 
 
-def _is_unallocated_scratch(effect: Effect) -> bool:
+def is_unallocated_scratch(effect: Effect) -> bool:
     return (
         isinstance(effect, Access)
         and isinstance(effect.buffer, Scratch)
@@ -424,7 +424,7 @@ def _is_unallocated_scratch(effect: Effect) -> bool:
 
 
 def _is_lowering_detail(effect: Effect) -> bool:
-    return _is_unallocated_scratch(effect) or (isinstance(effect, Barrier) and effect.hidden)
+    return is_unallocated_scratch(effect) or (isinstance(effect, Barrier) and effect.hidden)
 
 
 def _as_xdsl_effects(effect: Effect) -> tuple[EffectInstance, ...]:

@@ -29,7 +29,6 @@ from .handshakes import mark_handshakes
 from .reading import (
     is_plain_barrier,
     is_plain_fence,
-    is_unallocated_scratch,
     links_of,
     needs_node,
     note_in_kernel,
@@ -301,7 +300,7 @@ class _Builder:
 
     def _scratch(self, op: Operation, effect: fx.Effect, maker: Touches) -> list[Touch]:
         """Scratch with no address yet is a buffer that lives for just one op."""
-        if not is_unallocated_scratch(effect):
+        if not fx.is_unallocated_scratch(effect):
             return []
         traits = maker.anywhere(Mode.BORROW, fx.Space.SHARED).traits
         return [self.graph.touch(traits, Place(Buffer(op)))]

@@ -26,13 +26,14 @@ class FenceRules(Rules):
         cautious: bool,
         scope: fx.Scope = fx.Scope.GROUP,
         has_async_proxy: Callable[[Kernel], bool] = lambda kernel: True,
-        trusts_mbarrier_init: bool = False,
+        trusts_triton: bool = False,
     ):
         super().__init__(graph, cautious)
         self._is_cluster = scope is fx.Scope.CLUSTER
         self._has_async_proxy = has_async_proxy
         # Whether a copy signals its mbarrier through the async proxy is not settled.
-        self._signals_are_async = cautious and not trusts_mbarrier_init
+        self._signals_are_async = cautious and not trusts_triton
+        self._leaves_reuse_to_triton = trusts_triton or not cautious
 
     def _counts(self, touch: Touch) -> bool:
         traits = touch.traits
@@ -122,9 +123,9 @@ class FenceRules(Rules):
             return Verdict.UNRELATED
         # What an async op reads was written first, and that write had to be ordered too.
         if second.mode is Mode.WRITE and self.may_reuse(fact.touch, touch):
-            is_ours = self.cautious or not self._triton_fences_reuse(fact.touch, touch)
-            return Verdict.CONFLICT if is_ours else Verdict.UNRELATED
-        if first.mode is Mode.BORROW and not self.cautious:
+            is_left = self._leaves_reuse_to_triton and self._triton_fences_reuse(fact.touch, touch)
+            return Verdict.UNRELATED if is_left else Verdict.CONFLICT
+        if first.mode is Mode.BORROW and self._leaves_reuse_to_triton:
             return Verdict.UNRELATED
         found = overlap(fact.touch, touch)
         if found is Verdict.APART and not self.cautious and _triton_will_fence(fact.touch, touch):

@@ -49,10 +49,11 @@ def place(rules: Rules, act: Act, proposals: Mapping[Operation, int]) -> Placeme
 def needless_fences(function: Operation, candidates: Sequence[Operation]) -> list[Operation]:
     """Those of these proxy fences in `function` that can all go together.
 
-    It is for fences that Triton placed, which are never meant for the init of an mbarrier.
+    It is for fences that Triton placed, which are never meant for the init of an mbarrier,
+    nor for the reused bytes that its late pass will fence.
     """
     graphs = [build_graph(function, program) for program in Program.for_each_release(function)]
-    flows = [Flow(FenceRules(graph, cautious=True, trusts_mbarrier_init=True)) for graph in graphs]
+    flows = [Flow(FenceRules(graph, cautious=True, trusts_triton=True)) for graph in graphs]
     needless: list[Operation] = []
     with suppress(OutOfBudget):
         for op in candidates:

@@ -32,11 +32,6 @@ def _is_proxy_fence(fence: fx.Fence) -> bool:
     return is_certain and fence.proxy is fx.Proxy.ASYNC and fx.Space.SHARED in fence.space
 
 
-def is_unallocated_scratch(effect: fx.Effect) -> bool:
-    buffer = effect.buffer if isinstance(effect, fx.Access) else None
-    return isinstance(buffer, fx.Scratch) and buffer.offset is None
-
-
 def _is_meeting(effect: fx.Effect, scope: Scope) -> bool:
     """Whether `effect` synchronises in a way that a barrier of the whole group does not."""
     if not isinstance(effect, fx.Barrier) or effect.scope is fx.Scope.WARP:
@@ -48,7 +43,7 @@ def needs_node(effect: fx.Effect, effects: Sequence[fx.Effect], scope: Scope) ->
     """Whether `effect` needs a node of its own."""
     if isinstance(effect, fx.Barrier):
         # Before memory is allocated, an op with scratch may yet be erased, barrier and all.
-        may_vanish = any(map(is_unallocated_scratch, effects))
+        may_vanish = any(map(fx.is_unallocated_scratch, effects))
         return not (effect.scope is fx.Scope.WARP or may_vanish or _is_meeting(effect, scope))
     if isinstance(effect, fx.Fence):
         return _is_proxy_fence(effect)
@@ -56,7 +51,7 @@ def needs_node(effect: fx.Effect, effects: Sequence[fx.Effect], scope: Scope) ->
 
 
 def touches_of(effect: fx.Effect, scope: Scope, maker: Touches) -> list[Touch]:
-    if is_unallocated_scratch(effect):
+    if fx.is_unallocated_scratch(effect):
         return []
     if isinstance(effect, fx.Access):
         return list(maker.of_access(effect))

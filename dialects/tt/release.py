@@ -225,6 +225,11 @@ def name_release(module: ModuleOp, release: Release) -> tuple[Operation, str] | 
     return None
 
 
+def share_releases(module: ModuleOp, clone: ModuleOp) -> None:
+    for original, copy in zip(_modules_in(module), _modules_in(clone), strict=True):
+        vars(copy)[_REMEMBERED] = _evidence(original)
+
+
 def possible_releases(op: Operation) -> Releases:
     """The releases that the module around `op` may be from. Rewrites do not change the answer."""
     return _evidence(op).possible

@@ -100,8 +100,8 @@ class LocalBarrierOp(TritonOp):
         yield fx.Barrier(orders=_ON_CHIP)
 
 
-def barrier(near: Operation) -> Operation:
-    """A new barrier for shared memory, for the module around `near`.
+def barrier(near: Operation, spaces: AddrSpace = AddrSpace.LOCAL) -> Operation:
+    """A new barrier that orders at least `spaces`, for the module around `near`.
 
     3.6 has no `ttg.barrier`, but every release lowers `gpu.barrier` to the same instruction.
     """
@@ -109,4 +109,4 @@ def barrier(near: Operation) -> Operation:
         from ..gpu import BarrierOp as GpuBarrierOp
 
         return GpuBarrierOp()
-    return BarrierOp()
+    return BarrierOp(spaces)

@@ -106,6 +106,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
   // CHECK-NEXT: ttng.async_tma_copy_global_to_local %desc[%i, %i] %[[NEXT]]
   // CHECK: scf.yield
   // CHECK: ttng.warp_group_dot_wait {{.*}} {pendings = 0 : i32}
+  // CHECK-NEXT: ttg.barrier local
   // CHECK-NEXT: ttg.local_dealloc %ring
   // WAIT-LABEL: @pipelined(
   // WAIT: ttg.local_alloc : () -> !ttg.memdesc<2x8x128xf16

@@ -14,11 +14,11 @@ from .tiles import piece_shape
 
 
 def piece_of_buffer(
-    buffer: SSAValue, start: int, width: int, release: tt.Release
+    buffer: SSAValue, start: int, width: int
 ) -> ttng.TMEMSubSliceOp | ttg.MemDescSubsliceOp:
     type = ttg.memdesc_of(buffer)
     if type.in_tensor_memory:
-        return ttng.TMEMSubSliceOp(buffer, start, width, release=release)
+        return ttng.TMEMSubSliceOp(buffer, start, width)
     return ttg.MemDescSubsliceOp(buffer, (0, start), piece_shape(type.get_shape(), 1, width))
 
 
@@ -30,7 +30,7 @@ def piece_type_of(buffer: SSAValue, width: int, release: tt.Release) -> Attribut
     else:
         _check_shared_memory(type, width)
     try:
-        trial = piece_of_buffer(buffer, 0, width, release)
+        trial = piece_of_buffer(buffer, 0, width)
     except VerifyException as error:
         raise Refusal(str(error)) from None
     trial.drop_all_references()
@@ -45,7 +45,10 @@ def _check_tensor_memory(type: ttg.MemDescType, width: int, release: tt.Release)
         raise Refusal("a piece would be narrower than a cell")
     is_plain = type.get_shape()[0] == encoding.block_m == 128 and not encoding.cga
     if release < tt.Release.V3_9 and not is_plain:
-        raise Refusal("before Triton 3.9, only a tile of 128 rows in one CTA can be sliced")
+        raise Refusal(
+            "only a tile of 128 rows in one CTA can be sliced, unless the module is known to be "
+            "from Triton 3.9 (see --triton-release)"
+        )
 
 
 def _check_shared_memory(type: ttg.MemDescType, width: int) -> None:

@@ -10,9 +10,12 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from ...analysis.program import enclosing_function, is_kernel
 from ...analysis.register_pressure import is_elementwise
+from ...analysis.signals import is_signal, may_block
 from ...dialects import effects as fx
 from ...dialects import tt, ttg, ttng
+from ...dialects.tt.context import is_inside
 from ...dialects.tt.types import shape_of
 from .buffers import can_become_mutable
 
@@ -90,7 +93,7 @@ def epilogues_of(load: ttng.TMEMLoadOp) -> Iterator[Epilogue]:
                 break
         elif _is_release(op):
             releases.append(op)
-        elif not _read_can_pass(op, fx.Space.TENSOR) or (releases and _touches_mbarrier(op)):
+        elif not _read_can_pass(op, fx.Space.TENSOR) or (releases and _holds_back_arrival(op)):
             break
     if len(longest.ops) > 1:
         yield longest
@@ -145,7 +148,7 @@ def _piecewise_apart(first: Operation, second: Operation) -> bool:
 
 
 def _accesses(op: Operation) -> list[fx.Access]:
-    accesses = (e for e in fx.effects_of(op) or () if isinstance(e, fx.Access))
+    accesses = (e for e in _nested_effects(op) if isinstance(e, fx.Access))
     return [access for access in accesses if not isinstance(access.buffer, fx.Scratch)]
 
 
@@ -198,9 +201,10 @@ def _is_release(op: Operation) -> bool:
     )
 
 
-def _touches_mbarrier(op: Operation) -> bool:
+def _holds_back_arrival(op: Operation) -> bool:
     """Whether an arrival must stay above `op`: it may wait for the answer, or end the mbarrier."""
-    return any(isinstance(e, fx.MBarrierAction | fx.Free) for e in _nested_effects(op))
+    ends = (isinstance(e, fx.MBarrierAction | fx.Free) for e in _nested_effects(op))
+    return may_block(op) or any(ends)
 
 
 def _without_hidden_barriers(effects: Iterable[fx.Effect]) -> list[fx.Effect]:
@@ -209,7 +213,16 @@ def _without_hidden_barriers(effects: Iterable[fx.Effect]) -> list[fx.Effect]:
 
 def _read_can_pass(op: Operation, space: fx.Space) -> bool:
     """Whether a read of `space` sees the same below `op`, which must let no writer loose either."""
-    return all(_is_harmless(e, space) for e in _without_hidden_barriers(_nested_effects(op)))
+    effects = _without_hidden_barriers(_nested_effects(op))
+    if any(map(is_signal, effects)) and _has_neighbours(op):
+        return False
+    return all(_is_harmless(effect, space) for effect in effects)
+
+
+def _has_neighbours(op: Operation) -> bool:
+    """Whether other partitions or CTAs that can reach our memory may run beside `op`."""
+    is_alone = is_kernel(enclosing_function(op)) and not is_inside(op, ttg.WarpSpecializeOp.name)
+    return not is_alone or tt.num_ctas(op) > 1
 
 
 def _is_harmless(effect: fx.Effect, space: fx.Space) -> bool:

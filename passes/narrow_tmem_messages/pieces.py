@@ -12,6 +12,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ...dialects import arith, tt, ttg, ttng
 from ...dialects.tt.types import shape_of
 from .buffers import piece_of_buffer, separate_store
+from .displaced import displaced_by
 from .recipe import COLUMNS, Recipe, Step
 from .tiles import convert, join, split
 
@@ -20,10 +21,19 @@ _AXIS_HINTS = ("tt.contiguity", "tt.divisibility", "tt.constancy")
 
 def emit_pieces(recipe: Recipe) -> None:
     epilogue = recipe.epilogue
+    before, after = _barriers_around(recipe)
     stores = [_without_allocation(store, operands) for store, operands in recipe.stores]
     renamed = dict(zip(epilogue.stores, (store for store, _ in stores), strict=True))
     old_ops = [renamed.get(op, op) for op in epilogue.ops]
     builder = Builder(InsertPoint.after(old_ops[-1]))
+    for op in before - {None}:
+        assert op is not None
+        Rewriter.insert_op(_barrier(op), InsertPoint.before(op))
+    for op in after - {None}:
+        assert op is not None
+        Rewriter.insert_op(_barrier(op), InsertPoint.after(op))
+    if None in before:
+        builder.insert(_barrier(old_ops[-1]))
     emitter = _Emitter(recipe, builder, old_ops)
     for index in range(recipe.count):
         for step in (recipe.first, *recipe.joins):
@@ -38,6 +48,8 @@ def emit_pieces(recipe: Recipe) -> None:
             and recipe.setting.release >= tt.Release.V3_9
         ):
             builder.insert(ttng.TMEMWaitOp(ttng.TMEMWaitKind.LOAD))
+    if None in after:
+        builder.insert(_barrier(old_ops[-1]))
     for release in epilogue.releases:
         release.detach()
         builder.insert(release)
@@ -46,11 +58,26 @@ def emit_pieces(recipe: Recipe) -> None:
         _replace_outside(whole, join(builder, pieces, COLUMNS, whole.type), old_ops)
     for old, new in emitter.final_tokens():
         _replace_outside(old, new, old_ops)
-    repeated = {step.value.owner for step in recipe.steps() if step.how.startswith("repeat")}
+    repeated = {step.value.owner for step in recipe.steps() if step.repeats}
     inputs = [operand.owner for op in old_ops for operand in op.operands]
     for op in reversed(old_ops):
         Rewriter.erase_op(op)
     _erase_unused(inputs, repeated)
+
+
+def _barriers_around(recipe: Recipe) -> tuple[set[Operation | None], set[Operation | None]]:
+    """The ops that need a barrier before them, and those after. None stands for the pieces."""
+    before, after = set[Operation | None](), set[Operation | None]()
+    for access in displaced_by(recipe):
+        where = access.op if access.stays else recipe.epilogue.ops[-1]
+        for side in (before, after):
+            if access.is_exposed(where, recipe, forwards=side is after):
+                side.add(access.op if access.stays else None)
+    return before, after
+
+
+def _barrier(near: Operation) -> Operation:
+    return ttg.barrier(near, ttg.AddrSpace.ALL)
 
 
 def _without_allocation(
@@ -152,8 +179,8 @@ class _Emitter:
         if step is not None:
             return self.piece(step, index)
         if isinstance(operand.type, ttg.MemDescType):
-            width, release = self._recipe.width, self._recipe.setting.release
-            view = piece_of_buffer(operand, index * width, width, release)
+            width = self._recipe.width
+            view = piece_of_buffer(operand, index * width, width)
             return self._builder.insert(view).result
         if isinstance(operand.type, ttg.AsyncTokenType) and op in self._chain_of:
             return self._newest.get(self._chain_of[op], operand)

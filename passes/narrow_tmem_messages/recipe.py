@@ -6,6 +6,7 @@ computed anew for each piece where that is possible, and split in registers othe
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -46,12 +47,17 @@ class Step:
     operands: list[Step | None] = field(default_factory=list["Step | None"])
     """For the operands of the op that is repeated; `None` where one is not a tensor."""
 
+    @property
+    def repeats(self) -> bool:
+        return self.how.startswith("repeat")
+
 
 @dataclass(frozen=True)
 class Setting:
     """What a recipe depends on besides the epilogue."""
 
     release: tt.Release
+    """The oldest that the module may be from."""
     budget: int
     allocated: bool
     """Memory and waits have been placed, so nothing may move and no register be shuffled."""
@@ -228,15 +234,18 @@ class Recipe:
             raise Refusal("the tile is wanted in a layout in which it cannot be loaded")
 
 
-def recipes_for(epilogue: Epilogue, width: int, setting: Setting) -> list[Recipe]:
-    """The better one first. Raises Refusal if there is none."""
+def recipes_for(
+    epilogue: Epilogue, width: int, setting: Setting, check: Callable[[Recipe], object]
+) -> list[Recipe]:
+    """Those that `check` does not refuse, the better one first. Raises Refusal if there is none."""
     # A conversion in the epilogue is there to suit global memory: keep it if that is possible.
     converts = any(isinstance(op, ttg.ConvertLayoutOp) for op in epilogue.ops)
     recipes: list[Recipe] = []
     refusals: list[Refusal] = []
     for one_layout in (not converts, converts):
         try:
-            recipes.append(Recipe(epilogue, width, setting, one_layout))
+            check(recipe := Recipe(epilogue, width, setting, one_layout))
+            recipes.append(recipe)
         except Refusal as refusal:
             refusals.append(refusal)
     if not recipes:

@@ -59,7 +59,7 @@ def piece_encoding(type: Attribute, axis: int, width: int, *, by_rows: bool) -> 
 
 def same_threads(shape: Sequence[int], first: Attribute, second: Attribute) -> bool:
     """Whether a conversion between two layouts only renames registers."""
-    return first == second or not _moves(layout_in(shape, first), layout_in(shape, second))
+    return first == second or not moves(layout_in(shape, first), layout_in(shape, second))
 
 
 def fits_in_registers(
@@ -71,14 +71,14 @@ def fits_in_registers(
     """
     shape = shape_of(whole)
     pieces = layout_in(piece_shape(shape, axis, width), piece)
-    moved = _moves(layout_in(shape, encoding_of(whole)), pieces)
+    moved = moves(layout_in(shape, encoding_of(whole)), pieces)
     if not moved:
         return True
     name, old, new = moved[0]
     return shuffles and len(moved) == 1 and name == "lane" and old[axis] >= width and any(new)
 
 
-def _moves(first: LinearLayout, second: LinearLayout) -> list[tuple[str, Basis, Basis]]:
+def moves(first: LinearLayout, second: LinearLayout) -> list[tuple[str, Basis, Basis]]:
     names = ("lane", "warp", "block")
     if any(first.in_size(name) != second.in_size(name) for name in names):
         raise Refusal("two layouts are for different numbers of threads")

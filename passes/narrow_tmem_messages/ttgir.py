@@ -18,6 +18,7 @@ from ...layouts.tmem_messages import Shape
 from ...syntax.diagnostics import remark, warning
 from ..support.refusal import Refusal
 from .buffers import can_become_mutable
+from .displaced import displaced_by
 from .epilogue import Epilogue, epilogues_of
 from .estimates import peak_in_one_piece, peak_in_pieces
 from .pieces import emit_pieces
@@ -52,7 +53,7 @@ class _Narrower:
         self._budgets = budgets
         self._policy = policy
         self._pressure = RegisterPressure(function)
-        self._release = tt.release_of(function)
+        self._release = min(tt.possible_releases(function))
         self._allocated = module_attribute(function, "ttg.shared") is not None
 
     def narrow(self, access: TileAccess) -> None:
@@ -130,7 +131,7 @@ class _Narrower:
         for epilogue in epilogues:
             for width in reversed(powers_below(shape_of(access.tile.type)[COLUMNS])):
                 try:
-                    recipes = recipes_for(epilogue, width, setting)
+                    recipes = recipes_for(epilogue, width, setting, displaced_by)
                 except Refusal as refusal:
                     if epilogue is epilogues[0]:
                         refusals.append(refusal)

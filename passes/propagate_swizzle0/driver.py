@@ -8,8 +8,8 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import Rewriter
 
 from ...analysis.alias import Aliases
-from ...analysis.program import body_ops, enclosing_function, is_kernel
-from ...dialects import effects as fx
+from ...analysis.ordering.placement import needless_fences
+from ...analysis.program import enclosing_function
 from ...dialects import ttg, ttng
 from .hoist_alloc import HoistAllocAboveViews
 from .in_flight import KeepDotInFlight
@@ -46,26 +46,5 @@ def _drop_needless(fences: Iterable[Operation]) -> None:
         if isinstance(fence, ttng.FenceAsyncSharedOp) and not fence.b_cluster.value.data:
             by_function.setdefault(enclosing_function(fence), []).append(fence)
     for function, candidates in by_function.items():
-        if not is_kernel(function) or any(map(_may_need_fence, body_ops(function))):
-            from ...analysis.ordering.placement import needless_fences
-
-            candidates = needless_fences(function, candidates)
-        for fence in candidates:
+        for fence in needless_fences(function, candidates):
             Rewriter.erase_op(fence)
-
-
-def _may_need_fence(op: Operation) -> bool:
-    """Most kernels have no such op left, and so need no analysis."""
-    effects = fx.effects_of(op)
-    if effects is None:
-        return True
-    return any(
-        isinstance(effect, fx.Call)
-        or (
-            isinstance(effect, fx.Access)
-            and effect.proxy is fx.Proxy.GENERIC
-            and fx.Space.SHARED in effect.space
-            and not isinstance(effect.buffer, fx.Scratch)
-        )
-        for effect in effects
-    )

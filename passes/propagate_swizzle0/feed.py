@@ -15,7 +15,16 @@ from .descriptors import Descriptor, written_layout
 from .placement import Placement
 from .routes import Mma, Reader, Route, Staging, Store, route_of, staging_of
 from .spare_slot import Refill
-from .structure import allocation_of, ancestors, is_true, names_of, partition_of, preceding, users
+from .structure import (
+    allocation_of,
+    ancestors,
+    is_structured_in,
+    is_true,
+    names_of,
+    partition_of,
+    preceding,
+    users,
+)
 
 
 class Operand(NamedTuple):
@@ -100,6 +109,9 @@ class Feed:
             demand(route.readers or route.stores, "a tile of the ring goes to no MMA", load)
             for reader in route.readers:
                 self._add_operand(load, reader, None)
+            for store in route.stores:
+                is_beside = partition_of(store.op) is partition_of(load)
+                demand(is_beside, "the tile is stored by another partition", store.op)
             stores |= {store.op: (load, store) for store in route.stores}
         for buffer in dict.fromkeys(store.buffer for _, store in stores.values()):
             staging = self.stagings[buffer] = staging_of(buffer)
@@ -112,6 +124,8 @@ class Feed:
             for reader in staging.readers:
                 load, store = stores[_latest_store(reader.mma, staging, holding)]
                 self._add_operand(load, reader, store)
+        for op in (*ring.refills, *ring.loads, *ring.frees, *(o.mma for o in ring.operands)):
+            demand(is_structured_in(allocation.parent, op), "control flow is not structured", op)
 
     def _add_operand(self, load: ttg.LocalLoadOp, reader: Reader, store: Store | None) -> None:
         old = reader.mma.operands[reader.operand].type

@@ -4,6 +4,8 @@ The question is put to the IR as it is before the rewrite. A tile is *held* from
 until each MMA that reads it is known to be complete. A ring allows no refill in that time, or one
 if it has a spare slot. Where there would be more, the MMA has to be waited for at once.
 
+If another partition refills the ring, any op that may signal counts as any number of refills.
+
 A `wgmma` completes at a wait that counts it. For `tcgen05` the kernel's own correctness is the
 proof: where it overwrites or frees the staging buffer, it has waited for the MMAs that read that.
 """
@@ -15,6 +17,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ...analysis.control import is_choice
+from ...analysis.signals import is_signal, may_block, may_signal, surely_meets
 from ...dialects import arith, ttg, ttng
 from ...dialects import effects as fx
 from ..support.refusal import demand
@@ -40,6 +43,8 @@ class _Hold(NamedTuple):
     by: Operation | None
     refills: int
     commits: int = 0
+    is_overtaken: bool = False
+    """Other ops ran before the `wgmma`'s wait, so Triton may take an earlier barrier for enough."""
 
 
 _Holds = frozenset[_Hold]
@@ -54,7 +59,7 @@ class Holds:
         self.waits: dict[Mma, None] = {}
         """The MMAs to wait for at once."""
         self.barriers: dict[Operation, None] = {}
-        """The refills that need a barrier first, so that all warps' dots are complete."""
+        """The ops that need a barrier first, so that all warps' dots are complete."""
         self.postponed: dict[Operation, list[Operation]] = {}
         """For a dot, the arrivals before it that must move behind its wait."""
         self.end: Operation = ring.allocation
@@ -66,6 +71,7 @@ class Holds:
         self._reads: dict[Operation, list[Operation]] = {}
         self._fillers = set(map(partition_of, ring.refills))
         self._moved: set[Operation] = set()
+        self._staging_stores = {operand.store.op for operand in feed.operands if operand.store}
         self._mmas: dict[Operation, list[Operation]] = {}
         self._completes: dict[Operation, list[set[Operation]]] = {}
         for operand in ring.operands:
@@ -110,7 +116,7 @@ class Holds:
             for op in takewhile(lambda op, dot=dot: op is not dot, following(load)):
                 if isinstance(op, ttng.ArriveBarrierOp):
                     releases.append(op)
-                elif releases and _may_block(op):
+                elif releases and op not in self._staging_stores and _holds_back_arrival(op):
                     break
             else:
                 if releases:
@@ -134,8 +140,12 @@ class Holds:
         if start is self._ring.allocation:
             is_waited = isinstance(op.next_op, ttng.WarpGroupDotWaitOp | ttng.WaitBarrierOp)
             self.end = op.next_op if isinstance(op, Mma) and is_waited and op.next_op else op
+            if any(hold.by is None and hold.is_overtaken for hold in holds):
+                self.barriers[self.end.next_op or self.end] = None
 
     def _step(self, op: Operation, holds: _Holds, depth: int) -> _Holds:
+        if not isinstance(op, ttng.WarpGroupDotWaitOp):
+            holds = frozenset(h._replace(is_overtaken=True) if _is_dot(h) else h for h in holds)
         if op.regions:
             holds = self._through_regions(op, holds, depth + 1)
         for mmas in self._completes.get(op, ()):
@@ -144,7 +154,7 @@ class Holds:
             return frozenset(hold for hold in holds if hold.by is not op) | {_Hold(op, 0)}
         if op in self._writes:
             return self._overwrite(op, holds, self._writes[op])
-        if holds and hasattr(op, "effects") and op not in self._moved:
+        if holds and op not in self._moved and op not in self._staging_stores:
             holds = self._apply(op, holds)
         for release in self.postponed.get(op, ()):
             holds = self._apply(release, holds)
@@ -156,18 +166,19 @@ class Holds:
         while True:
             before = holds
             for region in op.regions:
-                demand(len(region.blocks) < 2, "control flow is not structured", op)
-                inner = before if is_choice(op) else holds
-                for nested in region.ops if region.blocks else ():
-                    inner = self._step(nested, inner, depth)
-                holds |= inner
+                for block in region.blocks:
+                    inner = before if is_choice(op) and len(region.blocks) == 1 else holds
+                    for nested in block.ops:
+                        inner = self._step(nested, inner, depth)
+                    holds |= inner
             if holds == before or is_choice(op):
                 return holds
 
     def _apply(self, op: Operation, holds: _Holds) -> _Holds:
         if isinstance(op, Mma) and op in self._reads:
             holds = self._issue(op, holds)
-        for effect in fx.effects_of(op) or ():
+        effects = fx.effects_of(op)
+        for effect in (fx.Unknown(),) if effects is None else effects:
             if isinstance(effect, fx.Commit) and effect.queue is fx.Queue.WGMMA:
                 holds = frozenset(
                     hold._replace(commits=min(hold.commits + 1, _MOST_COMMITS))
@@ -177,11 +188,11 @@ class Holds:
                 )
             elif isinstance(effect, fx.Wait) and effect.queue is fx.Queue.WGMMA:
                 holds = _waited(holds, effect.pending)
-            elif isinstance(effect, fx.Barrier) and effect.scope is not fx.Scope.WARP:
+            elif isinstance(effect, fx.Barrier) and surely_meets(op):
                 holds = frozenset(hold for hold in holds if hold.by)
-            elif isinstance(effect, fx.MBarrierArrive) and self._is_shared:
-                # Another partition refills the ring, and this may be the signal that it waits for.
-                is_own = effect.after is fx.Queue.TCGEN05
+            if self._is_shared and is_signal(effect):
+                # The MMAs' own commit signals only once they are complete.
+                is_own = isinstance(effect, fx.MBarrierArrive) and effect.after is fx.Queue.TCGEN05
                 kept = frozenset(hold for hold in holds if is_own and hold.by in self._reads)
                 holds = self._overwrite(op, holds - kept, _TOO_MANY) | kept
         if isinstance(op, ttng.WarpGroupDotOp) and op in self.waits:
@@ -207,20 +218,14 @@ class Holds:
                 after.remove(hold)
             elif hold.by is None:
                 after.remove(hold)
-                if op not in self._ring.frees:
+                if op not in self._ring.frees or hold.is_overtaken:
                     self.barriers[op] = None
         return frozenset(after)
 
 
-def _may_block(op: Operation) -> bool:
-    """Whether `op` may wait for something outside of its own warps."""
-    effects = fx.effects_of(op)
-    return (
-        effects is None
-        or bool(op.regions)
-        or any(isinstance(effect, fx.MBarrierWait | fx.Call) for effect in effects)
-        or any(isinstance(e, fx.Barrier) and e.scope is fx.Scope.CLUSTER for e in effects)
-    )
+def _holds_back_arrival(op: Operation) -> bool:
+    """Whether an arrival must stay above `op`, which may wait for the answer or signal in turn."""
+    return any(may_block(each) or may_signal(each) for each in op.walk())
 
 
 def _is_dot(hold: _Hold) -> bool:
@@ -229,15 +234,13 @@ def _is_dot(hold: _Hold) -> bool:
 
 def _waited(holds: _Holds, pending: int) -> _Holds:
     return frozenset(
-        _Hold(None, hold.refills) if _is_dot(hold) and hold.commits > pending else hold
+        hold._replace(by=None, commits=0) if _is_dot(hold) and hold.commits > pending else hold
         for hold in holds
     )
 
 
 def _is_awaited(mma: ttng.TCGen5MMAOp | ttng.TCGen5MMAScaledOp) -> bool:
-    """Whether the MMA is synchronous, or the next op waits on an mbarrier made for it alone."""
-    if mma.is_async is None:
-        return True
+    """Whether the next op waits on an mbarrier made for this MMA alone."""
     wait = mma.next_op
     if not isinstance(wait, ttng.WaitBarrierOp) or arith.constant_int(wait.phase) != 0:
         return False

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i1
@@ -12,6 +13,8 @@ from xdsl.rewriter import InsertPoint
 
 from ...analysis.accesses import accesses_of
 from ...analysis.alias import Aliases
+from ...analysis.program import enclosing_function
+from ...analysis.signals import surely_meets
 from ...dialects import arith, scf, tt, ttg
 from ...dialects import effects as fx
 from ...dialects.tt.constraints import is_set
@@ -186,34 +189,51 @@ def _buffers(
                 writes[origin].append(op)
                 if any(aliases.may_reach(access, operand) for operand in read[origin]):
                     clashing[origin] = None
+    _check_peers(loop, list(read), aliases)
     rings = [_deepenable(origin, writes[origin], loop, after_wait) for origin in clashing]
     return [o.owner for o in read if isinstance(o.owner, Operation)], rings, first_write
+
+
+def _check_peers(loop: scf.ForOp, buffers: list[SSAValue], aliases: Aliases) -> None:
+    """Another CTA learns from a signal after the wait that it may write, and is told too early."""
+    if tt.num_ctas(loop) > 1:
+        accesses = accesses_of(enclosing_function(loop))
+        remote = (a for a in accesses or () if isinstance(a, fx.Write) and a.peers)
+        is_own = accesses is not None and not any(
+            aliases.may_reach(access, buffer) for access in remote for buffer in buffers
+        )
+        demand(is_own, "another CTA may write the dot's operands")
 
 
 def _deepenable(
     buffer: SSAValue, writes: list[Operation], loop: scf.ForOp, tail: set[Operation]
 ) -> ttg.LocalAllocOp:
-    """The ring, if a spare will do: each trip takes its views afresh and refills it once."""
+    """The ring, if a spare will do: each trip refills it once, after all that it has in flight.
+
+    A slot is looked up where it is used, but a view stays where its slot was when it was taken.
+    So no refill may lie between a view and its uses, and nothing may hand a slot on.
+    """
     ring = buffer.owner
     assert isinstance(ring, ttg.LocalAllocOp)
     reason = "a slot is refilled under the dot, and the ring cannot be deepened"
     demand(len(writes) == 1 and isinstance(writes[0], Refill), reason, writes[-1])
     demand(can_take_spare_slot(ring), reason, ring)
-    for user in (user for slot in users(buffer) for name in slot.results for user in users(name)):
-        is_taken_in_time = user.parent_op() is loop and user not in tail
-        demand(isinstance(user, Refill | ttg.LocalLoadOp) or is_taken_in_time, reason, user)
+    slots = [slot for op in users(buffer) for slot in op.results]
+    names = list(slots)
+    for name in names:
+        for user in users(name):
+            if name in slots and isinstance(user, Refill | ttg.LocalLoadOp):
+                continue
+            is_reader = isinstance(user, ttg.ViewOp | Dot | Wait | ttg.LocalLoadOp)
+            demand(is_reader and user.parent_op() is loop and user not in tail, reason, user)
+            names += user.results if isinstance(user, ttg.ViewOp) else ()
     return ring
 
 
 def _meet_between(wait: Operation, write: Operation) -> bool:
     """Whether all warps meet after the wait and before the write."""
-    op: Operation | None = wait
-    while op is not None and op is not write:
-        for effect in fx.effects_of(op) or ():
-            if isinstance(effect, fx.Barrier) and effect.scope is not fx.Scope.WARP:
-                return True
-        op = op.next_op
-    return False
+    between = takewhile(lambda op: op is not write, following(wait))
+    return any(map(surely_meets, (wait, *between)))
 
 
 def _finish(
@@ -233,6 +253,9 @@ def _finish(
     results = [loop.res[accumulator.argument.index - 1] for accumulator in accumulators]
     unfreed = [op.results[0] for op in buffers if not _is_freed(op)]
     wait: Operation = wait_for_dots(results, unfreed, InsertPoint.after(loop), rewriter)
+    # Triton takes a barrier inside the loop to have freed the operands, and may reuse their bytes.
+    if not surely_meets(wait):
+        rewriter.insert(ttg.barrier(loop), InsertPoint.after(wait))
     if not is_since(Release.V3_7, loop):
         wait = _only_if_run(wait, loop, accumulators, rewriter)
     for accumulator, result in zip(accumulators, wait.results, strict=False):

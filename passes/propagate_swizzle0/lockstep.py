@@ -9,7 +9,14 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects import arith, scf, ttg
 from ..support.refusal import Refusal, demand
-from .structure import ancestors, append_results, append_yielded, partition_of, uncaptured
+from .structure import (
+    ancestors,
+    append_results,
+    append_yielded,
+    partition_of,
+    specialization_of,
+    uncaptured,
+)
 
 Nest = list[scf.ForOp]
 """The loops between an op and its partition, innermost first."""
@@ -28,10 +35,6 @@ def nest_around(op: Operation) -> Nest:
             break
         loops.append(outer)
     raise Refusal("the tile goes to another partition, but not from loop to loop", op)
-
-
-def specialization_of(op: Operation) -> Operation | None:
-    return next((outer for outer in ancestors(op) if isinstance(outer, ttg.WarpSpecializeOp)), None)
 
 
 def run_alike(first: Nest, second: Nest) -> bool:

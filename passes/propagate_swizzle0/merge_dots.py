@@ -1,16 +1,17 @@
 """The pattern that joins the dots into which Triton splits one whose A is in registers."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
-from ...analysis.accesses import accesses_of
+from ...analysis.alias import Aliases
 from ...dialects import effects as fx
 from ...dialects import scf, ttg
 from ...syntax.diagnostics import remark
-from .structure import erase_unused, is_true
+from .structure import allocation_of, erase_unused, is_true, specialization_of
 from .waits import Dot, Wait, set_pendings
 
 
@@ -28,7 +29,7 @@ class MergeSplitDots(RewritePattern):
         if len(dots) < 2 or len(waits) < len(dots) or not _form_chain(dots, waits):
             return
         a, b = _whole([dot.a for dot in dots], 1), _whole([dot.b for dot in dots], 0)
-        if a is None or b is None or not _may_complete_together(op, waits):
+        if a is None or b is None or not _may_complete_together(op, waits, (a, b)):
             return
         first, last = dots[0], waits[-1]
         remark(first, f"the {len(dots)} dots over slices of these operands are now one")
@@ -73,15 +74,31 @@ def _whole(parts: Sequence[SSAValue], axis: int) -> SSAValue | None:
     return whole
 
 
-def _may_complete_together(loop: scf.ForOp, waits: Sequence[Wait]) -> bool:
+def _may_complete_together(
+    loop: scf.ForOp, waits: Sequence[Wait], wholes: Sequence[SSAValue]
+) -> bool:
     """No other wait counts the dots, and nothing relies on an early slice being free early."""
     others = [op for op in loop.body.walk() if isinstance(op, Wait) and op not in waits]
     if not isinstance(loop.next_op, Wait):
         return False
     if any(wait.pendings.value.data for wait in (*others, loop.next_op)):
         return False
-    accesses = accesses_of(loop)
-    written = (access.buffer for access in accesses or () if isinstance(access, fx.Write))
-    types = (buffer.type for buffer in written if isinstance(buffer, SSAValue))
-    is_sliced = any(isinstance(type, ttg.MemDescType) and type.is_subslice for type in types)
-    return accesses is not None and not is_sliced and waits[-1].pendings.value.data <= len(waits)
+    if waits[-1].pendings.value.data > len(waits):
+        return False
+    aliases = Aliases(loop)
+    for op in (specialization_of(loop) or loop).walk():
+        if (effects := fx.effects_of(op)) is None or any(isinstance(e, fx.Call) for e in effects):
+            return False
+        for write, whole in product((e for e in effects if isinstance(e, fx.Write)), wholes):
+            if aliases.may_reach(write, whole) and not _covers(write.buffer, whole):
+                return False
+    return True
+
+
+def _covers(written: object, whole: SSAValue) -> bool:
+    """Whether a write that meets one slice of `whole` meets them all."""
+    if not isinstance(written, SSAValue) or not isinstance(
+        allocation_of(written), ttg.LocalAllocOp
+    ):
+        return False
+    return ttg.memdesc_of(written).bytes_per_cta >= ttg.memdesc_of(whole).bytes_per_cta

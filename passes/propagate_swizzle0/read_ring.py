@@ -133,8 +133,13 @@ def _protect_slots(holds: Holds, rewriter: PatternRewriter) -> None:
         for release in reversed(releases):
             release.detach()
             rewriter.insert(release, InsertPoint.after(done))
-    for refill in holds.barriers:
-        rewriter.insert(ttg.barrier(refill), _after_last_wait(refill))
+    for op in holds.barriers:
+        where = _after_last_wait(op)
+        barrier = ttg.barrier(op)
+        if where.insert_before is None or not barrier.is_structurally_equivalent(
+            where.insert_before
+        ):
+            rewriter.insert(barrier, where)
 
 
 def _explain(ring: Ring, holds: Holds, deepens: bool) -> None:

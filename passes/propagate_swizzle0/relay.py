@@ -20,8 +20,16 @@ from ...dialects import effects as fx
 from ...dialects import ttg, ttng
 from ..support.refusal import Refusal, demand
 from .feed import Feed, Ring
-from .lockstep import Copier, first_parity, nest_around, run_alike, specialization_of
-from .structure import allocation_of, erase_unused, is_true, names_of, partition_of, users
+from .lockstep import Copier, first_parity, nest_around, run_alike
+from .structure import (
+    allocation_of,
+    erase_unused,
+    is_true,
+    names_of,
+    partition_of,
+    specialization_of,
+    users,
+)
 
 
 class Relay:
@@ -68,7 +76,7 @@ class Relay:
             raise Refusal(reason, awaited)
         arrivals = [
             effect
-            for effect in fx.effects_of(signal) or ()
+            for effect in fx.effects_of(signal) or [fx.Unknown()]
             if isinstance(effect, fx.MBarrierArrive)
             and allocation_of(effect.mbarrier.buffer) is allocation_of(self._free.alloc)
         ]

@@ -6,13 +6,13 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import TensorType
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
-from ...analysis.program import body_ops, enclosing_function
+from ...analysis.program import body_ops, enclosing_function, is_kernel
 from ...dialects import effects as fx
 from ...dialects import tt, ttg
 from . import SHARED_LIMIT
-from .structure import ancestor_in, ancestors, users
+from .structure import ancestor_in, specialization_of, users
 
 _PADDING = 1024
 
@@ -41,7 +41,8 @@ class Room:
         buffers = _profile(list(self._lives.values()), len(ops))
         scratch = [claim for op in ops for claim in self._scratch(op)]
         self._held = _profile([*self._lives.values(), *scratch], len(ops))
-        self._ceiling = max(limit - _PADDING, *buffers)
+        # What the callers of a function hold beside it is not known.
+        self._ceiling = max(limit - _PADDING if is_kernel(function) else 0, *buffers)
 
     def life(self, allocation: Operation) -> Claim:
         """What a buffer holds; nothing, if it is not in shared memory."""
@@ -85,32 +86,33 @@ class Room:
                     seen.add(holder)
                     pending.append(holder)
         size = ttg.allocation_size(ttg.memdesc_of(allocation.results[0]))
+        if (during := specialization_of(allocation)) is not None:
+            return Claim(self._first[during], max(last, self._last[during]), size)
         return Claim(self._first[allocation], last, size)
 
     def _scratch(self, op: Operation) -> Iterator[Claim]:
-        if not hasattr(op, "effects") or (size := _scratch_bound(op)) == 0:
-            return
-        # An op in one partition may run at any time while the others do.
-        during = op
-        for outer in ancestors(op):
-            if isinstance(outer, ttg.WarpSpecializeOp):
-                during = outer
-        yield Claim(self._first[during], self._last[during], size)
+        if size := _scratch_bound(op):
+            # An op in one partition may run at any time while the others do.
+            during = specialization_of(op) or op
+            yield Claim(self._first[during], self._last[during], size)
 
 
 def _scratch_bound(op: Operation) -> int:
-    effects = fx.effects_of(op) or ()
-    if any(isinstance(effect, fx.Call) for effect in effects):
+    effects = fx.effects_of(op)
+    if effects is None or any(isinstance(effect, fx.Call) for effect in effects):
         return SHARED_LIMIT
     if not any(isinstance(e, fx.Access) and isinstance(e.buffer, fx.Scratch) for e in effects):
         return 0
-    # A reduction exchanges one partial result for each warp; anything else, at most its operands.
-    values, copies = (
-        (op.results, tt.num_warps(op) or 32) if isinstance(op, tt.ReduceOp) else (op.operands, 1)
-    )
+    if isinstance(op, tt.ReduceOp):  # It exchanges one partial result for each warp.
+        size = _bytes(op.results) * (tt.num_warps(op) or 32) * tt.num_ctas(op)
+    else:
+        size = max(_bytes(op.operands), _bytes(op.results))
+    return max(size, _PADDING)
+
+
+def _bytes(values: Sequence[SSAValue]) -> int:
     tensors = (tt.tensor_of(value) for value in values if isinstance(value.type, TensorType))
-    sizes = (math.prod(tensor.get_shape()) * max(8, tt.bitwidth(tensor)) // 8 for tensor in tensors)
-    return max(copies * sum(sizes), _PADDING)
+    return sum(math.prod(each.get_shape()) * max(8, tt.bitwidth(each)) // 8 for each in tensors)
 
 
 def _profile(claims: Sequence[Claim], length: int) -> list[int]:

@@ -24,6 +24,16 @@ def ancestor_in(block: Block | None, op: Operation) -> Operation | None:
     return next((found for found in (op, *ancestors(op)) if found.parent is block), None)
 
 
+def is_structured_in(block: Block | None, op: Operation) -> bool:
+    """Whether `op` is in `block`, or is reached from there with no branch between blocks."""
+    for inner in (op, *ancestors(op)):
+        if inner.parent is block:
+            return True
+        if (region := inner.parent_region()) is None or len(region.blocks) > 1:
+            break
+    return False
+
+
 def following(op: Operation) -> Iterator[Operation]:
     while op.next_op is not None:
         yield (op := op.next_op)
@@ -53,6 +63,10 @@ def partition_of(op: Operation) -> Block | None:
         if isinstance(inner.parent_op(), ttg.WarpSpecializeOp | ttg.WarpSpecializePartitionsOp):
             return inner.parent
     return None
+
+
+def specialization_of(op: Operation) -> Operation | None:
+    return next((outer for outer in ancestors(op) if isinstance(outer, ttg.WarpSpecializeOp)), None)
 
 
 def uncaptured(value: SSAValue) -> SSAValue:

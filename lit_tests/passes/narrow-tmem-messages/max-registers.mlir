@@ -1,4 +1,4 @@
-// RUN: warploom-opt %s --split-input-file --verify-diagnostics --narrow-tmem-messages=max-registers=32 | FileCheck %s
+// RUN: warploom-opt %s --triton-release=3.9 --split-input-file --verify-diagnostics --narrow-tmem-messages=max-registers=32 | FileCheck %s
 
 #regs = #ttg.linear<{register = [[0, 1], [0, 2], [0, 4], [0, 8], [0, 16], [0, 32]], lane = [[1, 0], [2, 0], [4, 0], [8, 0], [16, 0]], warp = [[32, 0], [64, 0]], block = []}>
 #tmem = #ttng.tensor_memory_encoding<blockM = 128, blockN = 64, colStride = 1>

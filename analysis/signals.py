@@ -1,0 +1,66 @@
+"""Whether an op may tell other threads something, may wait for them, or is sure to meet them.
+
+A rewrite that moves an access, or lets it last longer, has to ask this of every op on the way.
+Each question is about the op itself, its regions aside.
+"""
+
+from xdsl.ir import Operation
+
+from ..dialects import effects as fx
+
+
+def may_signal(op: Operation) -> bool:
+    """Whether another partition or CTA may learn that `op` has run."""
+    effects = fx.effects_of(op)
+    return effects is None or any(map(is_signal, effects))
+
+
+def is_signal(effect: fx.Effect) -> bool:
+    match effect:
+        case fx.Access(until=fx.Signal()) | fx.Call() | fx.Unknown():
+            return True
+        case fx.Write():
+            # Any word may be a flag that others poll. Nobody can poll an accumulator.
+            is_accumulator = effect.space is fx.Space.TENSOR and effect.proxy is fx.Proxy.ASYNC
+            return not is_accumulator and not isinstance(effect.buffer, fx.Scratch)
+        case fx.Barrier():
+            return _reaches_others(effect)
+        case _:
+            return isinstance(effect, fx.MBarrierAction) and not isinstance(effect, fx.MBarrierWait)
+
+
+def may_block(op: Operation) -> bool:
+    """Whether `op` may wait for another partition or CTA. A loop may be one that polls."""
+    effects = fx.effects_of(op)
+    if effects is None or (op.regions and any(map(_may_poll, op.walk()))):
+        return True
+    return any(
+        isinstance(effect, fx.MBarrierWait | fx.Call | fx.Update | fx.Concurrent)
+        or (isinstance(effect, fx.Barrier) and _reaches_others(effect))
+        for effect in effects
+    )
+
+
+def surely_meets(op: Operation) -> bool:
+    """Whether all warps of the group wait for each other in `op`, whatever Triton makes of it."""
+    if (effects := fx.effects_of(op)) is None:
+        return False
+    # Until memory is allocated, an op with scratch may be erased, barrier and all.
+    return not any(map(fx.is_unallocated_scratch, effects)) and any(
+        isinstance(effect, fx.Barrier)
+        and effect.scope is not fx.Scope.WARP
+        and effect.arrives
+        and effect.waits
+        and effect.threads is None
+        for effect in effects
+    )
+
+
+def _reaches_others(barrier: fx.Barrier) -> bool:
+    return barrier.scope is fx.Scope.CLUSTER or barrier.name is not None
+
+
+def _may_poll(op: Operation) -> bool:
+    effects = fx.effects_of(op)
+    inert = (fx.View, fx.Forward, fx.Varies)
+    return effects is None or not all(isinstance(effect, inert) for effect in effects)
