@@ -34,6 +34,14 @@ def corpus_files(pattern):
     return [pytest.param(path, id=str(path.relative_to(CORPUS))) for path in paths]
 
 
+def torch_python():
+    """An interpreter that has warploom, PyTorch and Triton 3.9. Skips the test without one."""
+    python = ROOT / ".venvs/torch/bin/python"
+    if not python.exists():
+        pytest.skip("PyTorch is not installed: run `scripts/setup torch`")
+    return python
+
+
 def triton_python(release):
     """An interpreter that has warploom and this Triton release. Skips the test without one."""
     if release not in OLDER_TRITONS:
