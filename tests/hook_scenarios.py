@@ -6,6 +6,9 @@ folder, and prints the name of each scenario that passes.
 
 import contextlib
 import io
+import os
+import subprocess
+import sys
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -201,6 +204,51 @@ def remarks_come_even_when_the_kernel_is_on_disk():
     assert not triton.knobs.compilation.always_compile
 
 
+def autotuners_keep_hooked_and_stock_timings_apart():
+    def autotuner(cache_results):
+        """The smaller SALT is the faster for stock kernels, and the slower for rewritten ones."""
+
+        def timer(launch, quantiles):
+            launch()
+            timed.append(salt := launched[-1])
+            return 3 * [salt if marker_of(warm(50)) == 1111 else -salt]
+
+        kernel = triton.jit(store_marker.fn)
+        kernel.run = lambda *arguments, SALT, **options: launched.append(SALT)
+        configs = [triton.Config({"SALT": salt}) for salt in (1, 2)]
+        return triton.autotune(configs, ["out"], do_bench=timer, cache_results=cache_results)(
+            kernel
+        )
+
+    def choice_and_timings(tuned):
+        timed.clear()
+        tuned[(1,)](0)
+        return launched[-1], len(timed)
+
+    launched, timed = [], []
+    with rewriting("marker", load=plugin(2222)):
+        in_memory = autotuner(False)
+    for count in (2, 0):
+        for tuned in (lambda: in_memory, lambda: autotuner(True)):
+            assert choice_and_timings(tuned()) == (1, count)
+            with rewriting("marker", load=plugin(2222)):
+                assert choice_and_timings(tuned()) == (2, count)
+
+
+def a_new_python_follows_the_block_that_started_it():
+    def marker_in_child():
+        program = (
+            "import hook_scenarios as s; s.absent_gpu.install(); print(s.marker_of(s.warm(60)))"
+        )
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        return int(subprocess.check_output([sys.executable, "-c", program], env=environment))
+
+    with rewriting("marker", load=plugin(2222)) as hook:
+        assert marker_in_child() == 2222
+    assert [kernel.name for kernel in hook.kernels] == ["store_marker"]
+    assert marker_in_child() == 1111
+
+
 def a_failure_names_the_kernel_and_the_pass():
     message = failure_of(pipeline="marker,broken,marker", load=plugin(2222))
     assert message.startswith("kernel 'store_marker' failed in pass 'broken'"), message
@@ -236,6 +284,8 @@ SCENARIOS = [
     threads_with_blocks_of_their_own_do_not_mix,
     nested_blocks_and_an_earlier_hook_all_run,
     remarks_come_even_when_the_kernel_is_on_disk,
+    autotuners_keep_hooked_and_stock_timings_apart,
+    a_new_python_follows_the_block_that_started_it,
     a_failure_names_the_kernel_and_the_pass,
     the_synced_stage_works_or_says_why_not,
 ]

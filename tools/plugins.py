@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from types import ModuleType
@@ -19,11 +20,16 @@ ENTRY_POINT_GROUP = "warploom.plugins"
 LOADED_SOURCE = "_warploom_loaded_source"
 """The attribute under which a plug-in's module keeps the text that it was made from."""
 
+imported_at: dict[str, float] = {}
+"""For each module that a plug-in has imported as it loaded, a time just before that."""
+
 
 class Plugins(NamedTuple):
     modules: tuple[ModuleType, ...] = ()
     passes: tuple[type[ModulePass], ...] = ()
     dialects: tuple[Dialect, ...] = ()
+    named: tuple[str, ...] = ()
+    """The plug-ins that were asked for, by names that hold in any working directory."""
 
     def blame(self, error: Exception) -> Diagnostic | None:
         """`error` at the line of the plug-in that caused it, or None if no plug-in did."""
@@ -40,6 +46,7 @@ class Plugins(NamedTuple):
 
 def load_plugins(names: Iterable[str] = ()) -> Plugins:
     """The installed plug-ins, then these files or modules. Raises DiagnosticError."""
+    names = tuple(names)
     modules: list[ModuleType] = []
     passes: dict[str, type[ModulePass]] = {}
     dialects: dict[str, Dialect] = {}
@@ -58,7 +65,8 @@ def load_plugins(names: Iterable[str] = ()) -> Plugins:
                     message = f"another class already defines the pass '{member.name}'"
                     raise _refusal(message, _definition(member))
         passes |= defined
-    return Plugins(tuple(modules), tuple(passes.values()), tuple(dialects.values()))
+    named = tuple(os.path.abspath(name) if _is_file(name) else name for name in names)
+    return Plugins(tuple(modules), tuple(passes.values()), tuple(dialects.values()), named)
 
 
 def _installed() -> list[str]:
@@ -84,14 +92,19 @@ def _entry_point_files() -> Iterator[bytes]:
                     continue
 
 
+def _is_file(name: str) -> bool:
+    return name.endswith(".py") or not all(part.isidentifier() for part in name.split("."))
+
+
 def _import(name: str) -> ModuleType:
-    is_file = name.endswith(".py") or not all(part.isidentifier() for part in name.split("."))
+    is_file = _is_file(name)
     if is_file and not os.path.isfile(name):
         raise _refusal(f"cannot load the plug-in '{name}': no such file")
     # Last on the path, the plug-in's neighbours can be imported but hide no installed package.
     folder = os.path.dirname(os.path.abspath(name))
     if folder not in sys.path:
         sys.path.append(folder)
+    earlier, now = set(sys.modules), time.time()
     try:
         return _run_file(os.path.abspath(name)) if is_file else import_module(name)
     except SyntaxError as error:
@@ -106,6 +119,8 @@ def _import(name: str) -> ModuleType:
             roots = [stem + ending for stem in stems for ending in (".py", os.sep)]
         message = f"cannot load the plug-in '{name}': {_describe(error)}"
         raise _refusal(message, _innermost_frame(error, roots)) from error
+    finally:
+        imported_at.update(dict.fromkeys(set(sys.modules) - earlier, now))
 
 
 def _run_file(path: str) -> ModuleType:

@@ -11,10 +11,11 @@ import os
 import runpy
 import sys
 import traceback
+from collections.abc import Iterable
 from contextlib import ExitStack
 
 from ..process import CommandError
-from ..triton_hook import HookError, rewriting
+from ..triton_hook import Hook, HookError, rewriting
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -63,10 +64,10 @@ def run(args: argparse.Namespace) -> int:
     if not args.is_module and not os.path.exists(script):
         hint = ": leave out 'python'" if script.startswith("python") and arguments else ""
         raise CommandError(f"cannot run '{script}': no such file{hint}")
-    block = ExitStack()
-    atexit.register(block.close)  # the script's threads may compile after its last line
+    this_run = _Run()
+    atexit.register(this_run.end)
     try:
-        hook = block.enter_context(
+        this_run.hook = this_run.block.enter_context(
             rewriting(
                 ",".join(args.pass_pipeline),
                 synced=",".join(args.synced),
@@ -76,14 +77,48 @@ def run(args: argparse.Namespace) -> int:
                 remarks=args.remarks,
             )
         )
-        status = _run_script(script, arguments, args.is_module)
+        this_run.status = _run_script(script, arguments, args.is_module)
     except HookError as error:
-        raise CommandError(error) from None
-    if hook.failures and not status:  # the script caught the exception
-        raise CommandError(hook.failures[0])
-    if (args.check or args.remarks) and not hook.kernels and not status:
-        print("warploom run: warning: Triton compiled no kernel in this process", file=sys.stderr)
-    return status
+        this_run.show([str(error)])
+    return this_run.report_failures()
+
+
+class _Run:
+    """Lasts until Python exits: threads and children may compile after the script's last line."""
+
+    def __init__(self) -> None:
+        self.block = ExitStack()
+        self.hook: Hook | None = None
+        self.status = 1
+        self._shown: set[str] = set()
+        self._process = os.getpid()
+
+    def show(self, failures: Iterable[str]) -> None:
+        for failure in failures:
+            if failure not in self._shown:
+                self._shown.add(failure)
+                print(f"warploom run: error: {failure}", file=sys.stderr)
+
+    def report_failures(self) -> int:
+        """Also those that the script caught, or that a child kept to itself. Gives the status."""
+        if self.hook is not None:
+            self.show([*self.hook.take_child_failures(), *self.hook.failures])
+            if self._shown:
+                self.status = self.status or 1
+        return self.status
+
+    def end(self) -> None:
+        if self.hook is None or self._process != os.getpid():
+            return
+        returned = self.status
+        self.report_failures()
+        if (self.hook.check or self.hook.remarks) and not self.hook.kernels and not self.status:
+            print("warploom run: warning: Triton compiled no kernel", file=sys.stderr)
+        self.block.close()
+        if self.status != returned:
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(self.status)  # the only way left to change it
 
 
 def _run_script(script: str, arguments: list[str], is_module: bool) -> int:

@@ -8,8 +8,8 @@ from collections.abc import Generator
 from contextlib import contextmanager
 
 from ..toolchain import Paths, Toolchain
+from .blocks import opened
 from .hook import Hook, HookError, Kernel
-from .knob import installed
 
 __all__ = ["Hook", "HookError", "Kernel", "rewriting"]
 
@@ -29,7 +29,7 @@ def rewriting(
     `patterns` (PDL files) and then `pipeline` run on the final TTGIR. `synced` runs after Triton
     has placed its barriers, which needs Triton 3.9. `load` names plug-ins. `check` refuses a kernel
     in which `check-sync` finds a fault. `remarks` prints why each rewrite fired or did not.
+    Processes that are started inside the block are hooked too.
     """
-    hook = Hook(Toolchain(load, patterns), pipeline, synced, check=check, remarks=remarks)
-    with installed(hook):
+    with opened(Toolchain(load, patterns), pipeline, synced, check=check, remarks=remarks) as hook:
         yield hook

@@ -1,20 +1,23 @@
 """What one `rewriting` block does to a kernel's text. Nothing here touches Triton."""
 
+import os
 import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from xdsl.passes import ModulePass
 
-from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect
+from ...syntax.diagnostics import DiagnosticError, collect
 from ...syntax.garbage import collector_paused
 from ...syntax.source import Source
 from ...syntax.text import to_text
 from ..toolchain import Toolchain
 from .fingerprint import fingerprint
+from .mailbox import Mailbox
+from .user_code import UserCode
 
 Stage = Literal["ttgir", "synced"]
 
@@ -33,13 +36,17 @@ class Kernel(NamedTuple):
 
 
 class Hook:
-    """`kernels` lists what has passed through. A kernel found in Triton's cache is not there."""
+    """`kernels` lists what has passed through, here or in a child process, but not from a cache."""
 
     def __init__(
         self, toolchain: Toolchain, pipeline: str, synced: str, *, check: bool, remarks: bool
     ) -> None:
-        self.kernels: list[Kernel] = []
-        self.failures: list[str] = []
+        self._kernels: list[Kernel] = []
+        self._failures: list[str] = []
+        self._unseen_failures: list[str] = []
+        self.mailbox: Mailbox | None = None
+        self.relay: Mailbox | None = None
+        """That of the inherited block whose place this one takes."""
         self._toolchain = toolchain
         self.check = check
         self.remarks = remarks
@@ -52,11 +59,41 @@ class Hook:
             for stage in self.passes
             if check
         }
-        self.key = fingerprint(toolchain, [pipeline, synced, str(check), str(remarks)])
+        self._code = UserCode(toolchain.plugins.modules)
+        settings = [pipeline, synced, str(check), str(remarks)]
+        self.digest = fingerprint(toolchain, settings, self._code)
+        # Code that the digest may have missed can differ next time, so no later block reuses this.
+        self.key = self.digest if self._code.is_complete else f"{self.digest}-{os.urandom(8).hex()}"
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        self._read_mail()
+        return self._kernels
+
+    @property
+    def failures(self) -> list[str]:
+        self._read_mail()
+        return self._failures
+
+    def take_child_failures(self) -> list[str]:
+        """Each once. The user may not have seen them: a worker's output often goes nowhere."""
+        self._read_mail()
+        taken, self._unseen_failures = self._unseen_failures, []
+        return list(dict.fromkeys(taken))
+
+    def close(self) -> None:
+        for failure in self.take_child_failures():
+            sys.stderr.write(f"warploom: error in a child process: {failure}\n")
+        if self.mailbox is not None:
+            self.mailbox.remove()
 
     def rewrite(self, name: str, stage: Stage, text: str) -> str:
         after = self._run(name, stage, text, self.passes[stage]) if self.passes[stage] else text
-        self.kernels.append(Kernel(name, stage, text, after))
+        if (edited := self._code.edited_before_its_import()) is not None:
+            details = f"'{edited}' was edited between the start of the block and its import."
+            raise self.failure(name, "in a plug-in", details, text)
+        self._kernels.append(kernel := Kernel(name, stage, text, after))
+        self._tell_parent("kernel", kernel)
         return after
 
     def check_sync(self, name: str, stage: Stage, text: str) -> None:
@@ -67,8 +104,36 @@ class Hook:
         message = f"kernel '{name}' failed {step}:\n{details}"
         with suppress(OSError):
             message += f"\nThe IR is kept in {temporary_file(ir)}"
-        self.failures.append(message)
+        self._failures.append(message)
+        self._tell_parent("failure", message)
         return HookError(message)
+
+    def _parent(self) -> Mailbox | None:
+        return self.relay if self.mailbox is None or self.mailbox.is_ours else self.mailbox
+
+    def _tell_parent(self, kind: str, content: object) -> None:
+        if (parent := self._parent()) is not None:
+            parent.post(kind, content)
+
+    def _read_mail(self) -> None:
+        reports: list[tuple[str, Any]] = self.mailbox.take() if self.mailbox else []
+        for kind, content in reports:
+            if kind == "diagnostics":
+                self._show(content)
+                continue
+            if kind == "kernel":
+                self._kernels.append(Kernel(*content))
+            else:
+                self._failures.append(content)
+                self._unseen_failures.append(content)
+            self._tell_parent(kind, content)
+
+    def _show(self, diagnostics: str) -> None:
+        # One write, so that the reports on kernels compiled side by side do not interleave.
+        if diagnostics:
+            sys.stderr.write(diagnostics)
+            if (parent := self._parent()) is not None and not parent.shares_stderr:
+                parent.post("diagnostics", diagnostics)
 
     @collector_paused()  # the IR then dies young, in one cheap collection
     def _run(self, name: str, stage: Stage, text: str, passes: Sequence[ModulePass]) -> str:
@@ -88,7 +153,7 @@ class Hook:
                 details = f"internal error: {error}\nThis is a fault in warploom: please report it."
                 raise self.failure(name, step, details, text) from error
             finally:
-                _show(diagnostics)
+                self._show("".join(f"{diagnostic}\n" for diagnostic in diagnostics))
 
 
 def _for_hook(passes: Sequence[ModulePass]) -> list[ModulePass]:
@@ -101,9 +166,3 @@ def temporary_file(ir: str) -> str:
     with open(handle, "w", encoding="utf-8") as file:
         file.write(ir)
     return path
-
-
-def _show(diagnostics: Sequence[Diagnostic]) -> None:
-    # One write, so that the reports on kernels compiled side by side do not interleave.
-    if diagnostics:
-        sys.stderr.write("".join(f"{diagnostic}\n" for diagnostic in diagnostics))

@@ -1,7 +1,8 @@
 """Weaves hooks into the stages by which Triton compiles one kernel."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
 from typing import Any
@@ -19,6 +20,15 @@ _rewriting = ContextVar("rewriting", default=False)
 def is_rewriting() -> bool:
     """Whether a pass is running in this thread. What it has Triton compile is left alone."""
     return _rewriting.get()
+
+
+@contextmanager
+def rewriting_here() -> Generator[None]:
+    token = _rewriting.set(True)
+    try:
+        yield
+    finally:
+        _rewriting.reset(token)
 
 
 class Compilation:
@@ -52,12 +62,8 @@ class Compilation:
         return self._rewrite("synced", module, metadata)
 
     def _rewrite(self, stage: Stage, module: Any, metadata: Metadata) -> Any:
-        token = _rewriting.set(True)
-        try:
-            with tt.assume_release(import_module("triton").__version__):
-                module = self._through_hooks(stage, module)
-        finally:
-            _rewriting.reset(token)
+        with rewriting_here(), tt.assume_release(import_module("triton").__version__):
+            module = self._through_hooks(stage, module)
         # The launcher encodes host descriptors from this, and a pass may have changed their types.
         if "tensordesc_meta" in metadata:
             metadata["tensordesc_meta"] = module.get_tensordesc_metadata()

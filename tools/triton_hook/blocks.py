@@ -1,0 +1,241 @@
+"""The blocks that are open in this process: its own, and those that it has inherited."""
+
+import functools
+import json
+import os
+import sys
+import threading
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ...passes.pipeline import PipelineError
+from ...syntax.diagnostics import DiagnosticError
+from .. import children
+from ..patching import when_imported
+from ..toolchain import Toolchain
+from . import inductor, knob
+from .hook import Hook, HookError
+from .mailbox import Mailbox
+from .stages import is_rewriting, rewriting_here
+from .user_code import is_library
+
+_VERSION = 1
+"""Of the description that children get, and of the reports that they send back."""
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """All that another process needs to open the same block."""
+
+    pipeline: str
+    synced: str
+    load: list[str]
+    patterns: list[str]
+    check: bool
+    remarks: bool
+    search_path: list[str]
+    digest: str
+    key: str
+    mailbox: Mailbox
+
+    @property
+    def wants_reports(self) -> bool:
+        return self.check or self.remarks
+
+
+class _Block:
+    def __init__(self, recipe: _Recipe, hook: Hook | None = None) -> None:
+        self.recipe = recipe
+        self.is_inherited = hook is None
+        self._hook = hook
+        self.thread = None if self.is_inherited else _this_thread()
+        """None if it covers every thread."""
+
+    def hook(self) -> Hook:
+        """Most children compile nothing, so they load the plug-ins only when they must."""
+        if self._hook is None:
+            with _loading, rewriting_here():
+                self._hook = self._hook or _rebuild(self.recipe)
+        return self._hook
+
+
+_open: tuple[_Block, ...] = ()
+_inherited = ""
+_forking = threading.local()
+_changing, _loading = threading.RLock(), threading.RLock()
+
+
+@contextmanager
+def opened(
+    toolchain: Toolchain, pipeline: str, synced: str, *, check: bool, remarks: bool
+) -> Generator[Hook]:
+    hook = Hook(toolchain, pipeline, synced, check=check, remarks=remarks)
+    knob.import_triton(synced=bool(hook.passes["synced"]))
+    twin = next((b for b in _open if b.is_inherited and b.recipe.digest == hook.digest), None)
+    try:
+        hook.mailbox = mailbox = Mailbox.create()
+    except OSError as error:
+        raise HookError(f"the hook needs a temporary folder: {error}") from None
+    if twin is not None:
+        hook.relay = twin.recipe.mailbox
+    recipe = _Recipe(
+        pipeline,
+        synced,
+        list(toolchain.plugins.named),
+        [os.path.abspath(source.name) for source in toolchain.pattern_sources],
+        check,
+        remarks,
+        [path for path in map(os.path.abspath, sys.path) if not is_library(path)],
+        hook.digest,
+        hook.key,
+        mailbox,
+    )
+    block = _Block(recipe, hook)
+    try:
+        _change(add=[block])
+        yield hook
+    finally:
+        _change(remove=[block])
+        hook.close()
+
+
+def inherit() -> None:
+    """Opens the blocks that this process has adopted, in place of any that it had adopted."""
+    global _inherited
+    if (description := children.adopted()) == _inherited:
+        return
+    _inherited = description
+    old = [block for block in _open if block.is_inherited]
+    _change(add=[_Block(recipe) for recipe in _read(description)], remove=old)
+
+
+def describe() -> str:
+    """What a child that this thread starts is to adopt."""
+    return _write(_of_this_thread()) if _inherited == children.adopted() else children.adopted()
+
+
+def _write(blocks: list[_Block]) -> str:
+    recipes = [asdict(block.recipe) for block in blocks]
+    return json.dumps({"version": _VERSION, "blocks": recipes}) if recipes else ""
+
+
+def _read(description: str) -> list[_Recipe]:
+    if not description:
+        return []
+    try:
+        whole: dict[str, Any] = json.loads(description)
+        if whole["version"] == _VERSION:
+            return [_Recipe(**b | {"mailbox": Mailbox(*b["mailbox"])}) for b in whole["blocks"]]
+    except (ValueError, TypeError, KeyError):
+        pass
+    raise HookError(f"{children.VARIABLE} was not set by this version of warploom")
+
+
+def _rebuild(recipe: _Recipe) -> Hook:
+    sys.path += [path for path in recipe.search_path if path not in sys.path]
+    try:
+        toolchain = Toolchain(recipe.load, recipe.patterns)
+        hook = Hook(
+            toolchain, recipe.pipeline, recipe.synced, check=recipe.check, remarks=recipe.remarks
+        )
+        knob.import_triton(synced=bool(hook.passes["synced"]))
+        if hook.digest != recipe.digest:  # its kernels would be cached as those of the old code
+            raise HookError("a plug-in, a pattern or warploom is not what the parent has loaded")
+    except (DiagnosticError, PipelineError, HookError) as error:
+        message = f"a child process cannot open the hook:\n{error}"
+        recipe.mailbox.post("failure", message)
+        raise HookError(message) from error
+    hook.key, hook.mailbox = recipe.key, recipe.mailbox
+    return hook
+
+
+def _change(add: Iterable[_Block] = (), remove: Iterable[_Block] = ()) -> None:
+    global _open
+    _keep_inductor_apart()
+    with inductor.starting_afresh(), _changing:
+        blocks = [*(block for block in _open if block not in remove), *add]
+        _open = tuple(sorted(blocks, key=lambda block: not block.is_inherited))
+        children.publish(_write(_seen_by(None)))
+        when_imported("triton", _update_knob)
+
+
+def _update_knob(_: object) -> None:
+    if _open:
+        knob.install(_hooks, _key, always_compile=any(b.recipe.wants_reports for b in _open))
+    else:
+        knob.uninstall()
+
+
+@functools.cache
+def _keep_inductor_apart() -> None:
+    inductor.keep_apart(_inductor_key, _workers_can_follow)
+
+
+def _seen_by(thread: threading.Thread | None) -> list[_Block]:
+    """Outermost first. A thread with no block of its own follows the oldest open one."""
+    blocks = _open
+    own = [block for block in blocks if not block.is_inherited]
+    if own and all(block.thread is not thread for block in own):
+        thread = own[0].thread
+    own = [block for block in own if block.thread in (thread, None)]
+    # A worker that opens the same block as its parent did must not run the passes twice.
+    reopened = {block.recipe.digest for block in own}
+    return [b for b in blocks if b.is_inherited and b.recipe.digest not in reopened] + own
+
+
+def _of_this_thread() -> list[_Block]:
+    return [] if is_rewriting() else _seen_by(_this_thread())
+
+
+def _this_thread() -> threading.Thread | None:
+    """None for the main thread."""
+    thread = threading.current_thread()
+    return None if thread is threading.main_thread() else thread
+
+
+def _hooks() -> list[Hook]:
+    return [block.hook() for block in _of_this_thread()]
+
+
+def _key() -> str:
+    return "".join(block.recipe.key for block in _of_this_thread())
+
+
+def _inductor_key() -> str:
+    """Inductor has no switch that makes it always compile, so reports need a key never seen."""
+    if len({tuple(b.recipe.key for b in _seen_by(block.thread)) for block in _open}) > 1:
+        raise HookError(
+            "torch.compile shares its kernels among threads, so it cannot be used while "
+            "threads have different blocks open"
+        )
+    recipes = [block.recipe for block in _of_this_thread()]
+    return "".join(r.key + (r.mailbox.folder if r.wants_reports else "") for r in recipes)
+
+
+def _workers_can_follow() -> bool:
+    """They cannot load passes that the script itself defines, nor patterns from a pipe."""
+    recipes = [block.recipe for block in _of_this_thread()]
+    return all(
+        "__main__" not in recipe.load and all(map(os.path.isfile, recipe.patterns))
+        for recipe in recipes
+    )
+
+
+def _after_fork() -> None:
+    """Only the thread that forked is left, and it is now the main one."""
+    global _changing, _loading, _open
+    _changing, _loading = threading.RLock(), threading.RLock()
+    kept = _seen_by(_forking.thread)
+    _open = tuple(block for block in _open if block.is_inherited or block in kept)
+    for block in _open:
+        block.thread = None
+
+
+def _before_fork() -> None:
+    _forking.thread = _this_thread()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
