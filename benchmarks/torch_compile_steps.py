@@ -89,13 +89,18 @@ def blocks(start_method):
 def without_workers(**options):
     config.compile_threads = 1
     compiled = torch.compile(triple, **options)
+
+    def replayed():
+        """A CUDA graph is recorded at the second call."""
+        return [compiled(ones()) for _ in range(3)][-1]
+
     for _ in range(2):
-        show("stock", lambda: compiled(ones()))
+        show("stock", replayed)
         with hooked():
-            show("hooked", lambda: compiled(ones()))
+            show("hooked", replayed)
     for _ in range(2):
         with hooked(check=True):
-            show("checked", lambda: compiled(ones()))
+            show("checked", replayed)
 
 
 def with_cuda_graphs():
