@@ -12,6 +12,9 @@ from ..dialects import effects as fx
 from .control import is_choice
 from .program import Program, block_of, enclosing_function
 
+_Holder = SSAValue | Operation
+"""An allocation, or an op for its scratch."""
+
 
 class LiveRange(NamedTuple):
     function: Operation
@@ -23,19 +26,17 @@ class LiveRanges:
     def __init__(self, program: Program):
         self._program = program
         self._numbers: dict[Operation, int] = {}
-        self._ranges: dict[SSAValue | Operation, LiveRange] = {}
+        self._ranges: dict[_Holder, LiveRange] = {}
 
-    def may_share(self, first: object, second: object) -> bool:
-        """Each is an allocation, or an op for its scratch. Anything else may lie anywhere."""
-        if not isinstance(first, SSAValue | Operation):
-            return True
-        if not isinstance(second, SSAValue | Operation):
+    def may_share(self, first: _Holder | None, second: _Holder | None) -> bool:
+        """A buffer of unknown origin may lie anywhere."""
+        if first is None or second is None:
             return True
         ours, theirs = self._range(first), self._range(second)
         is_apart = ours.last < theirs.first or theirs.last < ours.first
         return is_apart or ours.function is not theirs.function
 
-    def _range(self, buffer: SSAValue | Operation) -> LiveRange:
+    def _range(self, buffer: _Holder) -> LiveRange:
         if buffer not in self._ranges:
             op = buffer if isinstance(buffer, Operation) else buffer.owner
             assert isinstance(op, Operation)
@@ -55,7 +56,7 @@ class LiveRanges:
                 if effects and all(isinstance(effect, fx.View) for effect in effects):
                     views += user.results
                 elif not _may_be_erased(user, effects):
-                    last = max(last, self._numbers.get(_holder(user, view), last))
+                    last = max(last, self._numbers.get(_last_op_around(user, view), last))
         return last
 
 
@@ -63,11 +64,13 @@ def _may_be_erased(op: Operation, effects: tuple[fx.Effect, ...] | None) -> bool
     """An op that only passes the buffer on, or reads it for nobody."""
     if effects is None:
         return False
+    if op.regions:
+        return not any(arg.uses for region in op.regions for b in region.blocks for arg in b.args)
     only_reads = all(isinstance(effect, fx.Read) and not effect.until for effect in effects)
     return not effects or (only_reads and all(result.first_use is None for result in op.results))
 
 
-def _holder(user: Operation, value: SSAValue) -> Operation:
+def _last_op_around(user: Operation, value: SSAValue) -> Operation:
     """A value that a loop or a partition uses, but does not define, is live to its end."""
     found, home = user, block_of(value)
     while user.parent is not home and (parent := user.parent_op()) is not None:

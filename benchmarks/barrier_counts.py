@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Counts the barriers and fences that our passes leave in Triton 3.9's dumps, and judges them.
 
-It takes `KERNEL.smNN.synced.mlir` files, with each one's `presync` dump beside it. It fails if an
-output does not check clean, does not compile, or is one that Triton's own pass adds a fence to.
+It takes `KERNEL.smNN.ttgir.mlir` files, and has Triton place its own barriers in each. It fails if
+an output does not check clean, does not compile, or is one that Triton's own pass adds a fence to.
 """
 
 import argparse
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -20,17 +21,17 @@ from warploom.syntax.text import parse, to_text
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus" / "triton-3.9"
 
 
-def rewritten(path, pipeline, without=()):
-    module = parse(path.read_text(), str(path))
+def rewritten(path, pipeline, without=(), release=None):
+    module = parse(path.read_text(), str(path), triton_release=release)
     strip(module, without)
     run_pipeline(pipeline, module)
     return module
 
 
 def count_barriers(synced, compiles=False):
-    stock = parse(synced.read_text())
-    minimized = rewritten(synced, "minimize-sync")
-    rebuilt = rewritten(synced, "insert-barriers", BARRIERS)
+    stock = parse(synced.read_text(), triton_release="3.9")
+    minimized = rewritten(synced, "minimize-sync", release="3.9")
+    rebuilt = rewritten(synced, "insert-barriers", BARRIERS, "3.9")
     for module in (minimized, rebuilt) if compiles else ():
         judge = triton_judge()
         judge.compile_onward(judge.parse(to_text(module)), "cubin", "synced")
@@ -53,7 +54,7 @@ def count_barriers(synced, compiles=False):
 
 def count_fences(synced):
     presync = synced.with_name(synced.name.replace(".synced", ".presync"))
-    module = rewritten(presync, "insert-proxy-fences", FENCES)
+    module = rewritten(presync, "insert-proxy-fences", FENCES, "3.9")
     placed, judge = len(named(module, FENCES)), triton_judge()
     theirs = judge.parse(to_text(module))
     judge.run_passes(theirs, [f"proxy_fence_insertion={ttg.compute_capability(module)}"])
@@ -73,9 +74,13 @@ def main():
     def show(name, counts):
         print(f"| {name} |", " | ".join(str(counts[c]) for c in (*columns, "faults")), "|")
 
-    for path in args.files or sorted(CORPUS.glob("*.synced.mlir")):
-        counts = count_barriers(path, compiles=not args.no_cubins) + count_fences(path)
-        show(path.name.removesuffix(".synced.mlir"), counts)
+    for path in args.files or sorted(CORPUS.glob("*.ttgir.mlir")):
+        with tempfile.TemporaryDirectory() as folder:
+            for stage in ("presync", "synced"):
+                dump = Path(folder, f"kernel.{stage}.mlir")
+                dump.write_text(triton_judge().advanced(path.read_text(), stage))
+            counts = count_barriers(dump, compiles=not args.no_cubins) + count_fences(dump)
+        show(path.name.removesuffix(".ttgir.mlir"), counts)
         total += counts
     show("all", total)
     return int(total["faults"] > 0 or not total)

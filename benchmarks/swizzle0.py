@@ -66,11 +66,11 @@ def check_variant(job):
 
 def time_variant(name, size):
     launch, _, _ = VARIANTS[name].prepare(size, size, size)
-    times = []
-    for mode in PIPELINES:
+    samples = {mode: [] for mode in PIPELINES}
+    for mode in [*PIPELINES] * 3:
         with through(mode):
-            times.append(milliseconds(launch))
-    return times
+            samples[mode].append(milliseconds(launch))
+    return [min(samples.pop("stock")), *map(statistics.median, samples.values())]
 
 
 def main_kernel(size, runs, least_speedup):
@@ -90,10 +90,11 @@ def main_kernel(size, runs, least_speedup):
                 samples[mode].append(milliseconds(case.launch))
         samples["cuBLAS"].append(milliseconds(lambda: a @ b.T))
     times = {mode: statistics.median(values) for mode, values in samples.items()}
+    best = min(samples["stock"])  # A slow round of the baseline is no gain of ours.
     for mode, time in times.items():
         spread = f"{min(samples[mode]):.3f} to {max(samples[mode]):.3f}"
-        print(f"  {mode:9} {time:.3f} ms ({spread})  {times['stock'] / time:.2f}x")
-    return right == runs and times["stock"] / times["deepened"] >= least_speedup
+        print(f"  {mode:9} {time:.3f} ms ({spread})  {best / time:.2f}x")
+    return right == runs and best / times["deepened"] >= least_speedup
 
 
 def main():

@@ -198,9 +198,9 @@ def test_a_tensor_map_made_on_the_device_loses_its_swizzle():
     assert "launcher" not in remarks
 
 
-@pytest.mark.parametrize("topic", ["", "-operand-a", "-partitions"])
+@pytest.mark.parametrize("topic", ["rings", "operand-a", "partitions", "view-above-dot"])
 def test_triton_accepts_the_output_of_the_lit_tests(topic):
-    text = (ROOT / f"lit_tests/passes/propagate-swizzle0{topic}.mlir").read_text()
+    text = (ROOT / f"lit_tests/passes/propagate-swizzle0/{topic}.mlir").read_text()
     for pipeline in (PASS, f"{PASS}{{deepen=false}}"):
         assert "memdesc_trans" in triton_opt.canonical(to_text(rewritten(text, pipeline)[0]))
 

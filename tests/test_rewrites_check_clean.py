@@ -1,9 +1,10 @@
 """The checker judges every rewrite, on every file of the corpus that checks clean."""
 
 import functools
+from collections import Counter
 
 import pytest
-from judges import CORPUS, corpus_files
+from judges import CORPUS, needs_shared
 
 from warploom.analysis.checker import check
 from warploom.dialects.registry import new_context
@@ -29,7 +30,7 @@ def structure(module):
     return [(op, *op.operands, *op.result_types, *op.properties.values()) for op in module.walk()]
 
 
-def judge_rewrites(source):
+def judge_rewrites(source, fired):
     """Returns the reports on `source` itself. If they are clean, each rewrite's must be."""
     module = parse(source)
     reports = check(module)
@@ -42,44 +43,49 @@ def judge_rewrites(source):
         for rewrite in passes:
             rewrite.apply(context, module)
         if structure(module) != before:
+            fired[name] += 1
             assert messages(check(module, stage)) == [], f"{name}, from line {source.first_line}"
             module = parse(source, verify=False)
             before = structure(module)
     return reports
 
 
-@pytest.mark.parametrize(
-    "path", corpus_files("triton-3.9/*.ttgir.mlir") + corpus_files("triton-3.9/*.synced.mlir")
-)
-def test_on_what_triton_made(path):
-    (report,) = judge_rewrites(read_source(path))
-    assert (report.stage, messages([report])) == (path.suffixes[-2][1:], [])
+# For each part of the corpus, on how many of its modules each rewrite fires at least.
+FIRINGS = {
+    "triton-3.9/*.ttgir.mlir": {},
+    "triton-3.9/*.presync.mlir": {},
+    "triton-3.9/*.synced.mlir": {},
+    "triton-3.6/*.ttgir.mlir": {},
+    "triton-3.7/*.ttgir.mlir": {},
+    "triton-3.8/*.ttgir.mlir": {},
+    "triton-3.*/*.ttir.mlir": {},
+    "hazards/*.mlir": {},
+    "nvgpu/*.mlir": {},
+    "iree/*.mlir": {},
+    "upstream-iree/**/*.mlir": {},
+    "upstream-triton/valid/*.mlir": {},
+}
 
 
-@pytest.mark.parametrize("path", corpus_files("triton-3.[678]/*.ttgir.mlir"))
-def test_on_what_older_releases_made(path):
-    (report,) = judge_rewrites(read_source(path))
-    assert [finding.message for finding in report.findings if finding.is_certain] == []
-
-
-@pytest.mark.parametrize(
-    "pattern",
-    [
-        "hazards/*.mlir",
-        "nvgpu/*.mlir",
-        "triton-3.9/*.presync.mlir",
-        "triton-3.*/*.ttir.mlir",
-        "iree/*.mlir",
-        "upstream-iree/**/*.mlir",
-        "upstream-triton/valid/*.mlir",
-    ],
-)
-def test_on_the_rest_of_the_corpus(pattern):
-    if not (paths := sorted(CORPUS.glob(pattern))):
-        pytest.skip("../shared is absent")
-    for path in paths:
+@needs_shared
+@pytest.mark.parametrize("pattern", FIRINGS)
+def test_rewrites_fire_and_leave_clean_kernels_clean(pattern):
+    fired = Counter()
+    for path in sorted(CORPUS.glob(pattern)):
         for chunk in chunks.split(read_source(path)):
             try:
-                judge_rewrites(chunk.source)
+                reports = judge_rewrites(chunk.source, fired)
             except AssertionError as error:
                 raise AssertionError(f"{path}: {error}") from None
+            if path.match("triton-3.9/*.ttgir.mlir") or path.match("*.synced.mlir"):
+                assert [(r.stage, r.findings) for r in reports] == [(path.suffixes[-2][1:], [])], (
+                    path
+                )
+            elif path.match("triton-3.*/*.ttgir.mlir"):
+                assert not any(f.is_certain for r in reports for f in r.findings), path
+    print(dict(fired))
+    assert Counter(FIRINGS[pattern]) - fired == {}
+
+
+def test_every_rewrite_is_seen_to_fire():
+    assert {name for least in FIRINGS.values() for name in least} == set(rewrites())

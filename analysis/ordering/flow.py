@@ -114,7 +114,7 @@ class Flow:
 
 
 def remove_from_all(
-    trials: Iterable[tuple[Flow, Sequence[Node], Mapping[Node, Act]]],
+    trials: Iterable[tuple[Flow, Sequence[Node], Mapping[Node, Act] | None]],
 ) -> Conflict | None:
     """`Flow.remove` in each flow, or in none. Each stands for one meaning of the same module."""
     with ExitStack() as undo:

@@ -58,7 +58,7 @@ def needless_fences(function: Operation, candidates: Sequence[Operation]) -> lis
     with suppress(OutOfBudget):
         for op in candidates:
             if op in graphs[0].fences and not may_order_cluster(graphs[0].fences[op]):
-                trials = ((flow, flow.rules.graph.fences[op], {}) for flow in flows)
+                trials = ((flow, flow.rules.graph.fences[op], None) for flow in flows)
                 needless += [op] if remove_from_all(trials) is None else []
     return needless
 

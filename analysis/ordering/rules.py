@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterable
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects import effects as fx
-from ..places import ANYWHERE, buffers_overlap, may_overlap
+from ..places import ANYWHERE, Buffer, buffers_overlap, may_overlap
 from ..program import is_triton
 from .graph import Act, Enter, Graph, Leader, Leave, Mode, NextTrip, Node, Touch
 
@@ -144,7 +144,7 @@ class Rules(ABC):
             return False
         if first.offset is not None or not is_triton(earlier.traits.group.kernel.function):
             return False
-        return self.graph.live_ranges.may_share(first.name, second.name)
+        return self.graph.live_ranges.may_share(_holder(first), _holder(second))
 
     def enters(self, fact: Fact) -> bool:
         """Whether `fact` matters to warps that have just been woken."""
@@ -188,6 +188,12 @@ def overlap(first: Touch, second: Touch) -> Verdict:
     if not buffers_overlap(first.place.buffer, second.place.buffer):
         return Verdict.UNRELATED
     return Verdict.CONFLICT if may_overlap(first.place, second.place) else Verdict.APART
+
+
+def _holder(buffer: Buffer) -> SSAValue | Operation | None:
+    if isinstance(buffer.name, Operation):
+        return buffer.name
+    return buffer.origin if buffer.is_local else None
 
 
 def _committed(fact: Fact, commits: int) -> Fact:

@@ -95,7 +95,7 @@ def _may_complete_together(
     return True
 
 
-def _covers(written: object, whole: SSAValue) -> bool:
+def _covers(written: SSAValue | fx.Scratch | None, whole: SSAValue) -> bool:
     """Whether a write that meets one slice of `whole` meets them all."""
     if not isinstance(written, SSAValue) or not isinstance(
         allocation_of(written), ttg.LocalAllocOp

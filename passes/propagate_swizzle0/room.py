@@ -99,10 +99,11 @@ class Room:
 
 def _scratch_bound(op: Operation) -> int:
     effects = fx.effects_of(op)
-    if effects is None or any(isinstance(effect, fx.Call) for effect in effects):
-        return SHARED_LIMIT
-    if not any(isinstance(e, fx.Access) and isinstance(e.buffer, fx.Scratch) for e in effects):
-        return 0
+    if effects is not None:
+        if any(isinstance(effect, fx.Call) for effect in effects):
+            return SHARED_LIMIT
+        if not any(map(fx.is_unallocated_scratch, effects)):
+            return 0
     if isinstance(op, tt.ReduceOp):  # It exchanges one partial result for each warp.
         size = _bytes(op.results) * (tt.num_warps(op) or 32) * tt.num_ctas(op)
     else:

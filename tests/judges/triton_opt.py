@@ -131,6 +131,20 @@ def canonical(text: str) -> str:
     return to_text(parse(text))
 
 
+def advanced(text: str, stage: str) -> str:
+    """Final TTGIR, as Triton 3.9 has it at the stage "presync" or "synced"."""
+    module = parse(text)
+    arch = re.search(r'ttg\.target = "cuda:(\d+)"', text)[1]
+    arguments = {
+        "allocate_warp_groups": "=false",
+        "allocate_shared_memory_nv": f"={arch},88",
+        "proxy_fence_insertion": f"={arch}",
+        "membar": f"={arch},88",
+    }
+    run_passes(module, [name + arguments.get(name, "") for name in ALREADY_RUN[stage]])
+    return to_text(module, locations=True)
+
+
 def compile_onward(module: Any, emit: str, stage: str = "ttgir") -> bytes:
     """Lower GPU IR at `stage` to "ptx" or "cubin" with default options. Consumes `module`."""
     target = re.search(r'ttg\.target = "cuda:(\d+)"', module.str_nodebug())
