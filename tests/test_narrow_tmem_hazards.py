@@ -1,4 +1,4 @@
-"""Accesses that `narrow-tmem-messages` hands to other threads or moves, and what must order them."""
+"""Accesses that `narrow-tmem-messages` hands to other threads or moves, and what orders them."""
 
 import re
 

@@ -138,7 +138,10 @@ def test_the_loop_itself_keeps_its_dot_in_flight():
 @pytest.mark.parametrize(
     ("edits", "reason"),
     [
-        ([(DOT, KEPT.format("arith.select %true, %slot, %first : !slot")), READ_KEPT], CANNOT_DEEPEN),
+        (
+            [(DOT, KEPT.format("arith.select %true, %slot, %first : !slot")), READ_KEPT],
+            CANNOT_DEEPEN,
+        ),
         (
             [(DOT, KEPT.format("ttg.memdesc_reinterpret %slot : !slot -> !slot")), READ_KEPT],
             CANNOT_DEEPEN,
@@ -239,7 +242,7 @@ MMA = "ttng.tc_gen5_mma %a_0"
         ((ARRIVE, "ttng.arrive_barrier %ready, 2 : !bar"), "does more than relay it"),
         (("init_barrier %ready, 1", "init_barrier %ready, 2"), "have other uses"),
         ((MMA, "ttng.wait_barrier %ready_0, %phase : !bar\n@@"), "have other uses"),
-        (("%n_0 step %one iter_args(%old = %one)", "%n_0 step %one iter_args(%old = %zero)"), "once"),
+        (("n_0 step %one iter_args(%old = %one", "n_0 step %one iter_args(%old = %zero"), "once"),
         (("%other = %zero", "%other = %one"), "each relayed tile once"),
         (("%free_0[%true]", "%free_0[%false]"), "each relayed tile once"),
         (("to %n_1", "to %m_1"), "filled in other trips"),
