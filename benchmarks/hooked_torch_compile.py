@@ -74,7 +74,9 @@ CASES = {
 }
 GPU_CASES = {
     "cuda-graphs": [Process("with_cuda_graphs", [*IN_TURN, *CHECKED])],
-    "templates": [Process("templates", IN_TURN)],
+    "templates": [Process("templates=here", IN_TURN)],
+    "benchmark-workers": [Process("templates=elsewhere", IN_TURN)],
+    **{f"own-kernel-{b}": [Process(f"own_kernel={b}", IN_TURN)] for b in ("inductor", "eager")},
 }
 
 

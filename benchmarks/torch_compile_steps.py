@@ -17,6 +17,8 @@ os.environ["TRITON_CACHE_DIR"] = os.path.abspath("triton")
 os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "2"
 
 import torch
+import triton
+import triton.language as tl
 from torch._inductor import config
 from torch._inductor.async_compile import AsyncCompile
 
@@ -64,6 +66,13 @@ def hooked(pipeline="double-threes", **options):
         yield hook
 
 
+def in_turn(compute):
+    for _ in range(2):
+        show("stock", compute)
+        with hooked():
+            show("hooked", compute)
+
+
 def once(threads="2"):
     config.compile_threads = int(threads)
     show("once", lambda: torch.compile(triple)(ones()))
@@ -94,10 +103,7 @@ def without_workers(**options):
         """A CUDA graph is recorded at the second call."""
         return [compiled(ones()) for _ in range(3)][-1]
 
-    for _ in range(2):
-        show("stock", replayed)
-        with hooked():
-            show("hooked", replayed)
+    in_turn(replayed)
     for _ in range(2):
         with hooked(check=True):
             show("checked", replayed)
@@ -163,17 +169,35 @@ def timings():
             run("hooked")
 
 
-def templates():
+def templates(benchmarking):
     """`max-autotune` keeps the code and the timings of its matmul templates."""
     config.compile_threads = 1
     config.max_autotune_gemm_backends = "TRITON"
+    config.autotune_in_subproc = benchmarking == "elsewhere"
     config.test_configs.max_mm_configs = 2
     compiled = torch.compile(lambda x: (x @ x) * 3.0, mode="max-autotune-no-cudagraphs")
     x = torch.eye(256, device=DEVICE, dtype=torch.float16)
-    for _ in range(2):
-        show("stock", lambda: compiled(x))
-        with hooked():
-            show("hooked", lambda: compiled(x))
+    in_turn(lambda: compiled(x))
+
+
+@triton.autotune([triton.Config({"N": 64}), triton.Config({"N": 128})], [])
+@triton.jit
+def triple_kernel(x, y, N: tl.constexpr):
+    at = tl.program_id(0) * N + tl.arange(0, N)
+    tl.store(y + at, tl.load(x + at) * 3.0)
+
+
+def own_kernel(backend):
+    """A kernel of the user's, with Triton's autotuner, in a compiled function."""
+
+    @torch.compile(backend=backend, fullgraph=True)
+    def compiled(x):
+        y = torch.empty_like(x)
+        triple_kernel[lambda meta: (4096 // meta["N"],)](x, y)
+        return y
+
+    config.compile_threads = 1
+    in_turn(lambda: compiled(ones()))
 
 
 def own_passes():

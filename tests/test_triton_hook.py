@@ -103,6 +103,17 @@ def test_run_check_fails_even_if_the_script_hides_the_refusal(tmp_path):
 
 
 @needs_triton
+def test_run_check_fails_for_a_finding_in_a_silenced_child(tmp_path):
+    (tmp_path / "child.py").write_text(RACY_SCRIPT)
+    (tmp_path / "script.py").write_text(
+        "import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'], capture_output=True)"
+    )
+    done = _call([WARPLOOM, "run", "--check", "script.py"], tmp_path)
+    assert done.returncode == 1
+    assert "mbarrier.wait(done, 0)" in done.stderr
+
+
+@needs_triton
 def test_run_check_is_not_silent_when_it_saw_nothing(tmp_path):
     (tmp_path / "idle.py").touch()
     done = _call([WARPLOOM, "run", "--check", "-m", "idle"], tmp_path)

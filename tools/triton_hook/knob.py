@@ -77,7 +77,8 @@ class _Knob:
         """Triton calls with no arguments for its cache keys, and with some to set up a compile."""
         if not stage_arguments:
             key, digest = ("", "") if self._previous is None else self._previous()
-            return f"{key}{self._key()}", f"{digest}{self._key()}"
+            ours = self._key()
+            return f"{key}{ours}", f"{digest}{ours}"
         if self._previous is not None:
             self._previous(*stage_arguments)
         if hooks := self._hooks():
