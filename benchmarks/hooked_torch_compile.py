@@ -69,7 +69,7 @@ CASES = {
     ],
     "precompile": [
         Process("precompiled=hooked", ["hooked: 6.0 here", "hooked: 6.0"]),
-        Process("precompiled=stock", ["stock: 3.0", "hooked: 6.0", "hooked: 6.0"]),
+        Process("precompiled=stock", ["stock: 3.0", "hooked: 6.0"]),
     ],
 }
 GPU_CASES = {

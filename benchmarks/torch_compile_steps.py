@@ -8,7 +8,7 @@ import os
 import struct
 import sys
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 # A script's own choice of caches, made after `warploom run` has opened the hook.
@@ -113,15 +113,15 @@ def with_cuda_graphs():
     without_workers(mode="reduce-overhead")
 
 
-def precompiled(first):
-    """Dynamo's own cache on disk, which is written as Python exits."""
+def precompiled(kind):
+    """Dynamo's own cache on disk, which `torch.compile` reads before the function is called."""
     torch._dynamo.config.caching_precompile = True
     config.compile_threads = 1
-    if first == "stock":
-        show("stock", lambda: torch.compile(triple)(ones()))
     compiled = torch.compile(triple)
+    with hooked() if kind == "hooked" else nullcontext():
+        show(kind, lambda: compiled(ones()))
+    torch.compiler.save_cache_artifacts()
     with hooked():
-        show("hooked", lambda: compiled(ones()))
         show("hooked", lambda: torch.compile(triple)(ones()))
 
 
