@@ -75,7 +75,9 @@ CASES = {
 GPU_CASES = {
     "cuda-graphs": [Process("with_cuda_graphs", [*IN_TURN, *CHECKED])],
     "templates": [Process("templates=here", IN_TURN)],
-    "benchmark-workers": [Process("templates=elsewhere", IN_TURN)],
+    "benchmark-workers": [
+        Process("templates=elsewhere", [IN_TURN[0], "hooked: 6.0 here in a worker", *IN_TURN[2:]])
+    ],
     **{f"own-kernel-{b}": [Process(f"own_kernel={b}", IN_TURN)] for b in ("inductor", "eager")},
 }
 
