@@ -142,6 +142,14 @@ def test_at_the_limit_only_a_removed_buffer_makes_room(name, depth):
     assert errors(module) == []
 
 
+def test_a_dot_of_a_cluster_stays_in_flight_unless_a_peer_writes_its_operand():
+    text = ttgir(VARIANTS["cluster"], 90)
+    assert "now stays in flight" in rewritten(text)[1]
+    swapped = re.sub(r"CGALayout = \[\[1, 0\]\]", "CGALayout = [[0, 0]]", text)
+    multicast = re.sub(r"(copy_global_to_local %arg0.*?) :", r"\1 {multicast} :", swapped)
+    assert "another CTA may write its operands" in rewritten(multicast)[1]
+
+
 def test_a_ring_is_not_deepened_past_the_hardware_limit():
     full = Variant(a="k", b="plain", tile=(256, 128, 64), stages=5)
     assert (4 * 256 + 5 * 128) * 128 < 227 * 1024 < (5 * 256 + 5 * 128) * 128

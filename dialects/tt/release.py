@@ -11,12 +11,12 @@ from contextvars import ContextVar
 from enum import IntEnum
 from typing import NamedTuple, Self
 
-from xdsl.dialects.builtin import UNKNOWN_LOC, FileLineColLoc, IntAttr, ModuleOp, StringAttr
+from xdsl.dialects.builtin import UNKNOWN_LOC, FileLineColLoc, IntAttr, ModuleOp, StringAttr, i1
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
 from ..effects import Declared, Effect, effects_of
-from .context import enclosing_module
+from .context import enclosing_module, num_ctas
 from .types import PointerType, TensorDescriptor, as_tensor, shape_of
 
 
@@ -134,6 +134,13 @@ def _proofs(op: Operation) -> Iterator[Releases]:
         yield from (RELEASES_WITH.get(name, EVERY) for name in op.properties)
     if op.name == "ttng.init_barrier" and op.operands and shape_of(op.operands[0].type) != (1,):
         yield _from(Release.V3_7)
+    if op.name == "ttng.wait_barrier" and _is_plain_wait_on_shared_mbarrier(op):
+        yield EVERY - {Release.V3_7}  # It crashes on this, which is how 3.6 waits in a cluster.
+
+
+def _is_plain_wait_on_shared_mbarrier(op: Operation) -> bool:
+    is_shared = bool(op.operands) and shape_of(op.operands[0].type) == (1,) and num_ctas(op) > 1
+    return is_shared and i1 not in op.operand_types
 
 
 def _traces(op: Operation) -> Iterator[Releases]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import NamedTuple, TypeVar
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i1
@@ -196,13 +196,12 @@ def _buffers(
 
 def _check_peers(loop: scf.ForOp, buffers: list[SSAValue], aliases: Aliases) -> None:
     """Another CTA learns from a signal after the wait that it may write, and is told too early."""
-    if tt.num_ctas(loop) > 1:
-        accesses = accesses_of(enclosing_function(loop))
+    blocks = enclosing_function(loop).regions[0].blocks if tt.num_ctas(loop) > 1 else ()
+    for op in (op for block in blocks for op in block.ops):
+        accesses = accesses_of(op)
         remote = (a for a in accesses or () if isinstance(a, fx.Write) and a.peers)
-        is_own = accesses is not None and not any(
-            aliases.may_reach(access, buffer) for access in remote for buffer in buffers
-        )
-        demand(is_own, "another CTA may write the dot's operands")
+        is_reached = any(aliases.may_reach(*pair) for pair in product(remote, buffers))
+        demand(accesses is not None and not is_reached, "another CTA may write its operands", op)
 
 
 def _deepenable(
