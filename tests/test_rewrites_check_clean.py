@@ -51,19 +51,21 @@ def judge_rewrites(source, fired):
 
 
 # For each part of the corpus, on how many of its modules each rewrite fires at least.
+REPLACE = "insert-proxy-fences{replace=true}"
+ON_TTGIR = {"insert-barriers": 30, REPLACE: 30, "propagate-swizzle0": 2, "narrow-tmem-messages": 2}
+ON_IREE = {"fuse-forall": 4, "combine-barrier-regions": 6, "lower-barrier-region": 7, "cse": 7}
 FIRINGS = {
-    "triton-3.9/*.ttgir.mlir": {},
-    "triton-3.9/*.presync.mlir": {},
-    "triton-3.9/*.synced.mlir": {},
-    "triton-3.6/*.ttgir.mlir": {},
-    "triton-3.7/*.ttgir.mlir": {},
-    "triton-3.8/*.ttgir.mlir": {},
-    "triton-3.*/*.ttir.mlir": {},
-    "hazards/*.mlir": {},
-    "nvgpu/*.mlir": {},
-    "iree/*.mlir": {},
-    "upstream-iree/**/*.mlir": {},
-    "upstream-triton/valid/*.mlir": {},
+    "triton-3.9/*.ttgir.mlir": ON_TTGIR | {"minimize-sync": 6},
+    "triton-3.9/*.presync.mlir": {REPLACE: 1},
+    "triton-3.9/*.synced.mlir": {"minimize-sync": 34, REPLACE: 33},
+    "triton-3.6/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5},
+    "triton-3.7/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5},
+    "triton-3.8/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5},
+    "hazards/*.mlir": {"minimize-sync": 5, REPLACE: 5},
+    "nvgpu/*.mlir": {"insert-wgmma-fences": 8, "minimize-sync": 1},
+    "iree/*.mlir": ON_IREE,
+    "upstream-iree/**/*.mlir": ON_IREE | {"lower-value-barrier": 3},
+    "upstream-triton/valid/*.mlir": {"canonicalize": 200, "cse": 200, "insert-barriers": 60},
 }
 
 
@@ -83,7 +85,6 @@ def test_rewrites_fire_and_leave_clean_kernels_clean(pattern):
                 )
             elif path.match("triton-3.*/*.ttgir.mlir"):
                 assert not any(f.is_certain for r in reports for f in r.findings), path
-    print(dict(fired))
     assert Counter(FIRINGS[pattern]) - fired == {}
 
 
