@@ -52,6 +52,9 @@ class Buffers:
         shape = _shape(buffer.type)
         if access.indices and shape is not None and len(shape) == len(access.indices):
             starts = tuple(map(self._frame.counters.of, access.indices))
+            if access.extents is not None:
+                box = Step(buffer.type, starts, tuple(access.extents))
+                return tuple(place.narrowed(box) for place in self.of(buffer))
             # A run of elements that may pass the end of its row goes on in the next ones.
             if access.count == 1 or starts[-1].high + access.count <= shape[-1]:
                 sizes = (*(1 for _ in starts[1:]), access.count)

@@ -102,13 +102,17 @@ class Counters:
         if _bits(value) < 32:
             return UNKNOWN
         if value in self._frame.uniformity.ids:
-            is_id = self._frame.uniformity.ids[value] is not fx.Id.OTHER
-            return UNKNOWN.within(0, 1023) if is_id else UNKNOWN
+            count = self._frame.uniformity.count_of(value)
+            return UNKNOWN if count is None else UNKNOWN.within(0, count - 1)
         if isinstance(value, OpResult):
             if is_select(value.op):
                 return self._select(*value.op.operands)
             if operation := operation_of(value):
                 return self._arithmetic(operation, value.op)
+            if value.op.name.startswith("affine.") and not value.op.regions:
+                from .affine_numbers import number_of  # Triton's IR never needs it
+
+                return number_of(value, self.of)
         sources = self._frame.program.alternatives(value)
         if sources is not None and len(sources) == 1 and not self._frame.uniformity.varies(value):
             return self.of(sources[0])

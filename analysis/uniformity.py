@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects import effects as fx
@@ -11,6 +12,8 @@ from .program import Program, body_ops, is_function, is_triton
 
 _MAX_CALL_DEPTH = 16
 _MAX_VIEWS = 8
+_MOST_THREADS = 1024
+_AXES = (fx.Id.THREAD_X, fx.Id.THREAD_Y, fx.Id.THREAD_Z)
 
 
 class Uniformity:
@@ -25,6 +28,7 @@ class Uniformity:
     ):
         self._depth = depth
         self._entry = function.regions[0].first_block if function.regions else None
+        self._block: tuple[int, ...] | None = getattr(function, "block_size", None)
         self._program = program
         self._varying: set[SSAValue] = set()
         self._split: dict[Block, set[Operation]] = {}
@@ -42,6 +46,17 @@ class Uniformity:
 
     def varies(self, value: SSAValue) -> bool:
         return value in self._varying
+
+    def count_of(self, id: SSAValue) -> int | None:
+        """How many numbers, from 0 on, one of `ids` may hold."""
+        if (holds := self.ids[id]) is fx.Id.OTHER:
+            return None
+        counts = [_MOST_THREADS]
+        if self._block is not None and holds in _AXES:
+            counts.append(self._block[_AXES.index(holds)])
+        if isinstance(bound := getattr(id.owner, "upper_bound", None), IntegerAttr):
+            counts.append(bound.value.data)
+        return min(count for count in counts if count > 0)
 
     def splits(self, block: Block) -> bool:
         """Whether threads that reach the op around `block` may disagree on running it."""

@@ -1,7 +1,7 @@
 """The index arithmetic of MLIR's `affine` dialect. Its loops and accesses are xDSL's."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, TypeVar
 
 from xdsl.dialects.affine import Affine
 from xdsl.dialects.builtin import AffineMapAttr, UnitAttr
@@ -27,6 +27,8 @@ from .upstream import completed_by, dialect_of, syntax
 from .upstream.index_lists import I64_ARRAY, Index, join_indices, split_indices, verify_indices
 from .upstream.slices import Basis
 from .upstream.types import INDEX, require
+
+_T = TypeVar("_T")
 
 
 class _OfMap(IRDLOperation):
@@ -114,6 +116,12 @@ class _MixedRadix(IRDLOperation):
     def basis(self) -> tuple[Index, ...]:
         return join_indices(self.static_basis, self.dynamic_basis)
 
+    def inner_sizes(self, indices: int, dynamic_basis: Sequence[_T]) -> list[int | _T]:
+        """The size of each index but the first, given what stands for the dynamic ones."""
+        dynamic = iter(dynamic_basis)
+        sizes = [size if isinstance(size, int) else next(dynamic) for size in self.basis]
+        return sizes[len(sizes) + 1 - indices :]
+
     def verify_basis(self, indices: int) -> None:
         verify_indices(self.static_basis, self.dynamic_basis, "sizes")
         fits = indices > 0 and indices - len(self.static_basis) in (0, 1)
@@ -138,6 +146,16 @@ class DelinearizeIndexOp(_MixedRadix):
             properties={"static_basis": static},
         )
 
+    def evaluate_all(self, linear_index: int, *dynamic_basis: int) -> tuple[int, ...] | None:
+        """The results for constant operands, or `None` if a size is not positive."""
+        indices: list[int] = []
+        for size in reversed(self.inner_sizes(len(self.multi_index), dynamic_basis)):
+            if size <= 0:
+                return None
+            linear_index, index = divmod(linear_index, size)
+            indices.append(index)
+        return (linear_index, *reversed(indices))
+
     def verify_(self) -> None:
         self.verify_basis(len(self.multi_index))
         positive = all(size > 0 for size in self.basis if isinstance(size, int))
@@ -155,6 +173,13 @@ class LinearizeIndexOp(_MixedRadix):
         "(`disjoint` $disjoint^)? ` ` `[` $multi_index `]`"
         " `by` custom<Basis>($dynamic_basis, $static_basis) attr-dict `:` type($linear_index)"
     )
+
+    def evaluate(self, *operands: int) -> int:
+        count = len(self.multi_index)
+        total, *others = operands[:count]
+        for index, size in zip(others, self.inner_sizes(count, operands[count:]), strict=True):
+            total = total * size + index
+        return total
 
     def verify_(self) -> None:
         self.verify_basis(len(self.multi_index))

@@ -76,7 +76,8 @@ class Queue(Enum):
     TMA_STORE = auto()
     WGMMA = auto()
     TCGEN05 = auto()
-    """MMAs and copies into tensor memory. They run in the order of issue."""
+    """MMAs and copies into tensor memory. An MMA stays ahead of later writes to its operands, and
+    of MMAs of its `shape` on its accumulator; a copy stays ahead of later MMAs."""
     TMEM_LOAD = auto()
     TMEM_STORE = auto()
 
@@ -155,10 +156,16 @@ class Access(Action):
     indices: Sequence[Scalar] | None = None
     """Each thread touches just `count` consecutive elements, starting at these indices."""
     count: int = 1
+    extents: Sequence[int] | None = None
+    """In place of `count`: a box of these sizes, as far as it lies inside the buffer."""
+    masked: bool = False
+    """It may leave out any of those elements."""
     size: Scalar | None = None
     """The bytes that each thread touches, where `buffer` is a pointer and so has no extent."""
     peers: int = 0
     """It also reaches the CTAs whose ids differ from ours only in these bits; -1 for any CTA."""
+    shape: tuple[int, int, int] | None = None
+    """For the accumulator of an MMA in `Queue.TCGEN05`: the M, N and K of each instruction."""
 
 
 class Read(Access):
@@ -299,7 +306,7 @@ class Free(Effect):
 class View(Effect):
     """`result` names memory of `source`: all of it, unless one of the keywords narrows it.
 
-    The extent of a narrowed view is that of the result's type.
+    The extent of a narrowed view is that of the result's type, which may lack dimensions of size 1.
     """
 
     result: SSAValue

@@ -26,7 +26,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from . import effects
 from .define import irdl_op_definition
-from .function_like import FunctionLike
+from .function_like import FunctionLike, launch_bounds
 from .upstream import dialect_of
 from .upstream.constraints import DerivedRange, bound
 from .upstream.syntax import YieldLike
@@ -41,6 +41,10 @@ class FuncOp(FunctionLike):
     IN_ATTR_DICT: ClassVar = ("no_inline", "dlti")
     no_inline = opt_prop_def(UnitAttr)
     dlti = opt_prop_def(Attribute)
+
+    @property
+    def block_size(self) -> tuple[int, ...] | None:
+        return launch_bounds(self, "gpu.known_block_size", "known_block_size", "nvvm.reqntid")
 
 
 @irdl_op_definition

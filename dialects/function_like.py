@@ -5,8 +5,10 @@ from typing import ClassVar, Self, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    DenseArrayBase,
     DictionaryAttr,
     FunctionType,
+    IntegerType,
     StringAttr,
     SymbolNameConstraint,
 )
@@ -21,6 +23,15 @@ from .upstream.types import require, require_types
 
 _Entries = dict[str, Attribute]
 _IN_SIGNATURE = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
+
+
+def launch_bounds(op: Operation, *names: str) -> tuple[int, ...] | None:
+    """The first of these `array<i32: x, y, z>` that `op` has, padded to three dimensions."""
+    for name in names:
+        sizes = op.properties.get(name) or op.attributes.get(name)
+        if isinstance(sizes, DenseArrayBase):
+            return (*map(int, cast(DenseArrayBase[IntegerType], sizes).get_values()), 1, 1, 1)[:3]
+    return None
 
 
 class _Callable(CallableOpInterface):

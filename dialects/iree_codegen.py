@@ -96,6 +96,9 @@ class IndexHintOp(IRDLOperation):
     traits = traits_def(Pure())
     assembly_format = "$input `(` $hint `)` attr-dict `:` type($input)"
 
+    def evaluate(self, input: int) -> int:
+        return input
+
 
 @irdl_op_definition
 class SwizzleHintOp(IRDLOperation):

@@ -30,8 +30,8 @@ def test_checks_each_kernel_of_a_cache(cache, capsys):
     assert main(["check", "cache", "cache/AAAA/kernel.ttgir"]) == 1
     out, err = capsys.readouterr()
     assert out == "checked 2 kernels in 2 files: 1 clean, 1 error, 0 warnings\n"
-    assert "[1/2] cache/AAAA/kernel.ttgir: clean (stage synced)" in err
-    assert "[2/2] cache/BBBB/kernel.ttgir: 1 error (stage synced)" in err
+    assert "[1/2] cache/AAAA/kernel.ttgir: clean (stage ttgir)" in err
+    assert "[2/2] cache/BBBB/kernel.ttgir: 1 error (stage ttgir)" in err
     assert main(["check", "cache/AAAA"]) == 0
 
 

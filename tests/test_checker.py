@@ -3,10 +3,12 @@
 import re
 
 import pytest
-from judges import CORPUS, corpus_files, needs_shared
+from judges import CORPUS, SHARED, corpus_files, needs_shared
 from sync_mutants import KINDS, mutants
+from xdsl.dialects.builtin import IntegerAttr, i32
 
 from warploom.analysis.checker import check
+from warploom.dialects import arith
 from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.text import parse, to_text
 
@@ -41,7 +43,7 @@ def read(path):
 
 @pytest.mark.parametrize("path", corpus_files("hazards/*.racy.mlir"))
 def test_reports_the_fault_that_the_header_names(path):
-    found = findings(read(path))
+    found = findings(read(path), "synced")
     assert {finding.severity for finding in found} == {"error"}
     expected = HAZARDS[path.name.partition(".")[0]]
     assert {(f.kind, f.op.name, f.notes[0][0].name) for f in found} == {expected}
@@ -54,7 +56,91 @@ def test_reports_the_fault_that_the_header_names(path):
     + corpus_files("nvgpu/pingpong.*.mlir"),
 )
 def test_is_silent_on_correct_kernels(path):
+    assert messages(read(path), "synced") == []
+
+
+@pytest.mark.parametrize(
+    "path", corpus_files("libraries/*/*.ttgir.mlir") + corpus_files("iree/*.after-bufferize.mlir")
+)
+def test_is_silent_on_the_kernels_of_other_projects(path):
     assert messages(read(path)) == []
+
+
+@pytest.mark.parametrize("path", corpus_files("iree/matmul_f16*.after-bufferize.mlir"))
+def test_misses_each_barrier_in_irees_loop_over_threads(path):
+    module = read(path)
+    planted = [mutant for mutant in mutants(module) if mutant.op.parent_op().name == "scf.for"]
+    assert len(planted) == 2
+    for mutant in planted:
+        assert {f.severity for f in findings(mutant.apply_to_copy(module))} == {"error"}
+
+
+# The kind of error that each racy file has, and its op. The safe files have no finding.
+FAULTS = {
+    "barrier_inside_relaxed_poll": None,
+    "cluster_barrier_assumed_at_init": ("missing-barrier", "ttg.local_load"),
+    "cure_for_missing_final_wait": ("in-flight", "ttng.async_tma_copy_local_to_global"),
+    "fence_before_clc_try_cancel": None,
+    "forall_over_threads": ("missing-barrier", "memref.load"),
+    "histogram_scratch_across_ctas": ("missing-barrier", "ttg.local_alloc"),
+    "iree_tile_copy": None,
+    "known_block_size_on_func": ("missing-barrier", "memref.load"),
+    "mma_without_is_async": ("in-flight", "ttng.tmem_load"),
+    "mmas_of_two_shapes": ("in-flight", "ttng.tc_gen5_mma"),
+    "program_id_beyond_grid": None,
+    "program_offset_overflow": None,
+    "race_after_long_loop": ("missing-barrier", "memref.load"),
+    "unsigned_loop_bounds": ("missing-barrier", "memref.load"),
+    "wgmma_wait_of_one_warpgroup": ("missing-barrier", "ttg.local_store"),
+}
+
+
+@needs_shared
+@pytest.mark.parametrize("name", FAULTS)
+def test_tells_each_known_fault_from_its_cure(name):
+    assert messages(read(SHARED / f"faults/checker/{name}.safe.mlir")) == []
+    if FAULTS[name] is not None:
+        (finding,) = findings(read(SHARED / f"faults/checker/{name}.racy.mlir"))
+        assert (finding.severity, finding.kind, finding.op.name) == ("error", *FAULTS[name])
+
+
+@needs_shared
+def test_no_fence_is_assumed_for_a_read_in_another_partition_alone():
+    text = (SHARED / "faults/checker/fence_before_clc_try_cancel.safe.mlir").read_text()
+    own_read = "%word = ttng.clc_load_result %answer0 : !answer -> i128"
+    (finding,) = findings(parse(text.replace(own_read, "%word = arith.constant 1 : i128")))
+    assert (finding.kind, finding.op.name) == ("missing-fence", "ttng.clc_try_cancel")
+
+
+@needs_shared
+@pytest.mark.parametrize("tail", ["", "ttg.local_dealloc %ring : !ring"], ids=["exit", "dealloc"])
+def test_the_cure_for_work_left_by_a_loop_is_a_wait_after_it(tail):
+    text = (SHARED / "faults/checker/cure_for_missing_final_wait.racy.mlir").read_text()
+    found = findings(parse(text.replace("tt.return", f"{tail}\ntt.return")))
+    assert {"after the loop" in f.cure and "ring" not in f.cure for f in found} == {True}
+
+
+@needs_shared
+@pytest.mark.parametrize("stage", ["ttgir", "synced"])
+def test_partitions_skip_through_a_long_loop_together(stage):
+    path = CORPUS / f"triton-3.9/matmul_warp_specialized.sm100.{stage}.mlir"
+    module = read(path)
+    entry = next(op for op in module.walk() if op.name == "tt.func").regions[0].first_block
+    size = arith.ConstantOp(IntegerAttr(2**24, i32))
+    entry.insert_op_before(size, entry.first_op)
+    next(a for a in entry.args if a.name_hint == "depth").replace_all_uses_with(size.results[0])
+    assert messages(module) == []
+    waits = [m for m in mutants(module) if m.op.name == "ttng.wait_barrier"]
+    in_a_partition = next(m for m in waits if m.op.parent_op().name != "tt.func")
+    assert any(finding.is_certain for finding in findings(in_a_partition.apply_to_copy(module)))
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "name", ["swizzle0-no-barrier-after-last-wait", "fence-dropped-before-allocation"]
+)
+def test_is_silent_on_the_sources_of_the_lit_tests_of_overlays(name):
+    assert messages(read(SHARED / f"faults/rewrites/{name}.mlir")) == []
 
 
 @needs_shared

@@ -78,6 +78,8 @@ class Backlog:
     engine: int
     issued: int = 0
     committed: int = 0
+    accumulated: int = 0
+    """How much had been issued by the end of its latest MMA."""
     signalled: dict[Hashable, int] = field(default_factory=lambda: {})
     """For each mbarrier, how much of what was issued its latest arrival stands for."""
     records: deque[Record] = field(default_factory=lambda: deque())
@@ -89,9 +91,7 @@ class Backlog:
 
 
 class Agent:
-    def __init__(
-        self, components: Components, cta: int, group: Group, strand: Strand, lockstep: bool
-    ) -> None:
+    def __init__(self, components: Components, cta: int, group: Group, strand: Strand) -> None:
         threads = strand.threads
         self.cta = cta
         self.group = group
@@ -99,7 +99,7 @@ class Agent:
         self.steps = strand.steps
         self.is_cut_short = strand.is_cut_short
         self.position = 0
-        self.acts_as_one = lockstep or len(threads) == 1
+        self.acts_as_one = len(threads) == 1
         self.in_one_warp = threads[0] // WARP == threads[-1] // WARP
         self.first = components.of(cta, group.key, threads[0])
         self.all = self.first if self.acts_as_one else components.of(cta, group.key, threads)
@@ -119,7 +119,7 @@ class Agent:
         self._backlogs: dict[fx.Queue, Backlog] = {}
         self.warpgroup = None
         """The engine of its wgmmas, if a wait by one of its threads speaks for all of them."""
-        if lockstep or threads[0] // WARPGROUP == threads[-1] // WARPGROUP:
+        if threads[0] // WARPGROUP == threads[-1] // WARPGROUP:
             self.warpgroup = components.of(cta, group.key, "wgmma", threads[0] // WARPGROUP)
 
     @property

@@ -17,6 +17,9 @@ from .geometry import LARGEST, run_of
 MBARRIER_BYTES = 8
 _PAGE = 64
 
+Shares = tuple[tuple[int, int], ...]
+"""For each thread of a strand: where its units start, and those units as bits from there on."""
+
 
 class Footprint:
     """Some units of one memory. There is one object for each, so they compare by identity."""
@@ -30,7 +33,7 @@ class Footprint:
         end: int,
         bits: int | None,
         exact: bool,
-        shares: tuple[tuple[int, int], ...] | None,
+        shares: Shares | None,
     ) -> None:
         self.memory = memory
         self.start = start
@@ -40,7 +43,6 @@ class Footprint:
         self.exact = exact
         """Otherwise the access is to some unknown part of it."""
         self.shares = shares
-        """The start and the end of what each thread of the strand touches, if known."""
         self.overlaps: dict[Footprint, bool] = {}
         """Those that it meets, and whether it surely covers them."""
 
@@ -66,18 +68,16 @@ class Footprint:
         """For two accesses by one strand: whether one thread touches what another did."""
         if self.shares is None or other.shares is None:
             return True
-        spans = sorted(
-            (start, end, side, thread)
-            for side, shares in enumerate((self.shares, other.shares))
-            for thread, (start, end) in enumerate(shares)
+        origin = min(start for start, _ in (*self.shares, *other.shares))
+        mine, theirs = (
+            [bits << at - origin for at, bits in f] for f in (self.shares, other.shares)
         )
-        open_spans: list[tuple[int, int, int]] = []
-        for start, end, side, thread in spans:
-            open_spans = [span for span in open_spans if span[0] > start]
-            if any(s != side and t != thread for _, s, t in open_spans):
-                return True
-            open_spans.append((end, side, thread))
-        return False
+        touched = contested = 0
+        for units in mine:
+            contested |= touched & units
+            touched |= units
+        pairs = zip(mine, theirs, strict=True)
+        return any(units & (contested | touched & ~own) for own, units in pairs)
 
 
 @dataclass(eq=False)
@@ -114,7 +114,7 @@ class Memories:
         bits: int | None = None,
         *,
         exact: bool = True,
-        shares: tuple[tuple[int, int], ...] | None = None,
+        shares: Shares | None = None,
     ) -> Footprint:
         key = (memory, start, max(end, start + 1), bits, exact, shares)
         if (footprint := self._footprints.get(key)) is None:
@@ -136,12 +136,15 @@ class Memories:
         memory: Hashable,
         base: int,
         units: int,
-        shares: tuple[tuple[int, int], ...] | None = None,
+        shares: Shares | None = None,
+        exact: bool = True,
     ) -> Footprint:
         skipped = max((units & -units).bit_length() - 1, 0)
         bits, start = units >> skipped, base + skipped
         holes = bits if bits & bits + 1 else None
-        return self.footprint(memory, start, start + bits.bit_length(), holes, shares=shares)
+        return self.footprint(
+            memory, start, start + bits.bit_length(), holes, exact=exact, shares=shares
+        )
 
     def somewhere_in(self, footprint: Footprint) -> Footprint:
         return self.footprint(
@@ -257,7 +260,7 @@ class Memories:
 
     def touched(
         self, access: fx.Access, threads: Sequence[tuple[Buffer, Sequence[int] | None]]
-    ) -> Footprint:
+    ) -> Footprint | None:
         """For each thread's buffer, and its values of `access_scalars` if they are known."""
         spans = [_span(access, buffer, numbers) for buffer, numbers in threads]
         first = threads[0][0]
@@ -267,12 +270,14 @@ class Memories:
             return self.somewhere_in(first.footprint)
         shares = cast(list[tuple[int, int]], spans)
         low, units = min(shares)[0], 0
-        if max(end for _, end in shares) - low > LARGEST:
+        if max(start + bits.bit_length() for start, bits in shares) - low > LARGEST:
             return self.somewhere_in(first.allocation)
-        for start, end in shares:
-            units |= run_of(end - start) << start - low
+        for start, bits in shares:
+            units |= bits << start - low
+        if not units:
+            return None
         each = tuple(shares) if len(shares) > 1 else None
-        return self._of_units(first.footprint.memory, low, units, each)
+        return self._of_units(first.footprint.memory, low, units, each, not access.masked)
 
 
 def space_of(kind: Attribute) -> fx.Space:
@@ -311,13 +316,22 @@ def _span(
     if numbers is None or buffer.base is None:
         return None
     if access.size is not None:
-        return buffer.base, buffer.base + max(numbers[0], 0)
+        return (buffer.base, run_of(max(numbers[0], 0))) if numbers[0] <= LARGEST else None
     if access.indices is None:
         whole = buffer.footprint
-        return (whole.start, whole.end) if whole.exact and whole.bits is None else None
+        is_known = whole.exact and whole.end - whole.start <= LARGEST
+        return (whole.start, whole.units(whole.start)) if is_known else None
     kind = getattr(access.buffer, "type", None)
     if not isinstance(kind, Attribute) or (strides := _byte_strides(kind)) is None:
         return None
     start = buffer.base + sum(n * stride for n, stride in zip(numbers, strides, strict=False))
-    element = cast(MemRefType[Attribute], kind).element_type
-    return start, start + access.count * geometry.bits_of(element) // 8
+    memref = cast(MemRefType[Attribute], kind)
+    element = geometry.bits_of(memref.element_type) // 8
+    if access.extents is None:
+        return (start, run_of(access.count * element)) if access.count <= LARGEST else None
+    box = zip(access.extents, memref.get_shape(), numbers, strict=True)
+    sizes = tuple(extent if size < 0 else min(extent, size - at) for extent, size, at in box)
+    if any(size <= 0 for size in sizes):
+        return buffer.base, 0
+    units = geometry.strided_units(sizes, tuple(strides), element)
+    return None if units is None else (start, units)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -9,15 +10,19 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 
 from ...dialects import effects as fx
+from ...dialects.tt import Release, assume_release
 from . import witness
 from .buffers import MBARRIER_BYTES
 from .findings import Finding, Kind, Report, Stage
-from .kernels import Functions, Kernel, infer_stage, survey
+from .kernels import Functions, Kernel, survey
 from .machine import Machine
 from .program import Program
+from .releases import Reading, merged, readings_of
 from .runner import Run
 from .search import Scenario, Search
+from .skipping import are_skips_even
 from .slicing import ON_CHIP, Slice
+from .trace import NEVER
 from .world import World
 
 _DEEPEST_RING = 16
@@ -39,20 +44,29 @@ def check(
 def _check_kernel(
     kernel: Kernel, functions: Functions, stage: Stage | None, timelines: bool
 ) -> Report:
-    code = Slice(kernel.body, functions)
-    is_inferred = stage is None and kernel.is_triton
-    if stage is None or not kernel.is_triton:
-        stage = infer_stage(kernel, list(code.declared()))
-    report = _Exploration(kernel, code, stage, timelines).complete()
-    if is_inferred and stage == "synced":
+    if not kernel.is_triton:
+        return _check_threads(kernel, Slice(kernel.body, functions), timelines)
+    reports: list[tuple[Report, list[Release]]] = []
+    for reading, releases in (readings := readings_of(kernel, functions, stage)):
+        with assume_release(releases[0]):
+            reports.append((_Exploration(kernel, reading, timelines).complete(), releases))
+    report = merged(reports)
+    report.findings.sort(key=lambda finding: readings[0][0].code.rank(finding.op))
+    if stage is None and report.stage == "synced":
         for finding in report.findings:
             if finding.kind is Kind.MISSING_BARRIER:
                 finding.cure += "; if Triton has yet to add its barriers, check with stage=ttgir"
+    return report
+
+
+def _check_threads(kernel: Kernel, code: Slice, timelines: bool) -> Report:
+    reading = Reading(code, "synced")
+    report = _Exploration(kernel, reading, timelines).complete()
     if not kernel.is_block_known and _miscounts(report):
         # The counts of the mbarriers and named barriers tell which block the kernel is meant for.
         for threads in _OTHER_BLOCKS:
             other = replace(kernel, block=(threads, 1, 1))
-            if not _miscounts(retry := _Exploration(other, code, stage, timelines).complete()):
+            if not _miscounts(retry := _Exploration(other, reading, timelines).complete()):
                 return retry if _counts_threads(code) else report
     return report
 
@@ -68,8 +82,8 @@ def _counts_threads(code: Slice) -> bool:
     )
 
 
-def _ring_depth(code: Slice) -> int:
-    """The most iterations that can pass between two uses of one slot, as far as can be seen."""
+def _ring_depths(code: Slice) -> list[int]:
+    """How many iterations can pass between two uses of one slot, as far as can be seen."""
     depths = [2]
     for effect in code.declared():
         if isinstance(effect, fx.View) and effect.index is not None:
@@ -83,18 +97,21 @@ def _ring_depth(code: Slice) -> int:
             divisor = getattr(op.operands[1].owner, "properties", {}).get("value")
             if isinstance(divisor, IntegerAttr) and divisor.value.data <= _DEEPEST_RING:
                 depths.append(divisor.value.data)
-    return min(max(depths), _DEEPEST_RING)
+    return [min(depth, _DEEPEST_RING) for depth in depths if depth > 0]
 
 
 class _Exploration:
-    def __init__(self, kernel: Kernel, code: Slice, stage: Stage, timelines: bool) -> None:
+    def __init__(self, kernel: Kernel, reading: Reading, timelines: bool) -> None:
+        code, stage, self._late = reading
         self._kernel = kernel
         self._code = code
         self._timelines = timelines
         self._report = Report(kernel.name, kernel.op, stage)
         self._found: dict[Hashable, Finding] = {}
         self._program = Program(kernel, code)
-        self._longest_streak = 2 * _ring_depth(code) + 1
+        depths = _ring_depths(code)
+        self._longest_streak = 2 * max(depths) + 1
+        self._period = 2 * math.lcm(*depths)
         self._search = Search(self._longest_streak)
         self._fuel = _FUEL_FOR_A_KERNEL + 400 * len(code.live)
         self._long_loops: dict[Operation, Scenario] = {}
@@ -133,13 +150,16 @@ class _Exploration:
             reason = "every run of this breaks an assumption, divides by zero or uses poison"
             self._add(witness.undecided(op, reason))
 
-    def _run(self, scenario: Scenario) -> None:
+    def _run(self, scenario: Scenario, may_skip: bool = True) -> None:
         search, report = self._search, self._report
         search.start(scenario)
         fuel = _FUEL_FOR_A_RUN + 50 * len(self._code.live)
-        run = Run(search, fuel, 3 * self._longest_streak)
+        run = Run(search, fuel, 3 * self._longest_streak, self._period if may_skip else NEVER)
         trace = self._program.trace(run)
         self._fuel -= fuel - run.fuel + 100
+        if run.skips and (run.unconfirmed or not are_skips_even(trace)):
+            again = Scenario(scenario.numbers, scenario.forced, scenario.grown, scenario.unbounded)
+            return self._run(again, may_skip=False)
         report.runs += 1
         search.finish()
         if scenario.undefined and scenario.forced is None:
@@ -152,7 +172,7 @@ class _Exploration:
             self._long_loops.setdefault(loop, scenario)
         for stop in run.undecided:
             self._add(witness.undecided(stop.op, stop.reason))
-        world = World(self._kernel.ctas, report.stage == "ttgir", self._code.rank)
+        world = World(self._kernel.ctas, self._late, self._code.rank)
         Machine(world).play(trace)
         for op in (*world.unlocated, *(world.log[time - 1][1].op for time in world.unknowns)):
             self._add(witness.unknown_effects(op, self._code.effects[op] is not None))

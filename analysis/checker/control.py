@@ -9,14 +9,14 @@ from typing import NamedTuple, cast
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import scf
-from .findings import Undecided
 from .graph import Graph
-from .runner import CutShort, Instruction, Runner
-from .scalars import Scalars
+from .runner import CutShort, Instruction, Runner, give_up
+from .scalars import Scalars, width_of
 from .search import Role
+from .skipping import Pace
 from .slicing import Branching, Slice
 from .solver import Comparison
-from .trace import Iteration, Loop
+from .trace import NEVER, Iteration, Loop
 from .values import Lanes, Term, Value, calculate, lanewise, on_plain_lanes
 
 
@@ -26,6 +26,10 @@ def _less(left: int, right: int) -> int:
 
 def _equal(left: int, right: int) -> int:
     return int(left == right)
+
+
+def _signed(count: int, half: int) -> int:
+    return (count + half) % (2 * half) - half
 
 
 _LESS = Comparison(_less)
@@ -120,21 +124,35 @@ class Control:
 
         return choose
 
+    def _start(self, runner: Runner, op: Operation) -> tuple[Loop, Pace]:
+        loop = Loop(op, runner.iteration, next_look=runner.run.period)
+        return loop, Pace(loop, self._scalars.comparisons)
+
     def _for(self, op: scf.ForOp) -> Instruction:
         counter, *carried = op.body.block.args
         lower, upper, step, index = self._scalars.cells([op.lb, op.ub, op.step, counter])
         enter, leave = self.copy(carried, op.iter_args), self.copy(op.results, carried)
         body = self.yielding(op.body, carried)
+        # The count and its end have cells of their own, since they may be unsigned.
+        count, end = self._scalars.spare_cells(2)
+        self._scalars.comparisons.append((count, end))
+        half = 0 if op.unsigned_cmp is None else 1 << (width_of(counter.type) or 64) - 1
+
+        def as_counted(value: Value) -> Value:
+            return _apply(operator.mod, value, 2 * half) if half else value
 
         def instruction(runner: Runner) -> None:
-            values, loop, trips = runner.values, Loop(op, runner.iteration), 0
+            values, (loop, pace), trips = runner.values, self._start(runner, op), 0
             enter(runner)
-            values[index] = values[lower]
-            while runner.holds(op, test := _apply(_LESS, values[index], values[upper]), _LOOP_TEST):
+            values[count], values[end] = as_counted(values[lower]), as_counted(values[upper])
+            stride = as_counted(values[step])
+            while runner.holds(op, test := _apply(_LESS, values[count], values[end]), _LOOP_TEST):
                 _enter_iteration(runner, loop, trips, test)
+                values[index] = _apply(_signed, values[count], half) if half else values[count]
                 body(runner)
-                values[index] = _apply(operator.add, values[index], values[step])
-                trips += 1
+                values[count] = _apply(operator.add, values[count], stride)
+                if (trips := trips + 1) == loop.next_look:
+                    trips = pace.look(runner, trips)
             _leave_loop(runner, loop, trips)
             leave(runner)
 
@@ -150,7 +168,7 @@ class Control:
         after = self.yielding(op.after_region, first.args)
 
         def instruction(runner: Runner) -> None:
-            loop, trips = Loop(op, runner.iteration), 0
+            (loop, pace), trips = self._start(runner, op), 0
             enter(runner)
             while True:
                 runner.iteration = Iteration(loop, trips)
@@ -160,7 +178,8 @@ class Control:
                 _enter_iteration(runner, loop, trips, runner.values[cell])
                 go_on(runner)
                 after(runner)
-                trips += 1
+                if (trips := trips + 1) == loop.next_look:
+                    trips = pace.look(runner, trips)
             _leave_loop(runner, loop, trips)
             leave(runner)
 
@@ -172,6 +191,7 @@ class Control:
 
         def body(runner: Runner) -> Operation | None:
             block, headers = graph.blocks[0], list[Block]()
+            paces: dict[Loop, Pace] = {}
             while True:
                 last = bodies[block](runner)
                 edge = exits[block](runner)
@@ -190,11 +210,14 @@ class Control:
                         test = runner.values[self._scalars.cell(last.operands[0])]
                         _enter_iteration(runner, loop, number, test)
                     if block is headers[-1]:
-                        runner.iteration = Iteration(loop, number + 1)
+                        if (number := number + 1) == loop.next_look:
+                            number = paces[loop].look(runner, number)
+                        runner.iteration = Iteration(loop, number)
                         continue
                 if block in graph.loops[block] and block.last_op is not None:
                     headers.append(block)
-                    runner.iteration = Iteration(Loop(block.last_op, runner.iteration), 0)
+                    loop, paces[loop] = self._start(runner, block.last_op)
+                    runner.iteration = Iteration(loop, 0)
 
         return body
 
@@ -237,9 +260,11 @@ def _apply(function: Callable[[int, int], int | None], left: Value, right: Value
 def _enter_iteration(runner: Runner, loop: Loop, number: int, test: Value) -> None:
     run = runner.run
     depends_on_inputs = type(test[0] if type(test) is Lanes else test) is Term
-    if depends_on_inputs and number > run.longest_loop and not run.search.scenario.unbounded:
-        run.long_loops.append(loop.op)
-        raise CutShort
+    if depends_on_inputs and not run.search.scenario.unbounded:
+        loop.next_look = NEVER
+        if number > run.longest_loop:
+            run.long_loops.append(loop.op)
+            raise CutShort
     runner.iteration = Iteration(loop, number)
 
 
@@ -247,10 +272,3 @@ def _leave_loop(runner: Runner, loop: Loop, trips: int) -> None:
     loop.trips, runner.iteration = trips, loop.outer
     if trips:
         runner.run.finished_loops.add(loop.op)
-
-
-def give_up(op: Operation, reason: str):
-    def instruction(_: Runner):
-        raise Undecided(op, reason)
-
-    return instruction

@@ -12,7 +12,7 @@ from .agents import Agent, Meeting, Mode, Record
 from .findings import Kind
 from .mbarriers import MBarrier, Phase
 from .races import Flaw, Race, is_asynchronous, is_late_arrival
-from .trace import Step
+from .trace import Loop, Step, nest_of
 
 WORK = {
     fx.Queue.CP_ASYNC: "cp.async",
@@ -22,6 +22,7 @@ WORK = {
     fx.Queue.TMEM_LOAD: "tensor-memory load",
     fx.Queue.TMEM_STORE: "tensor-memory store",
 }
+_DEEPEN = ", or deepen the ring"
 _VERBS = {Mode.READ: "reads", Mode.WRITE: "writes", Mode.UPDATE: "updates", Mode.SIGNAL: "uses"}
 
 
@@ -110,6 +111,11 @@ def race(found: Race) -> Fault:
             Kind.MISSING_BARRIER, earlier, later, message, "put a barrier after the wait"
         )
         fault.doubt = "cannot tell whether one warp's wait speaks for its whole warpgroup"
+    elif flaw is Flaw.NOT_PIPELINED:
+        fault = _between(Kind.IN_FLIGHT, earlier, later, _too_soon(earlier, later, act), "")
+        _blame_wait(fault, earlier, later.agent)
+        rule = "only MMAs of one shape on one accumulator are sure to write in the order of issue"
+        fault.notes.append((later.step, rule))
     elif flaw is not Flaw.UNORDERED:
         fault = _unfenced(earlier, later, act, flaw is Flaw.UNFENCED_IN_CLUSTER)
     elif not is_asynchronous(earlier):
@@ -138,6 +144,18 @@ def race(found: Race) -> Fault:
         fault.doubt = (
             "PTX leaves this undefined, but it corrupts nothing until the bytes are reused"
         )
+    return fault
+
+
+def overlay(found: Race, is_certain: bool) -> Fault:
+    fault = race(found)
+    fault.notes.append(
+        (found.earlier.step, "its buffer is dead by then, so Triton may give both the same address")
+    )
+    if fault.kind is Kind.IN_FLIGHT:
+        fault.cure += "; or keep its buffer alive until the wait"
+    if not is_certain:
+        fault.doubt = "cannot tell whether Triton gives each of the two ops memory"
     return fault
 
 
@@ -194,6 +212,9 @@ def _blame_wait(fault: Fault, work: Record, agent: Agent) -> None:
         return
     if work.group > backlog.committed:
         fault.cure = f"commit the {name}, then wait for it"
+    elif backlog.last_wait is not None and _has_ended(backlog.last_wait[0], fault.step):
+        left = backlog.committed - work.group
+        fault.cure += f" after the loop, leaving at most {_groups(left)} pending"
     elif backlog.last_wait is not None and backlog.last_wait[2] >= work.group:
         wait, _, committed = backlog.last_wait
         pending = getattr(wait.effect, "pending", 0)
@@ -201,9 +222,15 @@ def _blame_wait(fault: Fault, work: Record, agent: Agent) -> None:
             (wait, f"this wait leaves {_groups(pending)} pending, that one included")
         )
         fault.cure = f"leave at most {_groups(committed - work.group)} pending at that wait"
-        fault.cure += ", or deepen the ring" if work.step.slot is not None else ""
+        fault.cure += _DEEPEN if work.step.slot is not None else ""
     else:
         fault.cure += f", leaving at most {_groups(backlog.committed - work.group)} pending"
+
+
+def _has_ended(wait: Step, step: Step) -> bool:
+    """Whether `step` comes after the loop of `wait`: a stronger wait there would cost overlap."""
+    loop = _loop_around(wait)
+    return loop is not None and all(i.loop is not loop for i in nest_of(step.iteration))
 
 
 def _groups(count: int) -> str:
@@ -235,10 +262,26 @@ def outlives_cta(work: Record, cta: int, now: int) -> Fault:
     if work.agent.cta != cta:
         fault.message = f"a CTA may exit while '{name}' in CTA {work.agent.cta} uses its memory"
         fault.cure = "end the kernel with a cluster barrier, after the op has completed"
+    elif _is_left_by_a_loop(work):
+        assert work.queue is not None
+        fault.work = work
+        fault.cure = f"wait for all {WORK[work.queue]}s after the loop, before the kernel ends"
     else:
         _blame_wait(fault, work, work.agent)
         fault.cure = fault.cure.replace("first ", "before the kernel ends, ")
+        fault.cure = fault.cure.removesuffix(_DEEPEN)
     return fault
+
+
+def _is_left_by_a_loop(work: Record) -> bool:
+    """Whether the last wait for `work` is in a loop, and so is meant to leave some pending."""
+    if work.queue is None or (backlog := work.agent.backlog(work.queue)).last_wait is None:
+        return False
+    return work.group <= backlog.committed and _loop_around(backlog.last_wait[0]) is not None
+
+
+def _loop_around(step: Step) -> Loop | None:
+    return next((i.loop for i in nest_of(step.iteration) if not i.loop.is_call), None)
 
 
 def tensor_map_not_acquired(made: Record, use: Record) -> Fault:

@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 from xdsl.ir import Operation
 
+from ...dialects.tt import Release
+
 Stage = Literal["ttgir", "synced"]
 
 
@@ -53,6 +55,8 @@ class Finding:
     timeline: list[Event] = field(default_factory=lambda: [])
     marked: list[int] = field(default_factory=lambda: [])
     """Positions in `timeline`: of the step at fault, then of the one that it races with."""
+    releases: tuple[Release, ...] = ()
+    """Those under which it is found, if the module may also be from others."""
 
     @property
     def severity(self) -> Literal["error", "warning"]:

@@ -50,9 +50,14 @@ def memref_units(memref: MemRefType[Attribute]) -> int | None:
     strides, shape = byte_strides(memref), memref.get_shape()
     if strides is None or any(size <= 0 for size in shape):
         return None
+    return strided_units(tuple(shape), tuple(strides), bits_of(memref.element_type) // 8)
+
+
+@lru_cache(maxsize=256)
+def strided_units(shape: tuple[int, ...], strides: tuple[int, ...], element: int) -> int | None:
     if sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) > LARGEST:
         return None
-    units = run_of(bits_of(memref.element_type) // 8)
+    units = run_of(element)
     for size, stride in zip(shape, strides, strict=True):
         filled = 1
         while filled < size:

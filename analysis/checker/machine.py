@@ -25,11 +25,10 @@ from .mbarriers import MBarrier
 from .races import is_asynchronous
 from .signals import Signals
 from .slicing import is_on_chip
-from .trace import WARP, Group, Join, OutOfRange, Step, Unlocated, UseRegisters
+from .trace import WARP, Group, Join, OutOfRange, Skip, Step, Unlocated, UseRegisters
 from .world import Halt, World
 
 _UNGROUPED = (fx.Queue.TMEM_LOAD, fx.Queue.TMEM_STORE, fx.Queue.TCGEN05)
-_LATE_CLUSTER_BARRIER = fx.Barrier(fx.Scope.CLUSTER, hidden=True)
 
 
 class Machine:
@@ -59,14 +58,12 @@ class Machine:
             fx.Free: self._free,
             fx.Concurrent: self._fork,
             Join: self._join,
+            Skip: self._skip,
             Unlocated: self._unlocated,
             OutOfRange: self._out_of_range,
         }
 
     def play(self, group: Group) -> None:
-        if self.world.lockstep and self.world.ctas > 1:
-            for strand in group.strands:
-                strand.steps = _with_cluster_barriers(strand.steps)
         for cta in range(self.world.ctas):
             self._start(cta, group)
         try:
@@ -85,9 +82,7 @@ class Machine:
         for strand in group.strands:
             key = (cta, group.key, strand.threads)
             if key not in self._agents:
-                self._agents[key] = Agent(
-                    self.world.components, cta, group, strand, self.world.lockstep
-                )
+                self._agents[key] = Agent(self.world.components, cta, group, strand)
             self._agents[key].resume(group, strand)
             agents.append(self._agents[key])
         self._running += agents
@@ -113,10 +108,11 @@ class Machine:
             self._explain_deadlock(blocked)
             return
         now = self.world.now + 1
+        ctas_meet = self.world.late is not None and self.world.late.meet_at_exit
         for cta, shadow in enumerate(self.world.shadows):
             clock: Clock = {}
             for agent in self._running:
-                if agent.cta == cta or self.world.lockstep:
+                if agent.cta == cta or ctas_meet:
                     clock = join(clock, agent.release(False, now))
             for record in shadow.records():
                 matters = record.proxy is fx.Proxy.ASYNC or record.agent.cta != cta
@@ -139,6 +135,9 @@ class Machine:
 
     def _unknown(self, agent: Agent, step: Step, effect: fx.Effect) -> None:
         self.world.unknowns.append(self.world.now)
+
+    def _skip(self, agent: Agent, step: Step, effect: Skip) -> None:
+        """The trips that are left out would change nothing."""
 
     def _unlocated(self, agent: Agent, step: Step, effect: Unlocated) -> None:
         self.world.unlocated[step.op] = None
@@ -165,13 +164,13 @@ class Machine:
             return
         if until is not None:
             self._enqueue(record, until)
+            if access.shape is not None:
+                agent.backlog(until).accumulated = agent.backlog(until).issued
         for cta in ctas:
             self.world.touch(record, cta, step.footprint)
 
     def _enqueue(self, record: Record, queue: fx.Queue) -> None:
         agent = record.agent
-        if self.world.lockstep and queue in (fx.Queue.TMEM_LOAD, fx.Queue.TMEM_STORE):
-            return
         backlog = agent.backlog(queue)
         backlog.issued += 1
         record.queue, record.group = queue, backlog.committed + 1
@@ -316,13 +315,3 @@ def _is_dead_work(fault: Fault) -> bool:
         return False
     backlog = work.agent.backlog(work.queue)
     return work.finished_by is None and not any(backlog.signals(m, work) for m in backlog.signalled)
-
-
-def _with_cluster_barriers(steps: Sequence[Step]) -> list[Step]:
-    """Triton adds one after the inits of mbarriers that other CTAs use."""
-    padded: list[Step] = []
-    for step in steps:
-        padded.append(step)
-        if isinstance(step.effect, fx.MBarrierInit):
-            padded.append(Step(step.op, _LATE_CLUSTER_BARRIER, step.iteration))
-    return padded

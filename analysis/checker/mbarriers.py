@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ...dialects import effects as fx
-from .agents import EXECUTED, Agent, Clock, Record, is_known, join
+from .agents import EXECUTED, KNOWN, Agent, Clock, Record, is_known, join
 
 
 @dataclass(eq=False)
@@ -57,19 +57,17 @@ class MBarrier:
         self.open.signals.append(signal)
         self.open.clock = join(self.open.clock, clock)
 
-    def close_if_complete(self) -> Record | None:
-        """Returns a wait for the phase before, if that may be left behind."""
+    def close_if_complete(self) -> list[Record]:
+        """Returns the waits for the phase before that may be left behind."""
         phase = self.open
         lacks_bytes = phase.expected != phase.landed
         if phase.pending or (lacks_bytes if phase.awaits_copy is None else phase.awaits_copy):
-            return None
+            return []
         phase.clock = phase.clock | {self.component: self.base + phase.number}
         self.before_last, self.last = self.last, phase
         self.open = Phase(phase.number + 1, self.count)
-        for wait in self.before_last.waits:
-            if not is_known(phase.clock, wait) and not is_known(phase.clock, wait, EXECUTED):
-                return wait
-        return None
+        waits = self.before_last.waits
+        return [w for w in waits if not any(is_known(phase.clock, w, n) for n in (KNOWN, EXECUTED))]
 
     def completions_known(self, agent: Agent, alone: bool) -> int:
         for phase in (self.last, self.before_last):

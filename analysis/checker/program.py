@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import effects as fx
+from ...dialects import scf
 from .buffers import Memories, space_of
-from .control import Body, Control, give_up
+from .control import Body, Control
 from .findings import Undecided
 from .kernels import Kernel
 from .recording import Recorder
-from .runner import CutShort, Diverged, Instruction, Run, Runner
+from .runner import CutShort, Diverged, Instruction, Run, Runner, give_up
 from .scalars import Scalars, domain_of, width_of
 from .search import Role
 from .slicing import ASSUMPTION, REPACKING, Slice, is_on_chip, is_tracked
@@ -140,6 +141,11 @@ class Program:
             return [self._assume(op)]
         if (structured := self._control.structured(op)) is not None:
             return [*code, structured]
+        if isinstance(op, scf.ForallOp):
+            from .forall import compile_forall  # Triton's IR never needs it
+
+            body = self._control.yielding(op.body, ())
+            return [*code, compile_forall(op, body, self._scalars, self._kernel)]
         effects = self._slice.effects[op]
         defined: list[SSAValue | None] = []
         if effects is None:

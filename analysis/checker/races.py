@@ -16,6 +16,7 @@ class Flaw(Enum):
     UNFENCED = auto()
     UNFENCED_IN_CLUSTER = auto()
     LIVE_MBARRIER = auto()
+    NOT_PIPELINED = auto()
     ONE_WARP_WAITED = auto()
     """Ordered only if one warp's wait for a wgmma speaks for the other three of its warpgroup."""
 
@@ -28,15 +29,10 @@ class Race(NamedTuple):
 
 
 class Shadow:
-    """The memories of one CTA.
+    """The memories of one CTA."""
 
-    With `lockstep`, what Triton's late passes supply is taken for granted: every barrier and
-    fence, except between partitions that run side by side.
-    """
-
-    def __init__(self, cta: int, lockstep: bool) -> None:
+    def __init__(self, cta: int) -> None:
         self._cta = cta
-        self._lockstep = lockstep
         self._records: dict[Footprint, dict[Hashable, Record]] = {}
         self._crossings: dict[tuple[Footprint, Footprint], bool] = {}
 
@@ -67,10 +63,7 @@ class Shadow:
                 del records[other]
                 if lingering:
                     records[other] = lingering
-        # Of two like accesses by the same threads, the later also completes later.
-        step = later.step
-        manner = (type(step.effect), later.alone, later.proxy, later.queue, step.holders)
-        records.setdefault(footprint, {})[later.agent, step.mbarrier, manner] = later
+        records.setdefault(footprint, {})[likeness_of(later)] = later
         return found
 
     def _flaw(
@@ -93,11 +86,10 @@ class Shadow:
             return None
         if earlier.agent is agent:
             if earlier.queue is later.queue is fx.Queue.TCGEN05:
-                return None
+                is_pipelined = _is_pipelined(earlier, before, later, footprint)
+                return None if is_pipelined else Flaw.NOT_PIPELINED
             if self._keep_to_their_own(earlier, before, later, footprint):
                 return None
-        elif self._lockstep and earlier.agent.cta != agent.cta and _is_tritons_to_order(earlier):
-            return None
         return None if earlier.step.is_same_visit(later.step) else Flaw.UNORDERED
 
     def _keep_to_their_own(
@@ -118,9 +110,6 @@ class Shadow:
         if later.proxy is not fx.Proxy.ASYNC or earlier.proxy is not fx.Proxy.GENERIC:
             return None
         agent = later.agent
-        side_by_side = earlier.epoch == agent.epoch > 0 and earlier.agent.group is not agent.group
-        if self._lockstep and not side_by_side:
-            return None
         if not agent.knows(later.alone, earlier, FENCED):
             return Flaw.UNFENCED
         if agent.cta != self._cta and not agent.knows(later.alone, earlier, CLUSTER_FENCED):
@@ -133,11 +122,24 @@ def is_asynchronous(record: Record) -> bool:
     return record.queue is not None or isinstance(until, fx.Signal)
 
 
-def _is_tritons_to_order(record: Record) -> bool:
-    """Triton adds cluster barriers around scratch and mbarriers, but not for the kernel's data."""
-    effect = record.step.effect
-    is_data = isinstance(effect, fx.Access) and not isinstance(effect.buffer, fx.Scratch)
-    return not is_data and not is_asynchronous(record)
+def likeness_of(record: Record) -> Hashable:
+    """Of two like accesses by the same threads, the later also completes later."""
+    step = record.step
+    manner = (type(step.effect), record.alone, record.proxy, record.queue, step.holders)
+    return record.agent, step.mbarrier, manner
+
+
+def _is_pipelined(earlier: Record, before: Footprint, later: Record, footprint: Footprint) -> bool:
+    """For two tcgen05 ops of one thread: see "Pipelined tcgen05 Instructions" in the PTX ISA."""
+    if earlier.mode is not Mode.WRITE or not (before.exact and footprint.exact):
+        return True
+    first, second = (getattr(record.step.effect, "shape", None) for record in (earlier, later))
+    if first is not None:
+        # An op is a row of instructions, each on N columns. A unit is half a column.
+        return first == second and (before.start - footprint.start) % (2 * first[1]) == 0
+    # A copy comes before any later MMA, and so before a copy that follows the MMA.
+    has_mma_between = earlier.agent.backlog(fx.Queue.TCGEN05).accumulated > earlier.done[0][1]
+    return later.mode is Mode.READ or second is not None or has_mma_between
 
 
 def is_late_arrival(earlier: Record, later: Record) -> bool:

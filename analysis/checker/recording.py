@@ -27,7 +27,7 @@ class Recorder:
     def __init__(self, scalars: Scalars, memories: Memories, declared: Sequence[fx.Effect]) -> None:
         self._scalars = scalars
         self._memories = memories
-        self._footprints: dict[Hashable, Footprint] = {}
+        self._footprints: dict[Hashable, Footprint | None] = {}
         self._has_buffers = any(isinstance(e, fx.Allocate) and e.space & ON_CHIP for e in declared)
         self._has_writes = any(isinstance(e, fx.Write) and e.space & ON_CHIP for e in declared)
 
@@ -258,6 +258,8 @@ class Recorder:
             step.slot = first.slot
             if (is_indexed or type(buffer) is Lanes) and not in_tensor_memory:
                 step.footprint = self._by_thread(runner, op, access, cells)
+                if step.footprint is None:
+                    return False
             elif has_no_extent and first.base is not None:
                 runner.steps.append(Step(op, Unlocated(), runner.iteration))
                 step.footprint = self._memories.first_byte(first)
@@ -282,7 +284,7 @@ class Recorder:
 
     def _by_thread(
         self, runner: Runner, op: Operation, access: fx.Access, cells: Sequence[int]
-    ) -> Footprint:
+    ) -> Footprint | None:
         values = [runner.values[cell] for cell in cells]
         if type(values[0]) is not Buffer or not all(map(is_plain, values[1:])):
             return self._thread_by_thread(runner, op, access, values)
@@ -293,7 +295,7 @@ class Recorder:
 
     def _thread_by_thread(
         self, runner: Runner, op: Operation, access: fx.Access, values: Sequence[Value]
-    ) -> Footprint:
+    ) -> Footprint | None:
         count = len(runner.threads) if any(type(value) is Lanes for value in values) else 1
         rows = list(zip(*(v if type(v) is Lanes else [v] * count for v in values), strict=True))
         if any(type(row[0]) is not Buffer for row in rows) or any(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import NoReturn
 
 from xdsl.ir import Operation
 
@@ -31,6 +32,11 @@ class Run:
     search: Search
     fuel: int
     longest_loop: int
+    period: int
+    """The fewest trips after which a loop may repeat itself; `NEVER` if none are to be skipped."""
+    skips: list[int] = field(default_factory=lambda: [])
+    unconfirmed: int = 0
+    """Skips that have not yet been seen to fit."""
     long_loops: list[Operation] = field(default_factory=lambda: [])
     """The loops that were left for being longer than that."""
     finished_loops: set[Operation] = field(default_factory=lambda: set())
@@ -96,3 +102,10 @@ class Runner:
 
 
 Instruction = Callable[[Runner], None]
+
+
+def give_up(op: Operation, reason: str) -> Callable[[Runner], NoReturn]:
+    def instruction(_: Runner) -> NoReturn:
+        raise Undecided(op, reason)
+
+    return instruction

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache, partial
 
@@ -15,7 +16,7 @@ from .kernels import Kernel
 from .runner import Instruction, Runner
 from .search import Role
 from .slicing import ON_CHIP, is_select
-from .solver import Comparison, Domain
+from .solver import Comparison, Domain, Wrapping
 from .trace import WARP, Step, nest_of
 from .values import (
     Function,
@@ -30,11 +31,23 @@ from .values import (
     uniform,
 )
 
-_AXES = ("x", "y", "z")
-_POSITIONS_IN_GRID = ("tt.get_program_id", "gpu.block_id", "nvvm.read.ptx.sreg.ctaid")
-_SIZES_OF_GRID = ("tt.get_num_programs", "gpu.grid_dim", "nvvm.read.ptx.sreg.nctaid")
+_AXES = "xyz"
+_LARGEST_GRID = (2**31 - 1, 65_535, 65_535)
+_POSITIONS_IN_GRID = (
+    "tt.get_program_id",
+    "gpu.block_id",
+    "nvvm.read.ptx.sreg.ctaid",
+    "hal.interface.workgroup.id",
+)
+_SIZES_OF_GRID = (
+    "tt.get_num_programs",
+    "gpu.grid_dim",
+    "nvvm.read.ptx.sreg.nctaid",
+    "hal.interface.workgroup.count",
+)
 _SIZES_OF_BLOCK = ("gpu.block_dim", "nvvm.read.ptx.sreg.ntid")
 _SIZES_OF_WARP = ("gpu.subgroup_size", "nvvm.read.ptx.sreg.warpsize")
+_EXACT: dict[str, Function] = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 _UNDEFINED = ("ub.poison", "llvm.mlir.poison", "llvm.mlir.undef")
 
 
@@ -60,6 +73,8 @@ class Scalars:
         self._kernel = kernel
         self._memories = memories
         self._is_concurrent = is_concurrent
+        self.comparisons: list[tuple[int, int]] = []
+        """The cells of the two sides of each."""
         self._cells: dict[fx.Scalar, int] = {}
         self._functions: dict[Hashable, Function] = {}
         self._names: dict[Hashable, int] = {}
@@ -73,6 +88,10 @@ class Scalars:
     def cells(self, scalars: Sequence[fx.Scalar]) -> list[int]:
         return [self.cell(scalar) for scalar in scalars]
 
+    def spare_cells(self, count: int) -> range:
+        self.initial += [None] * count
+        return range(len(self.initial) - count, len(self.initial))
+
     def compute(
         self, op: Operation, result: SSAValue, effects: Sequence[fx.Effect] | None
     ) -> Instruction | None:
@@ -83,8 +102,11 @@ class Scalars:
             return None
         if is_select(op):
             return self._select(op, result, is_integer)
+        if op.name.startswith((*_POSITIONS_IN_GRID, *_SIZES_OF_GRID)):
+            return self._of_grid(op, result)
         opaque = self._opaque(op, result, effects)
-        if is_integer and hasattr(op, "evaluate") and all(map(width_of, op.operand_types)):
+        can_evaluate = hasattr(op, "evaluate") or hasattr(op, "evaluate_all")
+        if is_integer and can_evaluate and all(map(width_of, op.operand_types)):
             return self._arithmetic(op, result, opaque)
         return self.assign(result, op.operands, lambda runner: partial(opaque, runner))
 
@@ -108,11 +130,21 @@ class Scalars:
             if isinstance(value, IntegerAttr):
                 return value.value.data & 1 if width_of(result.type) == 1 else value.value.data
         if op.name.startswith(_SIZES_OF_BLOCK):
-            axis = str(op.properties.get("dimension", op.name)).rstrip(">")[-1]
-            return self._kernel.block[_AXES.index(axis)] if axis in _AXES else None
+            return self._kernel.block[_axis_of(op)]
         if op.name == "gpu.num_subgroups":
             return -(-self._kernel.threads // WARP)
         return WARP if op.name in _SIZES_OF_WARP else None
+
+    def _of_grid(self, op: Operation, result: SSAValue) -> Instruction:
+        target, axis, is_size = self.cell(result), _axis_of(op), op.name.startswith(_SIZES_OF_GRID)
+        size = _LARGEST_GRID[axis]
+        if isinstance(bound := op.properties.get("upper_bound"), IntegerAttr):
+            size = min(size, max(bound.value.data, 1))
+
+        def instruction(runner: Runner) -> None:
+            runner.values[target] = runner.run.search.of_grid(axis, is_size, size, result)
+
+        return instruction
 
     def _signature(self, op: Operation) -> Hashable:
         """Equal for ops that compute the same function."""
@@ -121,12 +153,11 @@ class Scalars:
     def _arithmetic(
         self, op: Operation, result: SSAValue, opaque: Callable[[Runner, Sequence[Value]], Value]
     ) -> Instruction:
-        key = (self._signature(op), *op.operand_types)
+        position = op.results.index(result)  # pyright: ignore
+        key = (self._signature(op), position, *op.operand_types)
         if (function := self._functions.get(key)) is None:
-            function = cache(getattr(op, "evaluate"))  # noqa: B009
-            if "predicate" in op.properties and len(op.operands) == 2:
-                function = Comparison(function)
-            self._functions[key] = function
+            function = self._functions[key] = _function_of(op, position)
+        plain = getattr(function, "function", function)
 
         def on_numbers(runner: Runner, arguments: Sequence[Value]) -> Value:
             for argument in arguments:
@@ -134,20 +165,29 @@ class Scalars:
                     return opaque(runner, arguments)
             return calculate(function, arguments)
 
-        general = self.assign(result, op.operands, lambda runner: partial(on_numbers, runner))
+        target, sources = self.cell(result), self.cells(op.operands)
+        with_terms = self.assign(result, op.operands, lambda runner: partial(on_numbers, runner))
+
+        def general(runner: Runner) -> None:
+            values = runner.values
+            if (lanes := on_plain_lanes(plain, *[values[cell] for cell in sources])) is None:
+                with_terms(runner)
+            else:
+                values[target] = lanes
+
         if len(op.operands) != 2:
             return general
-        target, (left, right) = self.cell(result), self.cells(op.operands)
+        left, right = sources
+        if type(function) is Comparison:
+            self.comparisons.append((left, right))
 
         def binary(runner: Runner) -> None:
             values = runner.values
             a, b = values[left], values[right]
-            if type(a) is int and type(b) is int and (value := function(a, b)) is not None:
+            if type(a) is int and type(b) is int and (value := plain(a, b)) is not None:
                 values[target] = value
             elif type(a) in (int, Term) and type(b) in (int, Term):
                 values[target] = calculate(function, (a, b))
-            elif (lanes := on_plain_lanes(function, a, b)) is not None:
-                values[target] = lanes
             else:
                 general(runner)
 
@@ -191,15 +231,11 @@ class Scalars:
         is_pure = effects is not None and not any(isinstance(e, fx.Action) for e in effects)
         width = width_of(result.type)
         names: list[int] = []
-        default = 0 if op.name.startswith(_POSITIONS_IN_GRID) or width == 1 else 1
+        default = 0 if width == 1 else 1
         domain = domain_of(result.type)
         taint = 0
         if op.name in _UNDEFINED:
             taint = Taint.UNDEFINED.value
-        elif op.name.startswith(_SIZES_OF_GRID):
-            domain = domain._replace(low=1, usual_low=1)
-        elif op.name.startswith(_POSITIONS_IN_GRID):
-            domain = domain._replace(low=0)
         elif is_pure and width and all(map(width_of, op.operand_types)):
             taint = Taint.GUESSED.value
         elif self._is_concurrent and _loads_kernel_data(result, effects or ()):
@@ -262,6 +298,32 @@ class Scalars:
             )
 
         return instruction
+
+
+def _function_of(op: Operation, position: int) -> Function:
+    if (evaluate_all := getattr(op, "evaluate_all", None)) is not None:
+        return cache(lambda *operands: (found := evaluate_all(*operands)) and found[position])
+    function = cache(getattr(op, "evaluate"))  # noqa: B009
+    if "predicate" in op.properties and len(op.operands) == 2:
+        return Comparison(function)
+    operation = op.name.partition(".")[2].removesuffix("i")
+    exact = _shifted if operation == "shl" else _EXACT.get(operation)
+    return (
+        function
+        if exact is None or width_of(op.result_types[0]) == 1
+        else Wrapping(function, exact)
+    )
+
+
+def _shifted(value: int, bits: int) -> int:
+    return value << bits % 64
+
+
+def _axis_of(op: Operation) -> int:
+    axis = op.properties.get("axis") or op.properties.get("dimension") or op.name
+    if isinstance(axis, IntegerAttr):
+        return axis.value.data % len(_AXES)
+    return max(_AXES.find(str(axis).rstrip(">")[-1]), 0)
 
 
 def _loads_kernel_data(result: SSAValue, effects: Sequence[fx.Effect]) -> bool:

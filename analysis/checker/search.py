@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from .solver import Comparison, Domain, flip, inputs_of
+from .solver import Comparison, Domain, flip, inputs_of, overflows, sample
 from .values import Taint, Term, calculate
 
 _TRIES_FOR_A_GOAL = 4
@@ -25,6 +25,7 @@ _OUTCOMES_REMEMBERED = 3
 _MOST_COMBINATIONS = 32
 _BACKLOG = 24
 """With more goals than this waiting, one run pursues several."""
+_HUGE = 1 << 16
 _DIFFERS = Comparison(operator.ne)
 
 
@@ -52,6 +53,8 @@ class Scenario:
     """The inputs that decided something, as bits."""
     guess: Operation | None = None
     """The first op that acted on a value which the kernel may never have."""
+    overflow: Operation | None = None
+    """The first op that acted on a number which a huge input made wrap around."""
     undefined: bool = False
     path: list[int] = field(default_factory=lambda: [])
     """The outcomes of its decisions, and the numbers that it settled on."""
@@ -106,6 +109,11 @@ class Search:
         self._domains: list[Domain] = []
         self._index_of: dict[Hashable, int] = {}
         self._terms: dict[int, Term] = {}
+        self._grid = 0
+        """The inputs that are a program's id or the number of programs, as bits."""
+        self._axes: dict[int, int] = {}
+        """For each that is a number of programs, its axis."""
+        self._huge = 0
         self._reached: set[Hashable] = set()
         self._tries: Counter[Hashable] = Counter()
         self._goals: deque[_Goal] = deque()
@@ -118,10 +126,17 @@ class Search:
     def start(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self._terms = {}
+        self._huge = sum(1 << index for index, n in scenario.numbers.items() if abs(n) >= _HUGE)
 
     def finish(self) -> None:
         scenario = self.scenario
-        path = (scenario.guess, scenario.undefined, scenario.unbounded, *scenario.path)
+        path = (
+            scenario.guess,
+            scenario.overflow,
+            scenario.undefined,
+            scenario.unbounded,
+            *scenario.path,
+        )
         scenario.is_repeat = path in self._paths
         self._paths.add(path)
 
@@ -139,8 +154,24 @@ class Search:
             self._terms[index] = term
         return term
 
+    def of_grid(self, axis: int, is_size: bool, largest: int, source: SSAValue) -> Term:
+        """The number of programs along `axis`, or this one's id, which is always below that."""
+        key, low = ("grid", axis, is_size), int(is_size)
+        index = self._index_of.get(key, len(self.sources))
+        self._grid |= 1 << index
+        if is_size:
+            self._axes[index] = axis
+        return self.input(key, source, Domain(low, largest - 1 + low, 1, low), low)
+
     def number_of(self, index: int, scenario: Scenario) -> int:
-        return scenario.numbers.get(index, self._defaults[index])
+        return self._legal(index, scenario.numbers)
+
+    def _legal(self, index: int, numbers: dict[int, int]) -> int:
+        number = numbers.get(index, self._defaults[index])
+        if index in self._axes:
+            position = self._index_of.get(("grid", self._axes[index], False), -1)
+            return max(number, numbers.get(position, 0) + 1)
+        return number
 
     def decide(self, op: Operation, term: Term, history: History, role: Role, loop: object) -> bool:
         """The outcome of the condition `term` at `op`, in the execution `loop` of a loop."""
@@ -214,6 +245,8 @@ class Search:
     def _rest_on(self, op: Operation, term: Term) -> None:
         scenario = self.scenario
         scenario.used |= term.inputs
+        if term.inputs & self._huge and not scenario.overflow and overflows(term, self._huge):
+            scenario.overflow = op
         if term.taint:
             scenario.undefined |= bool(term.taint & Taint.UNDEFINED)
             if term.taint & Taint.GUESSED:
@@ -259,7 +292,18 @@ class Search:
             changes = flip(goal.term, self._domains, unusual=True)
             if changes is not None and (scenario := self._new(goal.parent, changes)) is not None:
                 yield scenario
-            if branch and side not in self._reached and not goal.term.taint & Taint.UNDEFINED:
+            if not branch or side in self._reached or goal.term.taint & Taint.UNDEFINED:
+                continue
+            if not goal.term.inputs & ~self._grid and not goal.term.taint:
+                # There are few grids, so a side that none of the trials takes is never taken.
+                changes = sample(
+                    goal.term, self._domains, lambda n: {i: self._legal(i, n) for i in n}
+                )
+                if changes is None:
+                    continue
+                if (scenario := self._new(goal.parent, changes)) is not None:
+                    yield scenario
+            if side not in self._reached:
                 yield Scenario(goal.parent.numbers, forced=side[0])
 
     def combinations(self) -> Iterator[Scenario]:

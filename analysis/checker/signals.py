@@ -101,10 +101,14 @@ class Signals:
         if mbarrier.open.pending < 0:
             raise self._world.halt(explain.too_many_arrivals(mbarrier, use))
         mbarrier.add(use, clock)
-        if (wait := mbarrier.close_if_complete()) is not None:
-            raise self._world.halt(
-                explain.overrun(mbarrier, wait, is_stale=mbarrier.last.number == 1)
-            )
+        for wait in mbarrier.close_if_complete():
+            leader_saw_it = mbarrier.last.clock.get(wait.agent.first, 0) >= wait.time
+            is_stale = mbarrier.last.number == 1 and not leader_saw_it
+            fault, late = explain.overrun(mbarrier, wait, is_stale=is_stale), self._world.late
+            if not (leader_saw_it and late and late.lets_warps_lag):
+                raise self._world.halt(fault)
+            fault.doubt = "a warp must lag by a whole phase, as Triton's own loops allow until 3.7"
+            self._world.faults.append(fault)
 
     def wait_for_phase(self, agent: Agent, step: Step, effect: fx.MBarrierWait) -> bool:
         mbarrier = self.mbarrier(agent, step, agent.cta)

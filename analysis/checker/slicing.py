@@ -132,6 +132,13 @@ class Slice:
     def declares(self, kind: type[fx.Effect]) -> bool:
         return any(isinstance(effect, kind) for effect in self.declared())
 
+    def copied(self) -> list[SSAValue]:
+        """The block arguments and results that only pass other values on."""
+        return list(self._copies)
+
+    def sources_of(self, value: SSAValue) -> list[SSAValue]:
+        return [source for source, _ in self._copies.get(value, ())]
+
     def wants(self, value: SSAValue) -> bool:
         return value in self.needed or value in self.carried
 
@@ -285,6 +292,8 @@ class Slice:
     def _keep_op(self, op: Operation) -> None:
         if isinstance(op, scf.ForOp):
             self._pending += (op.lb, op.ub, op.step)
+        elif isinstance(op, scf.ForallOp):
+            self._pending += (*op.dynamic_lower_bound, *op.dynamic_upper_bound, *op.dynamic_step)
         elif isinstance(op, scf.WhileOp):
             self._pending += exits_of(op.before_region)
         elif len(op.successors) > 1 or isinstance(op, _CHOICES) or is_select(op):

@@ -6,14 +6,16 @@ It is a search, and may fail. Whatever it returns is run for real, so it cannot 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import product
+from itertools import chain, product
+from random import Random
 from typing import NamedTuple
 
-from .values import Function, Term
+from .values import Function, Term, number
 
 _DEEPEST_TERM = 100
 _MOST_INPUTS_TRIED = 6
 _MOST_BREAKPOINTS = 6
+_SAMPLES = 1024
 _USUAL_LIMIT = 1 << 24
 """Beyond this, products of sizes overflow."""
 
@@ -41,17 +43,44 @@ class Comparison:
         return self.function(left, right)
 
 
+class Wrapping:
+    """Marks a function that wraps around where `exact` does not."""
+
+    __slots__ = ("exact", "function")
+
+    def __init__(self, function: Function, exact: Function) -> None:
+        self.function = function
+        self.exact = exact
+
+    def __call__(self, left: int, right: int) -> int | None:
+        return self.function(left, right)
+
+
+def _parts_of(root: Term) -> list[Term]:
+    terms, seen = [root], {root}
+    for term in terms:
+        for argument in term.arguments:
+            if isinstance(argument, Term) and argument not in seen:
+                seen.add(argument)
+                terms.append(argument)
+    return terms
+
+
+def overflows(root: Term, inputs: int) -> bool:
+    """Whether a part of `root` that depends on one of `inputs` has wrapped around."""
+    return any(
+        function.exact(*map(number, term.arguments)) != term.value
+        for term in _parts_of(root)
+        if term.inputs & inputs and isinstance(function := term.function, Wrapping)
+    )
+
+
 class _Formula:
     """A term as straight-line code over a list of cells."""
 
     def __init__(self, root: Term) -> None:
-        terms = [root]
-        cell_of = {id(root): 0}
-        for term in terms:
-            for argument in term.arguments:
-                if isinstance(argument, Term) and id(argument) not in cell_of:
-                    cell_of[id(argument)] = len(terms)
-                    terms.append(argument)
+        terms = _parts_of(root)
+        cell_of = {id(term): cell for cell, term in enumerate(terms)}
         self.cells = [term.value for term in terms]
         self.input_cells: dict[int, list[int]] = {}
         self.code: list[tuple[int, int, Function, list[int]]] = []
@@ -147,6 +176,24 @@ def flip(
         for value, outcome in _breakpoints(probe, step, 1, domain, False):
             if outcome != term.value:
                 return dict.fromkeys(sizes, value)
+    return None
+
+
+def sample(
+    term: Term, domains: Sequence[Domain], mend: Callable[[dict[int, int]], dict[int, int]]
+) -> dict[int, int] | None:
+    """Like `flip`, by trial: small numbers, then ones of every size. `mend` makes them legal."""
+    formula, draws = _Formula(term), Random(0)
+    probes = {index: formula.varying([index]) for index in formula.input_cells}
+    side = max(int(_SAMPLES ** (1 / max(len(probes), 1))), 1)
+    small = product(range(side), repeat=len(probes))
+    large = ([draws.getrandbits(draws.randint(1, 31)) for _ in probes] for _ in range(_SAMPLES))
+    for numbers in chain(small, large, [[domains[index].high for index in probes]]):
+        pairs = zip(probes, numbers, strict=True)
+        trial = mend({i: min(max(n, domains[i].low), domains[i].high) for i, n in pairs})
+        outcomes = [probe(trial[index])[0] for index, probe in probes.items()]
+        if outcomes and outcomes[-1] != term.value:
+            return trial
     return None
 
 

@@ -13,6 +13,7 @@ from .buffers import Footprint
 
 WARP = 32
 WARPGROUP = 128
+NEVER = -1
 
 
 @dataclass(eq=False, slots=True)
@@ -24,6 +25,8 @@ class Loop:
     is_call: bool = False
     trips: int | None = None
     """`None` if the run was cut short inside it."""
+    next_look: int = NEVER
+    """The trip at which to see whether some can be skipped."""
 
 
 class Iteration(NamedTuple):
@@ -51,6 +54,14 @@ class OutOfRange(fx.Effect):
 @dataclass
 class Unlocated(fx.Effect):
     """The op touches memory that the checker cannot place. It orders nothing."""
+
+
+@dataclass
+class Skip(fx.Effect):
+    """The run leaves out so many `trips`, which would repeat the steps of `period`."""
+
+    trips: int
+    period: list[Step]
 
 
 @dataclass

@@ -93,9 +93,9 @@ def is_plain(value: Value) -> bool:
     return type(value) is int or (type(value) is Lanes and set(map(type, value)) == {int})
 
 
-def on_plain_lanes(function: Function, left: Value, right: Value) -> Value:
+def on_plain_lanes(function: Function, *operands: Value) -> Value:
     """A fast way for the arithmetic on thread ids. `None` where it does not apply."""
-    if Lanes not in (type(left), type(right)) or not is_plain(left) or not is_plain(right):
+    if Lanes not in map(type, operands) or not all(map(is_plain, operands)):
         return None
-    results = list(map(function, *(v if type(v) is Lanes else repeat(v) for v in (left, right))))
+    results = list(map(function, *(v if type(v) is Lanes else repeat(v) for v in operands)))
     return None if None in results else uniform(results)

@@ -13,7 +13,7 @@ from .explain import WORK, Fault, threads_text
 from .findings import Event, Finding, Kind
 from .kernels import Kernel
 from .search import Search
-from .trace import Join, Step, UseRegisters, nest_of
+from .trace import Join, Skip, Step, UseRegisters, nest_of
 from .world import World
 
 _MOST_INPUTS = 8
@@ -55,6 +55,8 @@ def _doubt(fault: Fault, world: World, search: Search) -> tuple[Operation, str] 
         return fault.step.op, fault.doubt
     if search.scenario.guess is not None:
         return search.scenario.guess, "cannot tell whether this op ever gets the value assumed here"
+    if search.scenario.overflow is not None:
+        return search.scenario.overflow, "it takes inputs so large that a number here overflows"
     position = bisect_right(world.unknowns, fault.other_time if fault.is_race else 0)
     if position < len(world.unknowns):
         time = world.unknowns[position]
@@ -139,6 +141,8 @@ def _event(agent: Agent, step: Step, has_peers: bool) -> Event:
             category, text = "signal", f"{verb} {_buffer_name(effect.mbarrier.buffer)}{expects}"
         case fx.InFlight():
             category, text = "async", "write registers"
+        case Skip():
+            category, text = "wait", f"{effect.trips} more trips like the last ones"
         case UseRegisters():
             text = "read registers"
         case fx.Free():

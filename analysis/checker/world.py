@@ -16,7 +16,9 @@ from .agents import (
 )
 from .buffers import Footprint
 from .explain import Fault
+from .late_passes import LatePasses
 from .races import Flaw, Race, Shadow, is_asynchronous
+from .reuse import Reuse
 from .trace import Step
 
 
@@ -25,13 +27,15 @@ class Halt(Exception):
 
 
 class World:
-    def __init__(self, ctas: int, lockstep: bool, rank: Callable[[Operation], int]) -> None:
+    def __init__(
+        self, ctas: int, late: LatePasses | None, rank: Callable[[Operation], int]
+    ) -> None:
         self._rank = rank
+        self._reuse = late and Reuse(late)
         self.ctas = ctas
-        self.lockstep = lockstep
-        """The threads of a group act as one, since Triton has yet to add their barriers."""
+        self.late = late
         self.components = Components()
-        self.shadows = [Shadow(cta, lockstep) for cta in range(ctas)]
+        self.shadows = [Shadow(cta) for cta in range(ctas)]
         self.faults: list[Fault] = []
         self.log: list[tuple[Agent, Step]] = []
         """The steps in the order played. The time of each is its position, counted from 1."""
@@ -61,7 +65,19 @@ class World:
         if (race := self.shadows[cta].access(record, footprint)) is not None:
             if self._is_backwards(race):
                 race = race._replace(earlier=race.later, later=race.earlier)
-            self.faults.append(explain.race(race))
+            self.faults.append(fault := explain.race(race))
+            is_copy = race.earlier.queue is fx.Queue.CP_ASYNC and record.mode is Mode.READ
+            if (
+                is_copy
+                and race.flaw is Flaw.UNFENCED
+                and self.late
+                and self.late.leaves_copies_unfenced
+            ):
+                fault.doubt = "PTX asks for the fence, but until 3.8 Triton's own loops go without"
+        is_data = record.mode is not Mode.SIGNAL and isinstance(record.step.effect, fx.Access)
+        if self._reuse is not None and is_data and cta == record.agent.cta:
+            for race, is_certain in self._reuse.access(record, footprint):
+                self.faults.append(explain.overlay(race, is_certain))
 
     def _is_backwards(self, race: Race) -> bool:
         """The strands of a group are played in turn, so one may get ahead in the program."""

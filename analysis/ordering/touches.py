@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -192,7 +193,8 @@ class Touches:
         frame, buffer = self._scope.frame, access.buffer
         if not isinstance(buffer, SSAValue) or not access.indices or access.count != 1:
             return None
-        axes = [axis for axis, i in enumerate(access.indices) if _is_thread_number(frame, i)]
+        spans = zip(access.indices, access.extents or repeat(1), strict=False)
+        axes = [axis for axis, (i, n) in enumerate(spans) if n == 1 and _is_thread_number(frame, i)]
         places = frame.buffers.of(buffer)
         if not axes or len(places) != 1 or places[0].steps or places[0].buffer is None:
             return None

@@ -35,6 +35,7 @@ from xdsl.printer import Printer
 
 from .. import effects as fx
 from ..define import irdl_op_definition
+from ..llvm.constants import constant_int
 from ..ods import FormattedOp, Segmented, carries, next_is, parse_stripped, print_inherent_dict
 from ..upstream import syntax
 from ..upstream.types import element_of, require, require_dynamic_sizes
@@ -50,6 +51,11 @@ def _parse_dependencies(parser: Parser) -> tuple[Attribute | None, list[Unresolv
         parser.Delimiter.SQUARE, parser.parse_unresolved_operand
     )
     return token, dependencies or []
+
+
+def constant_sizes(values: Sequence[SSAValue]) -> tuple[int, ...] | None:
+    sizes = [constant_int(value) for value in values]
+    return None if None in sizes else cast(tuple[int, ...], tuple(sizes))
 
 
 def parse_async(parser: Parser) -> tuple[Attribute | None, list[SSAValue]]:
@@ -188,6 +194,10 @@ class LaunchFuncOp(Segmented):
 
     async_token = opt_result_def(AsyncTokenType)
     kernel = prop_def(SymbolRefAttr)
+
+    @property
+    def block_size(self) -> tuple[int, ...] | None:
+        return constant_sizes(self.segments(_LEVELS["threads"], 3))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

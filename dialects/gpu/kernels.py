@@ -39,8 +39,8 @@ from xdsl.traits import (
 from .. import effects as fx
 from .. import function_like
 from ..define import irdl_op_definition
+from ..function_like import launch_bounds
 from ..llvm.addresses import bytes_of
-from ..llvm.functions import launch_bounds
 from ..ods import (
     FormattedOp,
     PureOp,

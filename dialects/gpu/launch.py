@@ -1,7 +1,7 @@
 """A kernel written in place, as the region of the op that launches it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Self, cast
+from typing import Self
 
 from xdsl.dialects.builtin import (
     IndexType,
@@ -21,7 +21,6 @@ from xdsl.printer import Printer
 
 from .. import effects as fx
 from ..define import irdl_op_definition
-from ..llvm.constants import constant_int
 from ..ods import (
     Segmented,
     carries,
@@ -32,7 +31,7 @@ from ..ods import (
 from ..upstream import syntax
 from ..upstream.types import require
 from .attributes import AsyncTokenType
-from .host import parse_async, print_async
+from .host import constant_sizes, parse_async, print_async
 from .kernels import (
     attribution_effects,
     keep_outside_properties,
@@ -68,8 +67,7 @@ class LaunchOp(Segmented):
 
     @property
     def block_size(self) -> tuple[int, ...] | None:
-        sizes = [constant_int(size) for size in self.segments(_BLOCK, 3)]
-        return None if None in sizes else cast(tuple[int, ...], tuple(sizes))
+        return constant_sizes(self.segments(_BLOCK, 3))
 
     @property
     def attributions(self) -> Sequence[BlockArgument]:

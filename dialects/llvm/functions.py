@@ -1,9 +1,9 @@
 """Functions, calls and branches."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Self, cast
+from typing import Self
 
-from xdsl.dialects.builtin import DenseArrayBase, IntegerType, SymbolRefAttr, i1, i32
+from xdsl.dialects.builtin import DenseArrayBase, SymbolRefAttr, i1, i32
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -57,15 +57,6 @@ def print_visibility(printer: Printer, visibility: Attribute, unnamed: Attribute
             printer.print_string(f" {words.word(value)}")
 
 
-def launch_bounds(op: Operation, *names: str) -> tuple[int, ...] | None:
-    """The first of these `array<i32: x, y, z>` that `op` has, padded to three dimensions."""
-    for name in names:
-        sizes = op.properties.get(name) or op.attributes.get(name)
-        if isinstance(sizes, DenseArrayBase):
-            return (*map(int, cast(DenseArrayBase[IntegerType], sizes).get_values()), 1, 1, 1)[:3]
-    return None
-
-
 @irdl_op_definition
 @carries(
     "dso_local comdat convergent personality passthrough memory_effects section alignment"
@@ -94,7 +85,9 @@ class FuncOp(function_like.FunctionLike):
 
     @property
     def block_size(self) -> tuple[int, ...] | None:
-        return launch_bounds(self, "nvvm.reqntid", "gpu.known_block_size")
+        return function_like.launch_bounds(
+            self, "nvvm.reqntid", "gpu.known_block_size", "rocdl.reqd_work_group_size"
+        )
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -94,6 +94,8 @@ class SubviewOp(slices.SliceOp, _View):
             yield fx.View(self.result, self.source, offsets=offsets)
         elif set(strides) <= {1} and not any(offsets[1:]) and self._is_one_slot(shape):
             yield fx.View(self.result, self.source, index=offsets[0])
+        elif set(strides) <= {1}:
+            yield fx.View(self.result, self.source, offsets=offsets)
         else:
             yield fx.View(self.result, self.source, somewhere=True)
 

@@ -13,8 +13,8 @@ from .context import num_ctas
 from .enums import MemSemantic, MemSyncScope, RMWOp
 from .memory import MASK, POINTEE, POINTER, space_of
 from .release import Release
-from .scratch import exchange, has_scratch, hidden_barrier, possible_exchange
-from .types import as_tensor, mask_of, pointee_of
+from .scratch import hand_over, has_scratch, hidden_barrier
+from .types import mask_of, pointee_of
 
 _RELEASES = (MemSemantic.RELEASE, MemSemantic.ACQ_REL)
 _ACQUIRES = (MemSemantic.ACQUIRE, MemSemantic.ACQ_REL)
@@ -28,22 +28,19 @@ class AtomicOp(TritonOp):
 
     def effects(self) -> Iterator[fx.Effect]:
         order = MemSemantic.of(self.sem)
+        scope = fx.Scope.CLUSTER if num_ctas(self) > 1 else fx.Scope.GROUP
         if order in _RELEASES:
-            yield from hidden_barrier(self, since=Release.V3_9)
+            yield from hidden_barrier(self, Release.V3_9, scope)
         yield fx.Update(None, space_of(self.operands[0]))
-        handover = list(self._handover())
+        handover = list(hand_over(self, self.results[0].type)) if self.tells_others() else []
         yield from handover
-        if order in _ACQUIRES and not any(isinstance(step, fx.Barrier) for step in handover):
-            yield from hidden_barrier(self, since=Release.V3_9)
+        meets = order in _ACQUIRES or isinstance(self, AtomicPollOp)
+        if meets and not any(isinstance(step, fx.Barrier) for step in handover):
+            yield from hidden_barrier(self, Release.V3_9, scope)
 
-    def _handover(self) -> Iterator[fx.Effect]:
-        """One of the threads that hold an element does the atomic, and tells the others."""
-        if has_scratch(self) or any(result.first_use is not None for result in self.results):
-            if as_tensor(self.operands[0].type) is not None or isinstance(self, AtomicPollOp):
-                yield from possible_exchange(self)
-            else:
-                scope = fx.Scope.CLUSTER if num_ctas(self) > 1 else fx.Scope.GROUP
-                yield from exchange(self, scope)
+    def tells_others(self) -> bool:
+        """Whether threads that did not do the atomic may need its result."""
+        return has_scratch(self) or any(result.first_use is not None for result in self.results)
 
 
 @irdl_op_definition
@@ -138,6 +135,9 @@ class AtomicPollOp(AtomicOp):
 
     def verify_(self) -> None:
         require(MemSemantic.of(self.sem) not in _RELEASES, "a poll cannot release")
+
+    def tells_others(self) -> bool:
+        return has_scratch(self) or (self.timeout is not None and super().tells_others())
 
 
 @irdl_op_definition

@@ -25,7 +25,8 @@ from ..upstream.types import with_element
 from .base import TritonOp, Value, require, require_same_encoding, require_same_shape, type_of
 from .constraints import I32_ATTR, INTEGER_TENSOR, TENSOR, VALUE, Derived, i32_attr
 from .inference import reduced
-from .scratch import exchange_along, possible_exchange
+from .release import Release
+from .scratch import cta_steps, exchange, exchange_along, exchange_in_cluster, possible_exchange
 from .types import element_of, encoding_of, mask_of, shape_of
 
 
@@ -224,7 +225,9 @@ class HistogramOp(TritonOp):
     assembly_format = "$src (`,` $mask^)? attr-dict `:` type($src) `->` type($result)"
 
     def effects(self) -> Iterator[fx.Effect]:
-        return possible_exchange(self)
+        if any(map(any, cta_steps(self.src.type))):
+            return exchange_in_cluster(self, since=Release.V3_9)
+        return exchange(self, None if encoding_of(self.src.type) is None else fx.Scope.GROUP)
 
 
 @irdl_op_definition

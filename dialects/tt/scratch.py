@@ -1,14 +1,14 @@
 """The shared memory and the barriers that an op's lowering uses without showing them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Attribute, Operation
 
 from ...layouts.linear import NoLayout
 from .. import effects as fx
-from .context import integer_attribute, module_attribute
-from .release import Release, is_since, is_until
-from .types import encoding_of, layout_of
+from .context import integer_attribute, module_attribute, num_ctas
+from .release import Release, is_since, is_until, possible_releases
+from .types import as_tensor, encoding_of, layout_of
 
 
 def is_allocated(op: Operation) -> bool:
@@ -28,10 +28,12 @@ def scratch_of(op: Operation) -> fx.Scratch | None:
     return fx.Scratch(offset, size)
 
 
-def hidden_barrier(op: Operation, since: Release) -> Iterator[fx.Effect]:
-    """A barrier for the group, which the op's lowering has had since that release."""
+def hidden_barrier(
+    op: Operation, since: Release, scope: fx.Scope = fx.Scope.GROUP
+) -> Iterator[fx.Effect]:
+    """A barrier that the op's lowering has had since that release."""
     if is_since(since, op):
-        yield fx.Barrier(hidden=True)
+        yield fx.Barrier(scope, hidden=True)
 
 
 def exchange(op: Operation, scope: fx.Scope | None) -> Iterator[fx.Effect]:
@@ -46,6 +48,32 @@ def exchange(op: Operation, scope: fx.Scope | None) -> Iterator[fx.Effect]:
 def possible_exchange(op: Operation) -> Iterator[fx.Effect]:
     """An exchange between warps, of which only the allocation tells whether it takes place."""
     return exchange(op, fx.Scope.GROUP if has_scratch(op) else None)
+
+
+def exchange_in_cluster(op: Operation, since: Release) -> Iterator[fx.Effect]:
+    """An exchange between the CTAs since that release, and within each CTA before."""
+    if (scratch := scratch_of(op)) is not None:
+        yield fx.Write(scratch)
+        yield fx.Barrier(fx.Scope.CLUSTER if is_since(since, op) else fx.Scope.GROUP, hidden=True)
+        yield fx.Read(scratch, peers=-1 if max(possible_releases(op)) >= since else 0)
+
+
+def hand_over(op: Operation, result: Attribute) -> Iterator[fx.Effect]:
+    """One of the threads that hold an element of `result` does an atomic, and tells the others."""
+    if as_tensor(result) is None:
+        has_copies = num_ctas(op) > 1
+    else:
+        has_copies = not all(map(any, cta_steps(result)))
+    if has_copies:
+        return exchange_in_cluster(op, since=Release.V3_8)
+    return possible_exchange(op) if as_tensor(result) is not None else exchange(op, fx.Scope.GROUP)
+
+
+def cta_steps(type: Attribute) -> Sequence[Sequence[int]]:
+    """For each bit of a CTA's id, how far its part of the tensor lies from that of CTA 0."""
+    if encoding_of(type) is None or isinstance(layout := layout_of(type), NoLayout):
+        return ()
+    return layout.bases["block"]
 
 
 def exchange_along(op: Operation, type: Attribute, axis: int) -> Iterator[fx.Effect]:

@@ -33,7 +33,7 @@ from ..tt.context import integer_attribute
 from ..tt.enums import RMWOp
 from ..tt.reductions import verify_lookup
 from ..tt.release import Release, rules_of
-from ..tt.scratch import possible_exchange
+from ..tt.scratch import hand_over
 from ..tt.types import PointerType, bitwidth, element_of, layout_of, mask_of
 from ..upstream.types import with_element
 from .types import TOKEN, MemDescType, memdesc_of
@@ -320,7 +320,7 @@ class LocalAtomicScatterRMWOp(TritonOp):
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Update(self.dst, peers=any_peer(self.dst))
         if self.result.first_use is not None:
-            yield from possible_exchange(self)
+            yield from hand_over(self, self.result.type)
 
 
 @irdl_op_definition

@@ -1,6 +1,7 @@
 """Blackwell's matrix products, which one thread issues into tensor memory."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from xdsl.dialects.builtin import UnitAttr, i1
 from xdsl.ir import Operation, SSAValue
@@ -17,6 +18,7 @@ from xdsl.irdl import (
 
 from .. import effects as fx
 from ..define import irdl_op_definition
+from ..encodings import TensorMemoryEncodingAttr
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import Case, unit
 from ..tt.context import module_attribute
@@ -24,6 +26,7 @@ from ..tt.directives import Enum
 from ..tt.enums import ScaleDotElemType
 from ..tt.release import Release, is_until
 from ..tt.scratch import hidden_barrier, is_allocated
+from ..tt.types import bitwidth
 from ..ttg.types import TOKEN, MemDescType, memdesc_of
 from . import tcgen05_rules as rules
 from .directives import Signals, Token
@@ -66,7 +69,11 @@ def commit(
 
 
 class MMAv5Op(TritonOp):
-    """What the plain and the scaled product share."""
+    """What the plain and the scaled product share.
+
+    From the final TTGIR on, as in all that Gluon makes, it is complete only after a wait for a
+    commit, with or without `is_async`.
+    """
 
     is_async = opt_prop_def(UnitAttr)
     two_ctas = opt_prop_def(UnitAttr)
@@ -76,6 +83,18 @@ class MMAv5Op(TritonOp):
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
     traits = traits_def(fx.Declared())
     custom_directives = (Enum, Token, Signals)
+
+
+def _instruction_shape(op: "TCGen5MMAOp | TCGen5MMAScaledOp") -> tuple[int, int, int]:
+    """One block of the accumulator, by 256 bits of each row of `a`."""
+    accumulator, bits = memdesc_of(op.d), bitwidth(op.a.type)
+    rows, columns = accumulator.get_shape()[-2:]
+    if isinstance(block := accumulator.encoding, TensorMemoryEncodingAttr):
+        rows, columns = block.block_m, min(block.block_n, columns)
+    if isinstance(op, TCGen5MMAScaledOp):
+        formats = {ScaleDotElemType.of(op.a_type), ScaleDotElemType.of(op.b_type)}
+        bits = 4 if formats == {ScaleDotElemType.E2M1} else 8
+    return rows, columns, 256 // bits
 
 
 def _mma_effects(
@@ -88,12 +107,12 @@ def _mma_effects(
         yield from hidden_barrier(op, since=Release.V3_8)
     for source in sources:
         yield issue(fx.Read, source, pair, op.pred)
-    yield issue(fx.Write, op.d, pair, op.pred)
+    yield replace(issue(fx.Write, op.d, pair, op.pred), shape=_instruction_shape(op))
     shared = [s for s in sources if op.multicast and not memdesc_of(s).in_tensor_memory]
     for barrier, pred in zip(op.barriers, op.barrier_preds, strict=True):
         yield commit(op, barrier, (op.pred, pred), shared)
-    if op.is_async is None and not is_allocated(op):
-        # Triton later gives it an mbarrier of its own, which every thread waits on.
+    if op.is_async is None and op.acc_dep is not None and not is_allocated(op):
+        # Its chain of tokens shows that Triton's pipeline has yet to give it a wait of its own.
         yield fx.Wait(TCGEN05)
         yield fx.Barrier(hidden=True)
 

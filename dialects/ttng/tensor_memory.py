@@ -58,10 +58,15 @@ def _verify_reach(op: Operation, tensor: SSAValue, buffer: SSAValue) -> None:
 
 
 def _transfer(op: Operation, access: fx.Access) -> Iterator[fx.Effect]:
-    """Before 3.9 had `ttng.tmem_wait`, each load and store waited for itself."""
+    """Before 3.9 had `ttng.tmem_wait`, each load and store waited for itself.
+
+    Until 3.7 a store also ended in a barrier.
+    """
     yield access
     if is_until(Release.V3_8, op) and isinstance(access.until, fx.Queue):
         yield fx.Wait(access.until)
+    if is_until(Release.V3_7, op) and isinstance(access, fx.Write):
+        yield fx.Barrier(hidden=True)
 
 
 @irdl_op_definition

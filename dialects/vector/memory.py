@@ -56,6 +56,9 @@ class _WholeAccess(_Access):
         shape = shape_of((self.results or self.operands)[0].type)
         if len(shape) == 1 and not is_vector(element_of(base)):
             yield self.KIND(self.base, space_of(base), indices=self.indices, count=shape[0])
+        elif 1 < len(shape) <= len(self.indices) and not is_vector(element_of(base)):
+            extents = (*(1 for _ in self.indices[len(shape) :]), *shape)
+            yield self.KIND(self.base, space_of(base), indices=self.indices, extents=extents)
         else:
             yield from super().effects()
 

@@ -98,6 +98,25 @@ class _Transfer(IRDLOperation):
         value = parser.resolve_operand(mask, _mask_type(vector, permutation.data))
         return base, vector, value, entries
 
+    def window(
+        self,
+        kind: type[fx.Access],
+        base: SSAValue,
+        indices: Sequence[SSAValue],
+        vector: SSAValue,
+        mask: SSAValue | None,
+    ) -> fx.Access:
+        extents = [1] * len(indices)
+        for result, size in zip(
+            self.permutation_map.data.results, shape_of(vector.type), strict=False
+        ):
+            if isinstance(result, AffineDimExpr):
+                extents[result.position] = size
+        if cast(VectorType, vector.type).get_num_scalable_dims():
+            return kind(base, space_of(base.type))
+        is_masked = mask is not None
+        return kind(base, space_of(base.type), indices=indices, extents=extents, masked=is_masked)
+
     def print_attributes(self, printer: Printer, base: Attribute, vector: Attribute) -> None:
         shown = ["in_bounds"] if any(self.in_bounds) else []
         if self.permutation_map != _default_map(base, vector):
@@ -139,7 +158,7 @@ class TransferReadOp(_Transfer):
 
     def effects(self) -> Iterator[fx.Effect]:
         if types.is_memref(self.source.type):
-            yield fx.Read(self.source, space_of(self.source.type))
+            yield self.window(fx.Read, self.source, self.indices, self.results[0], self.mask)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -187,7 +206,7 @@ class TransferWriteOp(_Transfer):
 
     def effects(self) -> Iterator[fx.Effect]:
         if types.is_memref(self.source.type):
-            yield fx.Write(self.source, space_of(self.source.type))
+            yield self.window(fx.Write, self.source, self.indices, self.vector, self.mask)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

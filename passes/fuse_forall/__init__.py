@@ -10,11 +10,12 @@ from xdsl.passes import ModulePass
 from ...analysis.footprints import Footprints
 from ...dialects import scf
 from ...dialects.function_like import FunctionLike
+from ...dialects.workers import Worker, worker_of
 from ...syntax.diagnostics import remark
 from ..support.refusal import explained
 from .legality import plan_fusion
 from .rewrite import fuse
-from .workers import Launch, Worker, launch_of, worker_of
+from .workers import Launch, launch_of
 
 _SEQUENTIAL = (scf.ForOp, scf.IfOp, scf.WhileOp, scf.IndexSwitchOp, scf.ExecuteRegionOp)
 

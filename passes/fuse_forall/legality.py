@@ -9,8 +9,9 @@ from ...analysis.footprints import Footprints
 from ...analysis.tensor_uses import VIEWS, find_writer
 from ...dialects import iree_codegen, iree_gpu, tensor
 from ...dialects.scf import ForallOp
+from ...dialects.workers import Worker, worker_of
 from ..support.refusal import Refusal
-from .workers import Grid, Launch, Worker, worker_of
+from .workers import Grid, Launch
 
 _BARRIERS = (iree_gpu.BarrierRegionOp, iree_gpu.ValueBarrierOp)
 _PARALLEL_WRITES = (tensor.ParallelInsertSliceOp, iree_gpu.CoalescedGatherDMAOp)

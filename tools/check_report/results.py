@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...analysis.checker import Event, Report
+from ...dialects.tt import Release
 from ...passes.check_sync import diagnostic_for
 from ...syntax.diagnostics import Diagnostic
 from ...syntax.locations import source_line_of
@@ -27,6 +28,7 @@ class FindingResult(NamedTuple):
     cure: str
     timeline: list[Moment]
     marked: list[int]
+    releases: tuple[Release, ...] = ()
 
 
 class KernelResult(NamedTuple):
@@ -51,7 +53,13 @@ class FileResult:
 
         findings = [
             FindingResult(
-                f.kind, diagnostic_for(f), f.witness, f.cure, moments(f.timeline), f.marked
+                f.kind,
+                diagnostic_for(f),
+                f.witness,
+                f.cure,
+                moments(f.timeline),
+                f.marked,
+                f.releases,
             )
             for f in report.findings
         ]
@@ -126,6 +134,7 @@ def _finding(finding: FindingResult) -> dict[str, object]:
         "notes": [_placed(note) for note in diagnostic.notes if note.location is not None],
         "witness": finding.witness or None,
         "cure": finding.cure or None,
+        "releases": [str(release) for release in finding.releases] or None,
     }
 
 

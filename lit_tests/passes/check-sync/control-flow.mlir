@@ -260,7 +260,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
 
 // -----
 
-// A loop too long to run to its end is not passed over in silence.
+// A loop too long to run to its end, and with no pattern to skip by, is not passed over in silence.
 module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
   tt.func public @budget() {
     %c0 = arith.constant 0 : i32
@@ -268,7 +268,11 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
     %many = arith.constant 1000000000 : i32
     // expected-warning @below {{the budget for one run was spent here}}
     scf.for %i = %c0 to %many step %c1 : i32 {
-      ttg.barrier local
+      %square = arith.muli %i, %i : i32
+      %is_first = arith.cmpi eq, %square, %c0 : i32
+      scf.if %is_first {
+        ttg.barrier local
+      }
     }
     tt.return
   }

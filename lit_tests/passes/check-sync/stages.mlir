@@ -1,4 +1,4 @@
-// RUN: warploom-opt %s --check-sync --split-input-file --verify-diagnostics
+// RUN: warploom-opt %s --triton-release=3.9 --check-sync --split-input-file --verify-diagnostics
 
 // As Triton keeps it in its cache: barriers and fences within a partition are still to come.
 #rows = #ttg.blocked<{sizePerThread = [1, 4], threadsPerWarp = [4, 8], warpsPerCTA = [4, 1], order = [1, 0]}>
@@ -98,7 +98,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
 
 // -----
 
-// So too in a handwritten function that spells some barriers out.
+// A barrier of the author's own does not stop Triton from adding the others.
 #rows = #ttg.blocked<{sizePerThread = [1, 4], threadsPerWarp = [4, 8], warpsPerCTA = [4, 1], order = [1, 0]}>
 #cols = #ttg.blocked<{sizePerThread = [4, 1], threadsPerWarp = [8, 4], warpsPerCTA = [1, 4], order = [0, 1]}>
 #tile = #ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>
@@ -109,9 +109,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
   tt.func public @handwritten(%x: !rows) {
     %buf = ttg.local_alloc : () -> !tile
     ttg.barrier local
-    // expected-note @below {{writes it here}}
     ttg.local_store %x, %buf : !rows -> !tile
-    // expected-error @below {{missing barrier}}
     %y = ttg.local_load %buf : !tile -> !cols
     tt.return
   }
