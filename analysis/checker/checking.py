@@ -20,9 +20,9 @@ from .program import Program
 from .releases import Reading, merged, readings_of
 from .runner import Run
 from .search import Scenario, Search
-from .skipping import are_skips_even
+from .skipping import are_skips_even, cut_at_skips
 from .slicing import ON_CHIP, Slice
-from .trace import NEVER
+from .trace import NEVER, Group
 from .world import World
 
 _DEEPEST_RING = 16
@@ -158,6 +158,9 @@ class _Exploration:
         trace = self._program.trace(run)
         self._fuel -= fuel - run.fuel + 100
         if run.skips and (run.unconfirmed or not are_skips_even(trace)):
+            # A full run may spend its budget in one partition, so the beginning is judged first.
+            if not scenario.undefined:
+                self._judge(cut_at_skips(trace))
             again = Scenario(scenario.numbers, scenario.forced, scenario.grown, scenario.unbounded)
             return self._run(again, may_skip=False)
         report.runs += 1
@@ -172,6 +175,10 @@ class _Exploration:
             self._long_loops.setdefault(loop, scenario)
         for stop in run.undecided:
             self._add(witness.undecided(stop.op, stop.reason))
+        self._judge(trace)
+
+    def _judge(self, trace: Group) -> None:
+        search, report = self._search, self._report
         world = World(self._kernel.ctas, self._late, self._code.rank)
         Machine(world).play(trace)
         for op in (*world.unlocated, *(world.log[time - 1][1].op for time in world.unknowns)):

@@ -181,6 +181,18 @@ def are_skips_even(trace: Group) -> bool:
     return all(len(set(skipped[c].values())) == 1 and len(manners[c]) == 2 for c in manners)
 
 
+def cut_at_skips(trace: Group) -> Group:
+    """Ends each strand at its first skip. What is left is the beginning of a real execution."""
+    for strand in trace.strands:
+        for position, step in enumerate(strand.steps):
+            if isinstance(step.effect, Skip):
+                strand.steps, strand.is_cut_short = strand.steps[:position], True
+                break
+            for group in step.workers or ():
+                cut_at_skips(group)
+    return trace
+
+
 def _uses(step: Step, group: Group) -> Iterator[tuple[Hashable, bool]]:
     """What the step signals, and with `True` what it waits on."""
     effect = step.effect
