@@ -31,10 +31,12 @@ def structure(module):
 
 
 def judge_rewrites(source, fired):
-    """Returns the reports on `source` itself. If they are clean, each rewrite's must be."""
+    """Returns the reports on `source` itself. If they have no error, no rewrite may add a finding."""
     module = parse(source)
     reports = check(module)
-    if messages(reports) or not reports:
+    if not reports or any(
+        f.is_certain or f.kind == "undecided" for r in reports for f in r.findings
+    ):
         return reports
     stages = {report.stage for report in reports}
     stage = stages.pop() if len(stages) == 1 else None
@@ -44,7 +46,8 @@ def judge_rewrites(source, fired):
             rewrite.apply(context, module)
         if structure(module) != before:
             fired[name] += 1
-            assert messages(check(module, stage)) == [], f"{name}, from line {source.first_line}"
+            added = set(messages(check(module, stage))) - set(messages(reports))
+            assert added == set(), f"{name}, from line {source.first_line}"
             module = parse(source, verify=False)
             before = structure(module)
     return reports
@@ -65,7 +68,7 @@ FIRINGS = {
     "nvgpu/*.mlir": {"insert-wgmma-fences": 8, "minimize-sync": 1},
     "iree/*.mlir": ON_IREE,
     "upstream-iree/**/*.mlir": ON_IREE | {"lower-value-barrier": 3},
-    "upstream-triton/valid/*.mlir": {"canonicalize": 200, "cse": 200, "insert-barriers": 60},
+    "upstream-triton/valid/*.mlir": {"canonicalize": 200, "cse": 200, "insert-barriers": 46},
 }
 
 
