@@ -31,7 +31,7 @@ def structure(module):
 
 
 def judge_rewrites(source, fired):
-    """Returns the reports on `source` itself. If they have no error, no rewrite may add a finding."""
+    """Returns the reports on `source` itself. If they have no error, no rewrite may add to them."""
     module = parse(source)
     reports = check(module)
     if not reports or any(
