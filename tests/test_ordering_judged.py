@@ -195,8 +195,9 @@ def test_the_real_compilers_accept_what_the_lit_tests_print(name):
     paths = sorted((ROOT / "lit_tests" / "passes" / name).glob("*.mlir"))
     chunks = [chunk for path in paths for chunk in path.read_text().split("// -----")]
     assert len(chunks) > 2
-    # Neither compiler knows the made-up op, and Triton 3.9 does not know 3.6's barrier.
-    for chunk in (re.sub(r'.*"other\.op".*', "", c) for c in chunks if "release_3_6" not in c):
+    # Neither compiler knows the made-up op, and Triton 3.9 does not know 3.6's spellings.
+    newest = (c for c in chunks if "release_3_6" not in c and "tensordesc<tensor" not in c)
+    for chunk in (re.sub(r'.*"other\.op".*', "", c) for c in newest):
         module = parse(chunk)
         run_pipeline(name, module)
         if "tt.func" in chunk:
