@@ -7,10 +7,13 @@ allocation, or any memory of one kind.
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ..dialects import effects as fx
 from ..dialects.memref.spaces import space_of
+from .control import is_choice
+from .program import is_function
 
 _SPACES = (fx.Space.SHARED, fx.Space.TENSOR, fx.Space.GLOBAL, fx.Space.PRIVATE)
 _HARMLESS = (fx.Allocate, fx.View, fx.Forward, fx.Varies)
@@ -32,6 +35,9 @@ class Footprint(NamedTuple):
     @property
     def writes(self) -> bool:
         return self.synchronizes or any(touch.writes for touch in self.touches)
+
+    def may_read(self, spaces: fx.Space) -> bool:
+        return any(touch.space & spaces for touch in self.touches if not touch.writes)
 
 
 class Footprints:
@@ -56,6 +62,40 @@ class Footprints:
                     touches += _touches(True, fx.Space.ANY, None)
                     synchronizes |= not isinstance(effect, fx.SideEffect | fx.Free)
         return Footprint(touches, bool(named & fx.Space.SHARED), synchronizes)
+
+    def written_before(self, root: Operation) -> Iterator[tuple[Block, fx.Space]]:
+        """Each block in `root`, and the memory that its function may write before entering it.
+
+        A block may be rearranged before the next is asked for.
+        """
+        pending = list(self._entered(root, fx.Space.NONE))
+        while pending:
+            block, written = pending.pop()
+            yield block, written
+            ops = list(block.ops)
+            while ops and not ops[-1].regions:
+                ops.pop()
+            nested: list[tuple[Block, fx.Space]] = []
+            for op in ops:
+                nested += self._entered(op, written)
+                written |= self._written_by(op)
+            pending += reversed(nested)
+
+    def _written_by(self, op: Operation) -> fx.Space:
+        touches = () if is_function(op) else self.of(op).touches
+        written = fx.Space.NONE
+        for touch in touches:
+            written |= touch.space if touch.writes else fx.Space.NONE
+        return written
+
+    def _entered(self, op: Operation, written: fx.Space) -> Iterator[tuple[Block, fx.Space]]:
+        for region in op.regions:
+            inside = fx.Space.NONE if is_function(op) else written
+            runs_once = is_function(op) or is_choice(op) or isinstance(op, ModuleOp)
+            if not runs_once or region.first_block is not region.last_block:
+                for inner in (o for each in op.regions for b in each.blocks for o in b.ops):
+                    inside |= self._written_by(inner)
+            yield from ((block, inside) for block in region.blocks)
 
     def _place_of(self, access: fx.Access) -> tuple[fx.Space, SSAValue | None]:
         if not isinstance(access.buffer, SSAValue):

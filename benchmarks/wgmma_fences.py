@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Asks ptxas about generated wgmma kernels before and after `insert-wgmma-fences`.
 
-It fails unless each kernel draws the note C7519 before the pass and none does after, and a second
-run of the pass changes nothing. Needs mlir-opt 22 and the ptxas 12.9 of Triton 3.9.
+It fails unless each kernel draws the note C7519 before the pass and none does after, none is
+serialised only after the pass, and a second run of the pass changes nothing.
+Needs mlir-opt 22 and the ptxas 12.9 of Triton 3.9.
 """
 
 import argparse
@@ -21,6 +22,8 @@ from warploom.syntax.text import parse, to_text
 JUDGE = Path(__file__).resolve().parents[1] / "tests" / "judges" / "nvvm_to_ptxas.py"
 FENCE = "nvvm.wgmma.fence.aligned"
 MISSING_FENCE = "C7519"
+MISSING_WAIT = "C7517"
+COPY = ".reg .b32 copy<"
 
 
 def assemble(text, *options):
@@ -37,6 +40,11 @@ def ptxas_notes(text):
     for code, function in re.findall(r"\((C75\d\d)\).*?'(\w+)'", assemble(text)):
         notes[function][code] += 1
     return notes
+
+
+def is_serialised(notes):
+    """All of ptxas's other notes on wgmmas say that they run one after the other."""
+    return bool(notes.keys() - {MISSING_FENCE, MISSING_WAIT})
 
 
 def fenced(text, options=""):
@@ -76,6 +84,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernels", type=int, default=200, help="how many (default 200)")
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument(
+        "--regroup", action="store_true", help="also slice, rotate and part-write accumulators"
+    )
     parser.add_argument("--policy", choices=("needed", "always"), default="needed")
     parser.add_argument(
         "--each-fence",
@@ -85,11 +96,13 @@ def main():
     args = parser.parse_args()
 
     seeds = range(args.first_seed, args.first_seed + args.kernels)
-    source = module_of(map(generate, seeds))
+    source = module_of(generate(seed, args.regroup) for seed in seeds)
     output, diagnostics = fenced(source, f"policy={args.policy}")
     is_stable = fenced(output, f"policy={args.policy}")[0] == output
     before, after = ptxas_notes(source), ptxas_notes(output)
     names = list(functions_of(source))
+    serialised = [name for name in names if is_serialised(after[name])]
+    brought_on = [name for name in serialised if not is_serialised(before[name])]
     noted = [name for name in names if before[name][MISSING_FENCE]]
     still_noted = [name for name in names if after[name][MISSING_FENCE]]
     warnings = sum(diagnostic.severity == "warning" for diagnostic in diagnostics)
@@ -97,11 +110,15 @@ def main():
 
     print(f"kernels: {len(names)}, with {source.count('wgmma.mma_async')} wgmmas")
     print(f"fences added: {output.count(FENCE) - source.count(FENCE)}, pins: {pins}")
+    print(f"copies: {output.count(COPY)}, of which opaque: {output.count('%clock')}")
     print(f"warnings: {warnings}, a second run changes: {'nothing' if is_stable else 'SOMETHING'}")
     codes = {code for notes in (*before.values(), *after.values()) for code in notes}
     for code in sorted(codes, reverse=True):
-        counts = (sum(code in notes[name] for name in names) for notes in (before, after))
+        counts = (sum(notes[name][code] > 0 for name in names) for notes in (before, after))
         print("kernels with {}: {} before, {} after".format(code, *counts))
+    was_serialised = sum(is_serialised(before[name]) for name in names)
+    print(f"kernels serialised: {was_serialised} before, {len(serialised)} after")
+    print(f"serialised only after the pass: {', '.join(brought_on) or 'none'}")
     if still_noted:
         print(f"still missing a fence: {', '.join(still_noted)}")
     if args.each_fence:
@@ -109,7 +126,7 @@ def main():
         ours = {name: text for name, text in functions_of(output).items() if name in unfenced}
         total, by_ptxas, by_isa = count_wanted(ours)
         print(f"of {total} fences, ptxas misses {by_ptxas}; the ISA wants {by_isa} of the others")
-    return 0 if noted == names and not still_noted and is_stable and not warnings else 1
+    return 0 if noted == names and is_stable and not (still_noted or brought_on or warnings) else 1
 
 
 if __name__ == "__main__":

@@ -195,7 +195,8 @@ class Kernel:
 
 
 class _Generator:
-    def __init__(self, seed):
+    def __init__(self, seed, regroups=False):
+        self.regroups = regroups
         self.random = random.Random(seed)
         self.kernel = Kernel(f"kernel_{seed}")
         self.fence_chance = 0
@@ -227,6 +228,8 @@ class _Generator:
         kinds += (
             [self.branch, self.loop, self.pipelined] * 2 + [self.late_commit] if depth < 2 else []
         )
+        if self.regroups and depth < 3:
+            kinds += [self.narrow, self.rotate, self.rescale_part, self.keep_part, self.as_fragment]
         for _ in range(self.random.randint(1, 3)):
             accs = self.random.choice(kinds)(list(accs), depth)
         return accs
@@ -265,6 +268,46 @@ class _Generator:
         if half >= 4:
             (narrow,) = self.sequence([self.kernel.join(registers[:half])])
             accs[i] = self.kernel.join(self.kernel.split(narrow) + registers[half:])
+        return accs
+
+    def narrow(self, accs, depth):
+        """Takes any four consecutive registers of an accumulator through further steps."""
+        i = self.random.randrange(len(accs))
+        registers = self.kernel.split(accs[i])
+        first = self.random.randrange(len(registers) - 3)
+        (part,) = self.steps([self.kernel.join(registers[first : first + 4])], depth + 1)
+        registers[first : first + 4] = self.kernel.split(part)
+        accs[i] = self.kernel.join(registers)
+        return accs
+
+    def rotate(self, accs, depth):
+        i = self.random.randrange(len(accs))
+        registers = self.kernel.split(accs[i])
+        first = self.random.randrange(1, len(registers))
+        accs[i] = self.kernel.join(registers[first:] + registers[:first])
+        return accs
+
+    def rescale_part(self, accs, depth):
+        i = self.random.randrange(len(accs))
+        registers = self.kernel.split(accs[i])
+        count = self.random.randrange(1, len(registers))
+        scaled = self.kernel.split(self.kernel.rescale(self.kernel.join(registers[:count])))
+        accs[i] = self.kernel.join(scaled + registers[count:])
+        return accs
+
+    def keep_part(self, accs, depth):
+        """Needs half of an accumulator's old value after further steps."""
+        registers = self.kernel.split(self.random.choice(accs))
+        accs = self.steps(accs, depth + 1)
+        self.kernel.store(self.kernel.join(registers[: len(registers) // 2]))
+        return accs
+
+    def as_fragment(self, accs, depth):
+        fragment = self.kernel.convert(self.random.choice(accs))
+        product = self.kernel.mma(self.start(), fragment)
+        self.kernel.commit()
+        self.kernel.wait()
+        self.kernel.store(product)
         return accs
 
     def restart(self, accs, depth):
@@ -325,9 +368,9 @@ class _Generator:
         return accs
 
 
-def generate(seed):
-    """The text of the function `@kernel_SEED`."""
-    return _Generator(seed).generate()
+def generate(seed, regroups=False):
+    """The text of the function `@kernel_SEED`. With `regroups`, it mixes registers in more ways."""
+    return _Generator(seed, regroups).generate()
 
 
 def module_of(functions):

@@ -5,7 +5,7 @@ before it. Those of one level are independent, and become one op where the first
 That leaves the fewest barriers, and moves nothing but the barriers and what they need, upwards.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -15,10 +15,10 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ..analysis.footprints import Footprint, Footprints, Timeline, Touch
-from ..analysis.tensor_uses import find_writer
+from ..analysis.tensor_uses import TensorBuffers
 from ..dialects import effects as fx
+from ..dialects.bufferization import AllocTensorOp
 from ..dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp, YieldOp
-from ..dialects.upstream.types import is_tensor
 from ..syntax.diagnostics import remark
 from .support.replacing import insert_before, replace_values, take_body
 
@@ -38,17 +38,15 @@ class CombineBarrierRegionsPass(ModulePass):
     name = "combine-barrier-regions"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if not any(map(_kind, op.walk())):
+            return
         footprints = Footprints()
-        # Merging regions puts their bodies in one block, so look at those afterwards.
-        blocks = list(op.body.blocks)
-        while blocks:
-            block = blocks.pop()
+        # Merging regions puts their bodies in one block, which comes afterwards.
+        for block, written in footprints.written_before(op):
             kinds = [_kind(inner) for inner in block.ops]
             for kind in _KINDS:
                 if kinds.count(kind) > 1 and _has_order(block):
-                    _Schedule(block, kind, footprints).apply()
-            nested = [b for inner in block.ops for region in inner.regions for b in region.blocks]
-            blocks += reversed(nested)
+                    _Schedule(block, kind, footprints, written).apply()
 
 
 def _has_order(block: Block) -> bool:
@@ -60,7 +58,7 @@ def _has_order(block: Block) -> bool:
 class _Schedule:
     """An op in *slot* `n` runs after the barriers of level `n - 1`, and before those of `n`."""
 
-    def __init__(self, block: Block, kind: str, footprints: Footprints) -> None:
+    def __init__(self, block: Block, kind: str, footprints: Footprints, written: fx.Space) -> None:
         self._block = block
         self._levels: list[list[Operation]] = []
         self._needs: dict[Operation, list[Operation]] = {}
@@ -68,6 +66,9 @@ class _Schedule:
         self._ready: dict[Operation, int] = {}
         """The first slot that could have the op's results."""
         self._memory = Timeline()
+        self._written_outside = written
+        self._buffers = TensorBuffers()
+        self._tensor_reads = Timeline()
         self._wall = 0
         """The slot of the last op that synchronises, which nothing may pass."""
         for op in block.ops:
@@ -84,9 +85,20 @@ class _Schedule:
                 if isinstance(value, OpResult) and value.op.parent is self._block:
                     yield value.op
 
+    def _tensor_touches(self, op: Operation) -> tuple[list[Touch], list[Touch]]:
+        """Its reads, and its writes."""
+        touches = [Touch(writes, fx.Space.NONE, to) for writes, to in self._buffers.accesses(op)]
+        return [t for t in touches if not t.writes], [t for t in touches if t.writes]
+
     def _add_barrier(self, op: Operation, ready: int, footprint: Footprint) -> None:
-        touches = [*footprint.touches, *_tensor_touches(op)]
-        after_memory = max(self._memory.latest_conflict(touches) or 0, self._wall)
+        # A region that writes into a tensor relies on its first barrier to wait for the readers.
+        reads, writes = self._tensor_touches(op)
+        touches = [*footprint.touches, *reads, *writes]
+        conflicts = (
+            self._memory.latest_conflict(touches),
+            self._tensor_reads.latest_conflict(writes),
+        )
+        after_memory = max(self._wall, *(slot or 0 for slot in conflicts))
         if footprint.synchronizes:
             after_memory = len(self._levels)
         level = max(ready, after_memory)
@@ -97,19 +109,25 @@ class _Schedule:
         self._levels[level].append(op)
         self._slot[op], self._ready[op] = level, level + 1
         self._memory.record(touches, level + 1)
+        self._tensor_reads.record(reads, level + 1)
         if footprint.synchronizes:
             self._wall = level + 1
 
     def _add_other(self, op: Operation, ready: int, footprint: Footprint) -> None:
         here = len(self._levels)
+        reads, writes = self._tensor_touches(op)
+        shared_writes = [touch for touch in writes if _is_shared(touch.allocation)]
         is_pinned = (
             footprint.writes
             or footprint.uses_shared_memory
+            or footprint.may_read(self._written_outside)
             or self._memory.latest_conflict(footprint.touches) is not None
+            or self._tensor_reads.latest_conflict(shared_writes) is not None
         )
         self._slot[op] = here
         self._ready[op] = here if is_pinned else max(ready, self._wall)
         self._memory.record(footprint.touches, here)
+        self._tensor_reads.record(reads, here)
         if footprint.synchronizes:
             self._wall = here
 
@@ -129,12 +147,10 @@ class _Schedule:
                 _merge(level)
 
 
-def _tensor_touches(op: Operation) -> Iterator[Touch]:
-    """A region that writes into a tensor relies on its first barrier to wait for its readers."""
-    if isinstance(op, BarrierRegionOp):
-        for value, argument in zip(op.inputs, op.body.block.args, strict=True):
-            if is_tensor(value.type) and not value.has_one_use():
-                yield Touch(find_writer(argument) is not None, fx.Space.NONE, value)
+def _is_shared(buffer: Hashable) -> bool:
+    """Whether a tensor was given a memory space, in which other workers may see it."""
+    allocation = buffer.op if isinstance(buffer, OpResult) else None
+    return isinstance(allocation, AllocTensorOp) and allocation.memory_space is not None
 
 
 def _explain(op: Operation, earlier: Operation, is_by_memory: bool) -> None:

@@ -2,9 +2,10 @@
 
 Two ops are *common* if they have the same name, operands, attributes, result types and regions.
 The later gives way to the earlier if that dominates it and neither has an effect, or if both only
-read, in one block, with nothing between them that may write or synchronise.
+read, in one block, with nothing between them that may write or synchronise. An op whose
+value depends on where it stands counts as a read.
 
-xDSL's driver has the same rules, but it skips regions of several blocks and is quadratic.
+xDSL's driver has similar rules, but it skips regions of several blocks and is quadratic.
 """
 
 from collections.abc import Hashable
@@ -18,9 +19,14 @@ from xdsl.rewriter import Rewriter
 from xdsl.traits import IsolatedFromAbove, IsTerminator, MemoryEffectKind, get_effects
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
+from ..dialects import effects as fx
 from ..syntax.dominators import dominator_tree
 
 _Known = dict[Hashable, Operation]
+_QUIET = {MemoryEffectKind.READ, MemoryEffectKind.ALLOC}
+# By name, so that Triton's IR does not pay for importing their dialects.
+_MASKS = ("vector.mask",)
+_VALUE_BARRIERS = ("iree_gpu.value_barrier", "iree_gpu.barrier_region")
 
 
 @dataclass(frozen=True)
@@ -85,24 +91,40 @@ def _merge_in_region(region: Region, known: _Known) -> None:
 def _merge_in_block(block: Block, known: _Known) -> list[Hashable]:
     """Gives the entries that it added to `known`."""
     added: list[Hashable] = []
-    reads: _Known = {}
+    local: _Known = {}
     for op in block.ops:
+        is_apart = op.has_trait(IsolatedFromAbove) or op.name in _MASKS
         for region in op.regions:
-            _merge_in_region(region, {} if op.has_trait(IsolatedFromAbove) else known)
+            _merge_in_region(region, {} if is_apart else known)
         effects = get_effects(op)
         kinds = None if effects is None else {effect.kind for effect in effects}
-        if kinds is None or kinds - {MemoryEffectKind.READ, MemoryEffectKind.ALLOC}:
-            reads = {}
+        if kinds is None or kinds - _QUIET or (kinds and _has_value_barrier(op)):
+            local = {}
         elif op.results and MemoryEffectKind.ALLOC not in kinds and not op.has_trait(IsTerminator):
             signature = _signature(op, {})
-            earlier = (reads if kinds else known).setdefault(signature, op)
+            is_local = kinds or _depends_on_place(op)
+            earlier = (local if is_local else known).setdefault(signature, op)
             if earlier is not op:
                 for result, replacement in zip(op.results, earlier.results, strict=True):
                     _replace_uses(result, replacement)
                 Rewriter.erase_op(op)
-            elif not kinds:
+            elif not is_local:
                 added.append(signature)
     return added
+
+
+def _has_value_barrier(op: Operation) -> bool:
+    return any(inner.name in _VALUE_BARRIERS for inner in op.walk())
+
+
+def _depends_on_place(op: Operation) -> bool:
+    """On the loop around it, or on which threads reach it, as a vote in inline PTX does."""
+    return any(
+        (inner is op and op.name == "linalg.index")
+        or (effects := fx.effects_of(inner)) is None
+        or any(isinstance(e, fx.Varies) and e.holds is fx.Id.OTHER for e in effects)
+        for inner in op.walk()
+    )
 
 
 def _replace_uses(old: SSAValue, new: SSAValue) -> None:

@@ -5,7 +5,7 @@ values of one against those of the other, so all the values of a side go through
 scalars and vectors are wrapped to suit it, and unwrapped after it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -29,14 +29,24 @@ class LowerBarrierRegionPass(ModulePass):
     name = "lower-barrier-region"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        footprints = Footprints()
         regions = [inner for inner in op.walk() if isinstance(inner, BarrierRegionOp)]
-        for region, writes in [(region, footprints.of(region).writes) for region in regions]:
+        for_memory = set(_ordering_memory(op) if regions else ())
+        for region in regions:
             remark(region, "lowered to its body between two barriers")
-            side = _Side(region, orders_memory=writes)
+            side = _Side(region, orders_memory=region in for_memory)
             insert_before(region, take_body(region.body.block, side.synchronize(region.inputs)))
             replace_values(region.results, side.synchronize(region.terminator.operands))
             Rewriter.erase_op(region)
+
+
+def _ordering_memory(module: ModuleOp) -> Iterator[Operation]:
+    """The regions that write memory, or read what another worker may have written."""
+    footprints = Footprints()
+    for block, written in footprints.written_before(module):
+        if isinstance(region := block.parent_op(), BarrierRegionOp):
+            footprint = footprints.of(region)
+            if footprint.writes or footprint.uses_shared_memory or footprint.may_read(written):
+                yield region
 
 
 def _is_number(type_: Attribute) -> bool:

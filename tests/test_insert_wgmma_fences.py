@@ -11,8 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from judges import CORPUS, MLIR_OPT, ROOT, needs_mlir, needs_shared, needs_triton
-from wgmma_fences import FENCE, MISSING_FENCE, assemble, fenced, ptxas_notes
+from wgmma_fences import FENCE, MISSING_FENCE, assemble, fenced, is_serialised, ptxas_notes
 from wgmma_kernels import Kernel, generate, module_of
+
+from warploom.passes.insert_wgmma_fences import rewrite
 
 KERNELS = CORPUS / "nvgpu"
 
@@ -145,10 +147,138 @@ def test_pins_alone_mend_kernels_that_have_their_fence():
     assert not ptxas_notes(output)
 
 
+def sequence(kernel, acc, length=1):
+    for _ in range(length):
+        acc = kernel.mma(acc)
+    kernel.commit()
+    kernel.wait()
+    return acc
+
+
+def narrowed(kernel, acc, first=0):
+    registers = kernel.split(acc)
+    part = slice(first, first + len(registers) // 2)
+    registers[part] = kernel.split(sequence(kernel, kernel.join(registers[part])))
+    return kernel.join(registers)
+
+
+def pipelined(kernel, acc, trips="%n"):
+    def body(accs):
+        result = kernel.mma(*accs)
+        kernel.commit()
+        kernel.wait(1)
+        return [result]
+
+    (result,) = kernel.loop([acc], body, trips)
+    kernel.wait()
+    return result
+
+
+def late_commit(kernel, acc):
+    (result,) = kernel.loop([acc], lambda accs: [kernel.mma(*accs)])
+    kernel.commit()
+    kernel.wait()
+    return result
+
+
+def as_fragment(kernel, acc):
+    product = kernel.mma(kernel.load(32), kernel.convert(acc))
+    kernel.commit()
+    kernel.wait()
+    kernel.store(product)
+    return acc
+
+
+SERIALISING = {
+    "lower_half": lambda k: k.loop(
+        [sequence(k, k.zero(32), 3)],
+        lambda accs: [narrowed(k, *accs)],
+        k.value("arith.constant 2 : i32"),
+    )[0],
+    "upper_half": lambda k: narrowed(k, sequence(k, k.load(32)), 8),
+    "half_in_a_loop": lambda k: k.loop(
+        [sequence(k, k.load(32))], lambda accs: [narrowed(k, *accs, 8)]
+    )[0],
+    "half_in_a_branch": lambda k: k.branch(
+        "%p0",
+        [k.load(32)],
+        lambda accs: [narrowed(k, *accs, 8)],
+        lambda accs: [sequence(k, *accs)],
+    )[0],
+    "half_into_an_unrolled_loop": lambda k: pipelined(
+        k, k.join(k.split(sequence(k, k.load(32)))[8:]), k.value("arith.constant 2 : i32")
+    ),
+    "half_after_a_loop_in_flight": lambda k: k.loop(
+        [k.load(32)], lambda accs: [narrowed(k, late_commit(k, *accs), 8)]
+    )[0],
+    "zero_into_a_loop_in_flight": lambda k: late_commit(k, k.zero(32)),
+    "fragment_of_an_accumulator": lambda k: sequence(k, as_fragment(k, sequence(k, k.load(8)))),
+}
+
+
+@needs_mlir
+@needs_triton
+def test_copies_keep_wgmmas_from_being_serialised(monkeypatch):
+    kernels = [Kernel(name) for name in SERIALISING]
+    for kernel in kernels:
+        kernel.store(SERIALISING[kernel.name](kernel))
+    source = module_of(kernel.text() for kernel in kernels)
+    with monkeypatch.context() as patch:
+        patch.setattr(rewrite, "find_copies", lambda *_: [])
+        notes = ptxas_notes(fenced(source)[0])
+    assert [name for name in SERIALISING if not is_serialised(notes[name])] == []
+    output, _ = fenced(source)
+    assert not ptxas_notes(output)
+    assert fenced(output)[0] == output
+
+
+@needs_mlir
+@needs_triton
+def test_generated_kernels_that_are_easily_serialised_are_not():
+    """Seeds on which fences alone, or weaker copies, make ptxas serialise."""
+    plain = map(generate, (3, 139, 328, 389, 426, 452, 466, 661, 911, 975, 995, 1040))
+    regrouped = (generate(seed, regroups=True) for seed in (77, 255, 262, 486))
+    assert not ptxas_notes(fenced(module_of([*plain, *regrouped]))[0])
+
+
+@needs_mlir
+@needs_triton
+def test_main_loops_of_gemm_and_attention_get_no_instruction():
+    gemm, attention = Kernel("gemm"), Kernel("attention")
+    gemm.store(pipelined(gemm, gemm.zero(64)))
+
+    def trip(accs):
+        scores = attention.split(sequence(attention, attention.zero(64)))
+        weights = [attention.value(f"llvm.fptosi {score} : f32 to i32") for score in scores[:4]]
+        result = attention.mma(attention.rescale(*accs), weights)
+        attention.commit()
+        attention.wait()
+        return [result]
+
+    attention.store(*attention.loop([attention.zero(64)], trip))
+    output, _ = fenced(module_of([gemm.text(), attention.text()]))
+    assert FENCE in output
+    assert "prmt" not in output
+    assert not ptxas_notes(output)
+
+
+@needs_mlir
+@needs_triton
+def test_zero_that_an_mbarrier_wait_holds_too_is_pinned():
+    kernel = Kernel("waits_first")
+    kernel.mbarrier_wait()
+    kernel.fence()
+    kernel.store(sequence(kernel, kernel.zero(32)))
+    source = module_of([kernel.text()])
+    assert all_notes(source)[MISSING_FENCE]
+    assert not all_notes(fenced(source)[0])
+
+
 @needs_mlir
 def test_mlir_accepts_the_output_for_the_lit_tests():
     paths = sorted((ROOT / "lit_tests" / "passes" / "insert-wgmma-fences").glob("*.mlir"))
-    outputs = [fenced(path.read_text())[0] for path in paths]
+    texts = (path.read_text() for path in paths)
+    outputs = [fenced(text)[0] for text in texts if "--allow-unregistered-dialect" not in text]
     assert all(FENCE in output for output in outputs)
     joined = "\n// -----\n".join(outputs)
     subprocess.run(
@@ -157,9 +287,9 @@ def test_mlir_accepts_the_output_for_the_lit_tests():
 
 
 @settings(max_examples=25)
-@given(st.integers(1000, 10**6), st.sampled_from(["needed", "always"]))
-def test_second_run_adds_nothing_and_right_kernels_draw_no_warning(seed, policy):
-    output, diagnostics = fenced(module_of([generate(seed)]), f"policy={policy}")
+@given(st.integers(1000, 10**6), st.booleans(), st.sampled_from(["needed", "always"]))
+def test_second_run_adds_nothing_and_right_kernels_draw_no_warning(seed, regroups, policy):
+    output, diagnostics = fenced(module_of([generate(seed, regroups)]), f"policy={policy}")
     assert FENCE in output
     assert [d.message for d in diagnostics if d.severity != "remark"] == []
     assert fenced(output, f"policy={policy}")[0] == output

@@ -9,12 +9,12 @@ from ...dialects import effects as fx
 from ...dialects import llvm, nvgpu, nvvm, scf
 from ..program import Program, body_ops
 from .instructions import inline_ptx
-from .packing import is_free
+from .packing import Packing, is_free
 
 # LLVM inlines far larger functions than this. Past it, a call is taken to remain a call.
 _MOST_INLINED_OPS = 1000
 _DEEPEST_INLINING = 8
-# Likewise it unrolls larger loops. Ops that become no instruction, or that we add, do not count.
+# Likewise it unrolls larger loops. Fences, and ops that become no instruction, do not count.
 _MOST_UNROLLED_OPS = 128
 
 
@@ -92,16 +92,25 @@ def _unrolled_size(loop: scf.ForOp, depth: int = 0) -> int | None:
     for op in loop.body.block.ops:
         if isinstance(op, scf.ForOp) and any(map(issues_wgmma, op.body.block.ops)):
             inner = _unrolled_size(op, depth + 1)
-        elif op.regions or any(isinstance(e, fx.Call) for e in fx.effects_of(op) or ()):
+        elif op.regions or _may_call(op):
             inner = None
         else:
-            inner = 0 if _costs_nothing(op) else 1
+            inner = _cost(op)
         if inner is None or (size := size + trips * inner) > _MOST_UNROLLED_OPS:
             return None
     return size
 
 
-def _costs_nothing(op: Operation) -> bool:
+def _may_call(op: Operation) -> bool:
+    if (effects := fx.effects_of(op)) is None:
+        return inline_ptx(op) is None and op.dialect_name() != "nvvm"
+    return any(isinstance(effect, fx.Call) for effect in effects)
+
+
+def _cost(op: Operation) -> int:
     if (ptx := inline_ptx(op)) is not None:
-        return not ptx.instructions
-    return is_free(op) or isinstance(op, nvvm.WgmmaFenceAlignedOp | scf.YieldOp)
+        return len(ptx.instructions)
+    if isinstance(op, llvm.LoadOp | llvm.StoreOp):
+        moved = op.res if isinstance(op, llvm.LoadOp) else op.value
+        return Packing().count(moved.type)
+    return 0 if is_free(op) or isinstance(op, nvvm.WgmmaFenceAlignedOp | scf.YieldOp) else 1

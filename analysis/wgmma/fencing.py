@@ -20,15 +20,20 @@ from .steps import (
     Commit,
     Detour,
     Fence,
+    Handover,
+    Kept,
     Mma,
     Origin,
     Pin,
+    Place,
     Register,
     Step,
     Touch,
     Unrolled,
     Wait,
 )
+
+_QUIET = (Touch, Pin, Handover, Kept, Wait)
 
 
 class MissingFence(NamedTuple):
@@ -74,7 +79,16 @@ class _Uses:
         mmas = [step for step in steps if isinstance(step, Mma)]
         pins = [step for step in steps if isinstance(step, Pin)]
         self._pinned = {r: s for pin in pins for r, s in zip(pin.results, pin.sources, strict=True)}
-        self.accumulators = self._feeding([r for mma in mmas for r in mma.accumulator])
+        # What meets a wgmma's result in a merge gets the same register.
+        results = {register for mma in mmas for register in mma.results}
+        edges = (edge for block in blocks for edge in block.edges)
+        met = [
+            m
+            for _, sources, merges in edges
+            for s, m in zip(sources, merges, strict=True)
+            if s in results
+        ]
+        self.accumulators = self._feeding([r for mma in mmas for r in mma.accumulator] + met)
         self.fragments = self._feeding([r for mma in mmas for r in mma.fragment])
 
     def _feeding(self, pending: list[Register]) -> set[Register]:
@@ -135,7 +149,7 @@ class _Scan:
         return None
 
     def record(self, step: Step) -> None:
-        if isinstance(step, Unrolled) or (self.in_loop and isinstance(step, Touch | Pin | Wait)):
+        if isinstance(step, Unrolled) or (self.in_loop and isinstance(step, _QUIET)):
             self.in_loop.append(step)
         else:
             self.in_loop.clear()
@@ -228,9 +242,7 @@ def _continues_op(block: BasicBlock, index: int) -> bool:
     return index > 0 and block.steps[index - 1].op is block.steps[index].op
 
 
-def _pins(
-    mma: Mma, late: LateWrites, place: tuple[BasicBlock, int]
-) -> list[tuple[Sequence[int], str]]:
+def _pins(mma: Mma, late: LateWrites, place: Place) -> list[tuple[Sequence[int], str]]:
     found = (
         (mma.accumulator_operands, mma.accumulator_operands and late.of_accumulator(mma, place)),
         (mma.fragment_operands, mma.fragment_operands and late.of_fragment(mma)),

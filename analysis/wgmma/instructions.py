@@ -21,6 +21,8 @@ from .steps import (
     Commit,
     Detour,
     Fence,
+    Handover,
+    Kept,
     Mma,
     Origin,
     Pin,
@@ -59,6 +61,7 @@ class InstructionReader:
         self._accessed: set[SSAValue] = set()
         self._is_variable = cache(_is_variable)
         self._variables: dict[SSAValue, tuple[BasicBlock, Registers]] = {}
+        self._slots: dict[SSAValue, Registers] = {}
 
     def registers(self, *values: SSAValue) -> Registers:
         for value in values:
@@ -84,6 +87,12 @@ class InstructionReader:
         for value, count in zip(values, counts, strict=True):
             self.values[value] = registers[first : first + count]
             first += count
+
+    def hand_over(self, op: Operation) -> Registers:
+        """The registers of all operands of `op`, which passes them on."""
+        for index, value in enumerate(op.operands):
+            self.block.steps.append(Handover(op, index, self.registers(value)))
+        return self.registers(*op.operands)
 
     def read(self, op: Operation) -> None:
         if (picked := self.packing.rearranged(op, self.registers)) is not None:
@@ -119,22 +128,32 @@ class InstructionReader:
             steps.append(Touch(op, reads, writes))
 
     def _read_access(self, op: llvm.LoadOp | llvm.StoreOp) -> None:
-        """A stack slot that LLVM makes registers of is followed inside one block."""
+        """A stack slot that LLVM makes registers of is no access."""
         steps, address = self.block.steps, op.addr
         origin = Origin.RELOAD if address in self._accessed else Origin.INSTRUCTION
         self._accessed.add(address)
         is_variable = self._is_variable(address)
         if isinstance(op, llvm.StoreOp):
             if is_variable:
-                self._variables[address] = self.block, self.registers(op.value)
+                stored = self.registers(op.value)
+                self._variables[address] = self.block, stored
+                steps += Handover(op, 0, stored), Kept(op, stored, self._slot(address, op.value))
             else:
                 steps.append(Touch(op, self.registers(*op.operands), ()))
         elif is_variable and (held := self._variables.get(address)) and held[0] is self.block:
             self.bind((op.res,), held[1])
         elif is_variable:
-            self._variables[address] = self.block, self.define(op.res, origin=Origin.RELOAD)
+            loaded = self.define(op.res, origin=Origin.RELOAD)
+            self._variables[address] = self.block, loaded
+            steps.append(Kept(op, self._slot(address, op.res), loaded))
         else:
             steps.append(Touch(op, self.registers(address), self.define(op.res, origin=origin)))
+
+    def _slot(self, address: SSAValue, value: SSAValue) -> Registers:
+        if address not in self._slots:
+            slots = (Register(self.block, Origin.MERGE) for _ in self.registers(value))
+            self._slots[address] = tuple(slots)
+        return self._slots[address]
 
     def _number(self, op: Operation, reads: Registers, writes: Registers) -> None:
         numbers = self._numbers
@@ -142,6 +161,7 @@ class InstructionReader:
         key = numbers.setdefault((op.name, tuple(op.properties.values()), inputs), len(numbers))
         is_uniform = isinstance(op, llvm.ZeroOp) or len(set(inputs)) == 1
         for index, register in enumerate(writes):
+            register.inputs = reads
             register.number = numbers.setdefault((key, 0 if is_uniform else index), len(numbers))
 
     def _read_declared(self, op: Operation, effects: tuple[fx.Effect, ...]) -> bool:
@@ -171,15 +191,23 @@ class InstructionReader:
                 steps.append(Pin(op, sources, results))
             return
         written = {*ptx.outputs, *ptx.updated}
+        types = list(op.result_types)
+        if len(types) == 1 < len(ptx.outputs) and isinstance(types[0], llvm.StructType):
+            types = types[0].fields
+        widths = dict(zip(ptx.outputs, map(self.packing.count, types), strict=False))
 
         def read(slots: list[int]) -> Registers:
             return tuple(chain.from_iterable(held.get(slot, ()) for slot in slots))
 
         def write(slots: list[int]) -> Registers:
             for slot in written.intersection(slots):
-                held[slot] = (Register(self.block, Origin.INSTRUCTION, op),)
+                count = widths.get(slot) or len(held.get(slot, ())) or 1
+                held[slot] = tuple(
+                    Register(self.block, Origin.INSTRUCTION, op) for _ in range(count)
+                )
             return read([slot for slot in slots if slot in written])
 
+        has_jumped = False
         for instruction in ptx.instructions:
             opcode, targets = instruction.opcode, instruction.slots(0)
             if opcode.startswith("wgmma.mma_async"):
@@ -197,12 +225,16 @@ class InstructionReader:
                     )
                 )
             elif opcode.startswith("wgmma."):
-                steps += _control_steps(op, ptx, instruction)
+                steps += _control_steps(op, ptx, instruction, has_jumped)
             else:
+                has_jumped |= opcode.startswith(("bra", "brx"))
                 if _BRANCHING_PTX.match(opcode):
                     steps.append(Detour(op))
                 named = [s for i in range(len(instruction.operands)) for s in instruction.slots(i)]
                 steps.append(Touch(op, read(named), write(targets)))
+        if has_jumped:
+            # The label may stand after any fence in it.
+            steps.append(Detour(op))
         self.bind(tuple(op.results), read(list(ptx.outputs)))
         for slot in ptx.updated:
             self.bind((ptx.inputs[slot],), held[slot])
@@ -232,16 +264,16 @@ def _operands_of(ptx: InlinePtx, slots: list[int]) -> list[int]:
 
 
 def _control_steps(
-    op: Operation, ptx: InlinePtx, instruction: Instruction
+    op: Operation, ptx: InlinePtx, instruction: Instruction, has_jumped: bool
 ) -> list[Fence | Commit | Wait]:
     is_certain = instruction.guard is None and ptx.predicate is None
     if instruction.opcode.startswith("wgmma.fence"):
         return [Fence(op)] if is_certain else []
     if instruction.opcode.startswith("wgmma.commit_group"):
-        return [Commit(op)]
+        return [Commit(op, is_certain and not has_jumped)]
     pending = ptx.scalar("".join(instruction.operands[:1]))
     count = llvm.constant_int(pending) if isinstance(pending, SSAValue) else pending
-    return [Wait(op, count or 0)]
+    return [Wait(op, count if is_certain and not has_jumped else None)]
 
 
 def _origin_of(op: Operation) -> Origin:

@@ -13,6 +13,7 @@ from .steps import Registers
 
 # No thread has this many registers, so a larger value is no accumulator and counts as one.
 _MOST_REGISTERS = 1024
+_REGISTER_BYTES = 4
 _FREE = (llvm.ExtractValueOp, llvm.InsertValueOp, llvm.PoisonOp, llvm.UndefOp, llvm.ZeroOp)
 
 
@@ -75,6 +76,20 @@ class Packing:
         if new is None:
             return registers[part]
         return registers[: part.start] + read(new) + registers[part.stop :]
+
+
+def register_fields(of_type: Attribute) -> list[tuple[int, ...]] | None:
+    """Where `llvm.extractvalue` finds each register, if the type is all 32-bit registers."""
+    members = _members(of_type)
+    if not isinstance(of_type, llvm.StructType | llvm.ArrayType):
+        is_number = not members and not isinstance(of_type, llvm.PointerType)
+        return [()] if is_number and llvm.size_of(of_type) == _REGISTER_BYTES else None
+    found: list[tuple[int, ...]] = []
+    for index, member in enumerate(members):
+        if (inner := register_fields(member)) is None or len(found) > _MOST_REGISTERS:
+            return None
+        found += [(index, *position) for position in inner]
+    return found or None
 
 
 def is_free(op: Operation) -> bool:

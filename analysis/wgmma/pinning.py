@@ -11,36 +11,40 @@ from functools import cache
 
 from xdsl.ir import Operation
 
+from ...dialects import llvm
+from .liveness import Liveness, reads_of
 from .packing import is_free
-from .steps import CONSTANTS, BasicBlock, Mma, Origin, Register, Registers, registers_read
+from .steps import CONSTANTS, BasicBlock, Mma, Origin, Place, Register, Registers, Touch
 
-# Past this many merges or blocks the answer is "pin it", which costs nothing but text.
+# Past this many merges the answer is "pin it", which costs nothing but text.
 _SEARCH_LIMIT = 200
+
+# How many pure ops may stand between constants and a value that counts as one.
+_DEEPEST_FOLD = 3
 
 # In ops. A pin that would be further from its wgmma gets a fence of its own.
 _FURTHEST_PIN = 4000
-
-_Place = tuple[BasicBlock, int]
 
 
 class LateWrites:
     def __init__(self, blocks: Sequence[BasicBlock]):
         mmas = [step for block in blocks for step in block.steps if isinstance(step, Mma)]
-        self._uses: dict[Register, list[_Place]] = {r: [] for mma in mmas for r in mma.accumulator}
-        self._twins = Counter(register.number for register in self._uses)
+        accumulators = {register for mma in mmas for register in mma.accumulator}
+        self._liveness = Liveness(blocks, accumulators)
+        self._twins = Counter(register.number for register in accumulators)
         self._origins = cache(_origins)
         self._zeroed = sum(any(map(self._may_be_zero, mma.accumulator)) for mma in mmas)
-        self._zero_readers = Counter[BasicBlock]()
-        for block in blocks:
-            reads = [*map(registers_read, block.steps), *(edge.sources for edge in block.edges)]
-            for index, registers in enumerate(reads):
-                self._zero_readers[block] += any(r.origin is Origin.ZERO for r in registers)
-                for register in registers:
-                    if register in self._uses:
-                        self._uses[register].append((block, index))
-        self._live_out: dict[tuple[BasicBlock, tuple[_Place, ...]], set[BasicBlock] | None] = {}
+        # LLVM has one register for the zero of all types, and may fill it for another instruction.
+        ops = {step.op for block in blocks for step in block.steps if isinstance(step, Touch)}
+        self._zeroed += any(map(_has_zero_in_register, ops))
+        self._zero_readers = Counter(
+            block
+            for block in blocks
+            for registers in reads_of(block)
+            if any(register.origin is Origin.ZERO for register in registers)
+        )
 
-    def of_accumulator(self, mma: Mma, place: _Place) -> str | None:
+    def of_accumulator(self, mma: Mma, place: Place) -> str | None:
         """Why the accumulator would be written late, if it would."""
         registers = [r for r in mma.accumulator if r.origin is not Origin.NOTHING]
         # ptxas starts one accumulator of a function at zero without any register.
@@ -51,7 +55,7 @@ class LateWrites:
             return reason
         if any(r.number is not None and self._twins[r.number] > 1 for r in registers):
             return "it repeats a value"
-        if any(self._is_live_after(register, place) for register in registers):
+        if any(self._liveness.is_live_after(register, place) for register in registers):
             return "its old value is still needed"
         return None
 
@@ -73,15 +77,11 @@ class LateWrites:
     def _may_be_zero(self, register: Register) -> bool:
         return not self._origins(register).isdisjoint(CONSTANTS)
 
-    def _is_live_after(self, register: Register, place: _Place) -> bool:
-        (block, index), uses = place, self._uses[register]
-        if len(uses) > _SEARCH_LIMIT or any(at is block and i > index for at, i in uses):
-            return True
-        key = register.block, tuple(uses)
-        if key not in self._live_out:
-            self._live_out[key] = _blocks_with_later_use(register.block, uses)
-        live_out = self._live_out[key]
-        return live_out is None or block in live_out
+
+def _has_zero_in_register(op: Operation) -> bool:
+    """Most ops take a constant as an immediate. Those that become inline PTX do not."""
+    is_assembly = isinstance(op, llvm.InlineAsmOp) or op.dialect_name() in ("nvvm", "nvgpu")
+    return is_assembly and any(llvm.constant_int(value) == 0 for value in op.operands)
 
 
 def packing_since(
@@ -105,21 +105,7 @@ def packing_since(
     return None
 
 
-def _blocks_with_later_use(home: BasicBlock, uses: Sequence[_Place]) -> set[BasicBlock] | None:
-    live_out: set[BasicBlock] = set()
-    pending = [block for block, _ in uses if block is not home]
-    while pending:
-        for predecessor in pending.pop().predecessors:
-            if predecessor not in live_out:
-                live_out.add(predecessor)
-                if predecessor is not home:
-                    pending.append(predecessor)
-        if len(live_out) > _SEARCH_LIMIT:
-            return None
-    return live_out
-
-
-def _origins(register: Register) -> set[Origin]:
+def _origins(register: Register, depth: int = 0) -> set[Origin]:
     """What may give the register its value once LLVM has simplified the control flow."""
     found: set[Origin] = set()
     seen, pending = {register}, [register]
@@ -127,6 +113,9 @@ def _origins(register: Register) -> set[Origin]:
         current = pending.pop()
         if current.origin is not Origin.MERGE:
             found.add(current.origin)
+            inputs = current.inputs if depth < _DEEPEST_FOLD else ()
+            if inputs and all(_origins(each, depth + 1) & set(CONSTANTS) for each in inputs):
+                found.add(Origin.CONSTANT)
         elif len(seen) > _SEARCH_LIMIT or (_is_speculated(current.block) and _chooses(current)):
             found.add(Origin.SELECT)
         elif not current.block.heads_loop or current.block.may_unroll or not _chooses(current):

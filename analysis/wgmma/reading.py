@@ -84,10 +84,12 @@ class _FlowReader:
                     reader.bind(block.args, registers)
             last = block.last_op
             for op in block.ops:
-                if op is not last or op.regions or op.results or self.calls.program.effects(op):
+                is_plain_end = op is last and self.calls.program.effects(op) == ()
+                if not is_plain_end or op.regions or op.results:
                     self._op(op)
+            yielded = reader.hand_over(last) if last else ()
             if last is None or not last.successors:
-                exits.append((reader.block, reader.registers(*last.operands) if last else ()))
+                exits.append((reader.block, yielded))
                 continue
             for index, successor in enumerate(last.successors):
                 passed = reader.registers(*passed_on(last, index) or ())
@@ -106,9 +108,7 @@ class _FlowReader:
                 reader.read(op)
                 return
             self.callers.append(callee)
-            self._continue_after(
-                op, self._region(callee.regions[0], reader.registers(*op.operands))
-            )
+            self._continue_after(op, self._region(callee.regions[0], reader.hand_over(op)))
             self.callers.pop()
         elif isinstance(op, scf.ForOp):
             self._for(op)
@@ -136,6 +136,7 @@ class _FlowReader:
         return self.reader.block, merges
 
     def _for(self, op: scf.ForOp) -> None:
+        self.reader.hand_over(op)
         if (trips := unrolled_trips(op)) is not None:
             self.reader.block.steps.append(Unrolled(op))
             induction, *carried = op.body.block.args
@@ -156,6 +157,7 @@ class _FlowReader:
         self.reader.bind(tuple(op.results), merges)
 
     def _while(self, op: scf.WhileOp) -> None:
+        self.reader.hand_over(op)
         header, merges = self._loop_header(op, op.before_region.blocks[0].args, op.arguments)
         tests = [(block, registers[1:]) for block, registers in self._region(op.before_region)]
         for test, forwarded in tests:
@@ -169,6 +171,8 @@ class _FlowReader:
 
     def _any_regions(self, op: Operation) -> None:
         """Regions that may run in any order and any number of times. No value is followed."""
+        if self.calls.program.effects(op) is None:
+            self.reader.block.steps.append(Touch(op, self.reader.registers(*op.operands), ()))
         header, _ = self._loop_header(op, (), ())
         for region in op.regions:
             self._branch_to_new_block(header, op)

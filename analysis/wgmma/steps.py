@@ -28,7 +28,7 @@ CONSTANTS = (Origin.ZERO, Origin.CONSTANT)
 class Register:
     """One scalar of an SSA value. Packing it into a struct or a vector makes no new register."""
 
-    __slots__ = ("block", "number", "origin", "sources", "writer")
+    __slots__ = ("block", "inputs", "number", "origin", "sources", "writer")
 
     def __init__(self, block: "BasicBlock", origin: Origin, writer: Operation | None = None):
         self.block = block
@@ -36,6 +36,8 @@ class Register:
         self.writer = writer
         self.number: int | None = None
         """Registers with the same number hold the same value, so LLVM may make them one."""
+        self.inputs: Registers = ()
+        """What a pure op computes it from."""
         self.sources: list[Register] = []
 
 
@@ -70,17 +72,35 @@ class Pin(NamedTuple):
     results: Registers
 
 
+class Handover(NamedTuple):
+    """Control flow, a call or a stack slot takes this operand of `op` as it is."""
+
+    op: Operation
+    operand: int
+    registers: Registers
+
+
+class Kept(NamedTuple):
+    """A store to, or a load from, a stack slot that LLVM makes registers of."""
+
+    op: Operation
+    sources: Registers
+    results: Registers
+
+
 class Fence(NamedTuple):
     op: Operation
 
 
 class Commit(NamedTuple):
     op: Operation
+    is_certain: bool = True
 
 
 class Wait(NamedTuple):
     op: Operation
-    pending: int
+    pending: int | None
+    """`None` if the count is not known, or the wait may be skipped."""
 
 
 class Detour(NamedTuple):
@@ -95,7 +115,7 @@ class Unrolled(NamedTuple):
     op: Operation
 
 
-Step = Mma | Touch | Pin | Fence | Commit | Wait | Detour | Unrolled
+Step = Mma | Touch | Pin | Handover | Kept | Fence | Commit | Wait | Detour | Unrolled
 
 
 class Edge(NamedTuple):
@@ -123,6 +143,10 @@ class BasicBlock:
         target.predecessors.append(self)
         for source, merge in zip(sources, merges, strict=True):
             merge.sources.append(source)
+
+
+Place = tuple[BasicBlock, int]
+"""A step, by its index in its block. The block's edges follow its steps."""
 
 
 def registers_read(step: Step) -> Registers:

@@ -117,3 +117,18 @@ tt.func @unreachable(%n: i32) {
 ^pong:
   cf.br ^ping
 }
+
+// -----
+
+// Scratch shows that memory is allocated, even where the module does not say so.
+// CHECK-LABEL: @has_scratch
+// CHECK: tt.return %back
+#one = #ttg.blocked<{sizePerThread = [1], threadsPerWarp = [32], warpsPerCTA = [4], order = [0]}>
+#two = #ttg.blocked<{sizePerThread = [2], threadsPerWarp = [32], warpsPerCTA = [4], order = [0]}>
+module attributes {"ttg.num-warps" = 4 : i32} {
+  tt.func @has_scratch(%x: tensor<256xf32, #one>) -> tensor<256xf32, #one> {
+    %there = ttg.convert_layout %x {allocation.offset = 0 : i32} : tensor<256xf32, #one> -> tensor<256xf32, #two>
+    %back = ttg.convert_layout %there {allocation.offset = 0 : i32} : tensor<256xf32, #two> -> tensor<256xf32, #one>
+    tt.return %back : tensor<256xf32, #one>
+  }
+}

@@ -181,3 +181,83 @@ func.func @walls(%t: !t, %n: index) {
   }
   return
 }
+
+// The second region overwrites what the first one reads, through a view and a select.
+// CHECK-LABEL: @same_buffer
+// CHECK: %a = iree_gpu.barrier_region
+// CHECK: %b = iree_gpu.barrier_region
+func.func @same_buffer(%whole: tensor<8xf32>, %other: !t, %c: i1, %i: index, %x: f32) -> (f32, !t) {
+  %half = tensor.extract_slice %whole[0] [4] [1] : tensor<8xf32> to !t
+  %either = arith.select %c, %half, %other : !t
+  %a = iree_gpu.barrier_region ins(%whole : tensor<8xf32>) {
+  ^bb0(%p: tensor<8xf32>):
+    %y = tensor.extract %p[%i] : tensor<8xf32>
+    iree_gpu.yield %y : f32
+  } : f32
+  %b = iree_gpu.barrier_region ins(%either : !t) {
+  ^bb0(%p: !t):
+    %q = tensor.insert %x into %p[%i] : !t
+    iree_gpu.yield %q : !t
+  } : !t
+  return %a, %b : f32, !t
+}
+
+// Its first barrier waits for a plain op, which reads the same buffer as a loop carries it.
+// CHECK-LABEL: @reader_between
+// CHECK: %a = iree_gpu.barrier_region
+// CHECK: %b = iree_gpu.barrier_region
+func.func @reader_between(%t: !t, %i: index, %n: index, %x: f32) -> (!t, f32) {
+  %r:2 = scf.for %k = %i to %n step %n iter_args(%last = %t, %sum = %x) -> (!t, f32) {
+    %a = iree_gpu.barrier_region {
+      iree_gpu.yield %i : index
+    } : index
+    %y = tensor.extract %last[%a] : !t
+    %b = iree_gpu.barrier_region ins(%t : !t) {
+    ^bb0(%p: !t):
+      %q = tensor.insert %x into %p[%i] : !t
+      iree_gpu.yield %q : !t
+    } : !t
+    scf.yield %b, %y : !t, f32
+  }
+  return %r#0, %r#1 : !t, f32
+}
+
+// A write into a tensor in workgroup memory stays behind the barrier that follows its readers.
+// CHECK-LABEL: @overwrite_shared
+// CHECK: %a = iree_gpu.value_barrier %read :
+// CHECK-NEXT: tensor.insert
+func.func @overwrite_shared(%i: index, %x: f32) -> (!t, !t) {
+  %t = bufferization.alloc_tensor() {memory_space = #gpu.address_space<workgroup>} : !t
+  %read = arith.negf %t : !t
+  %a = iree_gpu.value_barrier %read : !t
+  %written = tensor.insert %x into %t[%i] : !t
+  %b = iree_gpu.value_barrier %written : !t
+  return %a, %b : !t, !t
+}
+
+// The store of one trip comes before the load of the next.
+// CHECK-LABEL: @store_in_last_trip
+// CHECK: iree_gpu.value_barrier %v :
+// CHECK-NEXT: vector.load
+func.func @store_in_last_trip(%v: !v, %m: memref<8xf32>, %i: index, %n: index) {
+  scf.for %k = %i to %n step %n {
+    %a = iree_gpu.value_barrier %v : !v
+    %loaded = vector.load %m[%i] : memref<8xf32>, !v
+    %b = iree_gpu.value_barrier %loaded : !v
+    vector.store %b, %m[%n] : memref<8xf32>, !v
+  }
+  return
+}
+
+// A store after the loop does not.
+// CHECK-LABEL: @store_after_loop
+// CHECK: iree_gpu.value_barrier %v, %loaded
+func.func @store_after_loop(%v: !v, %m: memref<8xf32>, %i: index, %n: index) {
+  scf.for %k = %i to %n step %n {
+    %a = iree_gpu.value_barrier %v : !v
+    %loaded = vector.load %m[%i] : memref<8xf32>, !v
+    %b = iree_gpu.value_barrier %loaded : !v
+  }
+  vector.store %v, %m[%n] : memref<8xf32>, !v
+  return
+}

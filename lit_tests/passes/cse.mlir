@@ -149,3 +149,61 @@ module attributes {"ttg.num-warps" = 4 : i32, ttg.shared = 4096 : i32} {
     tt.return
   }
 }
+
+// -----
+
+// An op under a mask computes something else than it does outside.
+// CHECK-LABEL: @masked
+// CHECK: vector.mask %m { vector.reduction
+func.func @masked(%v: vector<4xf32>, %m: vector<4xi1>) -> (f32, f32) {
+  %all = vector.reduction <add>, %v : vector<4xf32> into f32
+  %some = vector.mask %m { vector.reduction <add>, %v : vector<4xf32> into f32 } : vector<4xi1> -> f32
+  return %all, %some : f32, f32
+}
+
+// Inline PTX may ask which threads reach it. A thread's id is the same anywhere.
+// CHECK-LABEL: @fewer_threads
+// CHECK: scf.if
+// CHECK-NEXT: %some = llvm.inline_asm "activemask
+// CHECK-NEXT: scf.yield %some, %id
+func.func @fewer_threads(%c: i1) -> (i32, index) {
+  %all = llvm.inline_asm "activemask.b32 $0;", "=r" : () -> i32
+  %id = gpu.thread_id x
+  %r:2 = scf.if %c -> (i32, index) {
+    %some = llvm.inline_asm "activemask.b32 $0;", "=r" : () -> i32
+    %again = gpu.thread_id x
+    scf.yield %some, %again : i32, index
+  } else {
+    scf.yield %all, %id : i32, index
+  }
+  return %r#0, %r#1 : i32, index
+}
+
+// A linalg.index counts the loops of the op right around it.
+// CHECK-LABEL: @nested_index
+// CHECK: linalg.yield %inner
+#each = affine_map<(d0) -> (d0)>
+func.func @nested_index(%t: tensor<4xindex>) -> tensor<4xindex> {
+  %r = linalg.generic {indexing_maps = [#each], iterator_types = ["parallel"]} outs(%t : tensor<4xindex>) {
+  ^bb0(%old: index):
+    %outer = linalg.index 0 : index
+    %range = linalg.generic {indexing_maps = [#each], iterator_types = ["parallel"]} outs(%t : tensor<4xindex>) {
+    ^bb0(%older: index):
+      %inner = linalg.index 0 : index
+      linalg.yield %inner : index
+    } -> tensor<4xindex>
+    %x = tensor.extract %range[%outer] : tensor<4xindex>
+    linalg.yield %x : index
+  } -> tensor<4xindex>
+  return %r : tensor<4xindex>
+}
+
+// The workers meet at a value barrier, so memory may read differently after it.
+// CHECK-LABEL: @value_barrier
+// CHECK: return %before, %after
+func.func @value_barrier(%m: memref<f32, 3>, %v: vector<4xf32>) -> (f32, f32, vector<4xf32>) {
+  %before = memref.load %m[] : memref<f32, 3>
+  %met = iree_gpu.value_barrier %v : vector<4xf32>
+  %after = memref.load %m[] : memref<f32, 3>
+  return %before, %after, %met : f32, f32, vector<4xf32>
+}

@@ -308,3 +308,51 @@ func.func @too_many(%input: tensor<1xf32>) -> tensor<1xf32> {
   } {mapping = [#gpu.thread<linear_dim_0>]}
   return %result : tensor<1xf32>
 }
+
+// The warps store before their lanes start, which is where the producer would go.
+// CHECK: remark: not fused: it reads memory that may be written before the consumer
+func.func @store_ahead_of_lanes(%m: memref<32xf32>, %x: f32) -> tensor<32xf32> {
+  %empty = tensor.empty() : tensor<32xf32>
+  %staged = scf.forall (%i) in (32) shared_outs(%out = %empty) -> (tensor<32xf32>) {
+    %old = memref.load %m[%i] : memref<32xf32>
+    %one = tensor.from_elements %old : tensor<1xf32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %one into %out[%i] [1] [1] : tensor<1xf32> into tensor<32xf32>
+    }
+  } {mapping = [#gpu.thread<linear_dim_0>]}
+  %result = scf.forall (%warp) in (1) shared_outs(%out = %empty) -> (tensor<32xf32>) {
+    memref.store %x, %m[%warp] : memref<32xf32>
+    %all = scf.forall (%lane) in (32) shared_outs(%own = %out) -> (tensor<32xf32>) {
+      %part = tensor.extract_slice %staged[%lane] [1] [1] : tensor<32xf32> to tensor<1xf32>
+      scf.forall.in_parallel {
+        tensor.parallel_insert_slice %part into %own[%lane] [1] [1] : tensor<1xf32> into tensor<32xf32>
+      }
+    } {mapping = [#iree_gpu.lane_id<0>]}
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %all into %out[0] [32] [1] : tensor<32xf32> into tensor<32xf32>
+    }
+  } {mapping = [#gpu.warp<linear_dim_0>]}
+  return %result : tensor<32xf32>
+}
+
+// Only the caller knows how many threads there are: here not all of them would reach the barriers.
+// CHECK: remark: not fused: its function is called
+func.func private @called(%input: tensor<1xf32>) -> tensor<2xf32> {
+  %empty = tensor.empty() : tensor<2xf32>
+  %staged = scf.forall (%i) in (2) shared_outs(%out = %empty) -> (tensor<2xf32>) {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %input into %out[%i] [1] [1] : tensor<1xf32> into tensor<2xf32>
+    }
+  } {mapping = [#gpu.thread<x>]}
+  %result = scf.forall (%i) in (2) shared_outs(%out = %empty) -> (tensor<2xf32>) {
+    %part = tensor.extract_slice %staged[0] [1] [1] : tensor<2xf32> to tensor<1xf32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %part into %out[%i] [1] [1] : tensor<1xf32> into tensor<2xf32>
+    }
+  } {mapping = [#gpu.thread<x>]}
+  return %result : tensor<2xf32>
+}
+func.func @caller(%input: tensor<1xf32>) -> tensor<2xf32> attributes {gpu.known_block_size = array<i32: 128, 1, 1>} {
+  %result = func.call @called(%input) : (tensor<1xf32>) -> tensor<2xf32>
+  return %result : tensor<2xf32>
+}

@@ -100,3 +100,34 @@ func.func @nested(%t: !t) -> !t {
   } : !t
   return %r : !t
 }
+
+// A read of what another worker may have written needs a barrier that orders memory. Others do not.
+// CHECK-LABEL: @reads
+// CHECK-NOT: gpu.barrier
+// CHECK: %unwritten = memref.load
+// CHECK-NOT: gpu.barrier
+// CHECK: %a = vector.extract
+// CHECK: gpu.barrier
+// CHECK: %theirs = memref.load
+// CHECK: memref.store
+// CHECK: gpu.barrier
+// CHECK: %written = memref.load
+func.func @reads(%global: memref<f32, 1>, %shared: memref<f32, 3>, %x: f32) -> (f32, f32, f32) {
+  %a = iree_gpu.barrier_region ins(%x : f32) {
+  ^bb0(%ready: f32):
+    %unwritten = memref.load %global[] : memref<f32, 1>
+    iree_gpu.yield %unwritten : f32
+  } : f32
+  %b = iree_gpu.barrier_region ins(%x : f32) {
+  ^bb0(%ready: f32):
+    %theirs = memref.load %shared[] : memref<f32, 3>
+    iree_gpu.yield %theirs : f32
+  } : f32
+  memref.store %x, %global[] : memref<f32, 1>
+  %c = iree_gpu.barrier_region ins(%x : f32) {
+  ^bb0(%ready: f32):
+    %written = memref.load %global[] : memref<f32, 1>
+    iree_gpu.yield %written : f32
+  } : f32
+  return %a, %b, %c : f32, f32, f32
+}

@@ -4,7 +4,7 @@ from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from ...dialects import tt, ttg
-from ...dialects.tt.scratch import is_allocated
+from ...dialects.tt.scratch import has_scratch, is_allocated
 from .tt import absorb_uniform, compose_transposes, forward, rebuild
 
 
@@ -12,7 +12,7 @@ class SimplifyConversions(RewritePattern):
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:
         # Once memory is given out, other accesses may rely on a conversion's barrier, and a new
         # conversion would have no scratch.
-        if not isinstance(op, ttg.ConvertLayoutOp) or is_allocated(op):
+        if not isinstance(op, ttg.ConvertLayoutOp) or is_allocated(op) or has_scratch(op):
             return
         if forward(op, [op.src], rewriter) or absorb_uniform(op, rewriter):
             return

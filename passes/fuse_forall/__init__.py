@@ -8,6 +8,7 @@ from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
 from ...analysis.footprints import Footprints
+from ...analysis.symbols import symbol_users
 from ...dialects import scf
 from ...dialects.function_like import FunctionLike
 from ...dialects.workers import Worker, worker_of
@@ -27,9 +28,9 @@ class FuseForallPass(ModulePass):
     name = "fuse-forall"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        footprints = Footprints()
+        footprints, users = Footprints(), symbol_users(op)
         for function in [inner for inner in op.walk() if isinstance(inner, FunctionLike)]:
-            launch = launch_of(function)
+            launch = launch_of(function, users)
             blocks = list(function.body.blocks)
             for block in blocks:
                 if any(worker_of(inner) in (Worker.THREAD, Worker.WARP) for inner in block.ops):

@@ -1,6 +1,7 @@
 """Whether a producer loop can run inside its consumer. Nothing here changes the IR."""
 
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -36,6 +37,8 @@ def plan_fusion(
     """Raises `Refusal`. `writer_before` finds a write between `loop` and an op."""
     if len(loop.results) != 1:
         raise Refusal(f"it has {len(loop.results)} results, not one")
+    if launch.caller is not None:
+        raise Refusal("its function is called, perhaps not by a whole workgroup", launch.caller)
     outer = _consumer_of(loop)
     empty, hint = _destination(loop)
     producer = _producer_grid(loop)
@@ -48,12 +51,23 @@ def plan_fusion(
     footprint = footprints.of(loop)
     if footprint.writes:
         raise Refusal("it writes to memory, or has effects that are not declared")
-    if footprint.touches and (writer := writer_before(outer)) is not None:
+    if footprint.touches and (
+        writer := writer_before(outer) or _writer_before_lanes(consumer, footprints)
+    ):
         raise Refusal("it reads memory that may be written before the consumer", writer)
     if (writer := find_writer(loop.results[0])) is not None:
         raise Refusal("the consumer may write into the tensor that it would share", writer)
     views, _ = _trace(loop.results[0], consumer.loops[-1].body.block)
     return Fusion(producer, consumer, empty, hint, views)
+
+
+def _writer_before_lanes(consumer: Grid, footprints: Footprints) -> Operation | None:
+    """The producer goes into the loop over lanes, after all that the warps do ahead of that."""
+    if len(consumer.loops) == 1:
+        return None
+    warps, lanes = consumer.loops
+    ahead = takewhile(lambda op: op is not lanes, warps.body.block.ops)
+    return next((op for op in ahead if footprints.of(op).writes), None)
 
 
 def _ancestor_in(block: Block | None, op: Operation) -> Operation | None:

@@ -1,10 +1,12 @@
 """The grids of workers that `scf.forall` loops span."""
 
+from collections.abc import Mapping
 from math import prod
 from typing import NamedTuple
 
 from xdsl.ir import Operation
 
+from ...dialects.function_like import FunctionLike
 from ...dialects.scf import ForallOp
 from ...dialects.upstream.index_lists import Index
 from ...dialects.workers import Worker, positions_of, subgroup_size, worker_of, workgroup_size
@@ -52,8 +54,11 @@ class Launch(NamedTuple):
 
     threads: int | None
     lanes: int | None
+    caller: Operation | None
+    """An op that calls the function or takes its address."""
 
 
-def launch_of(function: Operation) -> Launch:
+def launch_of(function: FunctionLike, users: Mapping[str, list[Operation]]) -> Launch:
     sizes = workgroup_size(function)
-    return Launch(prod(sizes) if sizes else None, subgroup_size(function))
+    caller = next(iter(users.get(function.sym_name.data, ())), None)
+    return Launch(prod(sizes) if sizes else None, subgroup_size(function), caller)

@@ -1,52 +1,84 @@
-"""Adds the fences and the pins that `analysis.wgmma` finds missing, and warns of the rest."""
+"""Adds the copies, fences and pins that `analysis.wgmma` finds missing, and warns of the rest."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp, f32
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...analysis.program import Program, is_function
+from ...analysis.symbols import symbol_users
 from ...analysis.wgmma.expansion import Calls, is_internal
 from ...analysis.wgmma.fencing import Covered, Finding, LateWrite, MissingFence, find_missing_fences
 from ...analysis.wgmma.in_flight import Hazard, find_hazards
+from ...analysis.wgmma.packing import register_fields
 from ...analysis.wgmma.pinning import packing_since
 from ...analysis.wgmma.reading import read_function
-from ...dialects import llvm, nvvm
+from ...analysis.wgmma.regrouping import find_copies
+from ...analysis.wgmma.steps import BasicBlock
+from ...dialects import nvvm
 from ...syntax.diagnostics import remark, warning
+from .assembly import copy, pin
 
-_REGISTER_BYTES = 4
+
+class _Study(NamedTuple):
+    blocks: list[BasicBlock]
+    findings: list[Finding]
 
 
 def fence_module(module: ModuleOp, *, each_sequence: bool) -> None:
     calls = Calls(Program())
-    findings: list[Finding] = []
-    hazards: dict[tuple[Operation, Operation], Hazard] = {}
-    for function in _compiled_functions(module, calls):
+    functions = _compiled_functions(module, calls)
+
+    def study(function: Operation) -> _Study:
         blocks = read_function(function, calls)
-        findings += find_missing_fences(blocks, each_sequence=each_sequence)
-        hazards |= {(hazard.access, hazard.mma): hazard for hazard in find_hazards(blocks)}
-    for hazard in hazards.values():
+        return _Study(blocks, list(find_missing_fences(blocks, each_sequence=each_sequence)))
+
+    studies = list(map(study, functions))
+    copied: set[tuple[Operation, int]] = set()
+    # One copy may call for another, and one in an inlined function changes all of its callers.
+    while any([_add_copies(each, calls.program, copied) for each in studies]):  # noqa: C419
+        studies = list(map(study, functions))
+    hazards = (hazard for each in studies for hazard in find_hazards(each.blocks))
+    for hazard in {(hazard.access, hazard.mma): hazard for hazard in hazards}.values():
         _warn(hazard)
-    _apply(findings)
+    _apply([finding for each in studies for finding in each.findings])
 
 
 def _compiled_functions(module: ModuleOp, calls: Calls) -> list[Operation]:
     """Those with a wgmma, less the internal ones that exist only inlined into their callers."""
-    functions: list[Operation] = [module]
-    is_always_inlined: dict[Operation, bool] = {}
-    for op in module.walk():
-        if is_function(op):
-            functions += [op] if op.regions[0].blocks else []
-        elif not op.regions and (callee := calls.callee(op)) is not None:
-            inlined = calls.inlined(op) is not None
-            is_always_inlined[callee] = inlined and is_always_inlined.get(callee, True)
+    users = symbol_users(module)
+
+    def is_only_inlined(function: Operation) -> bool:
+        name = function.get_attr_or_prop("sym_name")
+        uses = users.get(name.data) if isinstance(name, StringAttr) else None
+        return bool(uses) and all(calls.inlined(op) is function for op in uses)
+
+    functions = [module, *(op for op in module.walk() if is_function(op) and op.regions[0].blocks)]
     return [
-        function
-        for function in functions
-        if calls.has_wgmma(function)
-        and not (is_internal(function) and is_always_inlined.get(function))
+        f for f in functions if calls.has_wgmma(f) and not (is_internal(f) and is_only_inlined(f))
     ]
+
+
+def _add_copies(study: _Study, program: Program, copied: set[tuple[Operation, int]]) -> bool:
+    """A function that needs no fence and no pin stays as it is, whatever ptxas makes of it."""
+    if all(isinstance(finding, Covered) for finding in study.findings):
+        return False
+    count = len(copied)
+    for op, operands, anchor, cause in find_copies(study.blocks, program):
+        if (op, operands[0]) not in copied:
+            copied.add((op, operands[0]))
+            _hoist_packing(op, operands, anchor)
+            copy(op, operands, anchor, is_opaque=cause.needs_opaque_copy)
+            remark(op, f"operand copied, or ptxas might serialise the wgmmas: {cause.value}")
+    return len(copied) > count
+
+
+def _hoist_packing(op: Operation, operands: Sequence[int], anchor: Operation) -> None:
+    for packing in packing_since(anchor, op, operands) or ():
+        packing.detach()
+        Rewriter.insert_op(packing, InsertPoint.before(anchor))
 
 
 def _warn(hazard: Hazard) -> None:
@@ -65,9 +97,7 @@ def _apply(findings: Sequence[Finding]) -> None:
         writes.setdefault((write.mma, write.operands[0]), write)
     # All moves come first, while the distances are still those that the analysis saw.
     for write in writes.values():
-        for op in packing_since(write.fence, write.mma, write.operands) or ():
-            op.detach()
-            Rewriter.insert_op(op, InsertPoint.before(write.fence))
+        _hoist_packing(write.mma, write.operands, write.fence)
     missing = [finding for finding in findings if isinstance(finding, MissingFence)]
     fenced_in_place = {
         finding.op for finding in missing if not (finding.loop or finding.is_inside_op)
@@ -92,27 +122,9 @@ def _apply(findings: Sequence[Finding]) -> None:
 
 
 def _pin(write: LateWrite, fence: Operation) -> None:
-    """Passes the registers through empty assembly that has side effects, ahead of the fence."""
-    mma = write.mma
-    values = [mma.operands[position] for position in write.operands]
-    is_struct = len(values) == 1 and isinstance(values[0].type, llvm.StructType)
-    unpacked = _fields(values[0]) if is_struct else []
-    registers = [op.res for op in unpacked] or values
-    if any(llvm.size_of(register.type) != _REGISTER_BYTES for register in registers):
-        warning(mma, f"LLVM may write an operand after the fence, as {write.reason}")
-        return
-    outputs = ["=f" if register.type == f32 else "=r" for register in registers]
-    constraints = ",".join([*outputs, *map(str, range(len(registers)))])
-    types = [register.type for register in registers]
-    result_type = values[0].type if len(values) == 1 else llvm.StructType.of(types)
-    pin = llvm.InlineAsmOp("", constraints, registers, result_type, has_side_effects=True)
-    repacked = _fields(pin.results[0]) if len(values) > 1 else []
-    Rewriter.insert_op([*unpacked, pin, *repacked], InsertPoint.before(fence))
-    for position, source in zip(write.operands, repacked or [pin], strict=True):
-        mma.operands[position] = source.results[0]
-    remark(mma, f"operand pinned ahead of the fence: LLVM would write it later, as {write.reason}")
-
-
-def _fields(struct: SSAValue) -> list[llvm.ExtractValueOp]:
-    count = len(struct.type.fields) if isinstance(struct.type, llvm.StructType) else 0
-    return [llvm.ExtractValueOp(struct, index) for index in range(count)]
+    mma, reason = write.mma, write.reason
+    if all(register_fields(mma.operands[position].type) for position in write.operands):
+        pin(mma, write.operands, fence)
+        remark(mma, f"operand pinned ahead of the fence: LLVM would write it later, as {reason}")
+    else:
+        warning(mma, f"LLVM may write an operand after the fence, as {reason}")

@@ -1,8 +1,8 @@
 // Writes that LLVM would make after the fence are pinned ahead of it, once.
 // RUN: warploom-opt -p insert-wgmma-fences,insert-wgmma-fences %s -o %t
 // RUN: FileCheck %s < %t
-// The checks name every fence and pin that there is.
-// RUN: grep -c -e '\.fence' -e 'side_effects ""' %t | grep -x 10
+// The checks name every fence, pin and copy that there is.
+// RUN: grep -c -e '\.fence' -e side_effects %t | grep -x 10
 
 !acc = !llvm.struct<(f32, f32, f32, f32)>
 

@@ -1,8 +1,8 @@
 // An mbarrier wait replaces neither the proxy fence nor the wgmma fence.
 // RUN: warploom-opt --insert-proxy-fences --insert-wgmma-fences %s -o %t
 // RUN: FileCheck %s < %t
-// The checks name every fence that there is.
-// RUN: grep -c -e '\.fence' -e 'side_effects ""' %t | grep -x 3
+// The checks name every fence that there is. Each zero is pinned: the wait has it in a register too.
+// RUN: grep -c -e '\.fence' -e 'side_effects ""' %t | grep -x 5
 
 !tile = memref<64x64xf16, #gpu.address_space<workgroup>>
 !map = !nvgpu.tensormap.descriptor<tensor = !tile, swizzle = swizzle_128b, l2promo = none, oob = zero, interleave = none>
