@@ -15,8 +15,8 @@ from strip_barriers import BARRIERS, FENCES, named, strip
 from sync_trials import findings, triton_judge
 
 from warploom.dialects import ttg
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus" / "triton-3.9"
 
@@ -24,7 +24,7 @@ CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus" / "triton-3.9
 def rewritten(path, pipeline, without=(), release=None):
     module = parse(path.read_text(), str(path), triton_release=release)
     strip(module, without)
-    run_pipeline(pipeline, module)
+    api.run_pipeline(module, pipeline)
     return module
 
 

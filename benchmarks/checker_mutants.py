@@ -15,9 +15,9 @@ from sync_mutants import KINDS, mutants
 
 from warploom.analysis.checker import check
 from warploom.dialects import effects as fx
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.source import position_of
 from warploom.syntax.text import parse
+from warploom.tools import api
 
 CONFIRMED = "minimize-sync, whose analysis shares no reasoning with the checker, removes it too"
 
@@ -54,7 +54,7 @@ def lines_that_minimize_sync_removes(text):
 
     module = parse(text)
     before = lines(module)
-    run_pipeline("minimize-sync", module)
+    api.run_pipeline(module, "minimize-sync")
     return before - lines(module)
 
 

@@ -4,9 +4,9 @@ import re
 import traceback
 
 from warploom.dialects.registry import new_context
-from warploom.passes.pipeline import PassCrash, parse_pipeline, run_pipeline
 from warploom.passes.registry import PassRegistry
-from warploom.passes.support.pass_options import options_of
+from warploom.rewriting.pass_options import options_of
+from warploom.rewriting.pipeline import PassCrash, parse_pipeline, run_pipeline
 from warploom.syntax.diagnostics import DiagnosticError, collect
 from warploom.syntax.files import decode
 from warploom.syntax.text import parse, to_text
@@ -72,7 +72,7 @@ def _check(data, pipelines):
     for pipeline in pipelines:
         with collect() as diagnostics:
             try:
-                run_pipeline(parse_pipeline(pipeline), module, context)
+                run_pipeline(parse_pipeline(pipeline, PassRegistry()), module, context)
             except DiagnosticError as error:
                 diagnostics += error.diagnostics
         for diagnostic in diagnostics:

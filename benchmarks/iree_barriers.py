@@ -18,14 +18,14 @@ from fingerprints import fingerprint
 from iree_programs import PROGRAMS, TARGETS, write_dumps
 from judges import IREE_OPT, iree_opt
 
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.diagnostics import DiagnosticError
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 
 def rewritten(text, pipeline):
     module = parse(text)
-    run_pipeline(pipeline, module, verify_each=True)
+    api.run_pipeline(module, pipeline)
     return to_text(module)
 
 

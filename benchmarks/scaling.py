@@ -18,8 +18,8 @@ from pathlib import Path
 from large_modules import CORPUS, count_ops, longer_function, more_functions
 
 from warploom.dialects.registry import new_context
-from warploom.passes.pipeline import parse_pipeline
 from warploom.passes.registry import PassRegistry
+from warploom.rewriting.pipeline import parse_pipeline
 from warploom.syntax.diagnostics import collect
 from warploom.syntax.text import parse, to_text
 
@@ -54,7 +54,7 @@ def prepare(pipeline, text):
     if pipeline == "text":
         return lambda: to_text(parse(text))
     module, context = parse(text, verify=False), new_context()
-    (module_pass,) = parse_pipeline(pipeline)
+    (module_pass,) = parse_pipeline(pipeline, PassRegistry())
 
     def work():
         with collect(remarks=False):

@@ -15,9 +15,9 @@ from strip_barriers import BARRIERS, FENCES, named
 from sync_programs import FAMILIES, generate, synchronise
 
 from warploom.analysis.checker import check
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.diagnostics import collect
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 INSERTIONS = "insert-proxy-fences,insert-barriers", "insert-barriers,insert-proxy-fences"
 
@@ -35,12 +35,12 @@ def rewrite(pipeline, text, tally):
     module = parse(text)
     before = len(named(module, BARRIERS + FENCES))
     with collect(remarks=False):
-        run_pipeline(pipeline, module)
+        api.run_pipeline(module, pipeline)
         result = to_text(module)
         if found := findings(module):
             raise TrialFailure(f"after {pipeline}: {found[0].message}\n{text}\n// -----\n{result}")
         last = pipeline.split(",")[-1]
-        run_pipeline(last, module)
+        api.run_pipeline(module, last)
     if to_text(module) != result:
         raise TrialFailure(f"a second {last} changes\n{result}\n// -----\n{to_text(module)}")
     change = len(named(module, BARRIERS + FENCES)) - before

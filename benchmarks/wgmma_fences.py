@@ -15,9 +15,9 @@ from pathlib import Path
 
 from wgmma_kernels import generate, module_of
 
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.diagnostics import collect
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 JUDGE = Path(__file__).resolve().parents[1] / "tests" / "judges" / "nvvm_to_ptxas.py"
 FENCE = "nvvm.wgmma.fence.aligned"
@@ -51,7 +51,7 @@ def fenced(text, options=""):
     """The text after the pass, and what the pass said."""
     module = parse(text, "kernels.mlir")
     with collect() as diagnostics:
-        run_pipeline(f"insert-wgmma-fences{{{options}}}", module)
+        api.run_pipeline(module, f"insert-wgmma-fences{{{options}}}")
     return to_text(module), diagnostics
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self, TypeVar
 
-from xdsl.dialects.affine import Affine
+from xdsl.dialects import affine as stock
 from xdsl.dialects.builtin import AffineMapAttr, UnitAttr
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineMap
@@ -22,16 +22,18 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
+from ..ir import interfaces
+from ..ir.types import INDEX
 from .define import irdl_op_definition
 from .upstream import completed_by, dialect_of, syntax
+from .upstream.checks import require
 from .upstream.index_lists import I64_ARRAY, Index, join_indices, split_indices, verify_indices
 from .upstream.slices import Basis
-from .upstream.types import INDEX, require
 
 _T = TypeVar("_T")
 
 
-class _OfMap(IRDLOperation):
+class _OfMap(IRDLOperation, interfaces.IntegerFunction):
     """`#map(%dimensions)[%symbols]`"""
 
     map_operands = var_operand_def(INDEX)
@@ -104,7 +106,7 @@ class MaxOp(_OfMap):
     name = "affine.max"
 
 
-class _MixedRadix(IRDLOperation):
+class _MixedRadix(IRDLOperation, interfaces.IntegerFunction):
     """`basis` has the size of each index, outermost first. The outermost may be left out."""
 
     dynamic_basis = var_operand_def(INDEX)
@@ -146,8 +148,9 @@ class DelinearizeIndexOp(_MixedRadix):
             properties={"static_basis": static},
         )
 
-    def evaluate_all(self, linear_index: int, *dynamic_basis: int) -> tuple[int, ...] | None:
+    def evaluate_all(self, *operands: int) -> tuple[int, ...] | None:
         """The results for constant operands, or `None` if a size is not positive."""
+        linear_index, *dynamic_basis = operands
         indices: list[int] = []
         for size in reversed(self.inner_sizes(len(self.multi_index), dynamic_basis)):
             if size <= 0:
@@ -185,4 +188,12 @@ class LinearizeIndexOp(_MixedRadix):
         self.verify_basis(len(self.multi_index))
 
 
-DIALECT = completed_by(dialect_of("affine", globals()), Affine)
+class ForOp(stock.ForOp, interfaces.Loop):
+    name = "affine.for"
+
+
+class IfOp(stock.IfOp, interfaces.Choice):
+    name = "affine.if"
+
+
+DIALECT = completed_by(dialect_of("affine", globals()), stock.Affine)

@@ -14,7 +14,7 @@ from xdsl.irdl import (
     traits_def,
 )
 
-from . import effects as fx
+from ..ir import effects as fx
 from .define import irdl_attr_definition, irdl_op_definition
 from .upstream import dialect_of
 from .upstream.keywords import KeywordAttr

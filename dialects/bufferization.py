@@ -18,10 +18,12 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from . import effects as fx
+from ..ir import effects as fx
+from ..ir import types
 from .define import irdl_op_definition
 from .memref.spaces import ANY_MEMREF, space_of
-from .upstream import dialect_of, types
+from .upstream import dialect_of
+from .upstream.checks import require, require_dynamic_sizes
 from .upstream.constraints import bound
 from .upstream.destinations import buffer_effects
 from .upstream.vintage import Respelled, Style
@@ -65,9 +67,9 @@ class AllocTensorOp(Respelled):
 
     def verify_(self) -> None:
         if self.copy is None:
-            types.require_dynamic_sizes(self.tensor.type, len(self.dynamic_sizes))
+            require_dynamic_sizes(self.tensor.type, len(self.dynamic_sizes))
         else:
-            types.require(not self.dynamic_sizes, "a copy takes its sizes from the original")
+            require(not self.dynamic_sizes, "a copy takes its sizes from the original")
 
 
 @irdl_op_definition

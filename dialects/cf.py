@@ -28,11 +28,12 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
-from . import effects
+from ..ir import effects, interfaces
+from ..ir.types import bit_width, is_integer
 from .arith.constant import wrap
 from .define import irdl_op_definition
 from .upstream import dialect_of, syntax
-from .upstream.types import bit_width, is_integer, require, require_types
+from .upstream.checks import require, require_types
 
 Values = Sequence[SSAValue | Operation]
 
@@ -61,12 +62,8 @@ def _parse_edge(parser: Parser) -> tuple[Block, Sequence[SSAValue]]:
     return block, values
 
 
-class BranchLike(IRDLOperation):
+class BranchLike(IRDLOperation, interfaces.Branch):
     traits = traits_def(IsTerminator(), Pure())
-
-    def successor_operands(self, index: int) -> Sequence[SSAValue]:
-        """The values that become the arguments of `self.successors[index]`."""
-        raise NotImplementedError
 
     def print_edge(self, printer: Printer, before: str, index: int) -> None:
         printer.print_string(before)
@@ -188,6 +185,10 @@ class SwitchOp(BranchLike):
     def cases(self) -> tuple[int, ...]:
         values = () if self.case_values is None else self.case_values.get_values()
         return tuple(wrap(value, bit_width(self.flag.type)) for value in values)
+
+    @property
+    def case_numbers(self) -> Sequence[int]:
+        return self.cases
 
     def successor_operands(self, index: int) -> Sequence[SSAValue]:
         if index == 0:

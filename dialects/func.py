@@ -24,13 +24,13 @@ from xdsl.irdl import (
 from xdsl.traits import ConstantLike, HasParent, IsTerminator, Pure, ReturnLike
 from xdsl.utils.exceptions import VerifyException
 
-from . import effects
+from ..ir import effects
 from .define import irdl_op_definition
 from .function_like import FunctionLike, launch_bounds
 from .upstream import dialect_of
+from .upstream.checks import require_types
 from .upstream.constraints import DerivedRange, bound
 from .upstream.syntax import YieldLike
-from .upstream.types import require_types
 from .upstream.vintage import Respelled, Style
 
 
@@ -41,6 +41,11 @@ class FuncOp(FunctionLike):
     IN_ATTR_DICT: ClassVar = ("no_inline", "dlti")
     no_inline = opt_prop_def(UnitAttr)
     dlti = opt_prop_def(Attribute)
+
+    @property
+    def is_kernel(self) -> bool:
+        """IREE's kernels are plain functions that say how they are to be compiled."""
+        return "translation_info" in self.attributes
 
     @property
     def block_size(self) -> tuple[int, ...] | None:

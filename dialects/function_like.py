@@ -18,8 +18,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import CallableOpInterface, IsolatedFromAbove, SymbolOpInterface
 
+from ..ir import interfaces
 from .upstream import syntax
-from .upstream.types import require, require_types
+from .upstream.checks import require, require_types
 
 _Entries = dict[str, Attribute]
 _IN_SIGNATURE = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
@@ -75,7 +76,7 @@ def parse_outputs(parser: Parser) -> Sequence[tuple[Attribute, _Entries]]:
     return [(parser.parse_type(), {})] if outputs is None else outputs
 
 
-class FunctionLike(IRDLOperation):
+class FunctionLike(IRDLOperation, interfaces.Function):
     """A function, or the declaration of one if `body` has no block."""
 
     IN_ATTR_DICT: ClassVar[tuple[str, ...]] = ()

@@ -1,6 +1,6 @@
 """The ops of IREE's `hal` dialect through which a dispatch gets its arguments."""
 
-from typing import NamedTuple, cast
+from typing import ClassVar, NamedTuple, cast
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, i32
 from xdsl.ir import Attribute, Data
@@ -25,9 +25,11 @@ from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
+from ..ir import interfaces
+from ..ir.types import INDEX
 from .define import irdl_attr_definition, irdl_op_definition
 from .upstream import dialect_of
-from .upstream.types import INDEX, require
+from .upstream.checks import require
 
 _INDEX_ATTR = IntegerAttr.constr(INDEX)
 _DESCRIPTOR_FLAGS = ("None", "ReadOnly", "Indirect", "ReadOnly|Indirect")
@@ -160,7 +162,7 @@ class InterfaceConstantLoadOp(_OfLayout):
     )
 
 
-class _OfWorkgroup(IRDLOperation):
+class _OfWorkgroup(IRDLOperation, interfaces.LaunchQuery):
     result = result_def(INDEX)
     dimension = prop_def(_INDEX_ATTR)
     upper_bound = opt_prop_def(_INDEX_ATTR)
@@ -169,15 +171,21 @@ class _OfWorkgroup(IRDLOperation):
         "`[` $dimension `]` (`upper_bound` $upper_bound^)? attr-dict `:` type($result)"
     )
 
+    @property
+    def grid_axis(self) -> int:
+        return self.dimension.value.data % 3
+
 
 @irdl_op_definition
 class InterfaceWorkgroupIDOp(_OfWorkgroup):
     name = "hal.interface.workgroup.id"
+    QUANTITY: ClassVar = interfaces.Quantity.PROGRAM_ID
 
 
 @irdl_op_definition
 class InterfaceWorkgroupCountOp(_OfWorkgroup):
     name = "hal.interface.workgroup.count"
+    QUANTITY: ClassVar = interfaces.Quantity.GRID_SIZE
 
 
 @irdl_op_definition

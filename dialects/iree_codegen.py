@@ -21,14 +21,15 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from . import effects as fx
+from ..ir import effects as fx
+from ..ir import interfaces
+from ..ir.types import INDEX, is_memref
 from .define import irdl_op_definition
 from .upstream import dialect_of
 from .upstream.constraints import bound
 from .upstream.destinations import DestinationOp, buffer_effects
 from .upstream.index_lists import I64_ARRAY
 from .upstream.slices import Basis
-from .upstream.types import INDEX, is_memref
 from .upstream.vintage import Respelled, Style
 
 _SAME = bound("T")
@@ -86,7 +87,7 @@ class InnerTiledOp(Respelled, DestinationOp):
 
 
 @irdl_op_definition
-class IndexHintOp(IRDLOperation):
+class IndexHintOp(IRDLOperation, interfaces.IntegerFunction):
     """Its operand, with a note on how that varies from lane to lane."""
 
     name = "iree_codegen.index_hint"

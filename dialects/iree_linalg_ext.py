@@ -29,13 +29,13 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
+from ..ir.types import INDEX
 from .define import irdl_op_definition
 from .upstream import dialect_of
 from .upstream.destinations import DestinationOp
 from .upstream.index_lists import I64_ARRAY, IndexArray, join_indices, print_indices, verify_indices
 from .upstream.slices import Indices, parse_index_list
 from .upstream.syntax import YieldLike
-from .upstream.types import INDEX
 from .upstream.vintage import Respelled, Style
 
 _NO_PADDING = DenseArrayBase.from_list(i64, ())

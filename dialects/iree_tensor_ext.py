@@ -6,11 +6,11 @@ from xdsl.dialects.builtin import IntegerAttr, TensorType
 from xdsl.irdl import IRDLOperation, operand_def, prop_def, result_def, traits_def, var_operand_def
 from xdsl.traits import Pure
 
-from . import effects as fx
+from ..ir import effects as fx
+from ..ir.types import INDEX
 from .define import irdl_op_definition
 from .upstream import dialect_of
 from .upstream.slices import SliceOp
-from .upstream.types import INDEX
 
 _BOX = " ".join(
     f"`,` `{name}` `=` custom<Indices>(${name}, $static_{name})"

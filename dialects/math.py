@@ -9,11 +9,12 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
+from ..ir import types
 from .arith import elementwise
 from .arith.elementwise import INTEGERS, Binary, OnFloats, Rounded, Signature, Unary
 from .arith.floats import FloatBinaryOp
 from .define import irdl_op_definition
-from .upstream import dialect_of, types
+from .upstream import dialect_of
 from .upstream.syntax import parse_types, print_types, print_values
 
 

@@ -17,13 +17,23 @@ from xdsl.irdl import (
 )
 from xdsl.traits import IsTerminator, NoMemoryEffect, Pure, RecursiveMemoryEffect
 
-from . import effects as fx
+from ..ir import effects as fx
+from ..ir import interfaces, types
+from ..ir.types import INDEX
 from .define import irdl_op_definition
-from .upstream import dialect_of, slices, types
+from .upstream import dialect_of, slices
+from .upstream.checks import (
+    require,
+    require_dynamic_sizes,
+    require_elements,
+    require_every_element,
+    require_rank,
+    require_types,
+    terminator_of,
+)
 from .upstream.constraints import bound, element
 from .upstream.destinations import WritesSharedOutput
 from .upstream.index_lists import I64_ARRAY, Index, verify_indices
-from .upstream.types import INDEX, require_dynamic_sizes, require_rank
 
 _TENSOR = bound("T", TensorType)
 _ANY_TENSOR = TensorType | UnrankedTensorType
@@ -56,7 +66,7 @@ class _Cast(_PureOp):
 
 
 @irdl_op_definition
-class CastOp(_Cast):
+class CastOp(_Cast, interfaces.TensorView):
     name = "tensor.cast"
 
 
@@ -106,11 +116,11 @@ class InsertOp(_PureOp):
 
     def verify_(self) -> None:
         require_rank(self.dest.type, len(self.indices), "indices")
-        types.require_elements([self.scalar.type], self.dest.type)
+        require_elements([self.scalar.type], self.dest.type)
 
 
 @irdl_op_definition
-class ExtractSliceOp(slices.SliceOp, _PureOp):
+class ExtractSliceOp(slices.SliceOp, _PureOp, interfaces.TensorView):
     name = "tensor.extract_slice"
     source = operand_def(TensorType)
     result = result_def(TensorType)
@@ -161,11 +171,11 @@ class ParallelInsertSliceOp(_Insertion):
         super().verify_()
         parent = self.parent_op()
         in_place = parent is None or parent.name == "scf.forall.in_parallel"
-        types.require(in_place, "expects parent op 'scf.forall.in_parallel'")
+        require(in_place, "expects parent op 'scf.forall.in_parallel'")
 
 
 @irdl_op_definition
-class CollapseShapeOp(slices.ReshapeOp, _PureOp):
+class CollapseShapeOp(slices.ReshapeOp, _PureOp, interfaces.TensorView):
     name = "tensor.collapse_shape"
     src = operand_def(TensorType)
     result = result_def(TensorType)
@@ -176,7 +186,7 @@ class CollapseShapeOp(slices.ReshapeOp, _PureOp):
 
 
 @irdl_op_definition
-class ExpandShapeOp(slices.ReshapeOp, _PureOp):
+class ExpandShapeOp(slices.ReshapeOp, _PureOp, interfaces.TensorView):
     name = "tensor.expand_shape"
     src = operand_def(TensorType)
     output_shape = var_operand_def(INDEX)
@@ -215,7 +225,7 @@ class FromElementsOp(_PureOp):
     assembly_format = "$elements attr-dict `:` type($result)"
 
     def verify_(self) -> None:
-        types.require_every_element(self.operand_types, self.result.type)
+        require_every_element(self.operand_types, self.result.type)
 
 
 @irdl_op_definition
@@ -228,7 +238,7 @@ class SplatOp(_PureOp):
 
     def verify_(self) -> None:
         require_dynamic_sizes(self.result.type, len(self.dynamic_sizes))
-        types.require_elements([self.input.type], self.result.type)
+        require_elements([self.input.type], self.result.type)
 
 
 @irdl_op_definition
@@ -241,9 +251,9 @@ class YieldOp(_PureOp):
 
 def _verify_generator(region: Region, result: Attribute) -> None:
     indices = [INDEX] * len(types.shape_of(result))
-    types.require_types(region.block.arg_types, indices, "the block arguments")
-    yielded = types.terminator_of(region.block, YieldOp).operand_types
-    types.require_types(yielded, [types.element_of(result)], "the yielded value")
+    require_types(region.block.arg_types, indices, "the block arguments")
+    yielded = terminator_of(region.block, YieldOp).operand_types
+    require_types(yielded, [types.element_of(result)], "the yielded value")
 
 
 @irdl_op_definition

@@ -4,6 +4,7 @@ from xdsl.ir import Attribute, ParametrizedAttribute
 from xdsl.irdl import IRDLOperation, prop_def, result_def, traits_def
 from xdsl.traits import ConstantLike, IsTerminator, Pure
 
+from ..ir import interfaces
 from .define import irdl_attr_definition, irdl_op_definition
 from .upstream import dialect_of
 
@@ -14,7 +15,7 @@ class PoisonAttr(ParametrizedAttribute):
 
 
 @irdl_op_definition
-class PoisonOp(IRDLOperation):
+class PoisonOp(IRDLOperation, interfaces.Undefined):
     name = "ub.poison"
     result = result_def()
     value = prop_def(Attribute, default_value=PoisonAttr())

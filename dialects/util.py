@@ -20,7 +20,7 @@ from xdsl.traits import NoMemoryEffect
 
 from .define import irdl_attr_definition, irdl_op_definition
 from .upstream import dialect_of, syntax
-from .upstream.types import require
+from .upstream.checks import require
 
 _SAME_TYPES = RangeVarConstraint("T", RangeOf(AnyAttr()))
 

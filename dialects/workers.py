@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation
 
+from ..ir.structure import block_size
 from . import gpu, iree_gpu
 from .scf import ForallOp
 
@@ -64,7 +65,7 @@ def workgroup_size(function: Operation) -> tuple[int, ...] | None:
     text = str(function.attributes.get("translation_info", ""))
     shape = re.search(r"\bworkgroup_size\s*=\s*\[([\d,\s]*)\]", text)
     sizes = tuple(int(size) for size in re.findall(r"\d+", shape[1])) if shape else ()
-    return sizes or getattr(function, "block_size", None)
+    return sizes or block_size(function)
 
 
 def subgroup_size(function: Operation) -> int | None:

@@ -9,6 +9,8 @@ from .tiling import fit, grid, repeat, row_major, shape_per_cta
 
 TMA_BOX_LIMIT = 256
 """The most elements that one TMA message moves along an axis."""
+SHARED_LIMIT = 227 * 1024
+"""The bytes that one CTA may have, on each GPU that has `wgmma` or `tcgen05`."""
 SWIZZLE_WIDTHS = (0, 32, 64, 128)
 
 

@@ -1,1 +1,1 @@
-"""Rewrites. Each decides legality with `analysis`, then changes the IR."""
+"""Rewrites. Each decides legality with `analysis`, then changes the IR with `rewriting`."""

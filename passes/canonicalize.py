@@ -1,23 +1,22 @@
 """Folds and local patterns, applied until nothing changes."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, Region
+from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
+from xdsl.ir import Region
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import (
     GreedyRewritePatternApplier,
-    PatternRewriter,
-    PatternRewriterListener,
-    PatternRewriteWalker,
     RewritePattern,
 )
 from xdsl.transforms.canonicalize import CanonicalizationRewritePattern
 
-from ..syntax.dominators import reverse_post_order
+from ..ir.cfg import ControlFlowGraph
+from ..rewriting import NoConvergence, apply_patterns
 from . import canonical
 
 MAX_ROUNDS = 10
@@ -32,9 +31,12 @@ class Canonicalize(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         patterns = [CanonicalizationRewritePattern(), *_patterns_for(op)]
-        rounds = _Rounds(GreedyRewritePatternApplier(patterns, ctx, folding_enabled=True))
+        applier = GreedyRewritePatternApplier(patterns, ctx, folding_enabled=True)
         _erase_unreachable_blocks(op.body)
-        PatternRewriteWalker(rounds, post_walk_func=rounds.finish).rewrite_module(op)
+        with suppress(NoConvergence):
+            apply_patterns(
+                op, [applier], max_rounds=MAX_ROUNDS, after_round=_erase_unreachable_blocks
+            )
 
 
 def _patterns_for(module: ModuleOp) -> list[RewritePattern]:
@@ -45,28 +47,13 @@ def _patterns_for(module: ModuleOp) -> list[RewritePattern]:
     ]
 
 
-class _Rounds(RewritePattern):
-    def __init__(self, pattern: RewritePattern):
-        self.pattern = pattern
-        self.finished = 0
-
-    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:
-        if self.finished < MAX_ROUNDS:
-            self.pattern.match_and_rewrite(op, rewriter)
-
-    def finish(self, region: Region, _: PatternRewriterListener) -> bool:
-        self.finished += 1
-        return _erase_unreachable_blocks(region)
-
-
 def _erase_unreachable_blocks(root: Region) -> bool:
     changed = False
     for region in [inner for op in root.walk() for inner in op.regions]:
-        owner = region.parent_op()
         # Only a known op says that its blocks are reached by branches alone.
-        if region.first_block is region.last_block or owner is None or not _is_registered(owner):
+        if region.first_block is region.last_block or isinstance(region.parent, UnregisteredOp):
             continue
-        reachable = set(reverse_post_order(region))
+        reachable = ControlFlowGraph(region).rank
         unreachable = [block for block in region.blocks if block not in reachable]
         for block in unreachable:
             for op in block.ops:
@@ -75,7 +62,3 @@ def _erase_unreachable_blocks(root: Region) -> bool:
             region.detach_block(block)
         changed |= bool(unreachable)
     return changed
-
-
-def _is_registered(op: Operation) -> bool:
-    return op.name != "builtin.unregistered"

@@ -9,18 +9,19 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
 from xdsl.ir import Block, Operation, OpResult, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from ..analysis.footprints import Footprint, Footprints, Timeline, Touch
-from ..analysis.tensor_uses import TensorBuffers
-from ..dialects import effects as fx
+from ..analysis.memory.footprints import Access, Footprint, Footprints, Timeline
+from ..analysis.memory.tensor_uses import TensorBuffers
 from ..dialects.bufferization import AllocTensorOp
 from ..dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp, YieldOp
+from ..ir import effects as fx
+from ..rewriting import Builder
+from ..rewriting.editing import replace_values, take_body
 from ..syntax.diagnostics import remark
-from .support.replacing import insert_before, replace_values, take_body
 
 _KINDS = ("regions", "tensors", "vectors")
 
@@ -51,8 +52,7 @@ class CombineBarrierRegionsPass(ModulePass):
 
 def _has_order(block: Block) -> bool:
     """Whether the block runs from top to bottom, unlike perhaps that of an unknown op."""
-    parent = block.parent_op()
-    return parent is not None and parent.name != "builtin.unregistered"
+    return not isinstance(block.parent_op(), UnregisteredOp | None)
 
 
 class _Schedule:
@@ -85,17 +85,17 @@ class _Schedule:
                 if isinstance(value, OpResult) and value.op.parent is self._block:
                     yield value.op
 
-    def _tensor_touches(self, op: Operation) -> tuple[list[Touch], list[Touch]]:
+    def _tensor_accesses(self, op: Operation) -> tuple[list[Access], list[Access]]:
         """Its reads, and its writes."""
-        touches = [Touch(writes, fx.Space.NONE, to) for writes, to in self._buffers.accesses(op)]
-        return [t for t in touches if not t.writes], [t for t in touches if t.writes]
+        accesses = [Access(writes, fx.Space.NONE, to) for writes, to in self._buffers.accesses(op)]
+        return [t for t in accesses if not t.writes], [t for t in accesses if t.writes]
 
     def _add_barrier(self, op: Operation, ready: int, footprint: Footprint) -> None:
         # A region that writes into a tensor relies on its first barrier to wait for the readers.
-        reads, writes = self._tensor_touches(op)
-        touches = [*footprint.touches, *reads, *writes]
+        reads, writes = self._tensor_accesses(op)
+        accesses = [*footprint.accesses, *reads, *writes]
         conflicts = (
-            self._memory.latest_conflict(touches),
+            self._memory.latest_conflict(accesses),
             self._tensor_reads.latest_conflict(writes),
         )
         after_memory = max(self._wall, *(slot or 0 for slot in conflicts))
@@ -108,25 +108,25 @@ class _Schedule:
             self._levels.append([])
         self._levels[level].append(op)
         self._slot[op], self._ready[op] = level, level + 1
-        self._memory.record(touches, level + 1)
+        self._memory.record(accesses, level + 1)
         self._tensor_reads.record(reads, level + 1)
         if footprint.synchronizes:
             self._wall = level + 1
 
     def _add_other(self, op: Operation, ready: int, footprint: Footprint) -> None:
         here = len(self._levels)
-        reads, writes = self._tensor_touches(op)
-        shared_writes = [touch for touch in writes if _is_shared(touch.allocation)]
+        reads, writes = self._tensor_accesses(op)
+        shared_writes = [access for access in writes if _is_shared(access.allocation)]
         is_pinned = (
             footprint.writes
             or footprint.uses_shared_memory
             or footprint.may_read(self._written_outside)
-            or self._memory.latest_conflict(footprint.touches) is not None
+            or self._memory.latest_conflict(footprint.accesses) is not None
             or self._tensor_reads.latest_conflict(shared_writes) is not None
         )
         self._slot[op] = here
         self._ready[op] = here if is_pinned else max(ready, self._wall)
-        self._memory.record(footprint.touches, here)
+        self._memory.record(footprint.accesses, here)
         self._tensor_reads.record(reads, here)
         if footprint.synchronizes:
             self._wall = here
@@ -168,10 +168,9 @@ def _merge(barriers: Sequence[Operation]) -> None:
     inputs = [value for barrier in barriers for value in barrier.operands]
     regions = [barrier for barrier in barriers if isinstance(barrier, BarrierRegionOp)]
     merged = BarrierRegionOp(inputs, _join_bodies(regions)) if regions else ValueBarrierOp(inputs)
-    merged.location = first.location
     for barrier in reversed(barriers):
         merged.attributes |= barrier.attributes
-    insert_before(first, [merged])
+    Builder.before(first).place(merged)
     replace_values([result for barrier in barriers for result in barrier.results], merged.results)
     for barrier in barriers:
         Rewriter.erase_op(barrier)

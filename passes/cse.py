@@ -19,14 +19,12 @@ from xdsl.rewriter import Rewriter
 from xdsl.traits import IsolatedFromAbove, IsTerminator, MemoryEffectKind, get_effects
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
-from ..dialects import effects as fx
-from ..syntax.dominators import dominator_tree
+from ..ir import effects as fx
+from ..ir.cfg import ControlFlowGraph
+from ..ir.interfaces import Masking, PlaceDependent, ValueBarrier
 
 _Known = dict[Hashable, Operation]
 _QUIET = {MemoryEffectKind.READ, MemoryEffectKind.ALLOC}
-# By name, so that Triton's IR does not pay for importing their dialects.
-_MASKS = ("vector.mask",)
-_VALUE_BARRIERS = ("iree_gpu.value_barrier", "iree_gpu.barrier_region")
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ def _block_signature(block: Block, local: dict[SSAValue, int]) -> Hashable:
 def _merge_in_region(region: Region, known: _Known) -> None:
     if region.first_block is None:
         return
-    children = dominator_tree(region)
+    children = ControlFlowGraph(region).dominator_tree()
     # A block to enter, or the entries to forget on leaving one.
     pending: list[Block | list[Hashable]] = [region.first_block]
     while pending:
@@ -93,7 +91,7 @@ def _merge_in_block(block: Block, known: _Known) -> list[Hashable]:
     added: list[Hashable] = []
     local: _Known = {}
     for op in block.ops:
-        is_apart = op.has_trait(IsolatedFromAbove) or op.name in _MASKS
+        is_apart = op.has_trait(IsolatedFromAbove) or isinstance(op, Masking)
         for region in op.regions:
             _merge_in_region(region, {} if is_apart else known)
         effects = get_effects(op)
@@ -114,17 +112,14 @@ def _merge_in_block(block: Block, known: _Known) -> list[Hashable]:
 
 
 def _has_value_barrier(op: Operation) -> bool:
-    return any(inner.name in _VALUE_BARRIERS for inner in op.walk())
+    return any(isinstance(inner, ValueBarrier) for inner in op.walk())
 
 
 def _depends_on_place(op: Operation) -> bool:
     """On the loop around it, or on which threads reach it, as a vote in inline PTX does."""
-    return any(
-        (inner is op and op.name == "linalg.index")
-        or (effects := fx.effects_of(inner)) is None
-        or any(isinstance(e, fx.Varies) and e.holds is fx.Id.OTHER for e in effects)
-        for inner in op.walk()
-    )
+    effects = fx.within(op)
+    varies = any(effect.holds is fx.Id.OTHER for effect in effects.sure(fx.Varies))
+    return varies or effects.is_unknown or isinstance(op, PlaceDependent)
 
 
 def _replace_uses(old: SSAValue, new: SSAValue) -> None:

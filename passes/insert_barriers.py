@@ -15,8 +15,8 @@ from ..analysis.ordering.flow import Flow
 from ..analysis.ordering.graph import Graph, Mode
 from ..analysis.ordering.placement import place
 from ..analysis.ordering.rules import Conflict
-from ..analysis.program import Program
-from ..dialects import effects as fx
+from ..ir import effects as fx
+from ..ir.program import Program
 from ..syntax.diagnostics import remark, warning
 from .support.ordering_ops import Speller
 from .support.ordering_remarks import pair, pair_notes
@@ -68,6 +68,6 @@ def _report_unordered(conflict: Conflict) -> None:
         "not all threads are sure to reach any point between them"
     )
     # Threads that share out a loop, or wait for themselves in a branch, seldom race there.
-    modes = conflict.fact.touch.traits.mode, conflict.touch.traits.mode
+    modes = conflict.fact.access.traits.mode, conflict.access.traits.mode
     is_usual = conflict.source is conflict.node.op or {Mode.LONE_WAIT, Mode.LONE_FENCE} & {*modes}
     (remark if is_usual else warning)(conflict.node.op, message, pair_notes(conflict))

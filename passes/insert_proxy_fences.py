@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -15,8 +15,10 @@ from ..analysis.ordering.graph import Graph, Kernel, Node, Release
 from ..analysis.ordering.placement import is_cluster_fence, place
 from ..analysis.ordering.reading import is_plain_fence
 from ..analysis.ordering.rules import Conflict
-from ..analysis.program import Program, enclosing_function, is_kernel, is_private
-from ..dialects import effects as fx
+from ..ir import effects as fx
+from ..ir.program import Program
+from ..ir.structure import enclosing_function, is_kernel, is_private
+from ..ir.target import compute_capability
 from ..syntax.diagnostics import remark, remarks_wanted
 from .support.ordering_ops import Speller
 from .support.ordering_remarks import in_order_of_text, pair, pair_notes
@@ -51,8 +53,8 @@ class InsertProxyFences(ModulePass):
 
 def _drop_fences(module: ModuleOp, program: Program) -> None:
     for op in list(module.walk()):
-        effects = program.effects(op)
-        if effects and len(effects) == 1 and not op.results and is_plain_fence(effects[0]):
+        effects = program.effects(op).sure()
+        if len(effects) == 1 and not op.results and is_plain_fence(effects[0]):
             function = enclosing_function(op)
             if is_kernel(function) or is_private(function):
                 Rewriter.erase_op(op)
@@ -66,10 +68,12 @@ def _fence(module: ModuleOp, graph: Graph, scope: fx.Scope, explains_absence: bo
 
     def has_proxy(kernel: Kernel) -> bool:
         """Whether an op of unknown effects might use it. Before sm_90 no fence would assemble."""
-        return kernel.has_shared_memory and (is_used or _targets_sm90(kernel.function))
+        return kernel.has_shared_memory and (
+            is_used or (compute_capability(kernel.function) or 0) >= 90
+        )
 
     rules = FenceRules(graph, cautious=False, scope=scope, has_async_proxy=has_proxy)
-    sinks = [node for node in graph.nodes if any(map(rules.is_sink, node.touches))]
+    sinks = [node for node in graph.nodes if any(map(rules.is_sink, node.accesses))]
     conflicts = list(Flow(rules).conflicts()) if sinks else []
     if explains_absence and remarks_wanted():
         racing = {conflict.node.op for conflict in conflicts}
@@ -113,10 +117,3 @@ def _leads_to_others(node: Node) -> bool:
         reaches_others = node.act.reaches_own_group or node.is_concurrent
         return reaches_others and not node.act.is_suspected
     return isinstance(node.act, fx.Barrier)
-
-
-def _targets_sm90(function: Operation) -> bool:
-    module = function.parent_op()
-    target = module.attributes.get("ttg.target") if module is not None else None
-    vendor, _, version = target.data.partition(":") if isinstance(target, StringAttr) else ("",) * 3
-    return vendor == "cuda" and version.isdecimal() and int(version) >= 90

@@ -12,14 +12,14 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerType, ModuleOp, TensorType, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
-from xdsl.rewriter import Rewriter
 
-from ..analysis.footprints import Footprints
-from ..dialects import arith, gpu, tensor, ub, vector
+from ..analysis.memory.footprints import Footprints
+from ..dialects import gpu, tensor, ub, vector
 from ..dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp
-from ..dialects.upstream import types
+from ..ir import types
+from ..rewriting import Builder, replace
+from ..rewriting.editing import take_body
 from ..syntax.diagnostics import remark
-from .support.replacing import insert_before, replace_values, take_body
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,10 @@ class LowerBarrierRegionPass(ModulePass):
         for region in regions:
             remark(region, "lowered to its body between two barriers")
             side = _Side(region, orders_memory=region in for_memory)
-            insert_before(region, take_body(region.body.block, side.synchronize(region.inputs)))
-            replace_values(region.results, side.synchronize(region.terminator.operands))
-            Rewriter.erase_op(region)
+            Builder.before(region).insert(
+                take_body(region.body.block, side.synchronize(region.inputs))
+            )
+            replace(region, *side.synchronize(region.terminator.operands))
 
 
 def _ordering_memory(module: ModuleOp) -> Iterator[Operation]:
@@ -61,13 +62,9 @@ class _Side:
     """Puts barriers in front of a region."""
 
     def __init__(self, region: BarrierRegionOp, orders_memory: bool) -> None:
-        self._region = region
+        self._builder = Builder.before(region)
+        self._emit = self._builder.emit
         self._orders_memory = orders_memory
-
-    def _emit(self, op: Operation) -> Sequence[SSAValue]:
-        op.location = self._region.location
-        insert_before(self._region, [op])
-        return op.results
 
     def synchronize(self, values: Sequence[SSAValue]) -> list[SSAValue]:
         """`values`, as they are once every worker has its own."""
@@ -76,8 +73,8 @@ class _Side:
         carried = [value for value in wrapped if value is not None]
         # Memory, and values that no `value_barrier` takes, need a barrier that stays where it is.
         if self._orders_memory or not carried or len(carried) < len(values):
-            self._emit(gpu.BarrierOp())
-        synchronized = iter(self._emit(ValueBarrierOp(carried)) if carried else ())
+            self._builder.place(gpu.BarrierOp())
+        synchronized = iter(self._builder.place(ValueBarrierOp(carried)).results if carried else ())
         return [
             value if carrier is None else self._unwrap(next(synchronized), value.type)
             for value, carrier in zip(values, wrapped, strict=True)
@@ -93,24 +90,23 @@ class _Side:
                 if as_tensor
                 else (vector.BroadcastOp, VectorType(type_, (1,)))
             )
-            return self._emit(kind.create(operands=[value], result_types=[carrier]))[0]
+            return self._emit(kind.create(operands=[value], result_types=[carrier]))
         if not _is_fixed_vector(type_):
             return None
         carrier = TensorType(types.element_of(type_), types.shape_of(type_))
-        (empty,) = self._emit(tensor.EmptyOp((), carrier))
-        return self._emit(vector.TransferWriteOp(value, empty, self._origin(type_)))[0]
+        empty = self._emit(tensor.EmptyOp((), carrier))
+        return self._emit(vector.TransferWriteOp(value, empty, self._origin(type_)))
 
     def _unwrap(self, carrier: SSAValue, type_: Attribute) -> SSAValue:
         if carrier.type == type_:
             return carrier
         if types.is_vector(carrier.type):
-            return self._emit(vector.ExtractOp(carrier, [0], type_))[0]
+            return self._emit(vector.ExtractOp(carrier, [0], type_))
         if _is_number(type_):
-            return self._emit(tensor.ExtractOp.create(operands=[carrier], result_types=[type_]))[0]
-        (padding,) = self._emit(ub.PoisonOp(types.element_of(type_)))
-        return self._emit(vector.TransferReadOp(carrier, self._origin(type_), padding, type_))[0]
+            return self._emit(tensor.ExtractOp.create(operands=[carrier], result_types=[type_]))
+        padding = self._emit(ub.PoisonOp(types.element_of(type_)))
+        return self._emit(vector.TransferReadOp(carrier, self._origin(type_), padding, type_))
 
     def _origin(self, type_: Attribute) -> list[SSAValue]:
         rank = len(types.shape_of(type_))
-        zero = self._emit(arith.ConstantOp.from_int_and_width(0, types.INDEX)) if rank else ()
-        return [*zero] * rank
+        return [self._builder.constant(0, types.INDEX)] * rank if rank else []

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
-from xdsl.rewriter import Rewriter
 
 from ..dialects import gpu
 from ..dialects.iree_gpu import ValueBarrierOp
+from ..rewriting import Builder, replace
 from ..syntax.diagnostics import remark
-from .support.replacing import insert_before, replace_values
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,5 @@ class LowerValueBarrierPass(ModulePass):
                 remark(barrier, "not lowered: a barrier on tensors is bufferization's to lower")
                 continue
             remark(barrier, "lowered to gpu.barrier")
-            lowered = gpu.BarrierOp([gpu.AddressSpaceAttr("workgroup")])
-            lowered.location = barrier.location
-            insert_before(barrier, [lowered])
-            replace_values(barrier.results, barrier.inputs)
-            Rewriter.erase_op(barrier)
+            Builder.before(barrier).place(gpu.BarrierOp([gpu.AddressSpaceAttr("workgroup")]))
+            replace(barrier, *barrier.inputs)

@@ -14,7 +14,6 @@ from xdsl.parser import Parser
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ..analysis.frame import LoopKey
 from ..analysis.ordering.barriers import BarrierRules
 from ..analysis.ordering.builder import build_graph
 from ..analysis.ordering.deadlocks import Stretches
@@ -24,8 +23,10 @@ from ..analysis.ordering.graph import Graph, Node
 from ..analysis.ordering.placement import depth, may_order_cluster
 from ..analysis.ordering.reasons import Reasons
 from ..analysis.ordering.rules import Conflict, Facts, Rules, Stage
-from ..analysis.program import Program, is_triton
-from ..dialects import effects as fx
+from ..analysis.scalars.activation import LoopKey
+from ..ir import effects as fx
+from ..ir.program import Program
+from ..ir.structure import is_triton
 from ..syntax.diagnostics import remark, remarks_wanted
 from .support.ordering_remarks import explain_kept, explain_removed, in_order_of_text
 
@@ -65,7 +66,7 @@ class MinimizeSync(ModulePass):
             if not may_go_on:
                 break
         for nested in op.walk() if remarks_wanted() else ():
-            explain_kept(nested, kept.get(nested), programs[0].effects(nested) or ())
+            explain_kept(nested, kept.get(nested), programs[0].effects(nested).sure())
 
 
 class _Decisions:
@@ -222,7 +223,7 @@ def _forbid_vectorizing(ctx: Context, key: LoopKey) -> None:
         return
     marked = [loop] if isinstance(loop, Operation) else []
     if isinstance(loop, Block) and loop.parent is not None:
-        blocks = frame.program.blocks(loop.parent)
+        blocks = frame.program.cfg(loop.parent)
         latches = (block for block in blocks.predecessors[loop] if blocks.is_back_edge(block, loop))
         marked = [block.last_op for block in latches if block.last_op is not None]
     for op in marked:

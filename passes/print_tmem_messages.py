@@ -4,8 +4,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ..analysis.register_budget import RegisterBudgets
-from ..analysis.tmem_accesses import describe, messages_between, tile_access
+from ..analysis.cost.register_budget import RegisterBudgets
+from ..analysis.memory.tmem_accesses import describe, messages_between, tile_access
 from ..layouts import NoLayout
 from ..syntax.diagnostics import remark, warning
 

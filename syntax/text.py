@@ -6,6 +6,7 @@ from xdsl.ir import Operation
 from xdsl.utils.exceptions import DiagnosticException, ParseError
 
 from ..dialects.registry import new_context
+from ..ir import release
 from . import chunks, verifier
 from .diagnostics import Diagnostic, DiagnosticError, about
 from .faults import explain
@@ -34,8 +35,6 @@ def parse(
         if triton_release is not None:
             name_release(module, triton_release)
         elif source.triton_version is not None:
-            from ..dialects.tt import release
-
             release.record_version(module, source.triton_version)
         if verify:
             verifier.verify(module)
@@ -44,8 +43,6 @@ def parse(
 
 def name_release(module: ModuleOp, version: str) -> None:
     """Raises ValueError for no release, and DiagnosticError for one that cannot read `module`."""
-    from ..dialects.tt import release
-
     if unreadable := release.name_release(module, release.Release.named(version)):
         raise DiagnosticError(about(unreadable[0], "error", unreadable[1]))
 

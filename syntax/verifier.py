@@ -17,8 +17,8 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTab
 from xdsl.utils.exceptions import VerifyException
 
 from ..dialects.define import own_verifier
+from ..ir.cfg import ControlFlowGraph
 from .diagnostics import DiagnosticError, Notes, about
-from .dominators import dominator_tree
 from .faults import explain
 from .signature import signature_of
 
@@ -166,7 +166,7 @@ class _Verifier:
             op = op.next_op
 
     def _verify_control_flow(self, region: Region, blocks: list[Block]) -> None:
-        children = dominator_tree(region)
+        children = ControlFlowGraph(region).dominator_tree()
         pending = [(blocks[0], True)]
         while pending:
             block, is_entering = pending.pop()

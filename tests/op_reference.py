@@ -17,7 +17,7 @@ from xdsl.traits import IsTerminator, NoMemoryEffect, RecursiveMemoryEffect
 
 from warploom.dialects import effects
 from warploom.dialects.registry import all_dialects
-from warploom.dialects.tt.release import RELEASES_WITH
+from warploom.dialects.tt.clues import RELEASES_WITH
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "reference"
 NOTICE = "<!-- Written by tests/op_reference.py from the definitions. Do not edit. -->"

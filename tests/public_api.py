@@ -9,7 +9,7 @@ from pkgutil import iter_modules
 
 from warploom.dialects import effects
 from warploom.passes.registry import PassRegistry
-from warploom.passes.support.pass_options import options_of
+from warploom.rewriting.pass_options import options_of
 from warploom.tools import api, commands, triton_hook
 from warploom.tools.opt.arguments import FLAGS
 
@@ -37,8 +37,8 @@ def spelled(module, name):
 def _python():
     for module in (api, triton_hook):
         yield from (f"{module.__name__}.{spelled(module, name)}" for name in module.__all__)
-    for name, member in vars(effects).items():
-        if inspect.isclass(member) and member.__module__ == effects.__name__ and name[0] != "_":
+    for name in effects.__all__:
+        if inspect.isclass(getattr(effects, name)):
             yield f"{effects.__name__}.{name}"
     for dialect in api.all_dialects():
         module = import_module(f"warploom.dialects.{dialect.name}")

@@ -163,7 +163,7 @@ def assumed(text, release):
     return {
         (position_of(op).line, type(effect).__name__)
         for op, effects in reading.code.effects.items()
-        for effect in effects
+        for effect in effects.sure()
         if isinstance(effect, fx.Barrier | fx.Fence)
     }
 

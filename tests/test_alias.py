@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warploom.analysis.accesses import accesses_of, may_read, may_write
-from warploom.analysis.alias import Aliases, may_alias
-from warploom.analysis.frame import Frame
-from warploom.analysis.numbers import are_apart
-from warploom.analysis.program import Program
+from warploom.analysis.memory.accesses import accesses_of
+from warploom.analysis.memory.alias import Aliases, may_alias
+from warploom.analysis.memory.frame import Frame
+from warploom.analysis.scalars.numbers import are_apart
+from warploom.dialects import effects
+from warploom.ir.program import Program
 from warploom.syntax.text import parse
 
 BINARY = ("addi", "subi", "muli", "remsi", "remui", "andi", "xori", "shli", "divsi", "divui")
@@ -166,6 +167,7 @@ def test_allocations(values):
 def test_accesses_include_nested_ops(values):
     loop = values["i"].owner.parent_op()
     assert [access.buffer for access in accesses_of(loop)] == [values["next"]]
-    assert may_write(loop, values["ring"])
-    assert not may_write(loop, values["past"])
-    assert not may_read(loop, values["ring"])
+    aliases, accesses = Aliases(loop), accesses_of(loop)
+    assert all(isinstance(access, effects.Write) for access in accesses)
+    assert any(aliases.may_reach(access, values["ring"]) for access in accesses)
+    assert not any(aliases.may_reach(access, values["past"]) for access in accesses)

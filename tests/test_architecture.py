@@ -8,7 +8,7 @@ from importlib.util import resolve_name
 import pytest
 from judges import ROOT
 
-ORDER = ["layouts", "dialects", "syntax", "analysis", "passes", "tools"]
+ORDER = ["layouts", "ir", "dialects", "syntax", "analysis", "rewriting", "passes", "tools"]
 TREES = {
     path.relative_to(ROOT): ast.parse(path.read_text(encoding="utf-8"))
     for folder in ORDER

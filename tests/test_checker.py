@@ -9,8 +9,8 @@ from xdsl.dialects.builtin import IntegerAttr, i32
 
 from warploom.analysis.checker import check
 from warploom.dialects import arith
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 # The kind of fault, the later op and the earlier one, as each file's header names them.
 TMA_LOAD = "ttng.async_tma_copy_global_to_local"
@@ -147,7 +147,7 @@ def test_is_silent_on_the_sources_of_the_lit_tests_of_overlays(name):
 def test_changes_nothing():
     module = read(CORPUS / "triton-3.9/matmul_warp_specialized.sm100.synced.mlir")
     before = to_text(module)
-    run_pipeline("check-sync", module)
+    api.run_pipeline(module, "check-sync")
     assert to_text(module) == before
 
 

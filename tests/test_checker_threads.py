@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from judges import CORPUS, IREE_OPT, needs_iree, needs_shared
 
 from warploom.analysis.checker import check
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 KERNEL = """
 !row = memref<256xf32, #gpu.address_space<workgroup>>
@@ -255,7 +255,7 @@ def test_boxes_of_vectors_race_exactly_where_they_meet(box, threads, shift):
         vector.transfer_write %fill, %tile[%r{n}, %s{n}] : {vector}, !tile\n"""
     module = parse(text := kernel(body, f"{threads}, 1, 1"))
     assert severities(text) == ["error"] * (shift < threads)
-    run_pipeline("insert-barriers", module)
+    api.run_pipeline(module, "insert-barriers")
     assert severities(to_text(module)) == []
     if shift == threads and threads % (16 // width) == 0:
         assert barriers(module) == 0
@@ -272,5 +272,5 @@ def test_irees_own_barriers_are_enough(name):
     assert severities(dump) == []
     assert severities(dump.replace("gpu.barrier", "// ", 1)) == ["error"]
     module = parse(dump)
-    run_pipeline("insert-barriers", module)
+    api.run_pipeline(module, "insert-barriers")
     assert barriers(module) == dump.count("gpu.barrier") == 3

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from warploom.dialects.iree_gpu import BarrierRegionOp
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 STEPS = st.tuples(
     st.sampled_from(["add", "add", "load", "store"]),
@@ -82,7 +82,7 @@ def execute(module):
 def test_values_and_the_order_of_conflicts_are_kept(steps):
     module = parse(program(steps))
     before = execute(module)
-    run_pipeline("combine-barrier-regions", module, verify_each=True)
+    api.run_pipeline(module, "combine-barrier-regions")
     assert execute(module) == before
 
 
@@ -92,8 +92,8 @@ def test_without_memory_only_the_longest_chain_remains(steps):
     for in_region, source in steps:
         depths.append(depths[source % len(depths)] + in_region)
     module = parse(program([("add", in_region, source, "") for in_region, source in steps]))
-    run_pipeline("combine-barrier-regions", module, verify_each=True)
+    api.run_pipeline(module, "combine-barrier-regions")
     once = to_text(module)
     assert once.count("barrier_region") == max(depths)
-    run_pipeline("combine-barrier-regions", module)
+    api.run_pipeline(module, "combine-barrier-regions")
     assert to_text(module) == once

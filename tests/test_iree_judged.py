@@ -6,8 +6,8 @@ import pytest
 from fingerprints import fingerprint
 from judges import CORPUS, iree_opt, needs_iree, needs_shared
 
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 pytestmark = [needs_iree, needs_shared]
 
@@ -23,7 +23,7 @@ def texts(pattern):
 
 def rewritten(text, pipeline):
     module = parse(text)
-    run_pipeline(pipeline, module, verify_each=True)
+    api.run_pipeline(module, pipeline)
     return to_text(module)
 
 

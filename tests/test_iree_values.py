@@ -11,8 +11,8 @@ from judges import iree_opt, needs_iree
 from worker_interpreter import Interpreter
 
 from warploom.dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 ORDERS = (list, lambda w: w[::-1], lambda w: random.Random(len(w)).sample(w, len(w)))
 A, B, C = (
@@ -40,7 +40,7 @@ def ops_of(module, kind):
 
 def rewritten(text, pipeline):
     module = parse(text)
-    run_pipeline(pipeline, module, verify_each=True)
+    api.run_pipeline(module, pipeline)
     return module
 
 
@@ -55,7 +55,7 @@ def check_every_stage(tilings):
         ("lower-barrier-region", 0),
         ("combine-barrier-regions,canonicalize,cse", 0),
     ):
-        run_pipeline(step, module, verify_each=True)
+        api.run_pipeline(module, step)
         assert len(ops_of(module, BarrierRegionOp)) == regions, step
         assert is_right(module), step
 
@@ -99,7 +99,7 @@ def test_both_barriers_are_needed_once_iree_has_moved_the_workers_out_of_the_loo
         assert is_right(module)
         assert not is_right(module, (region, "before"))
         assert not is_right(module, (region, "after"))
-        run_pipeline("lower-barrier-region,canonicalize,cse", module)
+        api.run_pipeline(module, "lower-barrier-region,canonicalize,cse")
         barriers = ops_of(module, ValueBarrierOp)
         assert len(barriers) == 2
         assert is_right(module)

@@ -19,7 +19,7 @@ from judges import (
 from judges.ptx_machine import Machine
 
 from warploom.passes.narrow_tmem_messages import NarrowTmemMessages
-from warploom.passes.pipeline import run_pipeline
+from warploom.rewriting.pipeline import run_pipeline
 from warploom.tools import api
 from warploom.tools.spills import count_spills
 

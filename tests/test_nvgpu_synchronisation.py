@@ -10,9 +10,9 @@ from functools import cache
 import pytest
 from judges import MLIR_OPT, ROOT, needs_mlir
 
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.diagnostics import DiagnosticError, collect
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 KERNELS = ROOT / "tests" / "nvgpu_kernels"
 BARRIER = re.compile(r"gpu\.barrier|nvvm\.barrier0")
@@ -35,7 +35,7 @@ def kernel(name, stage):
 
 def rewritten(text, pipeline):
     module = parse(text, "kernel.mlir")
-    run_pipeline(pipeline, module)
+    api.run_pipeline(module, pipeline)
     return to_text(module)
 
 
@@ -43,7 +43,7 @@ def rewritten(text, pipeline):
 def faults(text):
     with collect(remarks=False) as found:
         try:
-            run_pipeline("check-sync", parse(text, "kernel.mlir"))
+            api.run_pipeline(parse(text, "kernel.mlir"), "check-sync")
         except DiagnosticError as error:
             return [str(error)]
     return [diagnostic.message for diagnostic in found]

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from warploom.passes.registry import PassRegistry
-from warploom.passes.support.pass_options import options_of
+from warploom.rewriting.pass_options import options_of
 from warploom.tools.opt import driver, main
 
 COMMAND = [sys.executable, "-m", "warploom.tools.opt"]

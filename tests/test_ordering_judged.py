@@ -11,11 +11,11 @@ from judges import CORPUS, MLIR_OPT, ROOT, needs_mlir, needs_shared, needs_trito
 from strip_barriers import BARRIERS, FENCES, named
 from sync_trials import findings, triton_judge
 
-from warploom.analysis.frame import Frame
-from warploom.analysis.program import Program
+from warploom.analysis.memory.frame import Frame
 from warploom.dialects import scf
-from warploom.passes.pipeline import run_pipeline
+from warploom.ir.program import Program
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 DUMPS = CORPUS / "triton-3.9"
 PASSES = ("insert-proxy-fences", "insert-barriers", "minimize-sync")
@@ -123,7 +123,7 @@ def test_ping_pong_keeps_its_barrier_if_the_loop_also_writes():
     text = (CORPUS / "nvgpu" / "pingpong.before.mlir").read_text()
     store = "%h = arith.constant 0.0 : f16\nmemref.store %h, %buf[%c0, %lane] : !tile\n"
     module = parse(text.replace("%neg = ", f"{store}%neg = "))
-    run_pipeline("minimize-sync", module)
+    api.run_pipeline(module, "minimize-sync")
     assert barriers_executed(module) == 33
 
 
@@ -172,7 +172,7 @@ def test_ping_pong_from_no_synchronisation_at_all_assembles(lowering):
     lines = (line for line in text.splitlines() if not line.strip().startswith(BARRIERS + FENCES))
     module = parse("\n".join(lines))
     assert findings(module)
-    run_pipeline(",".join(PASSES), module)
+    api.run_pipeline(module, ",".join(PASSES))
     assert not findings(module)
     assert barriers_executed(module) == 9
     judge = [sys.executable, ROOT / "tests" / "judges" / "nvvm_to_ptxas.py", "-"]
@@ -199,7 +199,7 @@ def test_the_real_compilers_accept_what_the_lit_tests_print(name):
     newest = (c for c in chunks if "release_3_6" not in c and "tensordesc<tensor" not in c)
     for chunk in (re.sub(r'.*"other\.op".*', "", c) for c in newest):
         module = parse(chunk)
-        run_pipeline(name, module)
+        api.run_pipeline(module, name)
         if "tt.func" in chunk:
             triton_judge().parse(to_text(module))
         else:

@@ -4,8 +4,8 @@ from typing import Literal
 import pytest
 from xdsl.passes import ModulePass
 
-from warploom.passes.pipeline import PassCrash, PipelineError, parse_pipeline, run_pipeline
 from warploom.passes.registry import PassRegistry
+from warploom.rewriting.pipeline import PassCrash, PipelineError, parse_pipeline, run_pipeline
 from warploom.syntax import diagnostics
 from warploom.syntax.text import parse
 

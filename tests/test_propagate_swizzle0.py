@@ -24,12 +24,12 @@ from xdsl.pattern_rewriter import PatternRewriteWalker
 
 from warploom.analysis.checker import check
 from warploom.dialects.registry import new_context
-from warploom.passes.pipeline import run_pipeline
 from warploom.passes.propagate_swizzle0 import PropagateSwizzle0
 from warploom.passes.propagate_swizzle0.in_flight import KeepDotInFlight
 from warploom.passes.propagate_swizzle0.read_ring import ReadRingDirectly
 from warploom.syntax.diagnostics import collect
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 triton_opt = pytest.importorskip("judges.triton_opt", reason="Triton is not installed")
 tiled_matmuls = pytest.importorskip("tiled_matmuls", reason="Triton is not installed")
@@ -62,7 +62,7 @@ def ttgir(variant, arch):
 def rewritten(text, pipeline=PASS):
     module = parse(text, "kernel.ttgir", verify=False)
     with collect(remarks=True) as remarks:
-        run_pipeline(pipeline, module)
+        api.run_pipeline(module, pipeline)
     return module, "\n".join(remark.message for remark in remarks)
 
 

@@ -8,8 +8,8 @@ from judges import CORPUS, needs_shared
 
 from warploom.analysis.checker import check
 from warploom.dialects.registry import new_context
-from warploom.passes.pipeline import parse_pipeline
 from warploom.passes.registry import PassRegistry
+from warploom.rewriting.pipeline import parse_pipeline
 from warploom.syntax import chunks
 from warploom.syntax.files import read_source
 from warploom.syntax.text import parse
@@ -19,7 +19,10 @@ from warploom.syntax.text import parse
 def rewrites():
     """Every pass that there is, so that a new one is judged with no change here."""
     names = [name for name in PassRegistry().names() if not name.startswith(("check-", "print-"))]
-    return {text: parse_pipeline(text) for text in [*names, "insert-proxy-fences{replace=true}"]}
+    return {
+        text: parse_pipeline(text, PassRegistry())
+        for text in [*names, "insert-proxy-fences{replace=true}"]
+    }
 
 
 def messages(reports):

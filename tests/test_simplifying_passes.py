@@ -13,8 +13,8 @@ from xdsl.dialects.builtin import ModuleOp, i32
 from xdsl.ir import Block, Region
 
 from warploom.dialects import effects, tt
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 DUMPS = [
     "attention_forward.sm90.ttgir",
@@ -48,7 +48,7 @@ def test_triton_compiles_the_result(path):
 
     module = parse(path.read_text())
     before = _lasting_effects(module)
-    run_pipeline("canonicalize,cse", module)
+    api.run_pipeline(module, "canonicalize,cse")
     assert _lasting_effects(module) == before
     stage = path.suffixes[-2].lstrip(".")
     assert b".entry" in triton_opt.compile_onward(triton_opt.parse(to_text(module)), "ptx", stage)
@@ -107,8 +107,8 @@ def _evaluate(module):
 @given(module=shape_programs())
 def test_values_are_kept_and_a_second_run_changes_nothing(name, module):
     expected = _evaluate(module)
-    run_pipeline(name, module)
+    api.run_pipeline(module, name)
     assert _evaluate(module) == expected
     once = to_text(module)
-    run_pipeline(name, module)
+    api.run_pipeline(module, name)
     assert to_text(module) == once

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from judges import corpus_files, needs_triton
 from judges.ptx_machine import CELLS
 
-from warploom.analysis.register_budget import RegisterBudgets
-from warploom.analysis.tmem_accesses import messages_between, tile_access
+from warploom.analysis.cost.register_budget import RegisterBudgets
+from warploom.analysis.memory.tmem_accesses import messages_between, tile_access
 from warploom.layouts import LinearLayout, NoLayout, tensor_memory
 from warploom.layouts.tmem_messages import SHAPES, half_budget_limit, plan_messages
 from warploom.tools import api

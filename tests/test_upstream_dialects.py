@@ -14,8 +14,8 @@ from xdsl.printer import Printer
 
 from warploom.dialects import arith, bufferization
 from warploom.dialects.registry import all_dialects
-from warploom.passes.pipeline import run_pipeline
 from warploom.syntax.text import parse, to_text
+from warploom.tools import api
 
 SAMPLES = [
     *(
@@ -104,7 +104,7 @@ def test_undefined_results_are_not_evaluated(op, lhs, rhs):
 )
 def test_iree_accepts_what_the_passes_give(name, pipeline):
     module = parse(lit_input(f"passes/{name}"))
-    run_pipeline(pipeline, module)
+    api.run_pipeline(module, pipeline)
     assert "func.func" in iree_opt.run(to_text(module))
 
 
@@ -113,7 +113,7 @@ def test_a_lowered_mix_of_types_bufferizes_to_one_barrier_a_side():
     module = parse(lit_input("passes/lower-barrier-region"))
     (function,) = (op for op in module.ops if op.sym_name.data == "mixed")
     function.detach()
-    run_pipeline("lower-barrier-region", module := ModuleOp([function]))
+    api.run_pipeline(module := ModuleOp([function]), "lower-barrier-region")
     passes = "func.func(empty-tensor-to-alloc-tensor)", iree_opt.BUFFERIZE
     assert iree_opt.run(to_text(module), *passes).count("gpu.barrier") == 2
 

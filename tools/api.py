@@ -6,7 +6,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ..dialects.effects import effects_of
 from ..dialects.registry import all_dialects
 from ..layouts import LinearLayout, NoLayout
-from ..passes.pipeline import PassCrash, PipelineError
+from ..rewriting.pipeline import PassCrash, PipelineError
 from ..syntax import text as _text
 from ..syntax.diagnostics import Diagnostic, DiagnosticError, error, remark, warning
 from ..syntax.diagnostics import collect as collect_diagnostics
@@ -80,13 +80,13 @@ def rewrite(
 
 def layout_of(value: SSAValue | Attribute) -> LinearLayout | NoLayout:
     """The linear layout of a tensor, buffer or descriptor, or of its type."""
-    from ..analysis import value_layouts
+    from ..analysis.memory import value_layouts
 
     return value_layouts.layout_of(value)
 
 
 def may_alias(first: SSAValue, second: SSAValue) -> bool:
     """False only if these two buffers of one function are sure to share no memory."""
-    from ..analysis import alias
+    from ..analysis.memory import alias
 
     return alias.may_alias(first, second)

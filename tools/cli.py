@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(program: str, chosen: Sequence[str], arguments: Sequence[str]) -> int:
     # Imported here, so that Ctrl-C during the imports is quiet too.
-    from ..passes.pipeline import PipelineError
+    from ..rewriting.pipeline import PipelineError
     from ..syntax.diagnostics import DiagnosticError
 
     if list(arguments) == ["--version"]:

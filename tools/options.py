@@ -13,7 +13,7 @@ RELEASE_HELP = "The Triton that the IR is for, such as 3.8; by default, all that
 
 
 def triton_release(version: str) -> str:
-    from ..dialects.tt.release import Release
+    from ..ir.release import Release
 
     try:
         return str(Release.named(version))

@@ -13,7 +13,7 @@ from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
 from ..dialects.registry import new_context
-from ..passes.pipeline import PassCrash
+from ..rewriting.pipeline import PassCrash
 from ..syntax.diagnostics import Diagnostic, DiagnosticError
 
 ENTRY_POINT_GROUP = "warploom.plugins"

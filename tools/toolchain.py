@@ -9,8 +9,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ..dialects.registry import new_context
-from ..passes.pipeline import PassCrash, apply_pass, parse_pipeline, run_pipeline
 from ..passes.registry import PassRegistry
+from ..rewriting.pipeline import PassCrash, apply_pass, parse_pipeline, run_pipeline
 from ..syntax.diagnostics import DiagnosticError
 from ..syntax.files import read_source
 from ..syntax.source import Source
@@ -52,7 +52,7 @@ class Toolchain:
     def pattern_passes(self) -> list[ModulePass]:
         if not self.pattern_sources:
             return []
-        from ..passes.support.pdl_patterns import read_patterns
+        from ..rewriting.pdl_patterns import read_patterns
 
         return [read_patterns(source, self.context()) for source in self.pattern_sources]
 

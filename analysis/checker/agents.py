@@ -12,7 +12,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from .trace import WARP, WARPGROUP, Group, Step, Strand
 
 Clock = dict[int, int]

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...dialects import effects as fx
-from ...dialects import scf
+from ...ir import effects as fx
+from ...ir.interfaces import Loop
+from ...ir.structure import enclosing_function
 from .geometry import LARGEST
 from .slicing import ON_CHIP, Slice
 
@@ -35,20 +36,20 @@ class Allocations:
         self._ranges: dict[Root, tuple[fx.Space, range]] = {}
         self._roots: dict[SSAValue, list[Root]] = {}
         for op, effects in code.effects.items():
-            for effect in effects or ():
+            for effect in effects.sure():
                 if isinstance(effect, fx.View):
                     self.views[effect.result] = effect
                 elif isinstance(effect, fx.Allocate) and effect.space & ON_CHIP:
                     self._add(effect.result, op, effect.space, effect)
                 elif isinstance(effect, fx.Write) and isinstance(effect.buffer, fx.Scratch):
                     self._add(op, op, fx.Space.SHARED, effect.buffer)
-                    if not any(map(_meets_other_warps, effects or ())):
+                    if not any(map(_meets_other_warps, effects.sure())):
                         self.uncertain.add(op)
 
     def _add(self, root: Root, op: Operation, space: fx.Space, at: fx.Allocate | fx.Scratch):
         if at.offset is None:
             self.spaces[root] = space
-        elif _function_of(op) in self._code.callees.values():
+        elif enclosing_function(op) in self._code.callees.values():
             self._ranges[root] = (space, range(LARGEST))
         else:
             self._ranges[root] = (space, range(at.offset, at.offset + (at.size or 1)))
@@ -93,13 +94,13 @@ class Allocations:
         """Each is one span of the text, from the first of its names to the last use of any."""
         code, ranks = self._code, defaultdict[Root, list[int]](list)
         owners = {r: r if isinstance(r, Operation) else _definer(r) for r in self.spaces}
-        functions = {root: _function_of(op) for root, op in owners.items()}
+        functions = {root: enclosing_function(op) for root, op in owners.items()}
         for root, op in owners.items():
             ranks[root] += (code.rank(op), code.rank(_last_in(op)))
         for value in (*self.spaces, *self.views, *code.copied()):
             if isinstance(value, SSAValue):
                 for root in self.roots(value):
-                    if root in functions and functions[root] is _function_of(_definer(value)):
+                    if root in functions and functions[root] is enclosing_function(_definer(value)):
                         ranks[root] += map(code.rank, self._keepers(value))
         return {root: _Lifetime(functions[root], min(r), max(r)) for root, r in ranks.items()}
 
@@ -115,21 +116,17 @@ class Allocations:
                 continue
             yield op
             while True:
-                effects = code.effects.get(op) or ()
-                is_concurrent = any(isinstance(effect, fx.Concurrent) for effect in effects)
-                if is_concurrent or (op is not use.operation and isinstance(op, _LOOPS)):
+                is_concurrent = code.effects.get(op, fx.NOTHING).sure(fx.Concurrent)
+                if is_concurrent or (op is not use.operation and isinstance(op, Loop)):
                     yield _last_in(op)
                 if (block := op.parent) is None or block.parent is None:
                     break
                 if (graph := code.graphs.get(block.parent)) is not None:
-                    headers = graph.loops[block] - graph.loops.get(home or block, set())
-                    inside = (b for b in graph.blocks if graph.loops[b] & headers)
+                    headers = {*graph.headers[block]} - {*graph.headers.get(home or block, ())}
+                    inside = (b for b in graph.order if headers.intersection(graph.headers[b]))
                     yield from (b.last_op for b in inside if b.last_op is not None)
                 if block.parent is (home and home.parent) or (op := block.parent.parent) is None:
                     break
-
-
-_LOOPS = (scf.ForOp, scf.WhileOp)
 
 
 def _meets_other_warps(effect: fx.Effect) -> bool:
@@ -147,10 +144,3 @@ def _last_in(op: Operation) -> Operation:
     while ends := [b.last_op for r in op.regions for b in r.blocks if b.last_op is not None]:
         op = ends[-1]
     return op
-
-
-def _function_of(op: Operation) -> Operation | None:
-    parent = op.parent_op()
-    while parent is not None and "function_type" not in parent.properties:
-        parent = parent.parent_op()
-    return parent

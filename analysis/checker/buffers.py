@@ -9,8 +9,9 @@ from typing import cast
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute
 
-from ...dialects import effects as fx
 from ...dialects import ttg
+from ...ir import effects as fx
+from ...ir.types import AddressType
 from . import geometry
 from .geometry import LARGEST, run_of
 
@@ -301,7 +302,7 @@ def access_scalars(access: fx.Access) -> list[fx.Scalar]:
 
 
 def is_pointer(kind: Attribute) -> bool:
-    return kind.name.endswith(".ptr")
+    return isinstance(kind, AddressType)
 
 
 def _byte_strides(kind: Attribute) -> list[int] | None:

@@ -6,11 +6,13 @@ import math
 from collections.abc import Hashable
 from dataclasses import replace
 
-from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 
-from ...dialects import effects as fx
 from ...dialects.tt import Release, assume_release
+from ...ir import effects as fx
+from ...ir.interfaces import Arithmetic, IntegerFunction
+from ...ir.structure import integer_constant
+from ...ir.types import shape_of
 from . import witness
 from .buffers import MBARRIER_BYTES
 from .findings import Finding, Kind, Report, Stage
@@ -25,6 +27,7 @@ from .slicing import ON_CHIP, Slice
 from .trace import NEVER, Group
 from .world import World
 
+_REMAINDERS = (Arithmetic.SIGNED_REMAINDER, Arithmetic.UNSIGNED_REMAINDER)
 _DEEPEST_RING = 16
 _FUEL_FOR_A_RUN = 200_000
 """Instructions, apart from some for each op."""
@@ -77,7 +80,8 @@ def _miscounts(report: Report) -> bool:
 
 def _counts_threads(code: Slice) -> bool:
     return any(
-        isinstance(effect, fx.MBarrierArrive) or getattr(effect, "threads", None) is not None
+        isinstance(effect, fx.MBarrierArrive)
+        or (isinstance(effect, fx.Barrier) and effect.threads is not None)
         for effect in code.declared()
     )
 
@@ -87,16 +91,15 @@ def _ring_depths(code: Slice) -> list[int]:
     depths = [2]
     for effect in code.declared():
         if isinstance(effect, fx.View) and effect.index is not None:
-            depths += getattr(effect.source.type, "get_shape", tuple)()[:1]
+            depths += shape_of(effect.source.type)[:1]
         elif isinstance(effect, fx.Wait):
             depths.append(effect.pending + 1)
         elif isinstance(effect, fx.Allocate) and "mbarrier" in effect.result.type.name:
             depths.append((effect.size or 0) // MBARRIER_BYTES)
     for op in code.live:
-        if op.name.endswith(("remsi", "remui", "srem", "urem")):
-            divisor = getattr(op.operands[1].owner, "properties", {}).get("value")
-            if isinstance(divisor, IntegerAttr) and divisor.value.data <= _DEEPEST_RING:
-                depths.append(divisor.value.data)
+        if isinstance(op, IntegerFunction) and op.ARITHMETIC in _REMAINDERS:
+            divisor = integer_constant(op.operands[1]) or 0
+            depths.append(divisor if divisor <= _DEEPEST_RING else 0)
     return [min(depth, _DEEPEST_RING) for depth in depths if depth > 0]
 
 
@@ -121,7 +124,7 @@ class _Exploration:
 
     def complete(self) -> Report:
         for op, effects in self._code.effects.items():
-            if effects is None:
+            if effects.is_unknown:
                 self._add(witness.unknown_effects(op, has_declarations=False))
         if any(map(_bears_on_races, self._code.declared())):
             self._explore()
@@ -182,7 +185,7 @@ class _Exploration:
         world = World(self._kernel.ctas, self._late, self._code.rank)
         Machine(world).play(trace)
         for op in (*world.unlocated, *(world.log[time - 1][1].op for time in world.unknowns)):
-            self._add(witness.unknown_effects(op, self._code.effects[op] is not None))
+            self._add(witness.unknown_effects(op, not self._code.effects[op].is_unknown))
         tried: set[Operation] = set()
         for fault in world.faults:
             known = self._found.get(fault.step.op)

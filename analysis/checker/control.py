@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ...dialects import scf
-from .graph import Graph
+from ...ir.cfg import ControlFlowGraph
+from ...ir.interfaces import Branch, Choice, CountedLoop, WhileLoop, exits
 from .runner import CutShort, Instruction, Runner, give_up
 from .scalars import Scalars, width_of
 from .search import Role
 from .skipping import Pace
-from .slicing import Branching, Slice
+from .slicing import Slice, is_followed
 from .solver import Comparison
 from .trace import NEVER, Iteration, Loop
 from .values import Lanes, Term, Value, calculate, lanewise, on_plain_lanes
@@ -76,8 +76,7 @@ class Control:
         return self.with_results(self.region(region), region, targets)
 
     def with_results(self, body: Body, region: Region, targets: Sequence[SSAValue]) -> Instruction:
-        ends = [block.last_op for block in region.blocks if block.last_op is not None]
-        copies = {end: self.copy(targets, end.operands) for end in ends if not end.successors}
+        copies = {end: self.copy(targets, end.operands) for end in exits(region)}
 
         def instruction(runner: Runner) -> None:
             if (end := body(runner)) is not None:
@@ -95,18 +94,17 @@ class Control:
         return body
 
     def structured(self, op: Operation) -> Instruction | None:
-        if isinstance(op, scf.ForOp):
+        if isinstance(op, CountedLoop):
             return self._for(op)
-        if isinstance(op, scf.WhileOp):
+        if isinstance(op, WhileLoop):
             return self._while(op)
-        if isinstance(op, scf.ExecuteRegionOp):
-            return self.yielding(op.region, op.results)
-        if isinstance(op, scf.IfOp | scf.IndexSwitchOp):
-            cases = op.cases.get_values() if isinstance(op, scf.IndexSwitchOp) else None
-            choose = self._chooser(op, cases)
-            sides = [self.yielding(region, op.results) for region in op.regions]
-            return lambda runner: sides[choose(runner)](runner)
-        return None
+        if not isinstance(op, Choice) or not is_followed(op):
+            return None
+        if op.selector is None:
+            return self.yielding(op.regions[0], op.results)
+        choose = self._chooser(op, op.case_numbers)
+        sides = [self.yielding(region, op.results) for region in op.regions]
+        return lambda runner: sides[choose(runner)](runner)
 
     def _chooser(
         self, op: Operation, cases: Sequence[int] | None, role: Role = Role.BRANCH
@@ -128,10 +126,10 @@ class Control:
         loop = Loop(op, runner.iteration, next_look=runner.run.period)
         return loop, Pace(loop, self._scalars.comparisons)
 
-    def _for(self, op: scf.ForOp) -> Instruction:
+    def _for(self, op: CountedLoop) -> Instruction:
         counter, *carried = op.body.block.args
         lower, upper, step, index = self._scalars.cells([op.lb, op.ub, op.step, counter])
-        enter, leave = self.copy(carried, op.iter_args), self.copy(op.results, carried)
+        enter, leave = self.copy(carried, op.operands[3:]), self.copy(op.results, carried)
         body = self.yielding(op.body, carried)
         # The count and its end have cells of their own, since they may be unsigned.
         count, end = self._scalars.spare_cells(2)
@@ -158,14 +156,13 @@ class Control:
 
         return instruction
 
-    def _while(self, op: scf.WhileOp) -> Instruction:
-        first, second = op.before_region.block, op.after_region.block
-        assert first.last_op is not None
-        condition, *passed = first.last_op.operands
+    def _while(self, op: WhileLoop) -> Instruction:
+        first, second = op.regions[0].block, op.regions[1].block
+        condition, *passed = op.condition.operands
         cell = self._scalars.cell(condition)
-        enter, before = self.copy(first.args, op.operands), self.region(op.before_region)
+        enter, before = self.copy(first.args, op.operands), self.region(op.regions[0])
         go_on, leave = self.copy(second.args, passed), self.copy(op.results, passed)
-        after = self.yielding(op.after_region, first.args)
+        after = self.yielding(op.regions[1], first.args)
 
         def instruction(runner: Runner) -> None:
             (loop, pace), trips = self._start(runner, op), 0
@@ -185,20 +182,20 @@ class Control:
 
         return instruction
 
-    def _graph(self, graph: Graph) -> Body:
-        bodies = {block: self._block(block) for block in graph.blocks}
-        exits = {block: self._exit(graph, block) for block in graph.blocks}
+    def _graph(self, graph: ControlFlowGraph) -> Body:
+        bodies = {block: self._block(block) for block in graph.order}
+        leaving = {block: self._exit(graph, block) for block in graph.order}
 
         def body(runner: Runner) -> Operation | None:
-            block, headers = graph.blocks[0], list[Block]()
+            block, headers = graph.order[0], list[Block]()
             paces: dict[Loop, Pace] = {}
             while True:
                 last = bodies[block](runner)
-                edge = exits[block](runner)
+                edge = leaving[block](runner)
                 if edge.copy is not None:
                     edge.copy(runner)
                 source, block = block, edge.target
-                while headers and (block is None or headers[-1] not in graph.loops[block]):
+                while headers and (block is None or headers[-1] not in graph.headers[block]):
                     headers.pop()
                     assert runner.iteration is not None
                     _leave_loop(runner, *runner.iteration)
@@ -214,33 +211,32 @@ class Control:
                             number = paces[loop].look(runner, number)
                         runner.iteration = Iteration(loop, number)
                         continue
-                if block in graph.loops[block] and block.last_op is not None:
+                if block in graph.headers[block] and block.last_op is not None:
                     headers.append(block)
                     loop, paces[loop] = self._start(runner, block.last_op)
                     runner.iteration = Iteration(loop, 0)
 
         return body
 
-    def _exit(self, graph: Graph, block: Block) -> Callable[[Runner], _Edge]:
+    def _exit(self, graph: ControlFlowGraph, block: Block) -> Callable[[Runner], _Edge]:
         op = block.last_op
         if op is None or not op.successors or op not in self._slice.live:
-            skip = _Edge(graph.meeting_point.get(block), None)
+            skip = _Edge(graph.post_dominators.get(block), None)
             return lambda _: skip
-        cases = getattr(op, "cases", None)
-        if not hasattr(op, "successor_operands") or (cases is None and len(op.successors) > 2):
+        if not isinstance(op, Branch):
             return give_up(op, f"cannot follow the branches of '{op.name}'")
         edges = [
-            _Edge(target, self.copy(target.args, cast(Branching, op).successor_operands(index)))
+            _Edge(target, self.copy(target.args, op.successor_operands(index)))
             for index, target in enumerate(op.successors)
         ]
         if len(edges) == 1:
             return lambda _: edges[0]
-        role = Role.BRANCH
-        if graph.loops[block] - graph.loops[op.successors[1]]:
+        role, headers = Role.BRANCH, set(graph.headers[block])
+        if headers.difference(graph.headers[op.successors[1]]):
             role = Role.LEAVES_IF_FALSE
-        elif graph.loops[block] - graph.loops[op.successors[0]]:
+        elif headers.difference(graph.headers[op.successors[0]]):
             role = Role.LEAVES_IF_TRUE
-        choose = self._chooser(op, cases, role)
+        choose = self._chooser(op, op.case_numbers, role)
         return lambda runner: edges[choose(runner)]
 
 

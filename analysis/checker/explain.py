@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import BlockArgument
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from .agents import Agent, Meeting, Mode, Record
 from .findings import Kind
 from .mbarriers import MBarrier, Phase

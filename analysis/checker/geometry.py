@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import MemRefType, TensorType, VectorType
 from xdsl.ir import Attribute
 
 from ...dialects import encodings, ttg
+from ...ir.types import bit_width
 from ...layouts import LinearLayout, NoLayout
 from ...layouts.gf2 import Span, powers_below
 
@@ -27,7 +28,7 @@ def bits_of(element: Attribute) -> int:
     if isinstance(element, VectorType):
         vector = cast(VectorType[Attribute], element)
         return math.prod(vector.get_shape()) * bits_of(vector.element_type)
-    return getattr(element, "bitwidth", 64)
+    return bit_width(element)
 
 
 def run_of(units: int) -> int:

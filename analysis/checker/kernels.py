@@ -11,10 +11,12 @@ from xdsl.dialects.builtin import IntegerAttr, StringAttr, SymbolRefAttr
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import SymbolTable
 
-from ...dialects import effects as fx
 from ...dialects import ttg
 from ...dialects.function_like import launch_bounds
-from ...dialects.tt.context import module_attribute
+from ...ir import effects as fx
+from ...ir.interfaces import Function, Launch
+from ...ir.structure import children, upper_bound
+from ...ir.target import is_allocated
 from .findings import Stage
 from .trace import WARP
 
@@ -23,7 +25,6 @@ Functions = dict[tuple[Operation, str], Operation]
 
 _MOST_THREADS = 1024
 _USUAL_BLOCK = (128, 1, 1)
-_LAUNCH_BLOCK_SIZES = slice(9, 12)
 
 
 @dataclass
@@ -46,62 +47,50 @@ class Kernel:
 
     @property
     def constants(self) -> dict[SSAValue, int]:
-        if self.op.name != "gpu.launch":
-            return {}
-        return dict(zip(self.body.blocks[0].args[_LAUNCH_BLOCK_SIZES], self.block, strict=False))
-
-
-def _name_of(op: Operation) -> str | None:
-    name = getattr(op, "sym_name", None) or op.get_attr_or_prop("sym_name")
-    return name.data if isinstance(name, StringAttr) else None
-
-
-def _is_function(op: Operation) -> bool:
-    has_type = "function_type" in op.properties or "function_type" in op.attributes
-    return has_type and len(op.regions) == 1 and op.regions[0].first_block is not None
+        sizes = self.op.block_size_arguments if isinstance(self.op, Launch) else ()
+        return dict(zip(sizes, self.block, strict=False))
 
 
 def survey(module: Operation) -> tuple[list[Kernel], Functions]:
     """A kernel is a launch, or a function that holds none and that no other function calls."""
     functions: Functions = {}
-    roots: list[tuple[Operation, Operation | None]] = []
+    roots: list[tuple[Function, Operation | None]] = []
     called: set[tuple[Operation, str]] = set()
-    launches: list[Operation] = []
+    launches: list[Launch] = []
     hosts: set[Operation | None] = set()
-    pending: list[tuple[Operation, Operation, Operation | None]] = [(module, module, None)]
+    pending: list[tuple[Operation, Operation, Function | None]] = [(module, module, None)]
     while pending:
         op, table, function = pending.pop()
-        if op.name in ("gpu.launch", "gpu.launch_func"):
+        if isinstance(op, Launch):
             hosts.add(function)
             launches.append(op)
-            roots += [(op, None)] if op.regions else []
-        elif _is_function(op):
-            function = functions[table, _name_of(op) or ""] = op
+            roots += [(op, None)] if isinstance(op, Function) else []
+        elif isinstance(op, Function) and op.regions[0].first_block:
+            function = functions[table, op.symbol or ""] = op
             roots.append((op, table))
         elif "callee" in op.properties:
-            calls = [e.callee for e in fx.effects_of(op) or () if isinstance(e, fx.Call)]
-            called.update((table, c) for c in calls if function is None or c != _name_of(function))
+            calls = [call.callee for call in fx.of(op).sure(fx.Call)]
+            called.update((table, c) for c in calls if function is None or c != function.symbol)
         if op.regions:
             table = op if op.has_trait(SymbolTable) else table
-            children = [c for region in op.regions for b in region.blocks for c in b.ops]
-            pending += [(child, table, function) for child in reversed(children)]
+            pending += [(child, table, function) for child in reversed(children(op))]
     kernels = [
         _describe(op, launches)
         for op, table in roots
-        if op not in hosts and ((table, _name_of(op)) not in called or _is_marked_as_kernel(op))
+        if op not in hosts and ((table, op.symbol) not in called or _is_marked_as_kernel(op))
     ]
     return kernels, functions
 
 
-def _is_marked_as_kernel(op: Operation) -> bool:
+def _is_marked_as_kernel(op: Function) -> bool:
     visibility = op.properties.get("sym_visibility")
-    return getattr(op, "is_kernel", False) or visibility == StringAttr("public")
+    return (op.is_kernel and not op.IS_TRITON) or visibility == StringAttr("public")
 
 
-def _describe(op: Operation, launches: list[Operation]) -> Kernel:
-    name, body = _name_of(op) or op.name, op.regions[0]
+def _describe(op: Function, launches: list[Launch]) -> Kernel:
+    name, body = op.symbol or op.name, op.regions[0]
     warps = ttg.num_warps(op)
-    if warps is None and op.name != "tt.func":
+    if warps is None and not op.IS_TRITON:
         from ...dialects import workers  # Triton's IR never needs it
 
         lanes = workers.subgroup_size(op) or WARP
@@ -119,10 +108,10 @@ def _block(sizes: Sequence[int] | None) -> tuple[int, int, int] | None:
     return (x, y, z) if min(x, y, z) > 0 and x * y * z <= _MOST_THREADS else None
 
 
-def _launched_block(function: Operation, launches: list[Operation]) -> tuple[int, ...] | None:
+def _launched_block(function: Operation, launches: list[Launch]) -> tuple[int, ...] | None:
     """The largest with which the module itself launches `function`."""
     blocks = [
-        getattr(launch, "block_size", None)
+        launch.block_size
         for launch in launches
         if isinstance(symbol := launch.properties.get("kernel"), SymbolRefAttr)
         and SymbolTable.lookup_symbol(launch, symbol) is function
@@ -134,9 +123,8 @@ def _largest_block(function: Operation) -> tuple[int, ...] | None:
     """What the kernel's limit, or else the bounds of its thread ids, allow."""
     bounds: dict[fx.Id, int] = {}
     for op in function.walk():
-        if isinstance(bound := op.properties.get("upper_bound"), IntegerAttr):
-            ids = (e.holds for e in fx.effects_of(op) or () if isinstance(e, fx.Varies))
-            bounds.update(dict.fromkeys(ids, bound.value.data))
+        if (bound := upper_bound(op)) is not None:
+            bounds |= {varies.holds: bound for varies in fx.of(op).sure(fx.Varies)}
     sizes = tuple(bounds.get(id, 1) for id in (fx.Id.THREAD_X, fx.Id.THREAD_Y, fx.Id.THREAD_Z))
     return launch_bounds(function, "nvvm.maxntid") or (sizes if fx.Id.THREAD_X in bounds else None)
 
@@ -151,7 +139,7 @@ def _divisors(function: Operation) -> Iterator[tuple[SSAValue, int]]:
 
 def infer_stage(kernel: Kernel, declared: list[fx.Effect]) -> Stage:
     """Triton adds its barriers right after it allocates memory. Any before are the author's own."""
-    if not kernel.is_triton or module_attribute(kernel.op, "ttg.shared") is not None:
+    if not kernel.is_triton or is_allocated(kernel.op):
         return "synced"
     buffers = (e for e in declared if isinstance(e, fx.Allocate) and e.space is fx.Space.SHARED)
     return "synced" if any(buffer.offset is not None for buffer in buffers) else "ttgir"

@@ -13,11 +13,12 @@ from collections.abc import Callable, Hashable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects import effects as fx
 from ...dialects.tt import Release
+from ...ir import effects as fx
+from ...ir.structure import integer_constant
+from ...ir.types import shape_of
 from .allocations import Allocations, Root
 from .placement import Paths, Reach, Transfer
 from .slicing import Slice, is_on_chip
@@ -56,7 +57,7 @@ class _Part(NamedTuple):
         )
 
 
-class _Touch(NamedTuple):
+class _Access(NamedTuple):
     root: Root | None
     """`None`: all of shared memory."""
     part: _Part | None
@@ -83,8 +84,8 @@ class Unordered:
 
 class _Pass(NamedTuple):
     adds: fx.Barrier | fx.Fence
-    touches: Callable[[Operation, fx.Effect], Iterator[_Touch]]
-    conflict: Callable[[_Touch, _Touch], bool]
+    accesses: Callable[[Operation, fx.Effect], Iterator[_Access]]
+    conflict: Callable[[_Access, _Access], bool]
     reach: Reach = Reach()
 
 
@@ -99,7 +100,9 @@ class LatePasses:
         self._code = code
         self._release = release
         self._paths = Paths(code)
-        self._ops = [op for op, effects in code.effects.items() if effects and op in code.live]
+        self._ops = [
+            op for op, effects in code.effects.items() if effects.sure() and op in code.live
+        ]
         self.allocations = Allocations(code)
         self.has_partitions = code.declares(fx.Concurrent)
         self.meet_at_exit = ctas > 1 and (release >= Release.V3_9 or self._ends_in_a_barrier())
@@ -120,8 +123,8 @@ class LatePasses:
         kinds = (self.unfenced, *self.unmet.values())
         return self.meet_at_exit, self.lets_warps_lag, [kind.buffers() for kind in kinds]
 
-    def _effects(self, op: Operation) -> tuple[fx.Effect, ...]:
-        return self._code.effects[op] or ()
+    def _effects(self, op: Operation) -> list[fx.Effect]:
+        return self._code.effects[op].sure()
 
     def _ends_in_a_barrier(self) -> bool:
         """Before 3.9, only for the ops that the release knows to reach into other CTAs."""
@@ -151,18 +154,20 @@ class LatePasses:
                     root in shared for root in self.allocations.roots(effect.mbarrier.buffer)
                 ):
                     effects += _PUBLISH_INITS
-            self._code.effects[op] = tuple(effects)
+            self._code.effects[op] = fx.Effects(tuple(effects))
 
     def _mbarriers_of_the_cluster(self) -> Iterator[Root]:
         for effect in self._code.declared():
             mbarrier = _mbarrier_of(effect)
-            if mbarrier is not None and (mbarrier.shared_by or getattr(effect, "peers", 0)):
+            peers = isinstance(effect, fx.Access | fx.MBarrierArrive) and effect.peers
+            if mbarrier is not None and (mbarrier.shared_by or peers):
                 yield from self.allocations.roots(mbarrier.buffer)
 
     def _fence(self) -> Unordered:
         release = self._release
         reach = Reach(True, release >= Release.V3_7, release >= Release.V3_9)
-        if not any(getattr(e, "proxy", None) is fx.Proxy.ASYNC for e in self._code.declared()):
+        proxies = (e.proxy for e in self._code.declared() if isinstance(e, fx.Access | fx.Fence))
+        if fx.Proxy.ASYNC not in proxies:
             return Unordered()
         if release >= Release.V3_9:
             wide = fx.Fence(scope=fx.Scope.CLUSTER)
@@ -171,17 +176,17 @@ class LatePasses:
         return self._run(_Pass(fx.Fence(), self._data, conflict, reach))
 
     def _run(self, late: _Pass) -> Unordered:
-        bits: dict[_Touch, int] = {}
-        firsts: dict[Operation, list[_Touch]] = {}
+        bits: dict[_Access, int] = {}
+        firsts: dict[Operation, list[_Access]] = {}
         transfers: dict[Operation, Transfer] = {}
         for op in self._ops:
-            first, clears, adds = list[_Touch](), False, 0
+            first, clears, adds = list[_Access](), False, 0
             for effect in self._effects(op):
                 if _serves_as(effect, late.adds):
                     clears, adds = True, 0
-                for touch in late.touches(op, effect):
-                    first += () if clears else (touch,)
-                    adds |= bits.setdefault(touch, 1 << len(bits))
+                for access in late.accesses(op, effect):
+                    first += () if clears else (access,)
+                    adds |= bits.setdefault(access, 1 << len(bits))
             if clears or adds:
                 firsts[op], transfers[op] = first, Transfer(0, clears, adds)
         found = Unordered()
@@ -190,36 +195,36 @@ class LatePasses:
         conflicts = self._conflicts(bits, late.conflict)
         for op, first in firsts.items():
             mask = 0
-            for touch in first:
-                mask |= conflicts[touch]
+            for access in first:
+                mask |= conflicts[access]
             transfers[op] = transfers[op]._replace(conflicts=mask)
         chosen, found.pending = self._paths.place(transfers, late.reach)
         for op in chosen:
             # Fences are placed first, and each later pass puts its barrier next to the op.
             effects = self._effects(op)
             fences = next(i for i, e in enumerate(effects) if not isinstance(e, fx.Fence))
-            self._code.effects[op] = (*effects[:fences], late.adds, *effects[fences:])
-        for touch, bit in bits.items():
-            if isinstance(late.adds, fx.Barrier) or touch.role is _Role.GENERIC:
-                found.bits[touch.root] |= bit
+            self._code.effects[op] = fx.Effects((*effects[:fences], late.adds, *effects[fences:]))
+        for access, bit in bits.items():
+            if isinstance(late.adds, fx.Barrier) or access.role is _Role.GENERIC:
+                found.bits[access.root] |= bit
         return found
 
     def _conflicts(
-        self, bits: dict[_Touch, int], conflict: Callable[[_Touch, _Touch], bool]
-    ) -> dict[_Touch, int]:
+        self, bits: dict[_Access, int], conflict: Callable[[_Access, _Access], bool]
+    ) -> dict[_Access, int]:
         """For each touch, the earlier ones that it must be ordered after."""
-        banks: dict[Hashable, list[_Touch]] = defaultdict(list)
-        for touch in bits:
-            banks[touch.root and self.allocations.bank(touch.root)].append(touch)
+        banks: dict[Hashable, list[_Access]] = defaultdict(list)
+        for access in bits:
+            banks[access.root and self.allocations.bank(access.root)].append(access)
         everywhere = banks.pop(None, [])
         masks = dict.fromkeys(everywhere, sum(bits.values()))
-        for touches in banks.values():
-            for later in touches:
-                rivals = (t for t in touches if self._overlap(t, later) and conflict(t, later))
-                masks[later] = sum(bits[touch] for touch in (*rivals, *everywhere))
+        for accesses in banks.values():
+            for later in accesses:
+                rivals = (t for t in accesses if self._overlap(t, later) and conflict(t, later))
+                masks[later] = sum(bits[access] for access in (*rivals, *everywhere))
         return masks
 
-    def _overlap(self, first: _Touch, second: _Touch) -> bool:
+    def _overlap(self, first: _Access, second: _Access) -> bool:
         assert first.root is not None and second.root is not None
         if not (first.writes or second.writes):
             return False
@@ -227,17 +232,17 @@ class LatePasses:
             return False
         return self.allocations.overlap(first.root, second.root)
 
-    def _needs_barrier(self, earlier: _Touch, later: _Touch) -> bool:
+    def _needs_barrier(self, earlier: _Access, later: _Access) -> bool:
         roles = (earlier.role, later.role)
         is_exempt = roles in ((_Role.SET_UP, _Role.SET_UP), (_Role.LANDING, _Role.WAIT))
         return not is_exempt or self._release is Release.V3_6
 
-    def _touches(
+    def _accesses(
         self, buffer: SSAValue, role: _Role, writes: bool = True, peers: int = 0
-    ) -> Iterator[_Touch]:
+    ) -> Iterator[_Access]:
         part = self._part(buffer)
         for root in self.allocations.roots(buffer):
-            yield _Touch(root, part, role, writes, bool(peers))
+            yield _Access(root, part, role, writes, bool(peers))
 
     def _part(self, buffer: SSAValue) -> _Part | None:
         """3.7 came to tell subslices apart, and 3.9 slots. Those picked at run time are one."""
@@ -247,39 +252,43 @@ class LatePasses:
             view = self.allocations.views.get(view.source)
         if view is None or self._release is Release.V3_6:
             return None
-        if view.index is not None and is_newest and (slot := _constant(view.index)) is not None:
+        if (
+            view.index is not None
+            and is_newest
+            and (slot := integer_constant(view.index)) is not None
+        ):
             return _Part(view.source, (range(slot, slot + 1),))
         starts = [start for start in view.offsets or () if isinstance(start, int)]
-        sizes: tuple[int, ...] = getattr(view.result.type, "get_shape", tuple)()
+        sizes = shape_of(view.result.type)
         if not starts or len(starts) != len(sizes):
             return None
         return _Part(
             view.source, tuple(range(s, s + n) for s, n in zip(starts, sizes, strict=True))
         )
 
-    def _accessed(self, op: Operation, effect: fx.Effect, space: fx.Space) -> Iterator[_Touch]:
+    def _accessed(self, op: Operation, effect: fx.Effect, space: fx.Space) -> Iterator[_Access]:
         if isinstance(effect, fx.Access) and effect.space is space:
             role = _Role.ASYNC if effect.proxy is fx.Proxy.ASYNC else _Role.GENERIC
             writes = isinstance(effect, fx.Write)
             if isinstance(effect.buffer, fx.Scratch):
-                yield _Touch(op, None, role, writes, bool(effect.peers))
+                yield _Access(op, None, role, writes, bool(effect.peers))
             elif effect.buffer is not None:
-                yield from self._touches(effect.buffer, role, writes, effect.peers)
+                yield from self._accesses(effect.buffer, role, writes, effect.peers)
 
-    def _data(self, op: Operation, effect: fx.Effect) -> Iterator[_Touch]:
+    def _data(self, op: Operation, effect: fx.Effect) -> Iterator[_Access]:
         return self._accessed(op, effect, fx.Space.SHARED)
 
-    def _tensor(self, op: Operation, effect: fx.Effect) -> Iterator[_Touch]:
+    def _tensor(self, op: Operation, effect: fx.Effect) -> Iterator[_Access]:
         return self._accessed(op, effect, fx.Space.TENSOR)
 
-    def _scratch(self, op: Operation, effect: fx.Effect) -> Iterator[_Touch]:
+    def _scratch(self, op: Operation, effect: fx.Effect) -> Iterator[_Access]:
         """Cluster barriers are not for the kernel's own buffers, nor for atomics before 3.9."""
         if isinstance(effect, fx.Access) and isinstance(effect.buffer, fx.Scratch):
             is_atomic = any(isinstance(other, fx.Update) for other in self._effects(op))
             if self._release >= Release.V3_9 or not is_atomic:
                 yield from self._data(op, effect)
 
-    def _shared(self, op: Operation, effect: fx.Effect) -> Iterator[_Touch]:
+    def _shared(self, op: Operation, effect: fx.Effect) -> Iterator[_Access]:
         yield from self._data(op, effect)
         if (mbarrier := _mbarrier_of(effect)) is None:
             return
@@ -290,10 +299,10 @@ class LatePasses:
             role = _Role.SIGNAL
             if self._release <= Release.V3_7 and effect.after is None:
                 # It conflicts with everything, where later releases give it a barrier of its own.
-                yield _Touch(None, None, role)
+                yield _Access(None, None, role)
             if self._release <= Release.V3_7 and any(map(_accumulates, self._effects(op))):
                 return
-        yield from self._touches(mbarrier.buffer, role)
+        yield from self._accesses(mbarrier.buffer, role)
 
 
 def _serves_as(effect: fx.Effect, wanted: fx.Barrier | fx.Fence) -> bool:
@@ -305,23 +314,23 @@ def _serves_as(effect: fx.Effect, wanted: fx.Barrier | fx.Fence) -> bool:
     return False
 
 
-def _after_generic(earlier: _Touch, later: _Touch) -> bool:
+def _after_generic(earlier: _Access, later: _Access) -> bool:
     return earlier.role is _Role.GENERIC
 
 
-def _into_async_proxy(earlier: _Touch, later: _Touch) -> bool:
+def _into_async_proxy(earlier: _Access, later: _Access) -> bool:
     return earlier.role is _Role.GENERIC and later.role is _Role.ASYNC
 
 
-def _into_async_write(earlier: _Touch, later: _Touch) -> bool:
+def _into_async_write(earlier: _Access, later: _Access) -> bool:
     return later.writes and _into_async_proxy(earlier, later)
 
 
-def _into_async_proxy_of_peers(earlier: _Touch, later: _Touch) -> bool:
+def _into_async_proxy_of_peers(earlier: _Access, later: _Access) -> bool:
     return later.reaches_peers and _into_async_proxy(earlier, later)
 
 
-def _across_ctas(earlier: _Touch, later: _Touch) -> bool:
+def _across_ctas(earlier: _Access, later: _Access) -> bool:
     return earlier.reaches_peers or later.reaches_peers
 
 
@@ -333,10 +342,3 @@ def _mbarrier_of(effect: fx.Effect) -> fx.MBarrier | None:
     if isinstance(effect, fx.Access) and isinstance(effect.until, fx.Signal):
         return effect.until.mbarrier
     return effect.mbarrier if isinstance(effect, fx.MBarrierAction) else None
-
-
-def _constant(scalar: fx.Scalar) -> int | None:
-    if isinstance(scalar, int):
-        return scalar
-    value = getattr(scalar.owner, "properties", {}).get("value")
-    return value.value.data if isinstance(value, IntegerAttr) else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from . import explain
 from .agents import (
     CLUSTER_FENCED,

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from .agents import EXECUTED, KNOWN, Agent, Clock, Record, is_known, join
 
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from xdsl.ir import Block, Operation
 
-from ...dialects import effects as fx
-from ...dialects import scf
-from .slicing import Slice, exits_of
+from ...ir import effects as fx
+from ...ir.interfaces import Loop, exits
+from .slicing import Slice
 
 
 class Transfer(NamedTuple):
@@ -65,19 +65,20 @@ class Paths:
         return self._from(block and block.first_op)
 
     def _link(self, op: Operation) -> None:
-        effects = self._code.effects[op] or ()
-        if partitions := [p for e in effects if isinstance(e, fx.Concurrent) for p in e.partitions]:
+        if partitions := [
+            p for e in self._code.effects[op].sure(fx.Concurrent) for p in e.partitions
+        ]:
             self._partitions += ((op, partition) for partition in partitions)
             return
         regions, after = self._code.callees.get(op, op).regions, self._from(op.next_op)
-        is_loop = isinstance(op, scf.ForOp | scf.WhileOp)
+        is_loop = isinstance(op, Loop)
         targets = [first for block in op.successors for first in self._entry(block)]
         if is_loop or not regions or not all(region.blocks for region in regions):
             targets += after
         for region in regions:
             targets += self._entry(region.first_block)
             self._edges += (
-                (end, to) for end in exits_of(region) for to in ([op] if is_loop else after)
+                (end, to) for end in exits(region) for to in ([op] if is_loop else after)
             )
         self._edges += ((op, target) for target in targets)
 
@@ -90,7 +91,7 @@ class Paths:
             if reach.default if is_default else reach.into_workers:
                 following[op] += self._entry(partition.region.first_block)
             if reach.default if is_default else reach.out_of_workers:
-                for end in exits_of(partition.region):
+                for end in exits(partition.region):
                     following[end] += self._from(op.next_op)
         return following
 

@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ...dialects import effects as fx
 from ...dialects import scf
+from ...ir import effects as fx
+from ...ir.interfaces import Assumption, Repacking
+from ...ir.structure import children
 from .buffers import Memories, space_of
 from .control import Body, Control
 from .findings import Undecided
@@ -16,7 +18,7 @@ from .recording import Recorder
 from .runner import CutShort, Diverged, Instruction, Run, Runner, give_up
 from .scalars import Scalars, domain_of, width_of
 from .search import Role
-from .slicing import ASSUMPTION, REPACKING, Slice, is_on_chip, is_tracked
+from .slicing import Slice, is_on_chip, is_tracked
 from .trace import WARP, WARPGROUP, Group, Iteration, Join, Loop, Step, Strand
 from .values import Lanes
 
@@ -79,11 +81,7 @@ class Program:
         return sorted(strands, key=lambda strand: strand.threads)
 
     def _arguments(self) -> list[Instruction]:
-        declared = {
-            effect.result: effect
-            for effect in fx.effects_of(self._kernel.op) or ()
-            if isinstance(effect, fx.Allocate | fx.Varies)
-        }
+        declared = {e.result: e for e in fx.of(self._kernel.op).sure((fx.Allocate, fx.Varies))}
         code: list[Instruction] = []
         for argument in self._kernel.body.blocks[0].args:
             effect = declared.get(argument)
@@ -137,7 +135,7 @@ class Program:
             return code
         if op.regions and self._control.depth > _DEEPEST_NEST:
             return [give_up(op, "regions and calls are nested too deeply here")]
-        if op.name == ASSUMPTION:
+        if isinstance(op, Assumption):
             return [self._assume(op)]
         if (structured := self._control.structured(op)) is not None:
             return [*code, structured]
@@ -148,29 +146,27 @@ class Program:
             return [*code, compile_forall(op, body, self._scalars, self._kernel)]
         effects = self._slice.effects[op]
         defined: list[SSAValue | None] = []
-        if effects is None:
+        if effects.is_unknown:
             code.append(self._recorder.record(op, fx.Unknown()))
-        for effect in effects or ():
+        for effect in effects.sure():
             defined += [getattr(effect, name, None) for name in ("result", "token", "outcome")]
             if isinstance(effect, fx.Call | fx.Concurrent):
                 defined += op.results
             if (instruction := self._effect(op, effect)) is not None:
                 code.append(instruction)
-        if effects is not None and self._hides_live_ops(op, effects):
+        if self._hides_live_ops(op, effects):
             code.append(give_up(op, f"cannot follow the regions of '{op.name}'"))
         for result in op.results:
-            if op.name in REPACKING and result not in self._slice.needed:
+            if isinstance(op, Repacking) and result not in self._slice.needed:
                 code.append(self._recorder.repack(op))
             elif self._slice.wants(result) and result not in defined:
                 instruction = self._scalars.compute(op, result, effects)
                 code += [] if instruction is None else [instruction]
         return code
 
-    def _hides_live_ops(self, op: Operation, effects: Sequence[fx.Effect]) -> bool:
-        if not op.regions or any(isinstance(effect, fx.Concurrent) for effect in effects):
-            return False
-        blocks = (block for region in op.regions for block in region.blocks)
-        return any(inner in self._slice.live for block in blocks for inner in block.ops)
+    def _hides_live_ops(self, op: Operation, effects: fx.Effects) -> bool:
+        is_plain = not effects.is_unknown and not effects.sure(fx.Concurrent)
+        return is_plain and any(inner in self._slice.live for inner in children(op))
 
     def _effect(self, op: Operation, effect: fx.Effect) -> Instruction | None:
         match effect:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from .agents import CLUSTER_FENCED, EXECUTED, FENCED, INIT_PUBLISHED, Mode, Record
 from .buffers import Footprint
 

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from . import geometry
 from .buffers import Buffer, Footprint, Memories, access_scalars, is_pointer, view_scalars
 from .findings import Undecided

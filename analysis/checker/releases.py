@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from ...dialects.tt import Release, assume_release, possible_releases
-from ...dialects.tt.release import spelled
+from ...ir.release import spelled
 from .findings import Finding, Kind, Report, Stage
 from .kernels import Functions, Kernel, infer_stage
 from .late_passes import LatePasses

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple, cast
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from .agents import FENCED, KNOWN, Agent, Mode, Record
 from .allocations import Root
 from .buffers import Footprint

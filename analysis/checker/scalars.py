@@ -6,11 +6,19 @@ import operator
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache, partial
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
+from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.traits import ConstantLike
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
+from ...ir.interfaces import (
+    Arithmetic,
+    IntegerComparison,
+    IntegerFunction,
+    LaunchQuery,
+    Quantity,
+    Undefined,
+)
+from ...ir.structure import integer_constant, upper_bound
 from .buffers import Buffer, Memories
 from .kernels import Kernel
 from .runner import Instruction, Runner
@@ -31,24 +39,19 @@ from .values import (
     uniform,
 )
 
-_AXES = "xyz"
 _LARGEST_GRID = (2**31 - 1, 65_535, 65_535)
-_POSITIONS_IN_GRID = (
-    "tt.get_program_id",
-    "gpu.block_id",
-    "nvvm.read.ptx.sreg.ctaid",
-    "hal.interface.workgroup.id",
-)
-_SIZES_OF_GRID = (
-    "tt.get_num_programs",
-    "gpu.grid_dim",
-    "nvvm.read.ptx.sreg.nctaid",
-    "hal.interface.workgroup.count",
-)
-_SIZES_OF_BLOCK = ("gpu.block_dim", "nvvm.read.ptx.sreg.ntid")
-_SIZES_OF_WARP = ("gpu.subgroup_size", "nvvm.read.ptx.sreg.warpsize")
-_EXACT: dict[str, Function] = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
-_UNDEFINED = ("ub.poison", "llvm.mlir.poison", "llvm.mlir.undef")
+
+
+def _shifted(value: int, bits: int) -> int:
+    return value << bits % 64
+
+
+_EXACT: dict[Arithmetic | None, Function] = {
+    Arithmetic.ADD: operator.add,
+    Arithmetic.SUBTRACT: operator.sub,
+    Arithmetic.MULTIPLY: operator.mul,
+    Arithmetic.SHIFT_LEFT: _shifted,
+}
 
 
 def width_of(kind: Attribute) -> int | None:
@@ -92,9 +95,7 @@ class Scalars:
         self.initial += [None] * count
         return range(len(self.initial) - count, len(self.initial))
 
-    def compute(
-        self, op: Operation, result: SSAValue, effects: Sequence[fx.Effect] | None
-    ) -> Instruction | None:
+    def compute(self, op: Operation, result: SSAValue, effects: fx.Effects) -> Instruction | None:
         """`None` if the result is a constant."""
         is_integer = width_of(result.type) is not None
         if is_integer and (constant := self._constant(op, result)) is not None:
@@ -102,11 +103,10 @@ class Scalars:
             return None
         if is_select(op):
             return self._select(op, result, is_integer)
-        if op.name.startswith((*_POSITIONS_IN_GRID, *_SIZES_OF_GRID)):
+        if isinstance(op, LaunchQuery) and op.QUANTITY in (Quantity.PROGRAM_ID, Quantity.GRID_SIZE):
             return self._of_grid(op, result)
         opaque = self._opaque(op, result, effects)
-        can_evaluate = hasattr(op, "evaluate") or hasattr(op, "evaluate_all")
-        if is_integer and can_evaluate and all(map(width_of, op.operand_types)):
+        if is_integer and isinstance(op, IntegerFunction) and all(map(width_of, op.operand_types)):
             return self._arithmetic(op, result, opaque)
         return self.assign(result, op.operands, lambda runner: partial(opaque, runner))
 
@@ -125,21 +125,20 @@ class Scalars:
         return instruction
 
     def _constant(self, op: Operation, result: SSAValue) -> int | None:
-        if op.has_trait(ConstantLike) or op.name.endswith(".constant"):
-            value = op.properties.get("value")
-            if isinstance(value, IntegerAttr):
-                return value.value.data & 1 if width_of(result.type) == 1 else value.value.data
-        if op.name.startswith(_SIZES_OF_BLOCK):
-            return self._kernel.block[_axis_of(op)]
-        if op.name == "gpu.num_subgroups":
-            return -(-self._kernel.threads // WARP)
-        return WARP if op.name in _SIZES_OF_WARP else None
+        if (number := integer_constant(result)) is not None:
+            return number & 1 if width_of(result.type) == 1 else number
+        if not isinstance(op, LaunchQuery) or op.QUANTITY is None:
+            return None
+        return {
+            Quantity.BLOCK_SIZE: self._kernel.block[op.grid_axis],
+            Quantity.WARP_COUNT: -(-self._kernel.threads // WARP),
+            Quantity.WARP_SIZE: WARP,
+        }.get(op.QUANTITY)
 
-    def _of_grid(self, op: Operation, result: SSAValue) -> Instruction:
-        target, axis, is_size = self.cell(result), _axis_of(op), op.name.startswith(_SIZES_OF_GRID)
-        size = _LARGEST_GRID[axis]
-        if isinstance(bound := op.properties.get("upper_bound"), IntegerAttr):
-            size = min(size, max(bound.value.data, 1))
+    def _of_grid(self, op: LaunchQuery, result: SSAValue) -> Instruction:
+        target, axis, is_size = self.cell(result), op.grid_axis, op.QUANTITY is Quantity.GRID_SIZE
+        bound, size = upper_bound(op), _LARGEST_GRID[axis]
+        size = size if bound is None else min(size, max(bound, 1))
 
         def instruction(runner: Runner) -> None:
             runner.values[target] = runner.run.search.of_grid(axis, is_size, size, result)
@@ -151,7 +150,10 @@ class Scalars:
         return op if op.regions else (op.name, *op.properties.values(), *op.result_types)
 
     def _arithmetic(
-        self, op: Operation, result: SSAValue, opaque: Callable[[Runner, Sequence[Value]], Value]
+        self,
+        op: IntegerFunction,
+        result: SSAValue,
+        opaque: Callable[[Runner, Sequence[Value]], Value],
     ) -> Instruction:
         position = op.results.index(result)  # pyright: ignore
         key = (self._signature(op), position, *op.operand_types)
@@ -222,23 +224,23 @@ class Scalars:
         return select
 
     def _opaque(
-        self, op: Operation, result: SSAValue, effects: Sequence[fx.Effect] | None
+        self, op: Operation, result: SSAValue, effects: fx.Effects
     ) -> Callable[[Runner, Sequence[Value]], Value]:
         """The result becomes an input, named by the op and its operands' values.
 
         So two partitions that load one address, or compare the same floats, get the same answer.
         """
-        is_pure = effects is not None and not any(isinstance(e, fx.Action) for e in effects)
+        is_pure = not effects.is_unknown and not effects.sure(fx.Action)
         width = width_of(result.type)
         names: list[int] = []
         default = 0 if width == 1 else 1
         domain = domain_of(result.type)
         taint = 0
-        if op.name in _UNDEFINED:
+        if isinstance(op, Undefined):
             taint = Taint.UNDEFINED.value
         elif is_pure and width and all(map(width_of, op.operand_types)):
             taint = Taint.GUESSED.value
-        elif self._is_concurrent and _loads_kernel_data(result, effects or ()):
+        elif self._is_concurrent and _loads_kernel_data(result, effects):
             # Another partition may know the value as the one that it stored.
             taint = Taint.GUESSED.value
 
@@ -300,35 +302,19 @@ class Scalars:
         return instruction
 
 
-def _function_of(op: Operation, position: int) -> Function:
-    if (evaluate_all := getattr(op, "evaluate_all", None)) is not None:
-        return cache(lambda *operands: (found := evaluate_all(*operands)) and found[position])
-    function = cache(getattr(op, "evaluate"))  # noqa: B009
-    if "predicate" in op.properties and len(op.operands) == 2:
-        return Comparison(function)
-    operation = op.name.partition(".")[2].removesuffix("i")
-    exact = _shifted if operation == "shl" else _EXACT.get(operation)
-    return (
-        function
-        if exact is None or width_of(op.result_types[0]) == 1
-        else Wrapping(function, exact)
+def _function_of(op: IntegerFunction, position: int) -> Function:
+    function: Function = cache(
+        lambda *xs: found[position] if (found := op.evaluate_all(*xs)) else None
     )
+    if isinstance(op, IntegerComparison):
+        return Comparison(function)
+    exact = _EXACT.get(op.ARITHMETIC) if width_of(op.result_types[0]) != 1 else None
+    return function if exact is None else Wrapping(function, exact)
 
 
-def _shifted(value: int, bits: int) -> int:
-    return value << bits % 64
-
-
-def _axis_of(op: Operation) -> int:
-    axis = op.properties.get("axis") or op.properties.get("dimension") or op.name
-    if isinstance(axis, IntegerAttr):
-        return axis.value.data % len(_AXES)
-    return max(_AXES.find(str(axis).rstrip(">")[-1]), 0)
-
-
-def _loads_kernel_data(result: SSAValue, effects: Sequence[fx.Effect]) -> bool:
+def _loads_kernel_data(result: SSAValue, effects: fx.Effects) -> bool:
     is_response = width_of(result.type) is None and isinstance(result.type, IntegerType)
-    return not is_response and any(isinstance(e, fx.Read) and e.space & ON_CHIP for e in effects)
+    return not is_response and any(read.space & ON_CHIP for read in effects.sure(fx.Read))
 
 
 def _select(condition: int, first: int, second: int) -> int:

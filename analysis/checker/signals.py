@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from . import explain
 from .agents import (
     Agent,

@@ -14,7 +14,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from .buffers import Buffer
 from .runner import Runner
 from .search import Scenario

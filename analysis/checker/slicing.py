@@ -5,26 +5,28 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import Protocol, cast
+from typing import cast
 
-from xdsl.dialects.builtin import i1
+from xdsl.dialects.builtin import UnrealizedConversionCastOp, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import SymbolTable
 
-from ...dialects import effects as fx
 from ...dialects import scf
-from .graph import Graph
+from ...ir import effects as fx
+from ...ir.cfg import ControlFlowGraph
+from ...ir.dataflow import edges_of
+from ...ir.interfaces import (
+    Assumption,
+    Branch,
+    Choice,
+    CountedLoop,
+    Repacking,
+    Select,
+    WhileLoop,
+    exits,
+)
 
 ON_CHIP = fx.Space.SHARED | fx.Space.TENSOR
-ASSUMPTION = "llvm.intr.assume"
-REPACKING = ("llvm.extractvalue", "llvm.insertvalue")
-"""These only rename registers."""
-_CAST = "builtin.unrealized_conversion_cast"
-_CHOICES = (scf.IfOp, scf.IndexSwitchOp, scf.ConditionOp)
-
-
-class Branching(Protocol):
-    def successor_operands(self, index: int) -> Sequence[SSAValue]: ...
 
 
 @cache
@@ -49,7 +51,14 @@ def is_on_tensor_map(access: fx.Access) -> bool:
 
 def is_select(op: Operation) -> bool:
     """On one condition for the whole value."""
-    return op.name in ("arith.select", "llvm.select") and op.operands[0].type == i1
+    return isinstance(op, Select) and op.operands[0].type == i1
+
+
+def is_followed(op: Operation) -> bool:
+    """Whether it is control flow that says which way it goes."""
+    if isinstance(op, Choice):
+        return op.selector is not None or len(op.regions) == 1
+    return isinstance(op, Branch | CountedLoop | WhileLoop)
 
 
 def values_in(effect: object) -> Iterator[SSAValue]:
@@ -67,12 +76,6 @@ def values_in(effect: object) -> Iterator[SSAValue]:
                 parts += cast(Sequence[object], item)
 
 
-def exits_of(region: Region) -> Iterator[Operation]:
-    for block in region.blocks:
-        if block.last_op is not None and not block.last_op.successors:
-            yield block.last_op
-
-
 def _host_of(launch: Operation) -> Operation:
     op = launch
     while (parent := op.parent_op()) is not None and not parent.has_trait(SymbolTable):
@@ -82,9 +85,9 @@ def _host_of(launch: Operation) -> Operation:
 
 class Slice:
     def __init__(self, body: Region, functions: dict[tuple[Operation, str], Operation]) -> None:
-        self.effects: dict[Operation, tuple[fx.Effect, ...] | None] = {}
+        self.effects: dict[Operation, fx.Effects] = {}
         self.callees: dict[Operation, Operation] = {}
-        self.graphs: dict[Region, Graph] = {}
+        self.graphs: dict[Region, ControlFlowGraph] = {}
         self.live: set[Operation] = set()
         """The ops to run."""
         self.needed: set[SSAValue] = set()
@@ -109,12 +112,12 @@ class Slice:
         self._close()
         self.varies = any(
             isinstance(effect, fx.Varies) and effect.result in self.needed
-            for effect in (*self.declared(), *((body.parent and fx.effects_of(body.parent)) or ()))
+            for effect in (*self.declared(), *(fx.of(body.parent).sure() if body.parent else ()))
         )
 
     def declared(self) -> Iterator[fx.Effect]:
         for effects in self.effects.values():
-            yield from effects or ()
+            yield from effects.sure()
 
     def rank(self, op: Operation) -> int:
         """The position of `op` in the text of the kernel and then of its callees."""
@@ -146,29 +149,30 @@ class Slice:
         regions = [self._body]
         for region in regions:
             if len(region.blocks) > 1:
-                graph = self.graphs[region] = Graph(region)
+                graph = self.graphs[region] = ControlFlowGraph(region)
                 if graph.is_endless:
-                    self._pending += [b.last_op for b in graph.blocks if b.last_op is not None]
-            for block in self.graphs[region].blocks if region in self.graphs else region.blocks:
+                    self._pending += [b.last_op for b in graph.order if b.last_op is not None]
+            for block in self.graphs[region].order if region in self.graphs else region.blocks:
                 for op in block.ops:
                     regions += op.regions
                     regions += self._survey_op(op)
 
     def _survey_op(self, op: Operation) -> list[Region]:
         """Returns the bodies of functions that are called here for the first time."""
-        effects = self.effects[op] = fx.effects_of(op)
-        if op.name == _CAST and len(op.operands) == len(op.results):
-            effects = self.effects[op] = tuple(map(fx.Forward, op.results, op.operands))
+        effects = self.effects[op] = fx.of(op)
+        if isinstance(op, UnrealizedConversionCastOp) and len(op.operands) == len(op.results):
+            effects = self.effects[op] = fx.Effects(tuple(map(fx.Forward, op.results, op.operands)))
         bodies: list[Region] = []
-        if op.name == ASSUMPTION:
+        if isinstance(op, Assumption):
             self._pending += (op, op.operands[0])
-        elif effects is None:
+        elif effects.is_unknown:
             self._pending.append(op)
-        elif op.regions or op.successors:
-            self._link_control_flow(op)
-        elif is_select(op):
-            self._link([op.results[0]] * 2, op.operands[1:], op)
-        for effect in effects or ():
+        elif is_followed(op) or is_select(op):
+            for by, sources, targets in edges_of(op, fx.NOTHING):
+                self._link(targets, sources, by)
+            if isinstance(op, CountedLoop):  # A run takes the results from the last arguments.
+                self._link(op.results, op.body.block.args[1:], op)
+        for effect in effects.sure():
             if isinstance(effect, fx.Forward):
                 self._link([effect.result], [effect.source], op)
             elif isinstance(effect, fx.Call):
@@ -188,27 +192,8 @@ class Slice:
             self._copies[target].append((source, op))
 
     def _link_exits(self, targets: Sequence[SSAValue], region: Region) -> None:
-        for last in exits_of(region):
+        for last in exits(region):
             self._link(targets, last.operands, last)
-
-    def _link_control_flow(self, op: Operation) -> None:
-        if isinstance(op, scf.ForOp):
-            carried = op.body.block.args[1:]
-            self._link(carried, op.iter_args, op)
-            self._link_exits(carried, op.body)
-            self._link(op.results, carried, op)
-        elif isinstance(op, scf.WhileOp):
-            self._link(op.before_region.block.args, op.operands, op)
-            self._link_exits(op.before_region.block.args, op.after_region)
-            for last in exits_of(op.before_region):
-                self._link(op.after_region.block.args, last.operands[1:], last)
-                self._link(op.results, last.operands[1:], last)
-        elif isinstance(op, scf.IfOp | scf.IndexSwitchOp | scf.ExecuteRegionOp):
-            for region in op.regions:
-                self._link_exits(op.results, region)
-        elif hasattr(op, "successor_operands"):
-            for index, successor in enumerate(op.successors):
-                self._link(successor.args, cast(Branching, op).successor_operands(index), op)
 
     def _link_call(self, op: Operation, call: fx.Call) -> list[Region]:
         table = op.parent_op()
@@ -216,7 +201,7 @@ class Slice:
             table = table.parent_op()
         callee = None if table is None else self._functions.get((table, call.callee))
         if callee is None:
-            self.effects[op] = None
+            self.effects[op] = fx.UNKNOWN
             self._pending.append(op)
             return []
         body = callee.regions[0]
@@ -246,11 +231,9 @@ class Slice:
                     self._pending += [passer for _, passer in self._copies[target]]
             for use in value.uses:
                 op = use.operation
-                chains = any(
-                    isinstance(effect, fx.InFlight) and effect.accumulator is value
-                    for effect in self.effects.get(op) or ()
-                )
-                if op.name in REPACKING and op in self.effects:
+                issued = self.effects.get(op, fx.NOTHING).sure(fx.InFlight)
+                chains = any(effect.accumulator is value for effect in issued)
+                if isinstance(op, Repacking) and op in self.effects:
                     self._pending.append(op)
                     if op.results[0] not in self.carried:
                         self.carried.add(op.results[0])
@@ -277,26 +260,25 @@ class Slice:
                 self._pending += (source, op)
         elif isinstance(owner, Operation) and owner in self.effects:
             self._pending.append(owner)
-            effects = self.effects[owner] or ()
-            if not any(isinstance(e, fx.Allocate | fx.InFlight) for e in effects):
+            if not self.effects[owner].sure((fx.Allocate, fx.InFlight)):
                 self._pending += owner.operands
         elif isinstance(owner, Block) and owner.last_op in self.effects:
             self._pending += filter(None, [owner.parent_op()])
-        elif isinstance(owner, Operation) and not owner.regions and fx.effects_of(owner) == ():
-            self.effects[owner] = ()
+        elif isinstance(owner, Operation) and not owner.regions and fx.of(owner).is_empty:
+            self.effects[owner] = fx.NOTHING
             self._computed_outside.add(owner)
             self._pending += (owner, *owner.operands)
         else:
             self.outside.append(value)
 
     def _keep_op(self, op: Operation) -> None:
-        if isinstance(op, scf.ForOp):
+        if isinstance(op, CountedLoop):
             self._pending += (op.lb, op.ub, op.step)
         elif isinstance(op, scf.ForallOp):
             self._pending += (*op.dynamic_lower_bound, *op.dynamic_upper_bound, *op.dynamic_step)
-        elif isinstance(op, scf.WhileOp):
-            self._pending += exits_of(op.before_region)
-        elif len(op.successors) > 1 or isinstance(op, _CHOICES) or is_select(op):
+        elif isinstance(op, WhileLoop):
+            self._pending += (op.condition, op.condition.operands[0])
+        elif len(op.successors) > 1 or (isinstance(op, Choice) and op.selector) or is_select(op):
             self._pending += op.operands[:1]
         block = op.parent
         if op in self._computed_outside:
@@ -305,6 +287,8 @@ class Slice:
             return
         self._live_blocks.add(block)
         if (graph := self.graphs.get(block.parent)) is not None:
-            self._pending += [b.last_op for b in graph.deciders[block] if b.last_op is not None]
+            self._pending += [
+                b.last_op for b in graph.control_dependences[block] if b.last_op is not None
+            ]
         if (parent := block.parent.parent) is not None:
             self._pending += self._callers.get(parent, [parent])

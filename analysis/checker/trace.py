@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from .buffers import Footprint
 
 WARP = 32

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
+from ...ir.structure import name_of
 from .agents import Agent
 from .explain import WORK, Fault, threads_text
 from .findings import Event, Finding, Kind
@@ -27,12 +28,7 @@ def undecided(op: Operation, reason: str) -> Finding:
 def unknown_effects(op: Operation, has_declarations: bool) -> Finding:
     if has_declarations:
         return undecided(op, f"cannot tell exactly which memory '{op.name}' touches")
-    return undecided(op, f"the effects of '{_name(op)}' are not declared")
-
-
-def _name(op: Operation) -> str:
-    """An unregistered op keeps its name in an attribute."""
-    return getattr(getattr(op, "op_name", None), "data", op.name)
+    return undecided(op, f"the effects of '{name_of(op)}' are not declared")
 
 
 def finding_for(fault: Fault, world: World, search: Search, kernel: Kernel) -> Finding:
@@ -93,7 +89,7 @@ def _value_name(value: SSAValue) -> str:
         return f"%{value.name_hint}"
     if isinstance(value, BlockArgument):
         return f"argument {value.index}"
-    return f"the result of '{_name(value.owner)}'" if isinstance(value.owner, Operation) else "?"
+    return f"the result of '{name_of(value.owner)}'" if isinstance(value.owner, Operation) else "?"
 
 
 def timeline(
@@ -162,7 +158,7 @@ def _target(access: fx.Access) -> str:
 def _buffer_name(buffer: SSAValue) -> str:
     """That of the allocation, as far as views lead to it."""
     while isinstance(owner := buffer.owner, Operation):
-        views = [e for e in fx.effects_of(owner) or () if isinstance(e, fx.View | fx.Forward)]
+        views = fx.of(owner).sure((fx.View, fx.Forward))
         sources = [view.source for view in views if view.result is buffer]
         if not sources:
             break

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from xdsl.ir import Operation
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from . import explain
 from .agents import (
     Agent,

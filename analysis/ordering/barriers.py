@@ -1,4 +1,4 @@
-"""When two touches need a barrier of their group between them.
+"""When two accesses need a barrier of their group between them.
 
 An access that outlasts its op is ordered by a barrier only from the wait that completes it. If
 that is a wait on an mbarrier which all threads perform, each has seen for itself, and no barrier
@@ -7,8 +7,8 @@ is needed at all.
 
 from collections.abc import Iterable
 
-from ...dialects import effects as fx
-from .graph import DATA_MODES, Acquire, Act, Mode, Node, Release, Touch, Traits
+from ...ir import effects as fx
+from .graph import DATA_MODES, Access, Acquire, Act, Mode, Node, Release, Traits
 from .rules import Fact, Rules, Stage, Verdict, overlap
 
 _OPAQUE = (Mode.UNKNOWN, Mode.MEET)
@@ -18,37 +18,37 @@ _PENDING = (Stage.EXPOSED, Stage.OWED, Stage.FENCED)
 
 
 class BarrierRules(Rules):
-    def is_sink(self, touch: Touch) -> bool:
-        traits = touch.traits
+    def is_sink(self, access: Access) -> bool:
+        traits = access.traits
         if self.cautious:
             return True
         if traits.mode is Mode.UNKNOWN and not traits.group.kernel.has_shared_memory:
             return False
         return not traits.is_suspected and traits.space is not fx.Space.GLOBAL
 
-    def issued(self, touch: Touch) -> Iterable[Fact]:
-        traits = touch.traits
-        if not self.is_sink(touch) or traits.mode in (Mode.LONE_FENCE, Mode.BORROW):
+    def issued(self, access: Access) -> Iterable[Fact]:
+        traits = access.traits
+        if not self.is_sink(access) or traits.mode in (Mode.LONE_FENCE, Mode.BORROW):
             return
         if not traits.outlasts:
-            yield from self.completed(touch)
+            yield from self.completed(access)
             return
         if traits.queue in traits.group.kernel.deepest_wait:
-            yield Fact(touch, Stage.IN_FLIGHT)
+            yield Fact(access, Stage.IN_FLIGHT)
         # Waits for tensor memory may still be to come, and MMAs run in the order of issue.
         if traits.space is fx.Space.TENSOR and (self.cautious or not traits.is_async):
-            yield Fact(touch, Stage.EXPOSED)
+            yield Fact(access, Stage.EXPOSED)
         # Triton counts on any barrier after a wgmma's issue, even one ahead of its wait.
         if traits.queue is fx.Queue.WGMMA and self.cautious:
-            yield Fact(touch, Stage.EXPOSED)
+            yield Fact(access, Stage.EXPOSED)
 
-    def completed(self, touch: Touch) -> Iterable[Fact]:
-        traits = touch.traits
-        yield Fact(touch, Stage.EXPOSED)
+    def completed(self, access: Access) -> Iterable[Fact]:
+        traits = access.traits
+        yield Fact(access, Stage.EXPOSED)
         # The ISA vouches for "access, fence, barrier, async op" only in that order. A barrier
         # that keeps it so must stay, so the access is followed as far as its fence.
         if self.cautious and traits.group.kernel.has_fences and traits.is_generic_shared:
-            yield Fact(touch, Stage.UNFENCED)
+            yield Fact(access, Stage.UNFENCED)
 
     def enters(self, fact: Fact) -> bool:
         return False
@@ -57,36 +57,36 @@ class BarrierRules(Rules):
         if isinstance(act, Release | Acquire):
             return ()
         if isinstance(act, fx.Fence) and fact.stage is Stage.UNFENCED:
-            return (Fact(fact.touch, Stage.FENCED),)
+            return (Fact(fact.access, Stage.FENCED),)
         if not isinstance(act, fx.Barrier) or fact.stage in (Stage.IN_FLIGHT, Stage.UNFENCED):
             return (fact,)
-        if fact.touch.traits.space in act.orders:
+        if fact.access.traits.space in act.orders:
             return ()
         is_passing = self.cautious and fact.stage is Stage.EXPOSED
-        return (Fact(fact.touch, Stage.PASSED) if is_passing else fact,)
+        return (Fact(fact.access, Stage.PASSED) if is_passing else fact,)
 
     def without(self, act: Act, fact: Fact) -> Fact | None:
         if not isinstance(act, fx.Barrier) or fact.stage in (Stage.IN_FLIGHT, Stage.UNFENCED):
             return None
-        if fact.touch.traits.space in act.orders:
-            return fact if fact.stage is Stage.FENCED else Fact(fact.touch, Stage.OWED)
+        if fact.access.traits.space in act.orders:
+            return fact if fact.stage is Stage.FENCED else Fact(fact.access, Stage.OWED)
         # The hardware's barrier orders all memory, and kernels have come to rely on that.
         return fact if fact.stage is Stage.EXPOSED else None
 
-    def verdict(self, fact: Fact, touch: Touch) -> Verdict:
+    def verdict(self, fact: Fact, access: Access) -> Verdict:
         if fact.stage not in _PENDING:
             return Verdict.UNRELATED
         if fact.stage is Stage.FENCED:
-            found = self._after_fence(fact.touch, touch)
+            found = self._after_fence(fact.access, access)
         else:
-            found = self._between(fact.touch, touch)
-        first, second = fact.touch.traits, touch.traits
+            found = self._between(fact.access, access)
+        first, second = fact.access.traits, access.traits
         is_one_thread = first.owner is not None and first.owner == second.owner
         if found is Verdict.CONFLICT and is_one_thread and not _reach_peers(first, second):
             return Verdict.ONE_THREAD
         return found
 
-    def _after_fence(self, earlier: Touch, later: Touch) -> Verdict:
+    def _after_fence(self, earlier: Access, later: Access) -> Verdict:
         second = later.traits
         if second.mode in _OPAQUE or self._hands_over(earlier.traits, second):
             return Verdict.CONFLICT
@@ -98,7 +98,7 @@ class BarrierRules(Rules):
             return Verdict.CONFLICT
         return overlap(earlier, later)
 
-    def _between(self, earlier: Touch, later: Touch) -> Verdict:
+    def _between(self, earlier: Access, later: Access) -> Verdict:
         first, second = earlier.traits, later.traits
         if first.mode in _OPAQUE or second.mode in _OPAQUE:
             return Verdict.CONFLICT
@@ -126,7 +126,7 @@ class BarrierRules(Rules):
             return Verdict.CONFLICT
         return Verdict.CONFLICT if self._disturbs_phase(first, second) else Verdict.MBARRIER
 
-    def _is_exposed_to_reuse(self, earlier: Touch, later: Touch) -> bool:
+    def _is_exposed_to_reuse(self, earlier: Access, later: Access) -> bool:
         """Whether `later` may get the bytes of `earlier`, with no barrier of Triton's between.
 
         Triton adds barriers for the shared memory that it reuses, but counts an access as done

@@ -5,13 +5,18 @@ from dataclasses import replace
 
 from xdsl.ir import Attribute, Block, Operation, Region
 
-from ...dialects import effects as fx
-from ...dialects import scf
-from ..control import Blocks, is_choice, successors
-from ..frame import Frame
-from ..places import Buffer, Place
-from ..program import Program, body_ops, is_function, is_kernel, is_private
+from ...ir import effects as fx
+from ...ir.cfg import ControlFlowGraph, successors
+from ...ir.interfaces import Choice, CountedLoop, Function, Launch, WhileLoop
+from ...ir.program import Program
+from ...ir.structure import body_ops, children, is_kernel, is_private
+from ...ir.types import BufferType, is_memref
+from ..memory.frame import Frame
+from ..memory.places import Buffer, Place
+from ..scalars.activation import Activation
+from .accesses import AccessMaker, Scope, only_thread
 from .graph import (
+    Access,
     Acquire,
     Act,
     Enter,
@@ -23,18 +28,16 @@ from .graph import (
     NextTrip,
     Node,
     Release,
-    Touch,
 )
 from .handshakes import mark_handshakes
 from .reading import (
+    accesses_of,
     is_plain_barrier,
     is_plain_fence,
     links_of,
     needs_node,
     note_in_kernel,
-    touches_of,
 )
-from .touches import Scope, Touches, only_thread
 
 # Calls are expanded while the graph stays this small. Any other call has unknown effects.
 _MAX_CALL_DEPTH = 8
@@ -75,9 +78,9 @@ class _Builder:
         pending = [module]
         for container in pending:
             ops = body_ops(container)
-            pending += (op for op in ops if is_function(op) and op.regions[0].blocks)
-            effects = (e for op in ops if not op.regions for e in self._program.effects(op) or ())
-            if is_function(container) or any(
+            pending += (op for op in ops if isinstance(op, Function) and op.regions[0].blocks)
+            effects = (e for op in ops if not op.regions for e in self._program.effects(op).sure())
+            if isinstance(container, Function) or any(
                 isinstance(e, fx.Action | fx.Barrier) for e in effects
             ):
                 self._sizes[container] = len(ops)
@@ -89,14 +92,14 @@ class _Builder:
         self.graph.kernels.append(group.kernel)
         self.graph.nodes.append(hub)
         scope = Scope(frame, group, hub)
-        touches = Touches(self.graph, scope)
-        edge = touches.everywhere(Mode.UNKNOWN if is_open else Mode.EDGE)
-        entry = self._node(function, scope, [], touches=edge)
+        accesses = AccessMaker(self.graph, scope)
+        edge = accesses.everywhere(Mode.UNKNOWN if is_open else Mode.EDGE)
+        entry = self._node(function, scope, [], accesses=edge)
         for end in self._region(function.regions[0], scope, entry):
             # At its end a kernel frees its tensor memory, and its shared memory is lost to peers.
-            last = [*edge, touches.anywhere(Mode.WRITE, fx.Space.TENSOR)]
-            last += touches.everywhere(Mode.MEET) if group.kernel.spans_ctas else ()
-            self._node(end.op, scope, [end], touches=last)
+            last = [*edge, accesses.anywhere(Mode.WRITE, fx.Space.TENSOR)]
+            last += accesses.everywhere(Mode.MEET) if group.kernel.spans_ctas else ()
+            self._node(end.op, scope, [end], accesses=last)
         mark_handshakes(group.kernel, self.graph.nodes[hub.index :])
 
     def _node(
@@ -105,7 +108,7 @@ class _Builder:
         scope: Scope,
         after: Sequence[Node],
         act: Act | None = None,
-        touches: Sequence[Touch] = (),
+        accesses: Sequence[Access] = (),
     ) -> Node:
         is_inside = op.parent is not None and op is not scope.frame.function
         loops = scope.frame.loops(op.parent) if op.parent is not None and is_inside else ()
@@ -118,7 +121,7 @@ class _Builder:
             scope.is_concurrent,
             scope.outer_gaps,
         )
-        node = Node(len(nodes), op, *where, act, tuple(dict.fromkeys(touches)))
+        node = Node(len(nodes), op, *where, act, tuple(dict.fromkeys(accesses)))
         nodes.append(node)
         for before in after:
             before.successors.append(node)
@@ -135,7 +138,7 @@ class _Builder:
             return [entry]
         if first is region.last_block and not successors(first):
             return [self._block(first, scope, entry)]
-        blocks = self._program.blocks(region)
+        blocks = self._program.cfg(region)
         arrivals: dict[Block, list[Node]] = {first: [entry]}
         entrances: dict[Hashable, tuple[Node, ...]] = {}
         heads: dict[Block, Node] = {}
@@ -162,7 +165,7 @@ class _Builder:
     def _scope_of(
         self,
         block: Block,
-        blocks: Blocks,
+        blocks: ControlFlowGraph,
         scope: Scope,
         arrivals: list[Node],
         entrances: dict[Hashable, tuple[Node, ...]],
@@ -170,7 +173,7 @@ class _Builder:
         """Adds to `scope` the gaps before the loops, and the divergent branch, around `block`."""
         if block in blocks.bodies:
             entrances[block] = tuple(node for node in arrivals if node.op.successors)
-        gaps = tuple(gap for loop in blocks.loops[block] for gap in entrances.get(loop, ()))
+        gaps = tuple(gap for loop in blocks.loops(block) for gap in entrances.get(loop, ()))
         if scope.frame.uniformity.splits(block) and arrivals[0].op.successors:
             branch = arrivals[0]
             uniform = (gap for gap in (branch, *branch.outer_gaps[::-1]) if not gap.is_divergent)
@@ -192,36 +195,34 @@ class _Builder:
 
     def _silent(self, op: Operation) -> bool:
         """Whether nothing in `op` matters to ordering."""
-        if is_function(op):
-            return op.name != "gpu.launch"
-        effects = self._program.effects(op)
-        if effects is None or (effects and not all(isinstance(e, _INERT) for e in effects)):
+        if isinstance(op, Function):
+            return not isinstance(op, Launch)
+        if not self._program.effects(op).only(_INERT):
             return False
         if op.regions and op not in self._is_silent:
-            nested = (o for region in op.regions for block in region.blocks for o in block.ops)
-            self._is_silent[op] = all(map(self._silent, nested))
+            self._is_silent[op] = all(map(self._silent, children(op)))
         return not op.regions or self._is_silent[op]
 
     def _op(self, op: Operation, scope: Scope, last: Node) -> Node:
-        effects = None if is_function(op) else self._program.effects(op)
-        if effects is None:
+        effects = fx.UNKNOWN if isinstance(op, Function) else self._program.effects(op)
+        if effects.is_unknown:
             last = self._unknown(op, scope, last)
         else:
-            last = self._effects(op, effects, scope, last)
-        if not op.regions or is_function(op) or self._program.concurrency(op):
+            last = self._effects(op, effects.sure(), scope, last)
+        if not op.regions or isinstance(op, Function) or self._program.concurrency(op):
             return last
-        if isinstance(op, scf.ForOp | scf.WhileOp):
+        if isinstance(op, CountedLoop | WhileLoop):
             return self._loop(op, scope, last)
-        if is_choice(op):
+        if isinstance(op, Choice):
             return self._choice(op, scope, last)
-        if all(self._silent(o) for region in op.regions for b in region.blocks for o in b.ops):
+        if all(map(self._silent, children(op))):
             return last
         # Anything else may run its regions any number of times, in any order.
         head = self._node(op, scope, [last])
         ends = [end for region in op.regions for end in self._region(region, scope, head)]
         self._repeat(op, scope, ends, head)
         last = self._node(op, scope, [head, *ends])
-        return self._unknown(op, scope, last) if effects is None else last
+        return self._unknown(op, scope, last) if effects.is_unknown else last
 
     def _repeat(self, op: Operation, scope: Scope, ends: list[Node], head: Node) -> None:
         loop = scope.frame, op
@@ -229,11 +230,11 @@ class _Builder:
         if op.next_op is not None:
             self.graph.after_loop[loop] = op.next_op
 
-    def _loop(self, op: scf.ForOp | scf.WhileOp, scope: Scope, entry: Node) -> Node:
+    def _loop(self, op: CountedLoop | WhileLoop, scope: Scope, entry: Node) -> Node:
         head = self._node(op, scope, [entry])
         leaving = ends = self._region(op.regions[0], scope, head)
-        if isinstance(op, scf.WhileOp):
-            ends = self._region(op.after_region, scope, self._node(op, scope, leaving))
+        if isinstance(op, WhileLoop):
+            ends = self._region(op.regions[1], scope, self._node(op, scope, leaving))
         else:
             first, limit = map(scope.frame.counters.of, (op.lb, op.ub))
             if not 0 <= first.low <= first.high < limit.low:
@@ -241,21 +242,25 @@ class _Builder:
         self._repeat(op, scope, ends, head)
         return self._node(op, scope, leaving)
 
-    def _choice(self, op: Operation, scope: Scope, entry: Node) -> Node:
+    def _choice(self, op: Choice, scope: Scope, entry: Node) -> Node:
         ends: list[Node] = []
         for region in op.regions:
             inner = scope
-            if isinstance(op, scf.IfOp) and scope.frame.uniformity.varies(op.cond):
-                thread = only_thread(scope.frame, op.cond, region is op.true_region)
+            if (
+                op.selector
+                and op.case_numbers is None
+                and scope.frame.uniformity.varies(op.selector)
+            ):
+                thread = only_thread(scope.frame, op.selector, region is op.regions[0])
                 inner = scope if thread is None else replace(scope, thread=thread)
             ends += self._region(region, inner, entry)
         return self._node(op, scope, ends)
 
     def _unknown(self, op: Operation, scope: Scope, last: Node) -> Node:
-        touches = Touches(self.graph, scope).everywhere(Mode.UNKNOWN, is_suspected=False)
+        accesses = AccessMaker(self.graph, scope).everywhere(Mode.UNKNOWN, is_suspected=False)
         if any(_is_shared_buffer(value.type) for value in (*op.operands, *op.results)):
             scope.group.kernel.has_shared_memory = True
-        node = self._node(op, scope, [last], touches=touches)
+        node = self._node(op, scope, [last], accesses=accesses)
         self._link(node, scope, [Release(False, False), Release(True, True, True), Acquire()])
         return node
 
@@ -269,21 +274,21 @@ class _Builder:
     def _effects(
         self, op: Operation, effects: Sequence[fx.Effect], scope: Scope, last: Node
     ) -> Node:
-        """Touches with no barrier or the like between them share a node, and never conflict."""
-        maker = Touches(self.graph, scope, effects)
-        touches: list[Touch] = []
+        """Accesses with no barrier or the like between them share a node, and never conflict."""
+        maker = AccessMaker(self.graph, scope, effects)
+        accesses: list[Access] = []
         links: list[Release | Acquire] = []
         for effect in (*effects, None):
             if effect is not None:
-                touches += touches_of(effect, scope, maker)
-                touches += self._scratch(op, effect, maker)
+                accesses += accesses_of(effect, scope, maker)
+                accesses += self._scratch(op, effect, maker)
                 links += links_of(effect, scope)
                 if not needs_node(effect, effects, scope):
                     continue
-            if touches:
-                last = self._node(op, scope, [last], touches=touches)
+            if accesses:
+                last = self._node(op, scope, [last], accesses=accesses)
                 self._link(last, scope, links)
-            touches, links = [], []
+            accesses, links = [], []
             if isinstance(effect, fx.Call):
                 last = self._call(op, effect, scope, last)
             elif isinstance(effect, fx.Concurrent):
@@ -298,17 +303,17 @@ class _Builder:
                 self.graph.fences.setdefault(op, []).append(last)
         return last
 
-    def _scratch(self, op: Operation, effect: fx.Effect, maker: Touches) -> list[Touch]:
+    def _scratch(self, op: Operation, effect: fx.Effect, maker: AccessMaker) -> list[Access]:
         """Scratch with no address yet is a buffer that lives for just one op."""
         if not fx.is_unallocated_scratch(effect):
             return []
         traits = maker.anywhere(Mode.BORROW, fx.Space.SHARED).traits
-        return [self.graph.touch(traits, Place(Buffer(op)))]
+        return [self.graph.access(traits, Place(Buffer(op)))]
 
     def _call(self, op: Operation, call: fx.Call, scope: Scope, last: Node) -> Node:
         callee = self._program.callee(op, call)
         callers: list[Operation] = []
-        frame: Frame | None = scope.frame
+        frame: Activation | None = scope.frame
         while frame is not None:
             callers.append(frame.function)
             frame = frame.caller
@@ -346,8 +351,8 @@ class _Builder:
 
 
 def _is_shared_buffer(type_: Attribute) -> bool:
-    if type_.name != "memref":
-        return type_.name == "ttg.memdesc"
+    if not is_memref(type_):
+        return isinstance(type_, BufferType)
     from ...dialects import memref  # Triton's IR has no need of it.
 
     return memref.space_of(type_) is fx.Space.SHARED

@@ -9,8 +9,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from ..places import Argument
-from .graph import Graph, Group, Mode, Node, Touch
+from ..memory.places import Argument
+from .graph import Access, Graph, Group, Mode, Node
 
 _WAITS = (Mode.LONE_WAIT, Mode.MEET)
 _SIGNALS = (Mode.ARRIVE, Mode.ANNOUNCE, Mode.COMPLETE, Mode.MEET)
@@ -53,27 +53,27 @@ class Stretches:
 
 
 def _channels(graph: Graph) -> Iterator[tuple[Group, _Channel]]:
-    uses = [(n, touch) for n in graph.nodes for touch in n.touches if _is_by_some(n, touch)]
+    uses = [(n, access) for n in graph.nodes for access in n.accesses if _is_by_some(n, access)]
     # One mbarrier that cannot be traced may be any of them.
-    untraced = {node.group for node, touch in uses if not _is_traced(touch)}
+    untraced = {node.group for node, access in uses if not _is_traced(access)}
     channels: dict[tuple[Group, Hashable], _Channel] = {}
-    for node, touch in uses:
-        buffer = touch.place.buffer
+    for node, access in uses:
+        buffer = access.place.buffer
         key = node.group, None if node.group in untraced or buffer is None else buffer.name
         channel = channels.setdefault(key, _Channel())
-        channel.owners.add(touch.traits.owner)
-        channel.waits += [node] * (touch.traits.mode in _WAITS)
-        channel.signals += [node] * (touch.traits.mode in _SIGNALS)
+        channel.owners.add(access.traits.owner)
+        channel.waits += [node] * (access.traits.mode in _WAITS)
+        channel.signals += [node] * (access.traits.mode in _SIGNALS)
     return ((group, channel) for (group, _), channel in channels.items())
 
 
-def _is_by_some(node: Node, touch: Touch) -> bool:
-    mode = touch.traits.mode
+def _is_by_some(node: Node, access: Access) -> bool:
+    mode = access.traits.mode
     if mode is Mode.MEET:
         return node.is_divergent
-    return mode is Mode.LONE_WAIT or (mode in _SIGNALS and touch.traits.is_partial)
+    return mode is Mode.LONE_WAIT or (mode in _SIGNALS and access.traits.is_partial)
 
 
-def _is_traced(touch: Touch) -> bool:
-    buffer = touch.place.buffer
+def _is_traced(access: Access) -> bool:
+    buffer = access.place.buffer
     return buffer is not None and not isinstance(buffer.name, Argument)

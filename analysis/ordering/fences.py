@@ -7,10 +7,11 @@ receive that signal, whatever fences lie between.
 
 from collections.abc import Callable, Iterable
 
-from ...dialects import effects as fx
-from ..places import may_overlap
-from ..program import is_triton
-from .graph import Acquire, Act, Graph, Kernel, Mode, Node, Release, Touch
+from ...ir import effects as fx
+from ...ir import release as releases
+from ...ir.structure import is_triton
+from ..memory.places import may_overlap
+from .graph import Access, Acquire, Act, Graph, Kernel, Mode, Node, Release
 from .rules import Fact, Rules, Stage, Verdict, overlap
 
 _UNFENCED = (Stage.UNFENCED, Stage.KNOWN_TO_GROUP, Stage.KNOWN_TO_ALL)
@@ -35,27 +36,27 @@ class FenceRules(Rules):
         self._signals_are_async = cautious and not trusts_triton
         self._leaves_reuse_to_triton = trusts_triton or not cautious
 
-    def _counts(self, touch: Touch) -> bool:
-        traits = touch.traits
+    def _counts(self, access: Access) -> bool:
+        traits = access.traits
         return traits.space is fx.Space.SHARED and (self.cautious or not traits.is_suspected)
 
-    def is_sink(self, touch: Touch) -> bool:
-        traits = touch.traits
-        if not self._counts(touch):
+    def is_sink(self, access: Access) -> bool:
+        traits = access.traits
+        if not self._counts(access):
             return False
         if traits.mode is Mode.UNKNOWN:
             return self._has_async_proxy(traits.group.kernel)
         return traits.is_async or (self._signals_are_async and traits.mode is Mode.COMPLETE)
 
-    def issued(self, touch: Touch) -> Iterable[Fact]:
-        traits = touch.traits
-        if traits.mode is Mode.BORROW or (self._counts(touch) and traits.is_generic_shared):
-            yield Fact(touch, Stage.UNFENCED)
+    def issued(self, access: Access) -> Iterable[Fact]:
+        traits = access.traits
+        if traits.mode is Mode.BORROW or (self._counts(access) and traits.is_generic_shared):
+            yield Fact(access, Stage.UNFENCED)
             if traits.outlasts:
-                yield Fact(touch, Stage.IN_FLIGHT)
+                yield Fact(access, Stage.IN_FLIGHT)
 
-    def completed(self, touch: Touch) -> Iterable[Fact]:
-        return (Fact(touch, Stage.UNFENCED),)
+    def completed(self, access: Access) -> Iterable[Fact]:
+        return (Fact(access, Stage.UNFENCED),)
 
     def after(self, act: Act, node: Node, fact: Fact) -> Iterable[Fact]:
         if isinstance(act, Release):
@@ -68,7 +69,7 @@ class FenceRules(Rules):
             stage = _AFTER_FENCE.get(fact.stage)
         else:
             return (fact,)
-        return () if stage is None else (Fact(fact.touch, stage, fact.commits),)
+        return () if stage is None else (Fact(fact.access, stage, fact.commits),)
 
     def _is_wide_enough(self, fence: fx.Fence) -> bool:
         return not self._is_cluster or fence.scope is fx.Scope.CLUSTER
@@ -85,8 +86,8 @@ class FenceRules(Rules):
         return Stage.KNOWN_TO_ALL if reaches_all else max(stage, Stage.KNOWN_TO_GROUP)
 
     def _send(self, release: Release, node: Node, fact: Fact) -> Iterable[Fact]:
-        touch, stage = fact.touch, fact.stage
-        if touch.traits.group is not node.group or (release.is_suspected and not self.cautious):
+        access, stage = fact.access, fact.stage
+        if access.traits.group is not node.group or (release.is_suspected and not self.cautious):
             return ()
         if stage is Stage.KNOWN_TO_ALL or (stage is Stage.IN_FLIGHT and not release.is_deferred):
             return ()
@@ -98,54 +99,54 @@ class FenceRules(Rules):
             Stage.SENT_OVERDUE if stage in _LATE else Stage.SENT if is_news else Stage.SENT_ABROAD
         )
         # The receiver may be in any trip of its loops.
-        return (Fact(self.graph.touch(touch.traits, touch.place.without_symbols()), sent),)
+        return (Fact(self.graph.access(access.traits, access.place.without_symbols()), sent),)
 
     def _receive(self, node: Node, fact: Fact) -> Stage | None:
         if fact.stage is Stage.SENT_OVERDUE:
             return Stage.FENCE_OVERDUE
-        is_news = fact.stage is Stage.SENT or fact.touch.traits.group is not node.group
+        is_news = fact.stage is Stage.SENT or fact.access.traits.group is not node.group
         return Stage.KNOWN_TO_GROUP if is_news else None
 
     def without(self, act: Act, fact: Fact) -> Fact | None:
         if fact.stage in _UNFENCED:
-            return Fact(fact.touch, Stage.LOST_FENCE) if self.cautious else fact
+            return Fact(fact.access, Stage.LOST_FENCE) if self.cautious else fact
         return fact if fact.stage in (Stage.LOST_FENCE, Stage.FENCE_OVERDUE) else None
 
-    def verdict(self, fact: Fact, touch: Touch) -> Verdict:
-        first, second = fact.touch.traits, touch.traits
+    def verdict(self, fact: Fact, access: Access) -> Verdict:
+        first, second = fact.access.traits, access.traits
         if fact.stage is Stage.IN_FLIGHT:
             return Verdict.UNRELATED
         if self._is_cluster and not (first.reaches_peers or second.reaches_peers):
             return Verdict.UNRELATED
         # An address that cannot be traced is no reason to think that it is an mbarrier's.
-        is_untraced = fact.touch.place.buffer is not None and touch.place.buffer is None
+        is_untraced = fact.access.place.buffer is not None and access.place.buffer is None
         if first.mode is Mode.SET_UP and is_untraced and not self.cautious:
             return Verdict.UNRELATED
         # What an async op reads was written first, and that write had to be ordered too.
-        if second.mode is Mode.WRITE and self.may_reuse(fact.touch, touch):
-            is_left = self._leaves_reuse_to_triton and self._triton_fences_reuse(fact.touch, touch)
+        if second.mode is Mode.WRITE and self.may_reuse(fact.access, access):
+            is_left = self._leaves_reuse_to_triton and self._triton_fences_reuse(
+                fact.access, access
+            )
             return Verdict.UNRELATED if is_left else Verdict.CONFLICT
         if first.mode is Mode.BORROW and self._leaves_reuse_to_triton:
             return Verdict.UNRELATED
-        found = overlap(fact.touch, touch)
-        if found is Verdict.APART and not self.cautious and _triton_will_fence(fact.touch, touch):
+        found = overlap(fact.access, access)
+        if found is Verdict.APART and not self.cautious and _triton_will_fence(fact.access, access):
             found = Verdict.CONFLICT
         is_harmless = first.mode is second.mode is Mode.READ
         return Verdict.READS if found is Verdict.CONFLICT and is_harmless else found
 
-    def _triton_fences_reuse(self, earlier: Touch, later: Touch) -> bool:
+    def _triton_fences_reuse(self, earlier: Access, later: Access) -> bool:
         """Whether Triton's late pass sees both: it misses callees, and until 3.8 partitions."""
-        from ...dialects.tt import release
-
         groups = earlier.traits.group, later.traits.group
         kernel = groups[0].kernel
         if kernel.has_calls:
             return False
-        sees_partitions = release.is_since(release.Release.V3_9, kernel.function)
+        sees_partitions = releases.is_since(releases.Release.V3_9, kernel.function)
         return sees_partitions or not any(group.is_partition for group in groups)
 
 
-def _triton_will_fence(first: Touch, second: Touch) -> bool:
+def _triton_will_fence(first: Access, second: Access) -> bool:
     """Whether two places are apart only by slots that Triton's own late pass cannot tell apart.
 
     It would add the needless fence anyway, and perhaps in a worse place.

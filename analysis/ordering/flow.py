@@ -44,7 +44,7 @@ class Flow:
     def conflicts(self) -> Iterator[Conflict]:
         """One unordered pair for each node that has any, before anything was taken away."""
         for node in self._nodes:
-            if node.touches and (found := self.rules.conflict(node, self._original.get(node, {}))):
+            if node.accesses and (found := self.rules.conflict(node, self._original.get(node, {}))):
                 yield found
 
     def remove(
@@ -68,7 +68,7 @@ class Flow:
             undo.setdefault(node, self._leaked.get(node, {}))
             if not (new := self._admit(self._leaked, node, facts)):
                 continue
-            if node.touches and (conflict := self.rules.conflict(node, new)):
+            if node.accesses and (conflict := self.rules.conflict(node, new)):
                 self.restore()
                 return conflict
             queue.send(node, self.rules.step(self.act(node), node, new))
@@ -91,8 +91,8 @@ class Flow:
     def _solve(self) -> None:
         queue = _Queue()
         for node in self._nodes:
-            if node.touches:
-                issued = (fact for touch in node.touches for fact in self.rules.issued(touch))
+            if node.accesses:
+                issued = (fact for access in node.accesses for fact in self.rules.issued(access))
                 queue.send(node, dict.fromkeys(issued, node.op))
         for node, facts in queue:
             if new := self._admit(self._original, node, facts):
@@ -101,9 +101,9 @@ class Flow:
     def _admit(self, store: dict[Node, Facts], node: Node, facts: Facts) -> Facts:
         """Records `facts`, and gives those that are news. Nodes share sets, so none is changed."""
         known = store.get(node, {})
-        if len(facts) > _FEW_FACTS and node.touches:
+        if len(facts) > _FEW_FACTS and node.accesses:
             at = self._lifetimes.at
-            facts = {Fact(at(node, f.touch), f.stage, f.commits): op for f, op in facts.items()}
+            facts = {Fact(at(node, f.access), f.stage, f.commits): op for f, op in facts.items()}
         new = {fact: op for fact, op in facts.items() if fact not in known} if known else facts
         if len(known) + len(new) > _MAX_FACTS:
             coarse = ((self.rules.coarse(fact), op) for fact, op in new.items())

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ...dialects import effects as fx
-from ..frame import Frame, LoopKey
-from ..live_ranges import LiveRanges
-from ..places import Place
-from ..program import Program
+from ...ir import effects as fx
+from ...ir.program import Program
+from ..memory.frame import Frame
+from ..memory.live_ranges import LiveRanges
+from ..memory.places import Place
+from ..scalars.activation import LoopKey
 
 
 @dataclass(eq=False)
@@ -41,7 +42,7 @@ class Group:
 
 
 class Mode(Enum):
-    """What a touch does. The value is how a remark names it."""
+    """What an access does. The value is how a remark names it."""
 
     READ = "read"
     WRITE = "write"
@@ -78,13 +79,13 @@ class Leader(NamedTuple):
 
 
 class Traits(NamedTuple):
-    """All of a touch but its place."""
+    """All of an access but its place."""
 
     mode: Mode
     space: fx.Space
     group: Group
     owner: Hashable = None
-    """Touches with the same owner, other than `None`, meet only within one thread."""
+    """Accesses with the same owner, other than `None`, meet only within one thread."""
     is_partial: bool = False
     """Some threads of the group may have no part in it."""
     is_async: bool = False
@@ -102,8 +103,8 @@ class Traits(NamedTuple):
         return self.space is fx.Space.SHARED and not self.is_async and self.mode in DATA_MODES
 
 
-class Touch:
-    """One access to one place. Equal touches are one object, so that they hash quickly."""
+class Access:
+    """One access to one place. Equal accesses are one object, so that they hash quickly."""
 
     __slots__ = ("is_symbolic", "place", "traits")
 
@@ -155,7 +156,7 @@ Act = fx.Barrier | fx.Fence | fx.Commit | fx.Wait | NextTrip | Enter | Leave | R
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """A step of one activation of `op`: some touches or one act. A gap before `op` has neither."""
+    """A step of one activation of `op`: some accesses or one act. A gap before `op` has neither."""
 
     index: int
     op: Operation
@@ -168,7 +169,7 @@ class Node:
     outer_gaps: "tuple[Node, ...]"
     """The gaps before the loops, calls and branches around it, outermost first, then its own."""
     act: Act | None = None
-    touches: tuple[Touch, ...] = ()
+    accesses: tuple[Access, ...] = ()
     successors: "list[Node]" = field(default_factory=lambda: [])
 
     @property
@@ -192,10 +193,10 @@ class Graph:
         """The ops that are a proxy fence for shared memory and nothing else."""
         self.after_loop: dict[Hashable, Operation] = {}
         """The op that runs just when a loop has ended, if there is one."""
-        self._touches: dict[tuple[Traits, Place], Touch] = {}
+        self._accesses: dict[tuple[Traits, Place], Access] = {}
 
-    def touch(self, traits: Traits, place: Place) -> Touch:
+    def access(self, traits: Traits, place: Place) -> Access:
         key = traits, place
-        if (found := self._touches.get(key)) is None:
-            found = self._touches[key] = Touch(traits, place)
+        if (found := self._accesses.get(key)) is None:
+            found = self._accesses[key] = Access(traits, place)
         return found

@@ -6,16 +6,17 @@ arrival and one wait, run once with parity 0, or once in each trip of a loop wit
 
 from math import prod
 
-from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation, OpResult
 
-from ...dialects import effects as fx
-from ...dialects import scf
-from ..counters import comparison, operation_of
-from ..frame import Frame
-from ..numbers import UNKNOWN, Number, constant
-from ..places import Buffer, Step
-from .graph import Kernel, Mode, Node, Release, Touch
+from ...ir import effects as fx
+from ...ir.interfaces import Arithmetic, CountedLoop
+from ...ir.structure import block_size, integer_constant
+from ...ir.types import bit_width
+from ..memory.frame import Frame
+from ..memory.places import Buffer, Step
+from ..scalars.counters import comparison, operation_of
+from ..scalars.numbers import UNKNOWN, Number, constant
+from .graph import Access, Kernel, Mode, Node, Release
 
 _HANDSHAKE = fx.Barrier(orders=fx.Space.SHARED | fx.Space.GLOBAL, hidden=True)
 _WARP = 32
@@ -24,13 +25,13 @@ _USES = (Mode.SET_UP, Mode.WAIT, Mode.LONE_WAIT, Mode.ARRIVE, Mode.ANNOUNCE, Mod
 
 def mark_handshakes(kernel: Kernel, nodes: list[Node]) -> None:
     """Makes each such wait among the `nodes` of a kernel act as a barrier."""
-    uses: dict[Buffer | None, list[tuple[Node, Touch]]] = {}
+    uses: dict[Buffer | None, list[tuple[Node, Access]]] = {}
     for node in nodes:
-        for touch in node.touches:
-            if touch.traits.mode is Mode.UNKNOWN or node.is_concurrent:
+        for access in node.accesses:
+            if access.traits.mode is Mode.UNKNOWN or node.is_concurrent:
                 return
-            if touch.traits.mode in _USES:
-                uses.setdefault(touch.place.buffer, []).append((node, touch))
+            if access.traits.mode in _USES:
+                uses.setdefault(access.place.buffer, []).append((node, access))
     if kernel.spans_ctas or None in uses:
         return
     for buffer, found in uses.items():
@@ -38,13 +39,13 @@ def mark_handshakes(kernel: Kernel, nodes: list[Node]) -> None:
             _mark_in_buffer(found)
 
 
-def _mark_in_buffer(uses: list[tuple[Node, Touch]]) -> None:
-    inits = [node for node, touch in uses if touch.traits.mode is Mode.SET_UP]
+def _mark_in_buffer(uses: list[tuple[Node, Access]]) -> None:
+    inits = [node for node, access in uses if access.traits.mode is Mode.SET_UP]
     counts = {_count(node) for node in inits} - {0}
     users: dict[tuple[Step, ...], list[Node]] = {}
-    for node, touch in uses:
-        if touch.traits.mode is not Mode.SET_UP:
-            steps = touch.place.steps
+    for node, access in uses:
+        if access.traits.mode is not Mode.SET_UP:
+            steps = access.place.steps
             if any(start.exactly is None for step in steps for start in step.starts):
                 return
             users.setdefault(steps, []).append(node)
@@ -59,7 +60,7 @@ def _mark_in_buffer(uses: list[tuple[Node, Touch]]) -> None:
 
 
 def _only_effect(node: Node) -> fx.Effect | None:
-    effects = node.frame.program.effects(node.op) or ()
+    effects = node.frame.program.effects(node.op).sure()
     found = [effect for effect in effects if not isinstance(effect, fx.SideEffect)]
     return found[0] if len(found) == 1 else None
 
@@ -87,7 +88,7 @@ def _counts_all(node: Node, needed: int | None) -> bool:
         return False
     if needed is None or arrival.after or node.frame.counters.of(arrival.count).exactly != 1:
         return False
-    size = getattr(node.group.kernel.function, "block_size", None)
+    size = block_size(node.group.kernel.function)
     return needed == prod(size) if size is not None else needed % _WARP == 0
 
 
@@ -97,7 +98,7 @@ def _follows(arrival: Node, wait: Node) -> bool:
     while node is not wait:
         if node.op.parent is not wait.op.parent or node.frame is not wait.frame:
             return False
-        if node is not arrival and (node.touches or not isinstance(node.act, fx.Barrier | None)):
+        if node is not arrival and (node.accesses or not isinstance(node.act, fx.Barrier | None)):
             return False
         following = [after for after in node.successors if not isinstance(after.act, Release)]
         if len(following) != 1 or following[0].index <= node.index:
@@ -117,7 +118,7 @@ def _awaits_it(node: Node) -> bool:
         return False
     if not node.loops:
         return not parity.terms
-    in_every_trip = len(node.loops) == 1 and isinstance(node.op.parent_op(), scf.ForOp)
+    in_every_trip = len(node.loops) == 1 and isinstance(node.op.parent_op(), CountedLoop)
     symbols = [symbol for symbol, _ in parity.terms]
     counts_trips = len(symbols) == 1 and symbols[0].counts_trips
     return in_every_trip and counts_trips and symbols[0].loops == node.loops
@@ -125,13 +126,12 @@ def _awaits_it(node: Node) -> bool:
 
 def _as_number(frame: Frame, parity: fx.Scalar) -> Number:
     """Also reads the `i1` that `nvgpu` takes."""
-    if not isinstance(parity, OpResult) or getattr(parity.type, "bitwidth", None) != 1:
+    if not isinstance(parity, OpResult) or bit_width(parity.type) != 1:
         return frame.counters.of(parity)
     op: Operation = parity.op
-    if operation_of(parity) == "constant":
-        value = op.properties.get("value")
-        return constant(value.value.data) if isinstance(value, IntegerAttr) else UNKNOWN
-    if operation_of(parity) == "signed cast":
+    if (known := integer_constant(parity)) is not None:
+        return constant(known)
+    if operation_of(parity) is Arithmetic.SIGNED_CAST:
         return frame.counters.of(op.operands[0])
     if (found := comparison(parity)) and found[0] in ("eq", "ne"):
         bit, other = frame.counters.of(found[1]), frame.counters.of(found[2]).exactly

@@ -6,15 +6,15 @@ about dead buffers merge, and a long function does not pile them up.
 
 from collections.abc import Hashable
 
-from ..places import Buffer, Place
-from .graph import Graph, Kernel, Node, Release, Touch
+from ..memory.places import Buffer, Place
+from .graph import Access, Graph, Kernel, Node, Release
 
 
 class Lifetimes:
     def __init__(self, graph: Graph):
         self._graph = graph
         self._ends: dict[Hashable, int] = {}
-        self._retired: dict[Touch, Touch] = {}
+        self._retired: dict[Access, Access] = {}
         self._endless: set[Kernel] = set()
         # Facts flow back to earlier nodes only within a loop or among concurrent regions, or else
         # by a signal that a wait anywhere in the kernel may receive.
@@ -23,23 +23,23 @@ class Lifetimes:
         for node in reversed(graph.nodes):
             horizon = horizon if node.is_concurrent else node.index
             end = max(horizon, loop_ends[node.loops[0]] if node.loops else 0)
-            for touch in node.touches:
-                if (buffer := touch.place.buffer) is not None:
+            for access in node.accesses:
+                if (buffer := access.place.buffer) is not None:
                     self._ends[buffer.name] = max(end, self._ends.get(buffer.name, 0))
             if not node.is_concurrent and _signals_own_group(node):
                 self._endless.add(node.group.kernel)
 
-    def at(self, node: Node, touch: Touch) -> Touch:
-        """`touch`, or one that conflicts with just the same touches from `node` on."""
-        buffer = touch.place.buffer
+    def at(self, node: Node, access: Access) -> Access:
+        """`access`, or one that conflicts with just the same accesses from `node` on."""
+        buffer = access.place.buffer
         if buffer is None or node.index <= self._ends.get(buffer.name, node.index):
-            return touch
+            return access
         if not buffer.is_local or node.group.kernel in self._endless:
-            return touch
-        if touch not in self._retired:
+            return access
+        if access not in self._retired:
             dead = Buffer(("dead", buffer.offset, buffer.size), buffer.offset, buffer.size)
-            self._retired[touch] = self._graph.touch(touch.traits, Place(dead))
-        return self._retired[touch]
+            self._retired[access] = self._graph.access(access.traits, Place(dead))
+        return self._retired[access]
 
 
 def _signals_own_group(node: Node) -> bool:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ...dialects import effects as fx
-from ..program import Program
+from ...ir import effects as fx
+from ...ir.program import Program
 from .builder import build_graph
 from .fences import FenceRules
 from .flow import Flow, OutOfBudget, remove_from_all

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ...dialects import effects as fx
-from .graph import Acquire, Kernel, Mode, Release, Touch
-from .touches import Scope, Touches
+from ...ir import effects as fx
+from .accesses import AccessMaker, Scope
+from .graph import Access, Acquire, Kernel, Mode, Release
 
 
 def is_plain_barrier(effect: fx.Effect) -> bool:
@@ -50,11 +50,11 @@ def needs_node(effect: fx.Effect, effects: Sequence[fx.Effect], scope: Scope) ->
     return isinstance(effect, fx.Commit | fx.Wait | fx.Call | fx.Concurrent)
 
 
-def touches_of(effect: fx.Effect, scope: Scope, maker: Touches) -> list[Touch]:
+def accesses_of(effect: fx.Effect, scope: Scope, maker: AccessMaker) -> list[Access]:
     if fx.is_unallocated_scratch(effect):
         return []
     if isinstance(effect, fx.Access):
-        return list(maker.of_access(effect))
+        return list(maker.of_effect(effect))
     if isinstance(effect, fx.MBarrierAction):
         return list(maker.of_mbarrier_action(effect))
     if isinstance(effect, fx.Barrier) and effect.scope is fx.Scope.CLUSTER:

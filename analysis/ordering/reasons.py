@@ -4,7 +4,7 @@ from collections import deque
 
 from xdsl.ir import Operation
 
-from ...dialects import effects as fx
+from ...ir import effects as fx
 from .flow import Flow
 from .graph import Mode, Node
 from .rules import Facts, Verdict
@@ -18,7 +18,7 @@ class Reasons:
 
     def __init__(self, flow: Flow, held: list[tuple[Node, Facts]]):
         self.had_facts = any(
-            fact.touch.traits.mode is not Mode.EDGE for _, facts in held for fact in facts
+            fact.access.traits.mode is not Mode.EDGE for _, facts in held for fact in facts
         )
         self.excuses: dict[Verdict, tuple[Operation, Operation]] = {}
         """For each way in which a pair was found harmless, one such pair."""
@@ -31,9 +31,9 @@ class Reasons:
             if node in visited or not facts:
                 continue
             visited.add(node)
-            for touch in filter(flow.rules.is_sink, node.touches):
+            for access in filter(flow.rules.is_sink, node.accesses):
                 for fact, source in facts.items():
-                    self.excuses.setdefault(flow.rules.verdict(fact, touch), (source, node.op))
+                    self.excuses.setdefault(flow.rules.verdict(fact, access), (source, node.op))
             act = flow.act(node)
             before, facts = facts, flow.rules.step(act, node, facts)
             if len(facts) < len(before) and isinstance(act, fx.Barrier | fx.Fence):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects import effects as fx
-from ..places import ANYWHERE, Buffer, buffers_overlap, may_overlap
-from ..program import is_triton
-from .graph import Act, Enter, Graph, Leader, Leave, Mode, NextTrip, Node, Touch
+from ...ir import effects as fx
+from ...ir.structure import is_triton
+from ..memory.places import ANYWHERE, Buffer, buffers_overlap, may_overlap
+from .graph import Access, Act, Enter, Graph, Leader, Leave, Mode, NextTrip, Node
 
 # Commits are counted this far. A deeper wait may or may not complete what is older.
 _MAX_COMMITS = 9
@@ -48,7 +48,7 @@ class Stage(IntEnum):
 
 
 class Fact(NamedTuple):
-    touch: Touch
+    access: Access
     stage: Stage
     commits: int = 0
     """In flight: how many groups have been closed since it was issued."""
@@ -59,7 +59,7 @@ Facts = dict[Fact, Operation]
 
 
 class Verdict(Enum):
-    """Why a fact and a later touch do or do not conflict."""
+    """Why a fact and a later access do or do not conflict."""
 
     CONFLICT = auto()
     UNRELATED = auto()
@@ -72,7 +72,7 @@ class Verdict(Enum):
 class Conflict(NamedTuple):
     fact: Fact
     source: Operation
-    touch: Touch
+    access: Access
     node: Node
 
 
@@ -82,16 +82,16 @@ class Rules(ABC):
     def __init__(self, graph: Graph, cautious: bool):
         self.graph = graph
         self.cautious = cautious
-        self._next_trip: dict[tuple[Touch, Hashable], Touch] = {}
-        self._coarse: dict[Touch, Touch] = {}
+        self._next_trip: dict[tuple[Access, Hashable], Access] = {}
+        self._coarse: dict[Access, Access] = {}
 
     @abstractmethod
-    def issued(self, touch: Touch) -> Iterable[Fact]:
-        """The facts that a touch starts."""
+    def issued(self, access: Access) -> Iterable[Fact]:
+        """The facts that an access starts."""
 
     @abstractmethod
-    def completed(self, touch: Touch) -> Iterable[Fact]:
-        """The facts that start when a wait has completed a touch."""
+    def completed(self, access: Access) -> Iterable[Fact]:
+        """The facts that start when a wait has completed an access."""
 
     @abstractmethod
     def after(self, act: Act, node: Node, fact: Fact) -> Iterable[Fact]:
@@ -102,24 +102,24 @@ class Rules(ABC):
         """What gets through, that did not before, if the barrier or fence `act` is taken away."""
 
     @abstractmethod
-    def is_sink(self, touch: Touch) -> bool:
-        """Whether anything earlier can conflict with `touch`."""
+    def is_sink(self, access: Access) -> bool:
+        """Whether anything earlier can conflict with `access`."""
 
     @abstractmethod
-    def verdict(self, fact: Fact, touch: Touch) -> Verdict: ...
+    def verdict(self, fact: Fact, access: Access) -> Verdict: ...
 
     def conflict(self, node: Node, facts: Facts) -> Conflict | None:
-        for touch in node.touches:
-            if self.is_sink(touch):
+        for access in node.accesses:
+            if self.is_sink(access):
                 # The newest facts make the most telling pair.
                 for fact in reversed(facts):
-                    if self.verdict(fact, touch) is Verdict.CONFLICT:
-                        return Conflict(fact, facts[fact], touch, node)
+                    if self.verdict(fact, access) is Verdict.CONFLICT:
+                        return Conflict(fact, facts[fact], access, node)
         return None
 
     def step(self, act: Act | None, node: Node, facts: Facts) -> Facts:
         if act is None:
-            if node.touches and node.touches[0].traits.mode is Mode.UNKNOWN:
+            if node.accesses and node.accesses[0].traits.mode is Mode.UNKNOWN:
                 return _each(facts, lambda fact: {fact: None, _committed(fact, _MAX_COMMITS): None})
             return facts
         if isinstance(act, NextTrip):
@@ -131,11 +131,11 @@ class Rules(ABC):
         if isinstance(act, Leave):
             # Each partition accounts for its own accesses, and the first warps for all earlier.
             if act.is_new:
-                return {f: op for f, op in facts.items() if f.touch.traits.group is act.group}
-            return {f: op for f, op in facts.items() if f.touch.traits.group not in act.others}
+                return {f: op for f, op in facts.items() if f.access.traits.group is act.group}
+            return {f: op for f, op in facts.items() if f.access.traits.group not in act.others}
         return _each(facts, lambda fact: self.after(act, node, fact))
 
-    def may_reuse(self, earlier: Touch, later: Touch) -> bool:
+    def may_reuse(self, earlier: Access, later: Access) -> bool:
         """Whether Triton may yet give the buffer of `later` the bytes of another, dead one."""
         first, second = earlier.place.buffer, later.place.buffer
         if first is None or second is None or first.name == second.name:
@@ -152,24 +152,24 @@ class Rules(ABC):
 
     def coarse(self, fact: Fact) -> Fact:
         """A fact that conflicts with whatever `fact` does. There are only a few such."""
-        touch = fact.touch
-        if touch not in self._coarse:
-            traits = touch.traits
+        access = fact.access
+        if access not in self._coarse:
+            traits = access.traits
             owner = traits.owner if isinstance(traits.owner, Leader) else None
-            self._coarse[touch] = self.graph.touch(traits._replace(owner=owner), ANYWHERE)
-        return Fact(self._coarse[touch], fact.stage, fact.commits)
+            self._coarse[access] = self.graph.access(traits._replace(owner=owner), ANYWHERE)
+        return Fact(self._coarse[access], fact.stage, fact.commits)
 
     def _one_trip_later(self, fact: Fact, loop: Hashable) -> Fact:
-        touch = fact.touch
-        if not touch.is_symbolic:
+        access = fact.access
+        if not access.is_symbolic:
             return fact
-        if (touch, loop) not in self._next_trip:
-            place = touch.place.map(lambda number: number.next_trip(loop))
-            self._next_trip[touch, loop] = self.graph.touch(touch.traits, place)
-        return Fact(self._next_trip[touch, loop], fact.stage, fact.commits)
+        if (access, loop) not in self._next_trip:
+            place = access.place.map(lambda number: number.next_trip(loop))
+            self._next_trip[access, loop] = self.graph.access(access.traits, place)
+        return Fact(self._next_trip[access, loop], fact.stage, fact.commits)
 
     def _in_queue(self, act: fx.Commit | fx.Wait, fact: Fact) -> Iterable[Fact]:
-        traits = fact.touch.traits
+        traits = fact.access.traits
         if fact.stage is not Stage.IN_FLIGHT or traits.queue is not act.queue:
             return (fact,)
         skipped = (fact,) if act.conditions else ()
@@ -178,11 +178,11 @@ class Rules(ABC):
         if act.reads_only and traits.mode is not Mode.READ:
             return (fact,)
         if fact.commits > act.pending or act.queue in _UNGROUPED:
-            return (*skipped, *self.completed(fact.touch))
-        return (fact, *self.completed(fact.touch)) if fact.commits == _MAX_COMMITS else (fact,)
+            return (*skipped, *self.completed(fact.access))
+        return (fact, *self.completed(fact.access)) if fact.commits == _MAX_COMMITS else (fact,)
 
 
-def overlap(first: Touch, second: Touch) -> Verdict:
+def overlap(first: Access, second: Access) -> Verdict:
     if first.traits.space is not second.traits.space:
         return Verdict.UNRELATED
     if not buffers_overlap(first.place.buffer, second.place.buffer):
@@ -197,11 +197,11 @@ def _holder(buffer: Buffer) -> SSAValue | Operation | None:
 
 
 def _committed(fact: Fact, commits: int) -> Fact:
-    traits = fact.touch.traits
+    traits = fact.access.traits
     if fact.stage is not Stage.IN_FLIGHT or traits.queue is None:
         return fact
     enough = traits.group.kernel.deepest_wait.get(traits.queue, 0) + 1
-    return Fact(fact.touch, fact.stage, min(commits, enough, _MAX_COMMITS))
+    return Fact(fact.access, fact.stage, min(commits, enough, _MAX_COMMITS))
 
 
 def _each(facts: Facts, change: Callable[[Fact], Iterable[Fact]]) -> Facts:

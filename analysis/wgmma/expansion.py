@@ -5,9 +5,11 @@ A wrong guess here costs a note from ptxas, never a fence that the ISA wants.
 
 from xdsl.ir import Operation
 
-from ...dialects import effects as fx
 from ...dialects import llvm, nvgpu, nvvm, scf
-from ..program import Program, body_ops
+from ...ir import effects as fx
+from ...ir.interfaces import CountedLoop
+from ...ir.program import Program
+from ...ir.structure import body_ops
 from .instructions import inline_ptx
 from .packing import Packing, is_free
 
@@ -33,7 +35,7 @@ class Calls:
         self._summaries: dict[Operation, tuple[int, int, bool]] = {}
 
     def callee(self, op: Operation) -> Operation | None:
-        calls = (effect for effect in self.program.effects(op) or () if isinstance(effect, fx.Call))
+        calls = self.program.effects(op).sure(fx.Call)
         return next((self.program.callee(op, call) for call in calls), None)
 
     def inlined(self, op: Operation, depth: int = 0) -> Operation | None:
@@ -72,25 +74,25 @@ def is_internal(function: Operation) -> bool:
     return isinstance(linkage, llvm.LinkageAttr) and linkage.data in ("internal", "private")
 
 
-def unrolled_trips(loop: scf.ForOp) -> int | None:
+def unrolled_trips(loop: CountedLoop) -> int | None:
     """The trips of a loop around wgmmas, if LLVM will make straight-line code of it."""
     size = _unrolled_size(loop)
     return _trips(loop) if size is not None and any(map(issues_wgmma, loop.walk())) else None
 
 
-def _trips(loop: scf.ForOp) -> int | None:
+def _trips(loop: CountedLoop) -> int | None:
     first, end, step = (llvm.constant_int(bound) for bound in (loop.lb, loop.ub, loop.step))
     if first is None or end is None or step is None or not (0 <= first < end and step > 0):
         return None
     return -((first - end) // step)
 
 
-def _unrolled_size(loop: scf.ForOp, depth: int = 0) -> int | None:
+def _unrolled_size(loop: CountedLoop, depth: int = 0) -> int | None:
     if (trips := _trips(loop)) is None or depth > 3:
         return None
     size = 0
     for op in loop.body.block.ops:
-        if isinstance(op, scf.ForOp) and any(map(issues_wgmma, op.body.block.ops)):
+        if isinstance(op, CountedLoop) and any(map(issues_wgmma, op.body.block.ops)):
             inner = _unrolled_size(op, depth + 1)
         elif op.regions or _may_call(op):
             inner = None
@@ -102,9 +104,8 @@ def _unrolled_size(loop: scf.ForOp, depth: int = 0) -> int | None:
 
 
 def _may_call(op: Operation) -> bool:
-    if (effects := fx.effects_of(op)) is None:
-        return inline_ptx(op) is None and op.dialect_name() != "nvvm"
-    return any(isinstance(effect, fx.Call) for effect in effects)
+    is_instruction = inline_ptx(op) is not None or op.dialect_name() == "nvvm"
+    return bool(fx.of(op).sure(fx.Call)) or (fx.of(op).is_unknown and not is_instruction)
 
 
 def _cost(op: Operation) -> int:

@@ -28,12 +28,12 @@ from .steps import (
     Place,
     Register,
     Step,
-    Touch,
     Unrolled,
+    Use,
     Wait,
 )
 
-_QUIET = (Touch, Pin, Handover, Kept, Wait)
+_QUIET = (Use, Pin, Handover, Kept, Wait)
 
 
 class MissingFence(NamedTuple):
@@ -165,7 +165,7 @@ class _Scan:
             case Detour():
                 self.fence = self.first_of_group = None
                 self.unfenced = "ptxas counts no fence from before this call or branch", step.op
-            case Touch():
+            case Use():
                 accesses.update(dict.fromkeys(step.reads, _Access(step, "read")))
                 accesses.update(dict.fromkeys(step.writes, _Access(step, "written")))
                 if any(map(self._spoils_fence, step.writes)):

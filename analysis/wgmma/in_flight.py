@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from .expansion import issues_wgmma
-from .steps import BasicBlock, Commit, Kept, Mma, Pin, Register, Step, Touch, Wait
+from .steps import BasicBlock, Commit, Kept, Mma, Pin, Register, Step, Use, Wait
 
 # Several times what a thread has. It keeps the time linear for a kernel that never waits.
 _MOST_IN_FLIGHT = 1024
@@ -106,7 +106,7 @@ def _after(step: Step, state: _State, report: Callable[[Operation, _Flight], Non
             }
         case Wait(pending=int(pending)):
             return {r: flight for r, flight in state.items() if flight.commits <= pending}
-        case Touch():
+        case Use():
             for register in step.reads:
                 if flight := state.get(register):
                     report(step.op, flight)

@@ -7,13 +7,14 @@ from itertools import chain
 
 from xdsl.dialects.builtin import FloatAttr, UnrealizedConversionCastOp, UnregisteredOp
 from xdsl.ir import Operation, OpResult, SSAValue
-from xdsl.traits import ConstantLike
 
 from ...dialects import arith, cf, gpu, llvm, math, nvvm
-from ...dialects import effects as fx
 from ...dialects.llvm.inline_ptx import InlinePtx, Instruction
-from ...dialects.upstream.types import bit_width
-from ..program import Program, is_select
+from ...ir import effects as fx
+from ...ir.interfaces import Select, Undefined
+from ...ir.program import Program
+from ...ir.structure import is_constant
+from ...ir.types import bit_width
 from .packing import Packing
 from .steps import (
     CONSTANTS,
@@ -28,7 +29,7 @@ from .steps import (
     Pin,
     Register,
     Registers,
-    Touch,
+    Use,
     Wait,
 )
 
@@ -99,7 +100,7 @@ class InstructionReader:
             self.bind(tuple(op.results), picked)
             return
         effects = self.program.effects(op)
-        is_pure = effects is not None and all(isinstance(e, fx.View | fx.Varies) for e in effects)
+        is_pure = effects.only((fx.View, fx.Varies))
         self.block.has_effects |= not is_pure
         steps = self.block.steps
         if isinstance(op, nvvm.WgmmaFenceAlignedOp):
@@ -115,7 +116,7 @@ class InstructionReader:
             steps.append(Pin(op, source * len(results), results))
         elif isinstance(op, llvm.LoadOp | llvm.StoreOp) and op.volatile_ is None:
             self._read_access(op)
-        elif not self._read_declared(op, effects or ()):
+        elif not self._read_declared(op, effects.sure()):
             reads = self.registers(*op.operands)
             origin = _origin_of(op)
             if is_pure and reads and all(read.origin in CONSTANTS for read in reads):
@@ -125,7 +126,7 @@ class InstructionReader:
                 self._number(op, reads, writes)
             if _hides_control_flow(op, effects):
                 steps.append(Detour(op))
-            steps.append(Touch(op, reads, writes))
+            steps.append(Use(op, reads, writes))
 
     def _read_access(self, op: llvm.LoadOp | llvm.StoreOp) -> None:
         """A stack slot that LLVM makes registers of is no access."""
@@ -139,7 +140,7 @@ class InstructionReader:
                 self._variables[address] = self.block, stored
                 steps += Handover(op, 0, stored), Kept(op, stored, self._slot(address, op.value))
             else:
-                steps.append(Touch(op, self.registers(*op.operands), ()))
+                steps.append(Use(op, self.registers(*op.operands), ()))
         elif is_variable and (held := self._variables.get(address)) and held[0] is self.block:
             self.bind((op.res,), held[1])
         elif is_variable:
@@ -147,7 +148,7 @@ class InstructionReader:
             self._variables[address] = self.block, loaded
             steps.append(Kept(op, self._slot(address, op.res), loaded))
         else:
-            steps.append(Touch(op, self.registers(address), self.define(op.res, origin=origin)))
+            steps.append(Use(op, self.registers(address), self.define(op.res, origin=origin)))
 
     def _slot(self, address: SSAValue, value: SSAValue) -> Registers:
         if address not in self._slots:
@@ -164,7 +165,7 @@ class InstructionReader:
             register.inputs = reads
             register.number = numbers.setdefault((key, 0 if is_uniform else index), len(numbers))
 
-    def _read_declared(self, op: Operation, effects: tuple[fx.Effect, ...]) -> bool:
+    def _read_declared(self, op: Operation, effects: list[fx.Effect]) -> bool:
         """Commits, waits, and ops such as `nvgpu.warpgroup.mma` that bring their own fence."""
         steps = self.block.steps
         before = len(steps)
@@ -231,7 +232,7 @@ class InstructionReader:
                 if _BRANCHING_PTX.match(opcode):
                     steps.append(Detour(op))
                 named = [s for i in range(len(instruction.operands)) for s in instruction.slots(i)]
-                steps.append(Touch(op, read(named), write(targets)))
+                steps.append(Use(op, read(named), write(targets)))
         if has_jumped:
             # The label may stand after any fence in it.
             steps.append(Detour(op))
@@ -277,24 +278,24 @@ def _control_steps(
 
 
 def _origin_of(op: Operation) -> Origin:
-    if isinstance(op, llvm.PoisonOp | llvm.UndefOp) or op.name == "ub.poison":
+    if isinstance(op, Undefined):
         return Origin.NOTHING
     if isinstance(op, llvm.ZeroOp):
         return Origin.ZERO
-    if op.has_trait(ConstantLike, value_if_unregistered=False):
+    if is_constant(op):
         value = op.properties.get("value")
         is_zero = isinstance(value, FloatAttr) and repr(value.value.data) == "0.0"
         return Origin.ZERO if is_zero else Origin.CONSTANT
-    return Origin.SELECT if is_select(op) else Origin.INSTRUCTION
+    return Origin.SELECT if isinstance(op, Select) else Origin.INSTRUCTION
 
 
-def _hides_control_flow(op: Operation, effects: tuple[fx.Effect, ...] | None) -> bool:
-    if effects is None:
+def _hides_control_flow(op: Operation, effects: fx.Effects) -> bool:
+    if effects.is_unknown:
         return isinstance(op, UnregisteredOp) or op.dialect_name() != "nvvm"
     if isinstance(op, _DIVISIONS):
         return bit_width(op.operands[1].type) == 64 and llvm.constant_int(op.operands[1]) is None
     return isinstance(op, _SUBROUTINES) or any(
         isinstance(effect, fx.Call)
         or (isinstance(effect, fx.MBarrierWait) and effect.outcome is None)
-        for effect in effects
+        for effect in effects.sure()
     )

@@ -5,16 +5,17 @@ from itertools import chain
 
 from xdsl.dialects.builtin import FixedBitwidthType, UnrealizedConversionCastOp, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.traits import ConstantLike
 
 from ...dialects import llvm, vector
-from ...dialects.upstream.types import element_of, is_vector, shape_of
+from ...ir.interfaces import Repacking, Undefined
+from ...ir.structure import is_constant
+from ...ir.types import element_of, is_vector, shape_of
 from .steps import Registers
 
 # No thread has this many registers, so a larger value is no accumulator and counts as one.
 _MOST_REGISTERS = 1024
 _REGISTER_BYTES = 4
-_FREE = (llvm.ExtractValueOp, llvm.InsertValueOp, llvm.PoisonOp, llvm.UndefOp, llvm.ZeroOp)
+_FREE = (Repacking, Undefined, llvm.ZeroOp)
 
 
 class Packing:
@@ -94,7 +95,7 @@ def register_fields(of_type: Attribute) -> list[tuple[int, ...]] | None:
 
 def is_free(op: Operation) -> bool:
     """Whether `op` becomes no instruction where it stands, and so may stand anywhere."""
-    return isinstance(op, _FREE) or op.has_trait(ConstantLike, value_if_unregistered=False)
+    return isinstance(op, _FREE) or is_constant(op)
 
 
 def _members(of_type: Attribute) -> Sequence[Attribute]:

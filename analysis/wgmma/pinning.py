@@ -14,7 +14,7 @@ from xdsl.ir import Operation
 from ...dialects import llvm
 from .liveness import Liveness, reads_of
 from .packing import is_free
-from .steps import CONSTANTS, BasicBlock, Mma, Origin, Place, Register, Registers, Touch
+from .steps import CONSTANTS, BasicBlock, Mma, Origin, Place, Register, Registers, Use
 
 # Past this many merges the answer is "pin it", which costs nothing but text.
 _SEARCH_LIMIT = 200
@@ -35,7 +35,7 @@ class LateWrites:
         self._origins = cache(_origins)
         self._zeroed = sum(any(map(self._may_be_zero, mma.accumulator)) for mma in mmas)
         # LLVM has one register for the zero of all types, and may fill it for another instruction.
-        ops = {step.op for block in blocks for step in block.steps if isinstance(step, Touch)}
+        ops = {step.op for block in blocks for step in block.steps if isinstance(step, Use)}
         self._zeroed += any(map(_has_zero_in_register, ops))
         self._zero_readers = Counter(
             block

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ...dialects import llvm, scf
-from ..control import is_choice, passed_on
-from ..program import is_function, is_kernel
+from ...dialects import llvm
+from ...ir.interfaces import Branch, Choice, CountedLoop, Function, WhileLoop
+from ...ir.structure import is_kernel
 from .expansion import Calls, unrolled_trips
 from .instructions import InstructionReader
-from .steps import BasicBlock, Origin, Register, Registers, Touch, Unrolled
+from .steps import BasicBlock, Origin, Register, Registers, Unrolled, Use
 
 _Exit = tuple[BasicBlock, Registers]
 
@@ -66,7 +66,7 @@ class _FlowReader:
             return [(reader.block, ())]
         if arguments is not None:
             reader.bind(region.first_block.args, arguments)
-        shape = self.calls.program.blocks(region)
+        shape = self.calls.program.cfg(region)
         started: dict[Block, _Exit] = {}
         arriving: dict[Block, list[_Exit]] = {}
         exits: list[_Exit] = []
@@ -84,7 +84,7 @@ class _FlowReader:
                     reader.bind(block.args, registers)
             last = block.last_op
             for op in block.ops:
-                is_plain_end = op is last and self.calls.program.effects(op) == ()
+                is_plain_end = op is last and self.calls.program.effects(op).is_empty
                 if not is_plain_end or op.regions or op.results:
                     self._op(op)
             yielded = reader.hand_over(last) if last else ()
@@ -92,7 +92,9 @@ class _FlowReader:
                 exits.append((reader.block, yielded))
                 continue
             for index, successor in enumerate(last.successors):
-                passed = reader.registers(*passed_on(last, index) or ())
+                passed = reader.registers(
+                    *last.successor_operands(index) if isinstance(last, Branch) else ()
+                )
                 if successor in started:
                     started[successor][0].heads_loop = True
                     reader.block.link(started[successor][0], passed, started[successor][1])
@@ -110,13 +112,13 @@ class _FlowReader:
             self.callers.append(callee)
             self._continue_after(op, self._region(callee.regions[0], reader.hand_over(op)))
             self.callers.pop()
-        elif isinstance(op, scf.ForOp):
+        elif isinstance(op, CountedLoop):
             self._for(op)
-        elif isinstance(op, scf.WhileOp):
+        elif isinstance(op, WhileLoop):
             self._while(op)
-        elif is_choice(op):
+        elif isinstance(op, Choice):
             self._choice(op)
-        elif not is_function(op):
+        elif not isinstance(op, Function):
             self._any_regions(op)
 
     def _choice(self, op: Operation) -> None:
@@ -135,19 +137,19 @@ class _FlowReader:
         self.reader.block.heads_loop = True
         return self.reader.block, merges
 
-    def _for(self, op: scf.ForOp) -> None:
+    def _for(self, op: CountedLoop) -> None:
         self.reader.hand_over(op)
         if (trips := unrolled_trips(op)) is not None:
             self.reader.block.steps.append(Unrolled(op))
             induction, *carried = op.body.block.args
-            registers = self.reader.registers(*op.iter_args)
+            registers = self.reader.registers(*op.operands[3:])
             for _ in range(trips):
                 self.reader.define(induction)
                 self.reader.bind(tuple(carried), registers)
                 ((_, registers),) = self._region(op.body)
             self.reader.bind(tuple(op.results), registers)
             return
-        header, merges = self._loop_header(op, op.body.blocks[0].args[1:], op.iter_args)
+        header, merges = self._loop_header(op, op.body.blocks[0].args[1:], op.operands[3:])
         header.may_unroll = all(llvm.constant_int(b) is not None for b in (op.lb, op.ub, op.step))
         self._branch_to_new_block(header, op)
         for block, registers in self._region(op.body):
@@ -156,13 +158,13 @@ class _FlowReader:
         self.reader.block.has_effects = True
         self.reader.bind(tuple(op.results), merges)
 
-    def _while(self, op: scf.WhileOp) -> None:
+    def _while(self, op: WhileLoop) -> None:
         self.reader.hand_over(op)
-        header, merges = self._loop_header(op, op.before_region.blocks[0].args, op.arguments)
-        tests = [(block, registers[1:]) for block, registers in self._region(op.before_region)]
+        header, merges = self._loop_header(op, op.regions[0].blocks[0].args, op.operands)
+        tests = [(block, registers[1:]) for block, registers in self._region(op.regions[0])]
         for test, forwarded in tests:
             self._branch_to_new_block(test, op)
-            for block, registers in self._region(op.after_region, forwarded):
+            for block, registers in self._region(op.regions[1], forwarded):
                 block.link(header, registers, merges)
         for test, forwarded in tests:
             self._branch_to_new_block(test, op)
@@ -171,12 +173,12 @@ class _FlowReader:
 
     def _any_regions(self, op: Operation) -> None:
         """Regions that may run in any order and any number of times. No value is followed."""
-        if self.calls.program.effects(op) is None:
-            self.reader.block.steps.append(Touch(op, self.reader.registers(*op.operands), ()))
+        if self.calls.program.effects(op).is_unknown:
+            self.reader.block.steps.append(Use(op, self.reader.registers(*op.operands), ()))
         header, _ = self._loop_header(op, (), ())
         for region in op.regions:
             self._branch_to_new_block(header, op)
             for block, _ in self._region(region):
                 block.link(header)
         self._branch_to_new_block(header, op)
-        self.reader.block.steps.append(Touch(op, (), self.reader.define(*op.results)))
+        self.reader.block.steps.append(Use(op, (), self.reader.define(*op.results)))

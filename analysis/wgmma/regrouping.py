@@ -18,7 +18,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ...dialects import arith, llvm
-from ..program import Program
+from ...ir.program import Program
 from .in_flight import Flights
 from .liveness import Liveness
 from .names import Names
@@ -38,7 +38,7 @@ from .steps import (
     Register,
     Registers,
     Step,
-    Touch,
+    Use,
     Wait,
 )
 
@@ -220,7 +220,7 @@ def _links_of(block: BasicBlock, settled: set[_Site]) -> Iterator[_Links]:
                 yield from links(index, step.sources, step.results, {})
             case Kept():
                 yield from links(index, step.sources, step.results, handed_over)
-            case Touch(op=llvm.BitcastOp() | arith.BitcastOp()):
+            case Use(op=llvm.BitcastOp() | arith.BitcastOp()):
                 yield from links(index, step.reads, step.writes, {})
             case _:
                 pass

@@ -56,7 +56,7 @@ class Mma(NamedTuple):
     fragment_operands: Sequence[int] = ()
 
 
-class Touch(NamedTuple):
+class Use(NamedTuple):
     """Any other instruction that reads or writes registers."""
 
     op: Operation
@@ -115,7 +115,7 @@ class Unrolled(NamedTuple):
     op: Operation
 
 
-Step = Mma | Touch | Pin | Handover | Kept | Fence | Commit | Wait | Detour | Unrolled
+Step = Mma | Use | Pin | Handover | Kept | Fence | Commit | Wait | Detour | Unrolled
 
 
 class Edge(NamedTuple):
@@ -153,7 +153,7 @@ def registers_read(step: Step) -> Registers:
     match step:
         case Mma():
             return step.accumulator + step.fragment
-        case Touch():
+        case Use():
             return step.reads
         case Pin():
             return step.sources

@@ -10,8 +10,9 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ...ir import interfaces, types
 from ..define import irdl_op_definition
-from ..upstream import types
+from ..upstream.checks import require
 from ..upstream.folding import Folded, Folds
 from ..upstream.syntax import parse_types, print_types
 from . import flags
@@ -71,7 +72,7 @@ class CastOp(Elementwise):
             raise VerifyException(f"the result {target} must be {self.WIDTH} the input {source}")
 
 
-class IntegerCastOp(CastOp):
+class IntegerCastOp(CastOp, interfaces.IntegerFunction):
     KIND: ClassVar = FIXED_INTEGERS
     RESULT_KIND: ClassVar = FIXED_INTEGERS
     UNSIGNED: ClassVar[bool] = False
@@ -96,18 +97,21 @@ class _FromUnsigned(CastOp):
 @irdl_op_definition
 class ExtSIOp(IntegerCastOp):
     name = "arith.extsi"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.SIGNED_CAST
     WIDTH: ClassVar = "wider than"
 
 
 @irdl_op_definition
 class ExtUIOp(_FromUnsigned, IntegerCastOp):
     name = "arith.extui"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.UNSIGNED_CAST
     WIDTH: ClassVar = "wider than"
 
 
 @irdl_op_definition
 class TruncIOp(IntegerCastOp):
     name = "arith.trunci"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.SIGNED_CAST
     WIDTH: ClassVar = "narrower than"
     MODIFIERS: ClassVar = (flags.OVERFLOW,)
     overflow_flags = prop_def(
@@ -123,17 +127,19 @@ class _IndexCast(IntegerCastOp):
     def verify_types(self) -> None:
         super().verify_types()
         elements = [types.element_of(value.type) for value in (self.input, self.result)]
-        types.require(elements.count(types.INDEX) == 1, "exactly one side must be 'index'")
+        require(elements.count(types.INDEX) == 1, "exactly one side must be 'index'")
 
 
 @irdl_op_definition
 class IndexCastOp(_IndexCast):
     name = "arith.index_cast"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.SIGNED_CAST
 
 
 @irdl_op_definition
 class IndexCastUIOp(_FromUnsigned, _IndexCast):
     name = "arith.index_castui"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.UNSIGNED_CAST
 
 
 @irdl_op_definition

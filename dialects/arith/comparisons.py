@@ -11,8 +11,8 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ...ir import interfaces, types
 from ..define import irdl_op_definition
-from ..upstream import types
 from ..upstream.folding import Folded, Folds
 from ..upstream.syntax import print_types, print_values
 from .constant import constant_int, fold_to_int, signed, unsigned
@@ -75,7 +75,7 @@ class _Comparison(Binary):
 
 
 @irdl_op_definition
-class CmpiOp(_Comparison):
+class CmpiOp(_Comparison, interfaces.IntegerComparison):
     name = "arith.cmpi"
     KIND: ClassVar = INTEGERS
     PREDICATES: ClassVar = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
@@ -103,7 +103,7 @@ class CmpfOp(_Comparison, OnFloats):
 
 
 @irdl_op_definition
-class SelectOp(Elementwise):
+class SelectOp(Elementwise, interfaces.Select, interfaces.IntegerFunction):
     """`lhs` where `cond` holds and `rhs` elsewhere. An `i1` chooses between values of any type."""
 
     name = "arith.select"

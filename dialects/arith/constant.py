@@ -17,8 +17,8 @@ from xdsl.printer import Printer
 from xdsl.traits import ConstantLike, Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ...ir import types
 from ..define import irdl_op_definition
-from ..upstream import types
 from ..upstream.folding import Folded, Folds
 from ..upstream.syntax import print_attr_dict
 from .elementwise import require_same

@@ -21,7 +21,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from ..upstream import types
+from ...ir import interfaces, types
 from ..upstream.syntax import print_attr_dict, print_types, print_values, with_attr_dict
 from .flags import FASTMATH, NO_FASTMATH, ROUNDING, ROUNDING_MODES, FastMathFlagsAttr, Modifier
 
@@ -34,7 +34,8 @@ Signature = tuple[Sequence[Attribute], Sequence[Attribute]]
 
 
 def require_kind(type_: Attribute, kind: Kind) -> None:
-    if not kind[1](types.element_of(type_)) or types.is_memref(type_):
+    is_buffer = types.is_memref(type_) or isinstance(type_, types.TileType)
+    if is_buffer or not kind[1](types.element_of(type_)):
         raise VerifyException(f"expected {kind[0]}, or a tensor or vector of them, not {type_}")
 
 
@@ -61,7 +62,7 @@ def require_mask_of(mask: Attribute, type_: Attribute) -> None:
     require_same_shape(mask, type_)
 
 
-class Elementwise(IRDLOperation):
+class Elementwise(IRDLOperation, interfaces.Elementwise):
     """`%a, %b modifiers {attributes} : T`, where every operand and result has the type `T`."""
 
     ARITY: ClassVar[int]

@@ -9,8 +9,8 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Commutative, NoMemoryEffect, Pure
 
+from ...ir import interfaces, types
 from ..define import irdl_op_definition
-from ..upstream import types
 from ..upstream.folding import Folded, Folds, MaybeSpeculatable
 from ..upstream.syntax import print_types
 from .constant import constant_int, fold_to_int, signed, unsigned, wrap
@@ -26,7 +26,7 @@ from .elementwise import (
 from .flags import EXACT, NO_OVERFLOW, OVERFLOW, IntegerOverflowAttr
 
 
-class IntegerBinaryOp(Binary):
+class IntegerBinaryOp(Binary, interfaces.IntegerFunction):
     KIND: ClassVar = INTEGERS
     UNSIGNED: ClassVar[bool] = False
     RIGHT_UNIT: ClassVar[int | None] = None
@@ -130,6 +130,7 @@ def _signed_remainder(lhs: int, rhs: int) -> int:
 @irdl_op_definition
 class AddiOp(_Overflowing):
     name = "arith.addi"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.ADD
     RIGHT_UNIT: ClassVar = 0
     traits = traits_def(Commutative())
     compute = staticmethod(int.__add__)
@@ -138,12 +139,14 @@ class AddiOp(_Overflowing):
 @irdl_op_definition
 class SubiOp(_Overflowing, _Cancelling):
     name = "arith.subi"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.SUBTRACT
     compute = staticmethod(int.__sub__)
 
 
 @irdl_op_definition
 class MuliOp(_Overflowing):
     name = "arith.muli"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.MULTIPLY
     RIGHT_UNIT: ClassVar = 1
     RIGHT_ZERO: ClassVar = 0
     traits = traits_def(Commutative())
@@ -153,6 +156,7 @@ class MuliOp(_Overflowing):
 @irdl_op_definition
 class DivSIOp(_Division, _Exact):
     name = "arith.divsi"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.DIVIDE
     RIGHT_UNIT: ClassVar = 1
     compute = staticmethod(_divide_towards_zero)
 
@@ -160,6 +164,7 @@ class DivSIOp(_Division, _Exact):
 @irdl_op_definition
 class DivUIOp(_Division, _Exact):
     name = "arith.divui"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.DIVIDE
     UNSIGNED: ClassVar = True
     RIGHT_UNIT: ClassVar = 1
     compute = staticmethod(int.__floordiv__)
@@ -190,12 +195,14 @@ class CeilDivUIOp(_Division):
 @irdl_op_definition
 class RemSIOp(_Division):
     name = "arith.remsi"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.SIGNED_REMAINDER
     compute = staticmethod(_signed_remainder)
 
 
 @irdl_op_definition
 class RemUIOp(_Division):
     name = "arith.remui"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.UNSIGNED_REMAINDER
     UNSIGNED: ClassVar = True
     compute = staticmethod(int.__mod__)
 
@@ -233,6 +240,7 @@ class MaxUIOp(_Idempotent):
 @irdl_op_definition
 class AndIOp(_Idempotent):
     name = "arith.andi"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.AND
     RIGHT_UNIT: ClassVar = -1
     RIGHT_ZERO: ClassVar = 0
     compute = staticmethod(int.__and__)
@@ -249,6 +257,7 @@ class OrIOp(_Idempotent):
 @irdl_op_definition
 class XOrIOp(_Cancelling):
     name = "arith.xori"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.XOR
     traits = traits_def(Pure(), Commutative())
     compute = staticmethod(int.__xor__)
 
@@ -256,6 +265,7 @@ class XOrIOp(_Cancelling):
 @irdl_op_definition
 class ShLIOp(_Shift, _Overflowing):
     name = "arith.shli"
+    ARITHMETIC: ClassVar = interfaces.Arithmetic.SHIFT_LEFT
     compute = staticmethod(int.__lshift__)
 
 

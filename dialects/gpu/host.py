@@ -33,12 +33,14 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
+from ...ir.types import element_of
 from ..define import irdl_op_definition
 from ..llvm.constants import constant_int
 from ..ods import FormattedOp, Segmented, carries, next_is, parse_stripped, print_inherent_dict
 from ..upstream import syntax
-from ..upstream.types import element_of, require, require_dynamic_sizes
+from ..upstream.checks import require, require_dynamic_sizes
 from .attributes import AsyncTokenType
 
 _INDEX = IndexType()
@@ -189,7 +191,7 @@ _SHARED_SIZE, _KERNEL_OPERANDS, _STREAM = 10, 11, 12
 
 @irdl_op_definition
 @carries("cooperative")
-class LaunchFuncOp(Segmented):
+class LaunchFuncOp(Segmented, interfaces.Launch):
     name = "gpu.launch_func"
 
     async_token = opt_result_def(AsyncTokenType)

@@ -36,7 +36,7 @@ from xdsl.traits import (
     SymbolTable,
 )
 
-from .. import effects as fx
+from ...ir import effects as fx
 from .. import function_like
 from ..define import irdl_op_definition
 from ..function_like import launch_bounds
@@ -51,7 +51,7 @@ from ..ods import (
     split_inherent,
 )
 from ..upstream import syntax
-from ..upstream.types import require, require_types
+from ..upstream.checks import require, require_types
 from .attributes import SelectObjectAttr
 
 _KINDS = ("workgroup", "private")

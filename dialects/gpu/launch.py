@@ -19,7 +19,8 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
 from ..define import irdl_op_definition
 from ..ods import (
     Segmented,
@@ -29,7 +30,7 @@ from ..ods import (
     reads_llvm24,
 )
 from ..upstream import syntax
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import AsyncTokenType
 from .host import constant_sizes, parse_async, print_async
 from .kernels import (
@@ -49,7 +50,7 @@ _LEVELS = {"clusters": (_CLUSTER, 12, 15), "blocks": (_GRID, 0, 6), "threads": (
 
 @irdl_op_definition
 @carries("cooperative")
-class LaunchOp(Segmented):
+class LaunchOp(Segmented, interfaces.Launch, interfaces.Function):
     name = "gpu.launch"
 
     async_token = opt_result_def(AsyncTokenType)
@@ -68,6 +69,10 @@ class LaunchOp(Segmented):
     @property
     def block_size(self) -> tuple[int, ...] | None:
         return constant_sizes(self.segments(_BLOCK, 3))
+
+    @property
+    def block_size_arguments(self) -> Sequence[BlockArgument]:
+        return self.body.blocks[0].args[9:12]
 
     @property
     def attributions(self) -> Sequence[BlockArgument]:

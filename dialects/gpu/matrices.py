@@ -16,11 +16,11 @@ from xdsl.irdl import (
 )
 from xdsl.utils.exceptions import VerifyException
 
-from .. import effects as fx
+from ...ir import effects as fx
 from .. import memref
 from ..define import irdl_op_definition
 from ..ods import DeclaringOp, PureOp, inferred, integer_of
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import MMAElementwiseOpAttr, MMAMatrixType
 
 _INDEX = IndexType()

@@ -32,11 +32,13 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.traits import AlwaysSpeculatable, IsolatedFromAbove
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
+from ...ir.release import Clue, Release, Strength, Versioned, until
 from ..define import irdl_op_definition
 from ..memref.spaces import DYNAMIC_SHARED_MEMORY
 from ..ods import DeclaringOp, StringSpelling, Stripped, integer_of, next_is
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import (
     AddressSpaceAttr,
     AllReduceOperationAttr,
@@ -54,7 +56,7 @@ _SCOPES = {"subgroup": fx.Scope.WARP, "workgroup": fx.Scope.GROUP, "cluster": fx
 THREAD_IDS = (fx.Id.THREAD_X, fx.Id.THREAD_Y, fx.Id.THREAD_Z)
 
 
-class _IdOp(DeclaringOp):
+class _IdOp(DeclaringOp, interfaces.LaunchQuery):
     HOLDS: ClassVar[fx.Id | None] = None
 
     result = result_def(_INDEX)
@@ -74,6 +76,10 @@ class _AxisOp(_IdOp):
 
     FORMAT = f"$dimension {_BOUND}"
 
+    @property
+    def grid_axis(self) -> int:
+        return "xyz".index(self.dimension.data)
+
 
 @irdl_op_definition
 class ThreadIdOp(_AxisOp):
@@ -92,16 +98,19 @@ class GlobalIdOp(_AxisOp):
 @irdl_op_definition
 class BlockIdOp(_AxisOp):
     name = "gpu.block_id"
+    QUANTITY = interfaces.Quantity.PROGRAM_ID
 
 
 @irdl_op_definition
 class BlockDimOp(_AxisOp):
     name = "gpu.block_dim"
+    QUANTITY = interfaces.Quantity.BLOCK_SIZE
 
 
 @irdl_op_definition
 class GridDimOp(_AxisOp):
     name = "gpu.grid_dim"
+    QUANTITY = interfaces.Quantity.GRID_SIZE
 
 
 @irdl_op_definition
@@ -141,15 +150,17 @@ class SubgroupIdOp(_IdOp):
 @irdl_op_definition
 class NumSubgroupsOp(_IdOp):
     name = "gpu.num_subgroups"
+    QUANTITY = interfaces.Quantity.WARP_COUNT
 
 
 @irdl_op_definition
 class SubgroupSizeOp(_IdOp):
     name = "gpu.subgroup_size"
+    QUANTITY = interfaces.Quantity.WARP_SIZE
 
 
 @irdl_op_definition
-class BarrierOp(DeclaringOp):
+class BarrierOp(DeclaringOp, Versioned):
     """With no `address_spaces` it orders all memory. MLIR 22 has neither property."""
 
     name = "gpu.barrier"
@@ -166,6 +177,11 @@ class BarrierOp(DeclaringOp):
     @property
     def release(self) -> int:
         return 24 if self.properties else 22
+
+    def release_clues(self, strength: Strength) -> Iterator[Clue]:
+        """Triton has had a barrier of its own since 3.7."""
+        if strength is Strength.HABIT:
+            yield Clue(until(Release.V3_6))
 
     def effects(self) -> Iterator[fx.Effect]:
         orders = fx.Space.ANY if self.address_spaces is None else fx.Space.NONE

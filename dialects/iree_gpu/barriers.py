@@ -22,17 +22,12 @@ from xdsl.traits import (
     ReturnLike,
 )
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
+from ...ir.types import is_memref, is_ranked_tensor, is_vector
 from ..define import irdl_op_definition
+from ..upstream.checks import require, require_types, terminator_of
 from ..upstream.syntax import YieldLike
-from ..upstream.types import (
-    is_memref,
-    is_ranked_tensor,
-    is_vector,
-    require,
-    require_types,
-    terminator_of,
-)
 
 
 class _DistinctResults(MemoryEffect):
@@ -62,7 +57,7 @@ class YieldOp(YieldLike):
 
 
 @irdl_op_definition
-class BarrierRegionOp(IRDLOperation):
+class BarrierRegionOp(IRDLOperation, interfaces.ValueBarrier):
     """The workers meet over `inputs`, each runs `body`, and they meet again over its yields.
 
     It is one op, not two `value_barrier`s, so that the first barrier stays in a loop even if the
@@ -106,7 +101,7 @@ _SAME_TYPES = RangeVarConstraint("T", RangeOf(AnyAttr()))
 
 
 @irdl_op_definition
-class ValueBarrierOp(IRDLOperation):
+class ValueBarrierOp(IRDLOperation, interfaces.ValueBarrier):
     """Gives back `inputs` once every worker has computed its own."""
 
     name = "iree_gpu.value_barrier"

@@ -19,10 +19,10 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
+from ...ir.types import INDEX
 from ..define import irdl_attr_definition, irdl_op_definition
 from ..upstream.constraints import bound
 from ..upstream.destinations import DestinationOp, WritesSharedOutput
-from ..upstream.types import INDEX
 
 
 @irdl_attr_definition

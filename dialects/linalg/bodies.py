@@ -3,8 +3,8 @@
 from xdsl.dialects.builtin import f32, i1
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
+from ...ir.types import INDEX, bit_width, is_float, is_integer_or_index
 from .. import arith
-from ..upstream.types import INDEX, bit_width, is_float, is_integer_or_index
 
 _ARITHMETIC = {
     # on floats, on i1, on signed integers, on unsigned integers

@@ -11,8 +11,8 @@ from xdsl.printer import Printer
 
 from ..define import irdl_attr_definition, irdl_op_definition
 from ..upstream import syntax
+from ..upstream.checks import require
 from ..upstream.keywords import KeywordAttr
-from ..upstream.types import require
 from .bodies import Body
 from .structured import SegmentedOp, YieldOp, parse_clause, scalar_block
 

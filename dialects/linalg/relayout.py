@@ -14,12 +14,12 @@ from xdsl.irdl import (
     var_result_def,
 )
 
+from ...ir.types import INDEX
 from ..define import irdl_op_definition
 from ..upstream.constraints import bound, updated
 from ..upstream.destinations import DestinationOp
 from ..upstream.index_lists import I64_ARRAY, verify_indices
 from ..upstream.slices import Indices
-from ..upstream.types import INDEX
 
 _TILING = (
     "(`outer_dims_perm` `=` $outer_dims_perm^)? `inner_dims_pos` `=` $inner_dims_pos"

@@ -22,8 +22,10 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, NoMemoryEffect, Pure
 
+from ...ir import interfaces, types
 from ..define import irdl_attr_definition, irdl_op_definition
-from ..upstream import syntax, types
+from ..upstream import syntax
+from ..upstream.checks import require, require_types, terminator_of
 from ..upstream.destinations import DestinationOp
 from ..upstream.index_lists import I64_ARRAY, parse_i64
 from ..upstream.keywords import KeywordAttr, parse_structure
@@ -47,7 +49,7 @@ class YieldOp(IRDLOperation):
 
 
 @irdl_op_definition
-class IndexOp(IRDLOperation):
+class IndexOp(IRDLOperation, interfaces.PlaceDependent):
     """The current index of one loop of the enclosing op."""
 
     name = "linalg.index"
@@ -89,9 +91,9 @@ class StructuredOp(DestinationOp):
     def verify_(self) -> None:
         super().verify_()
         block = self.body.block
-        types.require_types(block.arg_types, _scalar_types(self.operands), "the block arguments")
-        yielded = types.terminator_of(block, YieldOp).operand_types
-        types.require_types(yielded, _scalar_types(self.destinations), "the yielded values")
+        require_types(block.arg_types, _scalar_types(self.operands), "the block arguments")
+        yielded = terminator_of(block, YieldOp).operand_types
+        require_types(yielded, _scalar_types(self.destinations), "the yielded values")
 
 
 class SegmentedOp(StructuredOp):
@@ -139,7 +141,7 @@ class GenericOp(SegmentedOp):
     def verify_(self) -> None:
         super().verify_()
         has_maps = len(self.indexing_maps) == len(self.operands)
-        types.require(has_maps, "it needs an indexing map for each operand")
+        require(has_maps, "it needs an indexing map for each operand")
 
 
 class _Compact(StructuredOp):
@@ -201,7 +203,7 @@ class TransposeOp(_Rearrangement):
         super().verify_()
         rank = len(types.shape_of(self.input.type))
         is_permutation = sorted(self.permutation.get_values()) == list(range(rank))
-        types.require(is_permutation, "it needs a permutation of the dimensions")
+        require(is_permutation, "it needs a permutation of the dimensions")
 
 
 @irdl_op_definition

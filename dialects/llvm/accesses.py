@@ -23,10 +23,10 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..ods import DeclaringOp, IntegerKeywords, Spelling, carries, flag, inferred
-from ..upstream.types import require, require_types
+from ..upstream.checks import require, require_types
 from .addresses import access_through
 from .attributes import ORDERINGS, ZERO_I64
 from .ptx_effects import memory_fence

@@ -5,14 +5,17 @@ a bounded way back, so that the lowered op declares what the op it came from did
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import islice
 from typing import cast
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from .. import effects as fx
-from ..upstream.types import element_of, shape_of
+from ...ir import effects as fx
+from ...ir.dataflow import views_behind
+from ...ir.interfaces import IntegerFunction
+from ...ir.types import element_of, shape_of
 from .constants import constant_int
 from .types import PointerType, address_space, size_of, space_of_address
 
@@ -32,23 +35,16 @@ def bytes_of(memref: Attribute) -> int | None:
     return None if element is None or DYNAMIC_INDEX in shape else math.prod(shape) * element
 
 
-def _views_behind(value: SSAValue) -> Iterator[fx.View]:
-    for _ in range(LOOK_BACK):
-        op = value.owner
-        # An op with regions defines no view, and may be slow to ask.
-        declared = fx.effects_of(op) if isinstance(op, Operation) and not op.regions else None
-        views = [e for e in declared or () if isinstance(e, fx.View) and e.result is value]
-        if not views:
-            return
-        yield views[0]
-        value = views[0].source
-
-
 def space_of(pointer: SSAValue) -> fx.Space:
     """A generic pointer that was cast from another stays in that one's memory."""
     space = address_space(pointer)
     if space == 0:
-        space = next(filter(None, (address_space(v.source) for v in _views_behind(pointer))), 0)
+        space = next(
+            filter(
+                None, (address_space(v.source) for v in islice(views_behind(pointer), LOOK_BACK))
+            ),
+            0,
+        )
     return space_of_address(space)
 
 
@@ -56,7 +52,7 @@ def peers_of(pointer: SSAValue) -> int:
     """-1 if the pointer may lead to the shared memory of another CTA, else 0."""
     if address_space(pointer) not in (0, _CLUSTER_SPACE):
         return 0
-    for view in _views_behind(pointer):
+    for view in islice(views_behind(pointer), LOOK_BACK):
         if cast(Operation, view.result.owner).name == "nvvm.mapa":
             return -1
         pointer = view.source
@@ -85,7 +81,7 @@ def memref_behind(pointer: SSAValue) -> SSAValue | None:
     """The memref whose first byte `pointer` is."""
     if isinstance(pointer.type, MemRefType):
         return pointer
-    for view in _views_behind(pointer):
+    for view in islice(views_behind(pointer), LOOK_BACK):
         if view.somewhere or any(constant_int_of(index) != 0 for index, _ in view.steps or ()):
             return None
         if isinstance(view.source.type, MemRefType):
@@ -122,10 +118,10 @@ def matrix_behind(descriptor: SSAValue) -> SSAValue | None:
             return number
         if op.name in _ADDRESS_PRESERVING and op.operands:
             return evaluate(op.operands[0])
-        if (apply := getattr(op, "evaluate", None)) is None:
+        if not isinstance(op, IntegerFunction) or len(op.results) > 1:
             return None
         operands = [evaluate(operand) for operand in op.operands]
-        return None if None in operands else apply(*operands)
+        return None if None in operands else op.evaluate(*operands)
 
     bits = evaluate(descriptor)
     if bits is None or len(bases) != 1:

@@ -15,10 +15,12 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import VarConstraint, base, operand_def, prop_def, result_def
 from xdsl.utils.exceptions import VerifyException
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
+from ...ir.types import element_of
 from ..define import irdl_op_definition
 from ..ods import DeclaringOp, PureOp, inferred, vector_length
-from ..upstream.types import element_of, require, require_types
+from ..upstream.checks import require, require_types
 from .addresses import LOOK_BACK, starts_at_its_pointer
 from .types import ArrayType, PointerType, StructType, member_at
 
@@ -43,7 +45,7 @@ def _member(container: Attribute, position: Attribute) -> Attribute:
 
 
 @irdl_op_definition
-class ExtractValueOp(DeclaringOp):
+class ExtractValueOp(DeclaringOp, interfaces.Repacking):
     name = "llvm.extractvalue"
 
     container = operand_def(_AGGREGATE)
@@ -95,7 +97,7 @@ class ExtractValueOp(DeclaringOp):
 
 
 @irdl_op_definition
-class InsertValueOp(PureOp):
+class InsertValueOp(PureOp, interfaces.Repacking):
     name = "llvm.insertvalue"
     T: ClassVar = VarConstraint("T", base(StructType) | base(ArrayType))
 

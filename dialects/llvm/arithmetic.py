@@ -17,6 +17,8 @@ from xdsl.irdl import (
 )
 from xdsl.traits import NoMemoryEffect
 
+from ...ir import interfaces
+from ...ir.types import bit_width, element_of, is_float, is_integer, with_element
 from .. import arith
 from ..arith.constant import signed, unsigned, wrap
 from ..arith.integers import IntegerBinaryOp
@@ -31,14 +33,7 @@ from ..ods import (
     integer_of,
     satisfying,
 )
-from ..upstream.types import (
-    bit_width,
-    element_of,
-    is_float,
-    is_integer,
-    require,
-    with_element,
-)
+from ..upstream.checks import require
 from .attributes import FASTMATH_24, NO_FASTMATH, ZERO_I32, FastmathFlagsAttr
 from .types import PointerType
 
@@ -53,7 +48,7 @@ OVERFLOW: Mapping[str, Spelling] = {
 _BINARY = "$lhs `,` $rhs attr-dict `:` type($res)"
 
 
-class _IntegerOp(FormattedOp):
+class _IntegerOp(FormattedOp, interfaces.IntegerFunction):
     T: ClassVar = VarConstraint("T", INTEGERS)
     LIKE: ClassVar[type[IntegerBinaryOp]]
 
@@ -64,6 +59,11 @@ class _IntegerOp(FormattedOp):
     traits = traits_def(NoMemoryEffect())
 
     FORMAT = _BINARY
+
+    def __init_subclass__(cls) -> None:
+        if "LIKE" in vars(cls):
+            cls.ARITHMETIC = cls.LIKE.ARITHMETIC
+        super().__init_subclass__()
 
     def __init__(self, lhs: SSAValue, rhs: SSAValue):
         super().__init__(operands=[lhs, rhs], result_types=[lhs.type])
@@ -246,7 +246,7 @@ _FLOAT_PREDICATES = IntegerKeywords(
 
 
 @irdl_op_definition
-class ICmpOp(_ComparisonOp):
+class ICmpOp(_ComparisonOp, interfaces.IntegerComparison):
     name = "llvm.icmp"
 
     predicate = prop_def(_INTEGER_PREDICATES.constraint)
@@ -274,7 +274,7 @@ class FCmpOp(_ComparisonOp, FastmathOp):
 
 
 @irdl_op_definition
-class SelectOp(FastmathOp):
+class SelectOp(FastmathOp, interfaces.Select, interfaces.IntegerFunction):
     name = "llvm.select"
     T: ClassVar = VarConstraint("T", AnyAttr())
 
@@ -290,7 +290,7 @@ class SelectOp(FastmathOp):
 
 
 @irdl_op_definition
-class FreezeOp(PureOp):
+class FreezeOp(PureOp, interfaces.IntegerFunction):
     name = "llvm.freeze"
     T: ClassVar = VarConstraint("T", AnyAttr())
 

@@ -7,11 +7,13 @@ from xdsl.dialects.builtin import UnitAttr, i32
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import AttrConstraint, operand_def, opt_prop_def, prop_def, result_def
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
+from ...ir.types import bit_width, shape_of
 from ..arith.constant import signed, unsigned, wrap
 from ..define import irdl_op_definition
 from ..ods import DeclaringOp, PureOp, integer_of
-from ..upstream.types import bit_width, require, shape_of
+from ..upstream.checks import require
 from .arithmetic import FLOATS, INTEGERS, OVERFLOW, POINTERS
 from .attributes import FASTMATH_24, NO_FASTMATH, ZERO_I32, FastmathFlagsAttr
 
@@ -52,8 +54,9 @@ class _FloatCastOp(_CastOp):
 
 
 @irdl_op_definition
-class TruncOp(_CastOp):
+class TruncOp(_CastOp, interfaces.IntegerFunction):
     name = "llvm.trunc"
+    ARITHMETIC = interfaces.Arithmetic.SIGNED_CAST
 
     overflow_flags = prop_def(integer_of(i32), ZERO_I32, prop_name="overflowFlags")
 
@@ -65,16 +68,18 @@ class TruncOp(_CastOp):
 
 
 @irdl_op_definition
-class ZExtOp(_UnsignedCastOp):
+class ZExtOp(_UnsignedCastOp, interfaces.IntegerFunction):
     name = "llvm.zext"
+    ARITHMETIC = interfaces.Arithmetic.UNSIGNED_CAST
 
     def evaluate(self, value: int) -> int:
         return unsigned(value, bit_width(self.arg.type))
 
 
 @irdl_op_definition
-class SExtOp(_CastOp):
+class SExtOp(_CastOp, interfaces.IntegerFunction):
     name = "llvm.sext"
+    ARITHMETIC = interfaces.Arithmetic.SIGNED_CAST
 
     def evaluate(self, value: int) -> int:
         return signed(value, bit_width(self.arg.type))

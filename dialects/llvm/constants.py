@@ -7,12 +7,14 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import prop_def, result_def, traits_def
 from xdsl.traits import ConstantLike
 
+from ...ir import interfaces
+from ...ir.types import bit_width
 from .. import arith
 from ..arith.constant import wrap
 from ..define import irdl_op_definition
 from ..ods import PureOp
+from ..upstream.checks import require
 from ..upstream.folding import Folded, Folds
-from ..upstream.types import bit_width, require
 
 
 @irdl_op_definition
@@ -47,12 +49,12 @@ class _NullaryOp(PureOp):
 
 
 @irdl_op_definition
-class UndefOp(_NullaryOp):
+class UndefOp(_NullaryOp, interfaces.Undefined):
     name = "llvm.mlir.undef"
 
 
 @irdl_op_definition
-class PoisonOp(_NullaryOp):
+class PoisonOp(_NullaryOp, interfaces.Undefined):
     name = "llvm.mlir.poison"
 
 

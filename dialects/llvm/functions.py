@@ -19,12 +19,12 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure, ReturnLike
 
+from ...ir import effects as fx
 from .. import cf, function_like
-from .. import effects as fx
 from ..define import irdl_op_definition
 from ..ods import DeclaringOp, FormattedOp, carries, print_inherent_dict, split_inherent
 from ..upstream import syntax
-from ..upstream.types import require, require_types
+from ..upstream.checks import require, require_types
 from .attributes import (
     NO_FASTMATH,
     UNNAMED_ADDRESSES,
@@ -81,7 +81,7 @@ class FuncOp(function_like.FunctionLike):
     @property
     def is_kernel(self) -> bool:
         marked = "nvvm.kernel" in self.attributes or "gpu.kernel" in self.attributes
-        return marked or self.c_conv.data == "ptx_kernelcc"
+        return marked or "translation_info" in self.attributes or self.c_conv.data == "ptx_kernelcc"
 
     @property
     def block_size(self) -> tuple[int, ...] | None:

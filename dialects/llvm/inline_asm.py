@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ArrayAttr, StringAttr, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import opt_prop_def, opt_result_def, prop_def, var_operand_def
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..ods import DeclaringOp, IntegerKeywords, StringSpelling, flag
 from .attributes import TailCallKindAttr

@@ -6,9 +6,10 @@ from xdsl.dialects.builtin import BoolAttr, DenseArrayBase, i1, i32
 from xdsl.irdl import IRDLOperation, operand_def, prop_def, result_def, traits_def, var_operand_def
 from xdsl.traits import Pure
 
+from ...ir import interfaces
 from ..define import irdl_op_definition
 from ..ods import DeclaringOp, PureOp, carries
-from ..upstream.types import require_types
+from ..upstream.checks import require_types
 from .arithmetic import INTEGERS, FastmathOp
 
 _CALL = "`(` operands `)` attr-dict `:` functional-type(operands, results)"
@@ -16,7 +17,7 @@ _CALL = "`(` operands `)` attr-dict `:` functional-type(operands, results)"
 
 @irdl_op_definition
 @carries("op_bundle_tags")
-class AssumeOp(DeclaringOp):
+class AssumeOp(DeclaringOp, interfaces.Assumption):
     name = "llvm.intr.assume"
 
     cond = operand_def(i1)

@@ -40,7 +40,8 @@ from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, SymbolOpInterface, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.types import element_of
 from ..define import irdl_op_definition
 from ..memref.spaces import DYNAMIC_SHARED_MEMORY
 from ..ods import (
@@ -54,7 +55,7 @@ from ..ods import (
     print_inherent_dict,
     split_inherent,
 )
-from ..upstream.types import element_of, require
+from ..upstream.checks import require
 from .arithmetic import INTEGERS, POINTERS
 from .attributes import UNNAMED_ADDRESSES, VISIBILITIES, ZERO_I32, ZERO_I64, LinkageAttr
 from .functions import parse_linkage, print_visibility

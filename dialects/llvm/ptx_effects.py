@@ -8,7 +8,7 @@ from typing import Any, cast
 from xdsl.dialects.builtin import UnrealizedConversionCastOp
 from xdsl.ir import SSAValue
 
-from .. import effects as fx
+from ...ir import effects as fx
 from .addresses import (
     LOOK_BACK,
     arrival_at,

@@ -8,10 +8,10 @@ from xdsl.ir import Attribute, Data, SSAValue, TypeAttribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.types import AddressType, element_of
 from ..define import irdl_attr_definition
 from ..ods import parse_stripped
-from ..upstream.types import element_of
 
 _SPACES = {
     1: fx.Space.GLOBAL,
@@ -44,7 +44,7 @@ class TokenType(_Plain):
 
 
 @irdl_attr_definition
-class PointerType(Data[int], TypeAttribute):
+class PointerType(Data[int], TypeAttribute, AddressType):
     """`data` is the address space: 0 generic, 1 global, 3 shared, 6 tensor, 7 cluster."""
 
     name = "llvm.ptr"

@@ -31,11 +31,12 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, Pure
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import types
+from ...ir.types import INDEX
 from ..define import irdl_op_definition
-from ..upstream import types
+from ..upstream.checks import require, require_elements, require_rank
 from ..upstream.constraints import bound, element
-from ..upstream.types import INDEX, require, require_rank
 from ..upstream.vintage import Style
 from .buffers import Aligned
 from .spaces import ANY_MEMREF, space_of
@@ -84,7 +85,7 @@ class StoreOp(_ElementAccess):
 
     def verify_(self) -> None:
         super().verify_()
-        types.require_elements([self.value.type], self.memref.type)
+        require_elements([self.value.type], self.memref.type)
 
 
 @irdl_op_definition

@@ -37,10 +37,12 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, Pure, RecursiveMemoryEffect, SymbolOpInterface
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces, types
+from ...ir.types import INDEX
 from ..define import irdl_op_definition
-from ..upstream import syntax, types
-from ..upstream.types import INDEX, require
+from ..upstream import syntax
+from ..upstream.checks import require, require_dynamic_sizes, require_types, terminator_of
 from ..upstream.vintage import Respelled
 from .spaces import ANY_MEMREF, DYNAMIC_SHARED_MEMORY, size_in_bytes, space_of
 
@@ -72,7 +74,7 @@ class _Allocation(Aligned):
         yield _allocate(self.memref)
 
     def verify_(self) -> None:
-        types.require_dynamic_sizes(self.memref.type, len(self.dynamic_sizes))
+        require_dynamic_sizes(self.memref.type, len(self.dynamic_sizes))
 
 
 @irdl_op_definition
@@ -108,7 +110,7 @@ class DeallocOp(IRDLOperation):
 
 
 @irdl_op_definition
-class AllocaScopeOp(IRDLOperation):
+class AllocaScopeOp(IRDLOperation, interfaces.Choice):
     name = "memref.alloca_scope"
     res = var_result_def()
     scope = region_def("single_block")
@@ -129,8 +131,8 @@ class AllocaScopeOp(IRDLOperation):
         syntax.print_attr_dict(printer, self)
 
     def verify_(self) -> None:
-        returned = types.terminator_of(self.scope.block, AllocaScopeReturnOp).operand_types
-        types.require_types(returned, self.result_types, "the returned values")
+        returned = terminator_of(self.scope.block, AllocaScopeReturnOp).operand_types
+        require_types(returned, self.result_types, "the returned values")
 
 
 @irdl_op_definition

@@ -5,8 +5,8 @@ from math import prod
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnrankedMemRefType
 from xdsl.ir import Attribute
 
-from ..effects import Space
-from ..upstream import types
+from ...ir import types
+from ...ir.effects import Space
 
 ANY_MEMREF = MemRefType | UnrankedMemRefType
 DYNAMIC_SHARED_MEMORY = "<dynamic shared memory>"

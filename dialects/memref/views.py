@@ -19,11 +19,13 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import AlwaysSpeculatable, NoMemoryEffect, Pure
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import types
+from ...ir.types import INDEX
 from ..define import irdl_op_definition
-from ..upstream import index_lists, slices, syntax, types
+from ..upstream import index_lists, slices, syntax
+from ..upstream.checks import require, require_dynamic_sizes, require_rank
 from ..upstream.constraints import bound
-from ..upstream.types import INDEX
 from .spaces import ANY_MEMREF, space_of
 
 
@@ -77,7 +79,7 @@ class ViewOp(_View):
         yield fx.View(self.result, self.source, byte_offset=self.byte_shift)
 
     def verify_(self) -> None:
-        types.require_dynamic_sizes(self.result.type, len(self.sizes))
+        require_dynamic_sizes(self.result.type, len(self.sizes))
 
 
 @irdl_op_definition
@@ -123,7 +125,7 @@ class ReinterpretCastOp(slices.SliceOp):
 
     def verify_(self) -> None:
         self.verify_lists()
-        types.require_rank(self.result.type, len(self.static_sizes), "sizes")
+        require_rank(self.result.type, len(self.static_sizes), "sizes")
 
 
 @irdl_op_definition
@@ -202,7 +204,7 @@ class TransposeOp(_View):
 
     def verify_(self) -> None:
         rank = len(types.shape_of(self.source.type))
-        types.require(sorted(self.order) == list(range(rank)), "its map must be a permutation")
+        require(sorted(self.order) == list(range(rank)), "its map must be a permutation")
 
 
 @irdl_op_definition

@@ -23,14 +23,15 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.types import bit_width, element_of, shape_of
 from .. import memref
 from ..define import irdl_op_definition
 from ..llvm.addresses import bytes_of
 from ..llvm.ptx_effects import bulk_store, tensor_map_read
 from ..llvm.types import size_of
 from ..ods import DeclaringOp, flag, integer_of
-from ..upstream.types import bit_width, element_of, require, require_rank, shape_of
+from ..upstream.checks import require, require_rank
 from .mbarriers import INDEX, PREDICATE
 from .types import DeviceAsyncTokenType, MBarrierGroupType, TensorMapDescriptorType
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xdsl.dialects.builtin import IndexType, i1, i32, i64
 from xdsl.irdl import operand_def, opt_operand_def, result_def
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..ods import DeclaringOp, one_of
 from .types import MBarrierGroupType, MBarrierTokenType

@@ -33,7 +33,8 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.types import element_of, is_float, shape_of
 from ..define import irdl_op_definition
 from ..nvvm.attributes import FPRoundingModeAttr, SaturationModeAttr
 from ..nvvm.operands import FALSE
@@ -50,7 +51,7 @@ from ..ods import (
     satisfying,
     vector_length,
 )
-from ..upstream.types import element_of, is_float, require, require_rank, require_types, shape_of
+from ..upstream.checks import require, require_rank, require_types
 from .copies import element_bits, require_shared
 from .mbarriers import INDEX
 from .types import RcpRoundingModeAttr

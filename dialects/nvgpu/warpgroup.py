@@ -7,12 +7,13 @@ from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr, VectorType,
 from xdsl.ir import SSAValue
 from xdsl.irdl import operand_def, opt_prop_def, result_def
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.types import is_float, shape_of
 from .. import memref
 from ..define import irdl_op_definition
 from ..llvm.addresses import matrix_behind
 from ..ods import DeclaringOp, PureOp, integer_of
-from ..upstream.types import is_float, require, shape_of
+from ..upstream.checks import require
 from .copies import element_bits, verify_tensor_map
 from .types import TensorMapDescriptorType, WarpgroupAccumulatorType, WarpgroupMatrixDescriptorType
 

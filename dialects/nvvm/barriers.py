@@ -16,7 +16,7 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..llvm.constants import constant_int
 from ..llvm.ptx_effects import memory_fence, proxy_fence
@@ -29,7 +29,7 @@ from ..ods import (
     reads_llvm24,
     split_inherent,
 )
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import (
     BarrierReductionAttr,
     MemOrderKindAttr,

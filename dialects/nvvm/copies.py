@@ -11,12 +11,12 @@ from xdsl.irdl import (
     result_def,
 )
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..llvm.ptx_effects import bulk_load, bulk_store
 from ..llvm.types import PointerType
 from ..ods import DeclaringOp, PureOp, flag, integer_of, one_of
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import (
     CacheEvictionPriorityAttr,
     ClusterLaunchControlQueryTypeAttr,

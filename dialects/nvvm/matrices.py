@@ -18,7 +18,7 @@ from xdsl.irdl import operand_def, opt_prop_def, prop_def, result_def, var_opera
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..llvm.addresses import access_through
 from ..llvm.types import PointerType, StructType
@@ -31,7 +31,7 @@ from ..ods import (
     print_inherent_dict,
     split_inherent,
 )
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import (
     LdStMatrixEltTypeAttr,
     LdStMatrixShapeAttr,

@@ -6,11 +6,11 @@ from xdsl.dialects.builtin import BoolAttr, IntegerAttr, i1, i32, i64
 from xdsl.ir import SSAValue
 from xdsl.irdl import operand_def, opt_operand_def, opt_result_def, prop_def, result_def
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..llvm.addresses import arrival_at
 from ..ods import DeclaringOp, carries, flag, one_of
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import MemScopeKindAttr
 from .operands import (
     ANY_SHARED_POINTER,

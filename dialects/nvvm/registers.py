@@ -6,13 +6,14 @@ from typing import ClassVar, cast
 from xdsl.dialects.builtin import IntegerType
 from xdsl.irdl import opt_prop_def, result_def
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
 from ..define import irdl_op_definition
 from ..llvm.attributes import ConstantRangeAttr
 from ..ods import DeclaringOp
 
 
-class SpecialRegisterOp(DeclaringOp):
+class SpecialRegisterOp(DeclaringOp, interfaces.LaunchQuery):
     HOLDS: ClassVar[fx.Id | None] = None
     """`None` if all threads of a CTA read the same value."""
     TICKS: ClassVar[bool] = False
@@ -22,11 +23,23 @@ class SpecialRegisterOp(DeclaringOp):
 
     FORMAT = "(`range` $range^)? attr-dict `:` type($res)"
 
+    @property
+    def grid_axis(self) -> int:
+        return max("xyz".find(self.name[-1]), 0)
+
     def effects(self) -> Iterator[fx.Effect]:
         if self.TICKS:
             yield fx.SideEffect()
         if self.HOLDS is not None:
             yield fx.Varies(self.res, self.HOLDS)
+
+
+_QUANTITIES = {
+    "ctaid": interfaces.Quantity.PROGRAM_ID,
+    "nctaid": interfaces.Quantity.GRID_SIZE,
+    "ntid": interfaces.Quantity.BLOCK_SIZE,
+    "warpsize": interfaces.Quantity.WARP_SIZE,
+}
 
 
 def _register(
@@ -37,6 +50,7 @@ def _register(
         "name": f"nvvm.read.ptx.sreg.{register}",
         "HOLDS": holds,
         "TICKS": ticks,
+        "QUANTITY": _QUANTITIES.get(register.partition(".")[0]),
     }
     cls = cast(type[SpecialRegisterOp], type(class_name, (SpecialRegisterOp,), fields))
     return irdl_op_definition(cls)

@@ -7,12 +7,14 @@ from xdsl.dialects.builtin import UnitAttr, i1, i8, i16, i32, i64
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import operand_def, opt_operand_def, opt_prop_def, prop_def, result_def
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
+from ...ir.types import element_of
 from ..define import irdl_op_definition
 from ..llvm.ptx_effects import matrix_read
 from ..llvm.types import PointerType
 from ..ods import DeclaringOp, Keyword, PureOp, carries, satisfying, vector_length
-from ..upstream.types import element_of, require
+from ..upstream.checks import require
 from .attributes import (
     CTAGroupKindAttr,
     Tcgen05CpMulticastAttr,
@@ -248,7 +250,7 @@ class Tcgen05CpOp(_GroupOp):
 
 
 @irdl_op_definition
-class Tcgen05MmaSmemDescOp(PureOp):
+class Tcgen05MmaSmemDescOp(PureOp, interfaces.IntegerFunction):
     name = "nvvm.tcgen05.mma_smem_desc"
 
     start_addr = operand_def(i32)

@@ -15,12 +15,12 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..llvm.ptx_effects import matrix_read
 from ..ods import DeclaringOp, Keyword, Spelling, Stripped, one_of
 from ..upstream import syntax
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import (
     CTAGroupKindAttr,
     MMABlockScaleKindAttr,

@@ -12,12 +12,12 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..llvm.ptx_effects import tensor_load, tensor_store
 from ..llvm.types import PointerType
 from ..ods import DeclaringOp, Keyword, flag
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import (
     CTAGroupKindAttr,
     TMALoadModeAttr,

@@ -16,13 +16,13 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..llvm.inline_ptx import InlinePtx
 from ..llvm.ptx_effects import effects_of_ptx
 from ..llvm.types import StructType
 from ..ods import DeclaringOp, PureOp, Spelling, Stripped, carries, integer_of, one_of, reads_llvm24
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import (
     GridDepActionAttr,
     MatchSyncKindAttr,

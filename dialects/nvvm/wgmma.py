@@ -6,12 +6,12 @@ from typing import cast
 from xdsl.dialects.builtin import i64
 from xdsl.irdl import operand_def, opt_prop_def, prop_def, result_def
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..llvm.ptx_effects import matrix_read
 from ..llvm.types import StructType
 from ..ods import DeclaringOp, integer_of
-from ..upstream.types import require
+from ..upstream.checks import require
 from .attributes import (
     MMAIntOverflowAttr,
     MMALayoutAttr,

@@ -42,7 +42,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import ParseError
 
-from .. import effects as fx
+from ...ir import effects as fx
 from .attributes import Keyword, next_is, parse_stripped, print_stripped, reads_llvm24
 
 _Op = TypeVar("_Op", bound=type[IRDLOperation])

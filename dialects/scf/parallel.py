@@ -22,10 +22,11 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, NoTerminator, Pure, RecursiveMemoryEffect
 
+from ...ir.types import INDEX, is_tensor
 from ..define import irdl_op_definition
 from ..upstream import index_lists, syntax
+from ..upstream.checks import require, require_types, terminator_of
 from ..upstream.index_lists import I64_ARRAY, Index, join_indices, split_indices
-from ..upstream.types import INDEX, is_tensor, require, require_types, terminator_of
 
 _PARENS = Parser.Delimiter.PAREN
 

@@ -28,10 +28,12 @@ from xdsl.traits import (
     ReturnLike,
 )
 
+from ...ir import interfaces
+from ...ir.types import INDEX, is_integer_or_index
 from ..define import irdl_op_definition
 from ..upstream import syntax
+from ..upstream.checks import require, require_types, terminator_of
 from ..upstream.index_lists import I64_ARRAY, parse_i64
-from ..upstream.types import INDEX, is_integer_or_index, require, require_types, terminator_of
 
 Values = Sequence[SSAValue | Operation]
 Body = Region | Sequence[Block] | Sequence[Operation]
@@ -66,7 +68,7 @@ def _parse_branch(parser: Parser) -> Region:
 
 
 @irdl_op_definition
-class ForOp(IRDLOperation):
+class ForOp(IRDLOperation, interfaces.CountedLoop):
     """Runs `body` for `lb`, `lb + step`, ... while that is below `ub`."""
 
     name = "scf.for"
@@ -139,7 +141,7 @@ class ForOp(IRDLOperation):
 
 
 @irdl_op_definition
-class IfOp(IRDLOperation):
+class IfOp(IRDLOperation, interfaces.Choice):
     """Runs one of two regions. `false_region` has no block if there is no `else`."""
 
     name = "scf.if"
@@ -161,6 +163,10 @@ class IfOp(IRDLOperation):
             result_types=[return_types],
             regions=[true_region, Region() if false_region is None else false_region],
         )
+
+    @property
+    def selector(self) -> SSAValue:
+        return self.cond
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -190,7 +196,7 @@ class IfOp(IRDLOperation):
 
 
 @irdl_op_definition
-class WhileOp(IRDLOperation):
+class WhileOp(IRDLOperation, interfaces.WhileLoop):
     """Runs `before_region`, then `after_region` and round again if the condition holds."""
 
     name = "scf.while"
@@ -257,7 +263,7 @@ class ConditionOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ExecuteRegionOp(IRDLOperation):
+class ExecuteRegionOp(IRDLOperation, interfaces.Choice):
     """Runs a region, which may have several blocks, once."""
 
     name = "scf.execute_region"
@@ -293,7 +299,7 @@ class ExecuteRegionOp(IRDLOperation):
 
 
 @irdl_op_definition
-class IndexSwitchOp(IRDLOperation):
+class IndexSwitchOp(IRDLOperation, interfaces.Choice):
     """Runs the region whose case equals `arg`, or else `default_region`."""
 
     name = "scf.index_switch"
@@ -318,6 +324,14 @@ class IndexSwitchOp(IRDLOperation):
             properties={"cases": cases},
             regions=[default_region, case_regions],
         )
+
+    @property
+    def selector(self) -> SSAValue:
+        return self.arg
+
+    @property
+    def case_numbers(self) -> Sequence[int]:
+        return self.cases.get_values()
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -2,9 +2,12 @@
 
 from xdsl.ir import Dialect
 
+from ...ir.release import Release, assume_release, distinct_releases, possible_releases, release_of
+from ...ir.target import compute_capability, num_ctas
+from ...ir.types import element_of, encoding_of, shape_of
 from .atomics import AtomicCASOp, AtomicLoadOp, AtomicPollOp, AtomicRMWOp, AtomicStoreOp
 from .attributes import CachePolicyAttr
-from .context import compute_capability, num_ctas, num_warps
+from .context import num_warps
 from .descriptors import (
     DescriptorGatherOp,
     DescriptorLoadOp,
@@ -64,7 +67,6 @@ from .reductions import (
     ScanOp,
     ScanReturnOp,
 )
-from .release import Release, assume_release, distinct_releases, possible_releases, release_of
 from .shapes import (
     BroadcastOp,
     CatOp,
@@ -84,10 +86,7 @@ from .types import (
     as_tensor,
     bitwidth,
     descriptor_of,
-    element_of,
-    encoding_of,
     layout_of,
-    shape_of,
     tensor,
     tensor_of,
 )

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from xdsl.dialects.builtin import i64
 from xdsl.irdl import operand_def, opt_operand_def, prop_def, result_def, traits_def
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.release import Release
+from ...ir.target import num_ctas
 from ..define import irdl_op_definition
 from .base import TritonOp, Value, require, type_of
 from .constraints import Case
-from .context import num_ctas
 from .enums import MemSemantic, MemSyncScope, RMWOp
 from .memory import MASK, POINTEE, POINTER, space_of
-from .release import Release
 from .scratch import hand_over, has_scratch, hidden_barrier
 from .types import mask_of, pointee_of
 

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation, ParsePropInAttrDict, opt_prop_def, traits_def
 
-from ..upstream.types import require
+from ...ir.release import Release, release_of
+from ...ir.types import element_of, encoding_of, shape_of
+from ..upstream.checks import require
+from .clues import FromTriton, mark_as_oldest
 from .constraints import Case, i32_array
 from .directives import BareDescriptor, BarePointer, CacheHints, Enum
 from .enums import CacheModifier, EvictionPolicy
 from .fit import LayoutsFit
-from .release import Release, mark_as_oldest, release_of
-from .types import element_of, encoding_of, shape_of
 
 Value = SSAValue | Operation
 """What a constructor takes for an operand: a value, or an op that has one result."""
@@ -25,7 +26,7 @@ def type_of(value: Value) -> Attribute:
     return SSAValue.get(value).type
 
 
-class TritonOp(IRDLOperation):
+class TritonOp(IRDLOperation, FromTriton):
     irdl_options = (ParsePropInAttrDict(),)
     traits = traits_def(LayoutsFit())
     custom_directives = (Enum, CacheHints, BarePointer, BareDescriptor)

@@ -17,8 +17,9 @@ from xdsl.ir import Attribute
 from xdsl.irdl import AttrConstraint, VerificationContext
 from xdsl.utils.exceptions import VerifyException
 
-from ..upstream import constraints, types
-from ..upstream.types import is_float
+from ...ir import types
+from ...ir.types import is_float
+from ..upstream import constraints
 from .enums import Keyword
 from .types import PointerType, as_tensor
 

@@ -16,12 +16,13 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.types import element_of, shape_of
 from ..define import irdl_op_definition
 from .base import CachedAccessOp, TritonOp, Value, require
 from .constraints import TENSOR, Case, integer_of, tensor_kind
 from .enums import DescriptorReduceKind, PaddingOption
-from .types import PointerType, TensorDescType, bitwidth, descriptor_of, element_of, shape_of
+from .types import PointerType, TensorDescType, bitwidth, descriptor_of
 
 _ROW_INDICES = tensor_kind("a tensor of i16 or i32", integer_of(16, 32))
 

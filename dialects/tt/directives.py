@@ -16,9 +16,10 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 
+from ...ir.types import element_of
 from .constraints import Case
 from .enums import CacheModifier, EvictionPolicy, Keyword
-from .types import PointerType, TensorDescType, element_of
+from .types import PointerType, TensorDescType
 
 
 def parse_case(parser: AttrParser, enum: type[Keyword]) -> Keyword:

@@ -17,6 +17,9 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
+from ...ir import interfaces
+from ...ir.release import Release, rules_of
+from ...ir.types import encoding_of, shape_of
 from ..define import irdl_op_definition
 from ..encodings import DotOperandEncodingAttr, Encoding
 from .base import TritonOp, Value, require, type_of
@@ -31,8 +34,7 @@ from .constraints import (
     is_set,
 )
 from .enums import InputPrecision, ScaleDotElemType
-from .release import Release, rules_of
-from .types import bitwidth, encoding_of, shape_of
+from .types import bitwidth
 
 
 def verify_product(a: tuple[int, ...], b: tuple[int, ...], d: tuple[int, ...]) -> None:
@@ -51,7 +53,7 @@ def unpacked(operand: SSAValue, format: ScaleDotElemType, axis: int) -> tuple[in
     return tuple(shape)
 
 
-class PrecisionOp(TritonOp):
+class PrecisionOp(TritonOp, interfaces.Mma):
     """A product whose `f32` operands and 8-bit sums may trade accuracy for speed."""
 
     input_precision = opt_prop_def(
@@ -113,7 +115,7 @@ class DotOp(PrecisionOp):
 
 
 @irdl_op_definition
-class DotScaledOp(TritonOp):
+class DotScaledOp(TritonOp, interfaces.Mma):
     """`a @ b + c`, where blocks of `a` and `b` along K each have a scale factor."""
 
     name = "tt.dot_scaled"

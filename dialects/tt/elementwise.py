@@ -19,7 +19,9 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
+from ...ir.types import element_of, shape_of
 from ..define import irdl_op_definition
 from .base import TritonOp, Value, require, require_elementwise, require_same_encoding, type_of
 from .constraints import (
@@ -35,13 +37,13 @@ from .constraints import (
     scalar_or_tensor_kind,
 )
 from .enums import PropagateNan, RoundingMode
-from .types import PointerType, as_tensor, bitwidth, element_of, shape_of
+from .types import PointerType, as_tensor, bitwidth
 
 _SPECIAL_REGISTER = re.compile(r"%[a-z]|\b(elect|activemask)\b")
 _F32S = scalar_or_tensor_kind("f32 or a tensor of f32", lambda type: type == f32)
 
 
-class ElementwiseOp(TritonOp):
+class ElementwiseOp(TritonOp, interfaces.Elementwise):
     """Each element of a result depends only on the same element of each operand."""
 
 

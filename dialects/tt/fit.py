@@ -6,9 +6,10 @@ from xdsl.ir import Attribute, Operation
 from xdsl.traits import OpTrait
 from xdsl.utils.exceptions import VerifyException
 
+from ...ir.release import Release, rules_of
+from ...ir.target import enclosing_module, integer_attribute, threads_per_warp
 from ..encodings import DistributedEncoding, Encoding
-from .context import enclosing_module, integer_attribute, num_warps, threads_per_warp
-from .release import Release, rules_of
+from .context import num_warps
 from .types import Tensor, TensorDescriptor, as_tensor
 
 MAX_ELEMENTS = 1 << 20

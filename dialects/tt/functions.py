@@ -1,26 +1,32 @@
 """Kernels, and the functions that they call."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import cast
+from typing import ClassVar, cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FlatSymbolRefAttrConstr, SymbolRefAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import opt_prop_def, prop_def, traits_def, var_operand_def, var_result_def
 from xdsl.traits import HasParent, IsTerminator, Pure
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.target import integer_attribute
 from ..define import irdl_op_definition
 from ..function_like import FunctionLike
-from ..upstream.types import require_types
+from ..upstream.checks import require_types
 from .base import TritonOp, Value, require
-from .context import integer_attribute
+from .clues import FromTriton
 
 
 @irdl_op_definition
-class FuncOp(FunctionLike):
+class FuncOp(FunctionLike, FromTriton):
     """A kernel if it is public, else a function for kernels to call."""
 
     name = "tt.func"
+    IS_TRITON: ClassVar = True
+
+    @property
+    def is_kernel(self) -> bool:
+        return not self.is_private
 
 
 @irdl_op_definition

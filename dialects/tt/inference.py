@@ -6,11 +6,12 @@ from math import prod
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
+from ...ir.release import Release, rules_of
+from ...ir.types import element_of, encoding_of, shape_of
 from ...layouts.linear import NoLayout
 from ..encodings import Encoding, SliceEncodingAttr, views
 from .base import require
-from .release import Release, rules_of
-from .types import element_of, encoding_of, shape_of, tensor
+from .types import tensor
 
 
 def found(encoding: Attribute | NoLayout) -> Attribute:

@@ -20,7 +20,9 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.interfaces import Predicable
+from ...ir.types import element_of, shape_of
 from ..define import irdl_op_definition
 from .base import CachedAccessOp, TritonOp, Value, require, type_of
 from .constraints import (
@@ -36,7 +38,7 @@ from .constraints import (
 from .context import is_inside
 from .directives import BlockPointer
 from .enums import AddressSpace, PaddingOption
-from .types import PointerType, element_of, mask_of, pointee_of
+from .types import PointerType, mask_of, pointee_of
 
 POINTER = VarConstraint("POINTER", POINTERS)
 POINTEE = Derived("the type that the pointers point to", "POINTER", pointee_of)
@@ -51,7 +53,7 @@ def space_of(pointer: SSAValue) -> fx.Space:
 
 
 @irdl_op_definition
-class LoadOp(CachedAccessOp):
+class LoadOp(CachedAccessOp, Predicable):
     """Loads through pointers. Where `mask` is false, the result is `other`."""
 
     name = "tt.load"
@@ -85,6 +87,16 @@ class LoadOp(CachedAccessOp):
         "$ptr (`,` $mask^)? (`,` $other^)? custom<CacheHints>($cache, $evict)"
         " attr-dict `:` type($ptr)"
     )
+
+    @property
+    def mask_type(self) -> Attribute | None:
+        is_block_pointer = shape_of(self.ptr.type) != shape_of(self.result.type)
+        return None if is_block_pointer else mask_of(self.ptr.type)
+
+    def set_mask(self, mask: SSAValue) -> None:
+        others = () if self.other is None else (self.other,)
+        self.operands = [self.ptr, mask, *others]
+        self.properties["operandSegmentSizes"] = i32_array((1, 1, len(others)))
 
     def verify_(self) -> None:
         require(self.other is None or self.mask is not None, "'other' needs a mask")

@@ -1,19 +1,21 @@
 """The program's place in the grid, and what it tells the world outside."""
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 from xdsl.dialects.builtin import BoolAttr, StringAttr, i32
 from xdsl.irdl import operand_def, prop_def, result_def, traits_def, var_operand_def
 from xdsl.traits import Pure
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
 from ..define import irdl_op_definition
 from .base import TritonOp, Value
 from .constraints import BOOLEANS, I32_ARRAY, VALUE, Case, i32_array
 from .enums import ProgramDim
 
 
-class GridQueryOp(TritonOp):
+class GridQueryOp(TritonOp, interfaces.LaunchQuery):
     axis = prop_def(Case(ProgramDim))
     result = result_def(i32)
 
@@ -24,12 +26,17 @@ class GridQueryOp(TritonOp):
 
     assembly_format = "custom<Enum>($axis) attr-dict `:` type($result)"
 
+    @property
+    def grid_axis(self) -> int:
+        return self.axis.value.data
+
 
 @irdl_op_definition
 class GetProgramIdOp(GridQueryOp):
     """This program's index along an axis of the grid."""
 
     name = "tt.get_program_id"
+    QUANTITY: ClassVar = interfaces.Quantity.PROGRAM_ID
 
 
 @irdl_op_definition
@@ -37,6 +44,7 @@ class GetNumProgramsOp(GridQueryOp):
     """The size of the grid along an axis."""
 
     name = "tt.get_num_programs"
+    QUANTITY: ClassVar = interfaces.Quantity.GRID_SIZE
 
 
 class GridDependencyOp(TritonOp):

@@ -19,15 +19,16 @@ from xdsl.irdl import (
 )
 from xdsl.traits import HasParent, IsTerminator, Pure, RecursiveMemoryEffect
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
+from ...ir.release import Release
+from ...ir.types import element_of, encoding_of, shape_of, with_element
 from ..define import irdl_op_definition
-from ..upstream.types import with_element
 from .base import TritonOp, Value, require, require_same_encoding, require_same_shape, type_of
 from .constraints import I32_ATTR, INTEGER_TENSOR, TENSOR, VALUE, Derived, i32_attr
 from .inference import reduced
-from .release import Release
 from .scratch import cta_steps, exchange, exchange_along, exchange_in_cluster, possible_exchange
-from .types import element_of, encoding_of, mask_of, shape_of
+from .types import mask_of
 
 
 class RegionReturnOp(TritonOp):
@@ -76,7 +77,7 @@ class CombiningOp(TritonOp):
 
 
 @irdl_op_definition
-class ReduceOp(CombiningOp):
+class ReduceOp(CombiningOp, interfaces.Reduction):
     """Reduces tensors along `axis`."""
 
     name = "tt.reduce"

@@ -4,16 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Attribute, Operation
 
+from ...ir import effects as fx
+from ...ir.release import Release, is_since, is_until, possible_releases
+from ...ir.target import integer_attribute, is_allocated, num_ctas
+from ...ir.types import encoding_of
 from ...layouts.linear import NoLayout
-from .. import effects as fx
-from .context import integer_attribute, module_attribute, num_ctas
-from .release import Release, is_since, is_until, possible_releases
-from .types import as_tensor, encoding_of, layout_of
-
-
-def is_allocated(op: Operation) -> bool:
-    """Whether Triton has given out the shared memory of the module around `op`."""
-    return module_attribute(op, "ttg.shared") is not None
+from .types import as_tensor, layout_of
 
 
 def has_scratch(op: Operation) -> bool:

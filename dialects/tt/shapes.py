@@ -16,6 +16,8 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
+from ...ir.release import Release, rules_of
+from ...ir.types import element_of, encoding_of, shape_of
 from ...layouts.linear import NoLayout
 from ..define import irdl_op_definition
 from . import inference
@@ -32,8 +34,7 @@ from .constraints import (
     unit,
 )
 from .inference import require_shape, verify_layout
-from .release import Release, rules_of
-from .types import element_of, encoding_of, layout_of, shape_of, tensor
+from .types import layout_of, tensor
 
 _UNARY = "$src attr-dict `:` type($src) `->` type($result)"
 _BINARY = "$lhs `,` $rhs attr-dict `:` type($lhs) `->` type($result)"

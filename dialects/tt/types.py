@@ -18,10 +18,18 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ...ir.types import (
+    AddressType,
+    TileType,
+    element_of,
+    encoding_of,
+    is_float,
+    shape_of,
+    with_element,
+)
 from ...layouts.linear import LinearLayout, NoLayout
 from ..define import irdl_attr_definition
 from ..encodings import to_linear_layout
-from ..upstream.types import is_float, with_element
 from .enums import AddressSpace
 
 Tensor = TensorType[Attribute]
@@ -34,20 +42,6 @@ def as_tensor(type: Attribute) -> Tensor | None:
 def tensor_of(value: SSAValue) -> Tensor:
     """The type of a value that is known to be a tensor."""
     return cast(Tensor, value.type)
-
-
-def element_of(type: Attribute) -> Attribute:
-    """The element type of a tensor or buffer. A scalar is its own element."""
-    return getattr(type, "element_type", type)
-
-
-def shape_of(type: Attribute) -> tuple[int, ...]:
-    return type.get_shape() if isinstance(type, ShapedType) else ()
-
-
-def encoding_of(type: Attribute) -> Attribute | None:
-    encoding = getattr(type, "encoding", None)
-    return None if isinstance(encoding, NoneAttr) else encoding
 
 
 def layout_of(type: Attribute) -> LinearLayout | NoLayout:
@@ -97,7 +91,7 @@ def print_shaped(printer: Printer, shape: Iterable[int], element: Attribute) -> 
 
 
 @irdl_attr_definition
-class PointerType(ParametrizedAttribute, TypeAttribute):
+class PointerType(ParametrizedAttribute, TypeAttribute, AddressType):
     """A pointer: `!tt.ptr<f32>`. Until 3.7 it may point to a tensor, as a block pointer.
 
     An address space other than global is a string since 3.9, and was a number before.
@@ -158,7 +152,7 @@ def mask_of(type: Attribute) -> Attribute:
     return with_element(pointee_of(type), i1)
 
 
-class TensorDescriptor(ParametrizedAttribute, TypeAttribute, ShapedType):
+class TensorDescriptor(ParametrizedAttribute, TypeAttribute, ShapedType, TileType):
     """What the tiled and the im2col descriptor types share: a block and its shared layout.
 
     `wraps_tensor` is the spelling of 3.6 and 3.7, `<tensor<64x64xf16, #shared>>`.
@@ -195,6 +189,9 @@ class TensorDescriptor(ParametrizedAttribute, TypeAttribute, ShapedType):
         """The element type of the tiles: only the descriptor knows an integer's sign."""
         element = self.element_type
         return IntegerType(element.bitwidth) if isinstance(element, IntegerType) else element
+
+    def rebuilt(self, shape: tuple[int, ...], element: Attribute, encoding: Attribute) -> Self:
+        return self.new((dimensions(shape), element, encoding, self.wraps_tensor))
 
     def with_layout(self, shared_layout: Attribute) -> Self:
         return self.new((self.shape, self.element_type, shared_layout, self.wraps_tensor))

@@ -2,8 +2,9 @@
 
 from xdsl.ir import Dialect
 
+from ...ir.target import compute_capability, num_ctas
 from ..encodings import TTG_ATTRIBUTES
-from ..tt.context import compute_capability, num_ctas, num_warps
+from ..tt.context import num_warps
 from .barriers import AddrSpace, BarrierOp, LocalBarrierOp, barrier
 from .copies import AsyncCommitGroupOp, AsyncCopyGlobalToLocalOp, AsyncWaitOp
 from .memory import (

@@ -9,11 +9,11 @@ from xdsl.irdl import prop_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.release import Release, is_since
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, require
 from ..tt.constraints import I32_ATTR, i32_attr
-from ..tt.release import Release, is_since
 
 # Triton puts `local` barriers between accesses to tensor memory too.
 _ON_CHIP = fx.Space.SHARED | fx.Space.TENSOR

@@ -15,7 +15,7 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..tt.base import CachedAccessOp, TritonOp, Value
 from ..tt.constraints import FALSE, I32_ATTR, POINTER_TENSOR, i32_attr

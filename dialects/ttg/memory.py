@@ -15,8 +15,11 @@ from xdsl.irdl import (
     traits_def,
 )
 
+from ...ir import effects as fx
+from ...ir.release import Release, rules_of
+from ...ir.target import integer_attribute
+from ...ir.types import element_of, with_element
 from ...layouts.linear import LinearLayout, NoLayout
-from .. import effects as fx
 from ..define import irdl_op_definition
 from ..encodings import NVMMASharedEncodingAttr, PaddedSharedEncodingAttr
 from ..tt.base import TritonOp, Value, require, require_same_element, require_same_shape, type_of
@@ -29,13 +32,10 @@ from ..tt.constraints import (
     i32_attr,
     optional_i32,
 )
-from ..tt.context import integer_attribute
 from ..tt.enums import RMWOp
 from ..tt.reductions import verify_lookup
-from ..tt.release import Release, rules_of
 from ..tt.scratch import hand_over
-from ..tt.types import PointerType, bitwidth, element_of, layout_of, mask_of
-from ..upstream.types import with_element
+from ..tt.types import PointerType, bitwidth, layout_of, mask_of
 from .types import TOKEN, MemDescType, memdesc_of
 
 

@@ -16,9 +16,11 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
+from ...ir import effects as fx
+from ...ir.release import Release, rules_of
+from ...ir.types import element_of, shape_of
 from ...layouts.linear import LinearLayout, NoLayout
 from ...layouts.tiling import grid
-from .. import effects as fx
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, Value, require, require_same_element, require_same_shape, type_of
 from ..tt.constraints import (
@@ -33,9 +35,8 @@ from ..tt.constraints import (
 )
 from ..tt.elementwise import ForeignCodeOp
 from ..tt.inference import require_shape
-from ..tt.release import Release, rules_of
 from ..tt.scratch import exchange, has_scratch
-from ..tt.types import element_of, layout_of, shape_of, tensor
+from ..tt.types import layout_of, tensor
 from .memory import crosses_ctas
 from .types import MemDescType
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from math import prod
-from typing import ClassVar, cast
+from typing import ClassVar, Self, cast
 
 from xdsl.dialects.builtin import IntAttr, ShapedType, UnregisteredAttr
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from ...ir import effects as fx
+from ...ir.types import BufferType
 from ...layouts.linear import LinearLayout, NoLayout
-from .. import effects as fx
 from ..define import irdl_attr_definition
 from ..encodings import (
     Encoding,
@@ -46,7 +47,7 @@ class AsyncTokenType(ParametrizedAttribute, TypeAttribute):
 
 
 @irdl_attr_definition
-class MemDescType(ParametrizedAttribute, TypeAttribute, ShapedType):
+class MemDescType(ParametrizedAttribute, TypeAttribute, ShapedType, BufferType):
     """A view of shared or tensor memory: `!ttg.memdesc<64x32xf16, #shared, #smem, mutable, 64x64>`.
 
     The last shape is that of the allocation, if the view is only a part of it.
@@ -136,6 +137,11 @@ class MemDescType(ParametrizedAttribute, TypeAttribute, ShapedType):
     def broadcast_ctas(self) -> int:
         """The bits in which the ids of CTAs that hold the same elements differ."""
         return sum(1 << bit for bit, step in enumerate(self.cga) if not any(step))
+
+    def rebuilt(self, shape: tuple[int, ...], element: Attribute, encoding: Attribute) -> Self:
+        whole = self.alloc_shape if shape == self.shape.data else dimensions(shape)
+        parts = dimensions(shape), element, encoding, self.memory_space, self.mutable, whole
+        return self.new(parts)
 
     def view(
         self,

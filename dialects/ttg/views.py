@@ -7,14 +7,14 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import operand_def, prop_def, result_def, traits_def
 from xdsl.traits import AlwaysSpeculatable
 
+from ...ir import effects as fx
+from ...ir.release import Release, rules_of
 from ...layouts.linear import NoLayout
-from .. import effects as fx
 from ..define import irdl_op_definition
 from ..encodings import Encoding, PaddedSharedEncodingAttr, views
 from ..tt.base import TritonOp, Value, require, require_same_element
 from ..tt.constraints import I32_ARRAY, i32_array
 from ..tt.inference import found, permuted, require_shape, resized
-from ..tt.release import Release, rules_of
 from ..tt.types import bitwidth
 from .directives import Offsets
 from .memory import allocation_size

@@ -18,12 +18,13 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsolatedFromAbove, IsTerminator, Pure, RecursiveMemoryEffect
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.release import Release, release_of
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, Value, require
+from ..tt.clues import mark_as_oldest
 from ..tt.constraints import I32_ARRAY, i32_array
 from ..tt.context import is_inside
-from ..tt.release import Release, mark_as_oldest, release_of
 from ..tt.scratch import scratch_of
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from xdsl.dialects.builtin import BoolAttr
 from xdsl.irdl import opt_prop_def, prop_def, traits_def
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.target import num_ctas
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, require
 from ..tt.constraints import FALSE, is_set, true_or_absent
-from ..tt.context import num_ctas
 
 
 class OrderingOp(TritonOp):

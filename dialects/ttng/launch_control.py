@@ -7,13 +7,13 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import operand_def, prop_def, result_def, traits_def
 from xdsl.traits import Pure
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.target import num_ctas
+from ...ir.types import element_of, shape_of
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import TENSOR, Case
-from ..tt.context import num_ctas
 from ..tt.enums import ProgramDim
-from ..tt.types import element_of, shape_of
 from ..ttg.types import MemDescType
 from .mbarriers import LEADER, mbarrier, require_own_mbarriers, verify_mbarrier
 

@@ -14,14 +14,15 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
+from ...ir import effects as fx
+from ...ir.release import Release, is_until, possible_releases, rules_of
+from ...ir.target import integer_attribute, num_ctas
 from ...layouts.linear import NoLayout
-from .. import effects as fx
 from ..define import irdl_op_definition
 from ..encodings import SwizzledSharedEncodingAttr
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import I32_ATTR, TENSOR, i32_attr, unit
-from ..tt.context import integer_attribute, is_inside, num_ctas
-from ..tt.release import Release, is_until, possible_releases, rules_of
+from ..tt.context import is_inside
 from ..tt.scratch import hidden_barrier
 from ..tt.types import bitwidth, layout_of
 from ..ttg.memory import any_peer, require_mutable, require_shared, verify_transfer

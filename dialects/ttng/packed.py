@@ -7,11 +7,11 @@ from xdsl.ir import Attribute
 from xdsl.irdl import prop_def, result_def, traits_def, var_operand_def
 from xdsl.traits import Pure
 
+from ...ir.types import element_of, is_float, shape_of
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import FLOAT_OR_BYTE_TENSOR, FLOAT_TENSOR, Case
-from ..tt.types import bitwidth, element_of, shape_of
-from ..upstream.types import is_float
+from ..tt.types import bitwidth
 from .attributes import PackedArithOpKind
 
 

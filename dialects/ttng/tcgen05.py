@@ -16,16 +16,17 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces
+from ...ir.release import Release, is_until
+from ...ir.target import is_allocated, module_attribute
 from ..define import irdl_op_definition
 from ..encodings import TensorMemoryEncodingAttr
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import Case, unit
-from ..tt.context import module_attribute
 from ..tt.directives import Enum
 from ..tt.enums import ScaleDotElemType
-from ..tt.release import Release, is_until
-from ..tt.scratch import hidden_barrier, is_allocated
+from ..tt.scratch import hidden_barrier
 from ..tt.types import bitwidth
 from ..ttg.types import TOKEN, MemDescType, memdesc_of
 from . import tcgen05_rules as rules
@@ -68,7 +69,7 @@ def commit(
     )
 
 
-class MMAv5Op(TritonOp):
+class MMAv5Op(TritonOp, interfaces.Mma):
     """What the plain and the scaled product share.
 
     From the final TTGIR on, as in all that Gluon makes, it is complete only after a wait for a

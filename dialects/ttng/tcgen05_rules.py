@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import bf16, f16, f32, i8, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from ...ir.release import Release, rules_of
+from ...ir.target import compute_capability
+from ...ir.types import element_of, is_float, shape_of
 from ..encodings import (
     NVMMASharedEncodingAttr,
     TensorMemoryEncodingAttr,
     TensorMemoryScalesEncodingAttr,
 )
 from ..tt.base import require
-from ..tt.context import compute_capability
 from ..tt.dots import unpacked, verify_product
 from ..tt.enums import ScaleDotElemType
-from ..tt.release import Release, rules_of
-from ..tt.types import bitwidth, element_of, shape_of
+from ..tt.types import bitwidth
 from ..ttg.types import memdesc_of
-from ..upstream.types import is_float
 from .mbarriers import require_own_mbarriers, verify_mbarrier
 from .wgmma import MMA_SHARED_LAYOUTS
 

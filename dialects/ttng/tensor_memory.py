@@ -16,17 +16,18 @@ from xdsl.irdl import (
     traits_def,
 )
 
+from ...ir import effects as fx
+from ...ir.release import Release, is_until, possible_releases, rules_of
+from ...ir.target import enclosing_module, integer_attribute
+from ...ir.types import element_of, shape_of
 from ...layouts.linear import LinearLayout, NoLayout
 from ...layouts.tmem_messages import UNCAPPED_BUDGET, plan_messages
-from .. import effects as fx
 from ..define import irdl_op_definition
 from ..encodings import TensorMemoryEncodingAttr
 from ..tt.base import TritonOp, Value, require, require_same_shape
 from ..tt.constraints import I32_ATTR, TENSOR, Case, i32_attr, is_set
-from ..tt.context import enclosing_module, integer_attribute
 from ..tt.inference import reduced
-from ..tt.release import Release, is_until, possible_releases, rules_of
-from ..tt.types import bitwidth, element_of, layout_of, shape_of
+from ..tt.types import bitwidth, layout_of
 from ..ttg.memory import require_mutable, require_shared, verify_allocation, verify_transfer
 from ..ttg.types import TOKEN, MemDescType, memdesc_of
 from ..ttg.views import ViewOp

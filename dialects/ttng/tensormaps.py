@@ -12,7 +12,7 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from .. import effects as fx
+from ...ir import effects as fx
 from ..define import irdl_op_definition
 from ..tt.base import TritonOp, Value, require
 from ..tt.constraints import I32_ATTR, i32_attr

@@ -13,16 +13,16 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
+from ...ir import effects as fx
+from ...ir.release import Release, is_since
 from ...layouts.linear import NoLayout
 from ...layouts.shared import tma_box
-from .. import effects as fx
 from ..define import irdl_op_definition
 from ..encodings import NVMMASharedEncodingAttr
 from ..tt.base import CachedAccessOp, TritonOp, Value
 from ..tt.constraints import FALSE, I32_ATTR, Case, Kind, i32_attr, integer_of, tensor_kind, unit
 from ..tt.descriptors import verify_tile
 from ..tt.enums import DescriptorReduceKind
-from ..tt.release import Release, is_since
 from ..tt.types import TensorDescriptor, TensorDescType
 from ..ttg.types import MemDescType, memdesc_of
 from . import tma_rules as rules

@@ -3,14 +3,15 @@
 from xdsl.dialects.builtin import IntegerType, Signedness, bf16, f16, f32
 from xdsl.ir import Operation, SSAValue
 
+from ...ir.release import Release, rules_of
+from ...ir.target import module_attribute
+from ...ir.types import encoding_of
 from ...layouts.linear import NoLayout
 from ..encodings import DistributedEncoding, NVMMASharedEncodingAttr
 from ..tt.base import require
-from ..tt.context import module_attribute
 from ..tt.descriptors import verify_rows
 from ..tt.enums import DescriptorReduceKind
-from ..tt.release import Release, rules_of
-from ..tt.types import descriptor_of, encoding_of, layout_of
+from ..tt.types import descriptor_of, layout_of
 from ..ttg.memory import require_mutable
 from ..ttg.types import memdesc_of
 from .attributes import TensorDescIm2ColType

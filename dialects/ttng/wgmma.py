@@ -18,7 +18,9 @@ from xdsl.irdl import (
     var_result_def,
 )
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.release import Release, rules_of
+from ...ir.types import element_of, encoding_of, is_float, shape_of
 from ..define import irdl_op_definition
 from ..encodings import (
     DotOperandEncodingAttr,
@@ -41,11 +43,9 @@ from ..tt.constraints import (
 from ..tt.context import num_warps
 from ..tt.dots import PrecisionOp, verify_product
 from ..tt.enums import InputPrecision
-from ..tt.release import Release, rules_of
 from ..tt.scratch import hidden_barrier
-from ..tt.types import bitwidth, element_of, encoding_of, shape_of
+from ..tt.types import bitwidth
 from ..ttg.types import MemDescType
-from ..upstream.types import is_float
 
 _TENSOR_OR_BUFFER = Kind(
     "a tensor or a buffer", lambda type: isinstance(type, MemDescType) or TENSOR.test(type)

@@ -15,7 +15,8 @@ from xdsl.irdl import (
     irdl_to_attr_constraint,
 )
 
-from .types import element_of, is_memref, require, require_types
+from ...ir.types import element_of, is_memref
+from .checks import require, require_types
 
 
 def bound(

@@ -6,9 +6,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import IRDLOperation, traits_def
 from xdsl.traits import EffectInstance, MemoryEffect
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.types import is_memref
 from ..memref.spaces import space_of
-from .types import is_memref, require_types
+from .checks import require_types
 
 
 def buffer_effects(read: Iterable[SSAValue], written: Iterable[SSAValue]) -> Iterator[fx.Effect]:

@@ -7,7 +7,8 @@ from xdsl.ir import SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from .types import INDEX, require
+from ...ir.types import INDEX
+from .checks import require
 
 Index = SSAValue | int
 IndexArray = DenseArrayBase[IntegerType]

@@ -18,9 +18,10 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
+from ...ir.types import INDEX, element_of, shape_of
 from . import index_lists
+from .checks import require, require_rank, shapes_may_match
 from .index_lists import I64_ARRAY, Index, IndexArray, join_indices, split_indices
-from .types import INDEX, element_of, require, require_rank, shape_of, shapes_may_match
 
 
 def parse_index_list(

@@ -9,13 +9,14 @@ from xdsl.irdl import operand_def, opt_operand_def, opt_prop_def, prop_def, resu
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from ...ir.types import element_of, shape_of
 from ..arith.flags import NO_FASTMATH, FastMathFlagsAttr
 from ..define import irdl_attr_definition, irdl_op_definition
 from ..upstream import syntax
+from ..upstream.checks import require
 from ..upstream.constraints import bound, element
 from ..upstream.index_lists import I64_ARRAY
 from ..upstream.keywords import KeywordAttr, parse_structure
-from ..upstream.types import element_of, require, shape_of
 from ..upstream.vintage import Respelled, Style
 from .shapes import PureOp
 

@@ -23,11 +23,12 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir.types import INDEX, element_of, is_memref, is_vector, shape_of
 from ..define import irdl_attr_definition, irdl_op_definition
 from ..memref.spaces import space_of
+from ..upstream.checks import require_rank
 from ..upstream.keywords import KeywordAttr
-from ..upstream.types import INDEX, element_of, is_memref, is_vector, require_rank, shape_of
 from ..upstream.vintage import Respelled
 
 

@@ -17,18 +17,12 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
+from ...ir.types import INDEX, element_of, shape_of
 from ..define import irdl_op_definition
+from ..upstream.checks import require, require_every_element, require_rank
 from ..upstream.constraints import Derived, DerivedRange, bound, element
 from ..upstream.index_lists import I64_ARRAY, Index, IndexArray, split_indices, verify_indices
 from ..upstream.slices import Indices
-from ..upstream.types import (
-    INDEX,
-    element_of,
-    require,
-    require_every_element,
-    require_rank,
-    shape_of,
-)
 from ..upstream.vintage import Respelled, Style
 
 _VECTOR = bound("V", VectorType)

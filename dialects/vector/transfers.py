@@ -32,11 +32,13 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 
-from .. import effects as fx
+from ...ir import effects as fx
+from ...ir import interfaces, types
+from ...ir.types import INDEX, shape_of
 from ..define import irdl_op_definition
 from ..memref.spaces import space_of
-from ..upstream import syntax, types
-from ..upstream.types import INDEX, require, shape_of
+from ..upstream import syntax
+from ..upstream.checks import require, require_rank, require_types, terminator_of
 
 
 def _default_map(base: Attribute, vector: Attribute) -> AffineMapAttr:
@@ -129,9 +131,9 @@ class _Transfer(IRDLOperation):
         permutation = self.permutation_map.data
         if mask is not None:
             wanted = _mask_type(cast(VectorType, vector), permutation)
-            types.require_types((mask.type,), (wanted,), "the mask")
-        types.require_rank(base, len(indices), "indices")
-        types.require_rank(base, permutation.num_dims, "dimensions in the permutation map")
+            require_types((mask.type,), (wanted,), "the mask")
+        require_rank(base, len(indices), "indices")
+        require_rank(base, permutation.num_dims, "dimensions in the permutation map")
         require(
             len(self.in_bounds) == len(permutation.results),
             "it needs one 'in_bounds' entry for each result of the permutation map",
@@ -185,7 +187,7 @@ class TransferReadOp(_Transfer):
     def verify_(self) -> None:
         self.verify_window(self.source.type, self.indices, self.result.type, self.mask)
         element = types.element_of(self.source.type)
-        types.require_types((self.padding.type,), (element,), "the padding")
+        require_types((self.padding.type,), (element,), "the padding")
 
 
 @irdl_op_definition
@@ -231,7 +233,7 @@ class TransferWriteOp(_Transfer):
     def verify_(self) -> None:
         self.verify_window(self.source.type, self.indices, self.vector.type, self.mask)
         updated = [self.source.type] if types.is_tensor(self.source.type) else []
-        types.require_types(self.result_types, updated, "the results")
+        require_types(self.result_types, updated, "the results")
 
 
 @irdl_op_definition
@@ -242,7 +244,7 @@ class YieldOp(syntax.YieldLike):
 
 
 @irdl_op_definition
-class MaskOp(IRDLOperation):
+class MaskOp(IRDLOperation, interfaces.Masking):
     """Runs the one op in its region on the lanes where `mask` holds."""
 
     name = "vector.mask"
@@ -286,8 +288,8 @@ class MaskOp(IRDLOperation):
 
     def verify_(self) -> None:
         block = self.mask_region.block
-        yielded = types.terminator_of(block, YieldOp).operands
-        types.require_types([value.type for value in yielded], self.result_types, "the yields")
+        yielded = terminator_of(block, YieldOp).operands
+        require_types([value.type for value in yielded], self.result_types, "the yields")
         first, *rest = block.ops
         masks_one = len(rest) == 1 and tuple(yielded) == tuple(first.results)
         require(masks_one or not rest, "it must hold one op, and yield that op's results")

@@ -7,19 +7,13 @@ it, because nothing else can then see that computation.
 
 from collections.abc import Callable, Sequence
 
-from xdsl.ir import Block, OpResult, Region, SSAValue
+from xdsl.ir import Block, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
-from xdsl.traits import ConstantLike
 
 from ...dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp, YieldOp
-from ...dialects.upstream.types import is_memref
-from ..support.replacing import take_body
-
-
-def _is_constant(value: SSAValue) -> bool:
-    return isinstance(value, OpResult) and value.op.has_trait(
-        ConstantLike, value_if_unregistered=False
-    )
+from ...ir.structure import is_constant
+from ...ir.types import is_memref
+from ...rewriting.editing import take_body
 
 
 def _needed(
@@ -34,7 +28,7 @@ def _needed(
 class TrimValueBarrier(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: ValueBarrierOp, rewriter: PatternRewriter) -> None:
-        inputs = _needed(op.inputs, op.results, _is_constant)
+        inputs = _needed(op.inputs, op.results, lambda value: is_constant(value.owner))
         if len(inputs) < len(op.inputs):
             trimmed = ValueBarrierOp(inputs)
             trimmed.attributes, trimmed.location = dict(op.attributes), op.location
@@ -47,10 +41,10 @@ class TrimBarrierRegion(RewritePattern):
     def match_and_rewrite(self, op: BarrierRegionOp, rewriter: PatternRewriter) -> None:
         def is_idle_yield(value: SSAValue) -> bool:
             is_local = op.body.is_ancestor(value.owner) and not is_memref(value.type)
-            return is_local or _is_constant(value)
+            return is_local or is_constant(value.owner)
 
         old = op.body.block
-        inputs = _needed(op.inputs, old.args, _is_constant)
+        inputs = _needed(op.inputs, old.args, lambda value: is_constant(value.owner))
         yields = _needed(op.terminator.operands, op.results, is_idle_yield)
         if (len(inputs), len(yields)) == (len(op.inputs), len(op.results)):
             return

@@ -7,8 +7,8 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import scf
-from ...dialects.arith.constant import constant_int, signed, unsigned
-from ...dialects.upstream.types import bit_width
+from ...dialects.arith.constant import constant_int
+from ...rewriting import drop_carried, trip_count
 
 
 def _replace_by_block(
@@ -46,13 +46,9 @@ class RemoveShortLoop(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: scf.ForOp, rewriter: PatternRewriter) -> None:
-        read, width = unsigned if op.unsigned_cmp else signed, bit_width(op.lb.type)
-        constants = map(constant_int, (op.lb, op.ub, op.step))
-        start, stop, step = (None if n is None else read(n, width) for n in constants)
-        distance = 0 if op.lb is op.ub else None if start is None or stop is None else stop - start
-        if distance is not None and distance <= 0:
+        if (trips := trip_count(op)) == 0:
             rewriter.replace(op, (), op.iter_args)
-        elif distance is not None and step is not None and step >= distance:
+        elif trips == 1:
             _replace_by_block(rewriter, op, op.body.block, [op.lb, *op.iter_args])
 
 
@@ -61,24 +57,8 @@ class ForwardUnchangedValues(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: scf.ForOp, rewriter: PatternRewriter) -> None:
-        body = op.body.block
-        terminator = body.last_op
-        assert terminator is not None
-        rows = list(zip(op.iter_args, body.args[1:], terminator.operands, strict=True))
-        changing = [yielded not in (init, argument) for init, argument, yielded in rows]
-        if all(changing):
-            return
-        kept = [row for row, changes in zip(rows, changing, strict=True) if changes]
-        terminator.operands = [yielded for _, _, yielded in kept]
-        for (init, argument, _), changes in zip(rows, changing, strict=True):
-            if not changes:
-                rewriter.replace_all_uses_with(argument, init)
-                body.erase_arg(argument)
-        loop = scf.ForOp(op.lb, op.ub, op.step, [row[0] for row in kept], op.detach_region(0))
-        loop.properties, loop.attributes = dict(op.properties), dict(op.attributes)
-        results = iter(loop.results)
-        pairs = zip(op.iter_args, changing, strict=True)
-        rewriter.replace(op, loop, [next(results) if changes else init for init, changes in pairs])
+        if unchanged := [c for c in op.carried() if c.yielded in (c.initial, c.argument)]:
+            rewriter.notify_op_modified(drop_carried(op, unchanged))
 
 
 class InlineOnlyBlock(RewritePattern):

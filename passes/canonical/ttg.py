@@ -4,7 +4,8 @@ from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from ...dialects import tt, ttg
-from ...dialects.tt.scratch import has_scratch, is_allocated
+from ...dialects.tt.scratch import has_scratch
+from ...ir.target import is_allocated
 from .tt import absorb_uniform, compose_transposes, forward, rebuild
 
 

@@ -7,18 +7,17 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
-from ...analysis.footprints import Footprints
-from ...analysis.symbols import symbol_users
+from ...analysis.memory.footprints import Footprints
+from ...analysis.memory.forall_fusion import plan_fusion
+from ...analysis.scalars.worker_grids import Launch, launch_of
 from ...dialects import scf
 from ...dialects.function_like import FunctionLike
 from ...dialects.workers import Worker, worker_of
+from ...ir.interfaces import ControlFlow
+from ...ir.structure import symbol_users
+from ...rewriting.driver import explained
 from ...syntax.diagnostics import remark
-from ..support.refusal import explained
-from .legality import plan_fusion
 from .rewrite import fuse
-from .workers import Launch, launch_of
-
-_SEQUENTIAL = (scf.ForOp, scf.IfOp, scf.WhileOp, scf.IndexSwitchOp, scf.ExecuteRegionOp)
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,9 @@ class FuseForallPass(ModulePass):
 
 def _runs_on_whole_workgroups(op: Operation) -> bool:
     """Elsewhere, such as within one warp, a barrier and workgroup memory would be wrong."""
-    return isinstance(op, _SEQUENTIAL) or worker_of(op) is Worker.WORKGROUP
+    return (op.dialect_name() == "scf" and isinstance(op, ControlFlow)) or worker_of(
+        op
+    ) is Worker.WORKGROUP
 
 
 def _fuse_block(block: Block, launch: Launch, footprints: Footprints) -> None:

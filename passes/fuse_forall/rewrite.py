@@ -6,14 +6,15 @@ from math import prod
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, AffineMap
-from xdsl.rewriter import Rewriter
+from xdsl.rewriter import InsertPoint
 
+from ...analysis.memory.forall_fusion import Fusion
+from ...analysis.scalars.worker_grids import Grid
 from ...dialects import affine, arith, bufferization, gpu, iree_codegen, iree_gpu, scf, tensor
 from ...dialects.upstream.index_lists import Index
-from ...dialects.upstream.types import INDEX
-from ..support.replacing import insert_before, replace_values, take_body
-from .legality import Fusion
-from .workers import Grid
+from ...ir.types import INDEX
+from ...rewriting import Builder
+from ...rewriting.editing import erase_unused, move, replace_values, take_body
 
 
 def fuse(fusion: Fusion) -> None:
@@ -24,14 +25,10 @@ def fuse(fusion: Fusion) -> None:
     region = iree_gpu.BarrierRegionOp([shared], Region(body))
     region.location = loop.location
     replace_values(loop.results, region.results)
-    for view in fusion.views:
-        view.detach()
-    first = fusion.consumer.loops[-1].body.block.first_op
-    assert first is not None
-    insert_before(first, [region, *fusion.views])
-    for dead in (loop, fusion.hint, fusion.empty):
-        if dead is not None and dead.results[0].first_use is None:
-            Rewriter.erase_op(dead)
+    start = Builder(InsertPoint.at_start(fusion.consumer.loops[-1].body.block))
+    start.insert(region)
+    move(fusion.views, start)
+    erase_unused(filter(None, (fusion.empty, fusion.hint, loop)))
 
 
 def _allocate(fusion: Fusion) -> SSAValue:
@@ -49,13 +46,9 @@ def _allocate(fusion: Fusion) -> SSAValue:
         empty.tensor.type, empty.dynamic_sizes, gpu.AddressSpaceAttr("workgroup")
     )
     allocation.in_attr_dict = False
-    ops: list[Operation] = [allocation]
-    if fusion.hint is not None:
-        ops.append(iree_codegen.SwizzleHintOp(allocation.tensor, fusion.hint.swizzle))
-    for op in ops:
-        op.location = empty.location
-    insert_before(anchor, ops)
-    return ops[-1].results[0]
+    builder = Builder(InsertPoint.before(anchor), empty.location)
+    shared, hint = builder.emit(allocation), fusion.hint
+    return builder.emit(iree_codegen.SwizzleHintOp(shared, hint.swizzle)) if hint else shared
 
 
 def _emit(block: Block, op: Operation) -> SSAValue:

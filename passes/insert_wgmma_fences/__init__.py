@@ -7,8 +7,6 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-_MAY_ISSUE = ("nvvm.wgmma.mma_async", "nvgpu.warpgroup.mma", "llvm.inline_asm", "nvvm.inline_ptx")
-
 
 @dataclass(frozen=True)
 class InsertWgmmaFences(ModulePass):
@@ -22,8 +20,8 @@ class InsertWgmmaFences(ModulePass):
     )
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        # Triton's IR has none of these, and should not pay for importing their dialects.
-        if any(each.name in _MAY_ISSUE for each in op.walk()):
+        # Most IR has none of these dialects, and should not pay for importing them.
+        if any(each.dialect_name() in ("nvvm", "nvgpu", "llvm") for each in op.walk()):
             from .rewrite import fence_module
 
             fence_module(op, each_sequence=self.policy == "always")

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ...analysis.program import Program, is_function
-from ...analysis.symbols import symbol_users
 from ...analysis.wgmma.expansion import Calls, is_internal
 from ...analysis.wgmma.fencing import Covered, Finding, LateWrite, MissingFence, find_missing_fences
 from ...analysis.wgmma.in_flight import Hazard, find_hazards
@@ -18,6 +16,11 @@ from ...analysis.wgmma.reading import read_function
 from ...analysis.wgmma.regrouping import find_copies
 from ...analysis.wgmma.steps import BasicBlock
 from ...dialects import nvvm
+from ...ir.interfaces import Function
+from ...ir.program import Program
+from ...ir.structure import symbol_users
+from ...rewriting import Builder
+from ...rewriting.editing import move
 from ...syntax.diagnostics import remark, warning
 from .assembly import copy, pin
 
@@ -51,11 +54,13 @@ def _compiled_functions(module: ModuleOp, calls: Calls) -> list[Operation]:
     users = symbol_users(module)
 
     def is_only_inlined(function: Operation) -> bool:
-        name = function.get_attr_or_prop("sym_name")
-        uses = users.get(name.data) if isinstance(name, StringAttr) else None
+        uses = users.get(function.symbol or "") if isinstance(function, Function) else None
         return bool(uses) and all(calls.inlined(op) is function for op in uses)
 
-    functions = [module, *(op for op in module.walk() if is_function(op) and op.regions[0].blocks)]
+    functions = [
+        module,
+        *(op for op in module.walk() if isinstance(op, Function) and op.regions[0].blocks),
+    ]
     return [
         f for f in functions if calls.has_wgmma(f) and not (is_internal(f) and is_only_inlined(f))
     ]
@@ -76,9 +81,7 @@ def _add_copies(study: _Study, program: Program, copied: set[tuple[Operation, in
 
 
 def _hoist_packing(op: Operation, operands: Sequence[int], anchor: Operation) -> None:
-    for packing in packing_since(anchor, op, operands) or ():
-        packing.detach()
-        Rewriter.insert_op(packing, InsertPoint.before(anchor))
+    move(packing_since(anchor, op, operands) or (), Builder.before(anchor))
 
 
 def _warn(hazard: Hazard) -> None:

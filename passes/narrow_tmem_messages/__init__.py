@@ -1,3 +1,10 @@
+"""Splits accesses to tensor memory into narrower messages.
+
+    load 128 columns; convert; store    ==>    (load 32 columns; convert; store) four times
+
+`ttgir` picks the widest plan whose estimate fits the registers, and `pieces` carries it out.
+"""
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -6,6 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
+from ...ir.target import is_allocated
 from ...syntax.diagnostics import warning
 
 
@@ -30,25 +38,27 @@ class NarrowTmemMessages(ModulePass):
             raise ValueError("max-registers must be at least 1")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        names = {each.name for each in op.walk()}
-        if any(name.startswith("ttng.tmem_") for name in names):
+        dialects = {each.dialect_name() for each in op.walk()}
+        if "ttng" in dialects:
             self._narrow_ttgir(op)
-        if any(name.startswith("nvvm.tcgen05.") for name in names):
+        if "nvvm" in dialects:
             from .nvvm_messages import narrow_nvvm
 
-            if self.tune:
+            if narrow_nvvm(op, self.max_registers) and self.tune:
                 warning(op, "tune compiles with Triton: nvvm messages follow the default rule")
-            narrow_nvvm(op, self.max_registers)
 
     def _narrow_ttgir(self, module: ModuleOp) -> None:
+        from ...analysis.memory.tmem_accesses import tile_access
         from .ttgir import Policy, narrow_ttgir
         from .tuning import best_policy
 
+        if not any(map(tile_access, module.walk())):
+            return
         policy = Policy(self.max_registers)
         if self.tune:
             if self.count_spills is None:
                 raise PassFailedException("tune needs a function that counts spills")
-            if "ttg.shared" in module.attributes:
+            if is_allocated(module):
                 raise PassFailedException("tune needs TTGIR whose memory is not yet allocated")
             policy = best_policy(module, self.max_registers, self.count_spills)
         narrow_ttgir(module, policy)

@@ -6,24 +6,29 @@ from math import prod
 from typing import cast
 
 from xdsl.builder import Builder
-from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, VectorType, i8, i32
+from xdsl.dialects.builtin import IntegerAttr, VectorType, i8, i32
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ...analysis.register_budget import share_of_register_file
+from ...analysis.cost.register_budget import share_of_register_file
 from ...dialects import llvm, nvvm
-from ...dialects.tt.context import integer_attribute
+from ...dialects.function_like import launch_bounds
+from ...ir.structure import block_size
+from ...ir.target import integer_attribute
 from ...layouts.tmem_messages import SHAPES, UNCAPPED_BUDGET, half_budget_limit
 from ...syntax.diagnostics import remark, warning
 
 _Message = nvvm.Tcgen05LdOp | nvvm.Tcgen05StOp
 
 
-def narrow_nvvm(module: Operation, cap: int | None) -> None:
-    for messages in list(_messages_by_block(module)):
+def narrow_nvvm(module: Operation, cap: int | None) -> bool:
+    """Says whether `module` has any message."""
+    blocks = list(_messages_by_block(module))
+    for messages in blocks:
         tiles = _tile_registers([op for op, _ in messages])
         for op, budget in messages:
             _narrow(op, cap or half_budget_limit(budget, tiles[op]), is_cap=cap is not None)
+    return any(blocks)
 
 
 def _messages_by_block(module: Operation) -> Iterator[list[tuple[_Message, int]]]:
@@ -43,9 +48,7 @@ def _messages_by_block(module: Operation) -> Iterator[list[tuple[_Message, int]]
 
 
 def _declared_budget(op: Operation) -> int:
-    threads: Sequence[int] = getattr(op, "block_size", None) or ()
-    if isinstance(most := op.attributes.get("nvvm.maxntid"), DenseArrayBase):
-        threads = cast(Sequence[int], most.get_values())  # pyright: ignore[reportUnknownMemberType, reportAttributeAccessIssue]
+    threads = launch_bounds(op, "nvvm.maxntid") or block_size(op) or ()
     cap = integer_attribute(op, "nvvm.maxnreg") or UNCAPPED_BUDGET
     return min(cap, share_of_register_file(prod(threads)))
 

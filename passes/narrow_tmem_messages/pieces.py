@@ -1,77 +1,69 @@
-"""Replaces an epilogue by its pieces, as a recipe says."""
+"""Replaces an epilogue by its pieces, as a plan says."""
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any, cast
 
 from xdsl.builder import Builder
-from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, IntegerAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from ...analysis.memory.displaced import displaced_by
+from ...analysis.memory.pieces import piece_of_buffer
+from ...analysis.memory.split_plans import COLUMNS, SplitPlan, Step
 from ...dialects import arith, tt, ttg, ttng
-from ...dialects.tt.types import shape_of
-from .buffers import piece_of_buffer, separate_store
-from .displaced import displaced_by
-from .recipe import COLUMNS, Recipe, Step
+from ...rewriting.editing import clone_with, move, refit_constant
+from .buffers import separate_store
 from .tiles import convert, join, split
 
 _AXIS_HINTS = ("tt.contiguity", "tt.divisibility", "tt.constancy")
 
 
-def emit_pieces(recipe: Recipe) -> None:
-    epilogue = recipe.epilogue
-    before, after = _barriers_around(recipe)
-    stores = [_without_allocation(store, operands) for store, operands in recipe.stores]
+def emit_pieces(plan: SplitPlan) -> None:
+    epilogue = plan.epilogue
+    before, after = _barriers_around(plan)
+    stores = [_without_allocation(store, operands) for store, operands in plan.stores]
     renamed = dict(zip(epilogue.stores, (store for store, _ in stores), strict=True))
     old_ops = [renamed.get(op, op) for op in epilogue.ops]
     builder = Builder(InsertPoint.after(old_ops[-1]))
-    for op in before - {None}:
-        assert op is not None
+    for op in filter(None, before):
         Rewriter.insert_op(_barrier(op), InsertPoint.before(op))
-    for op in after - {None}:
-        assert op is not None
+    for op in filter(None, after):
         Rewriter.insert_op(_barrier(op), InsertPoint.after(op))
     if None in before:
         builder.insert(_barrier(old_ops[-1]))
-    emitter = _Emitter(recipe, builder, old_ops)
-    for index in range(recipe.count):
-        for step in (recipe.first, *recipe.joins):
+    emitter = _Emitter(plan, builder, old_ops)
+    for index in range(plan.count):
+        for step in (plan.first, *plan.joins):
             emitter.piece(step, index)
         for store, operands in stores:
             emitter.repeat(store, operands, index, ())
         # Without a wait, ptxas starts later pieces early and spills what they load. Before 3.9,
         # each load has a wait of its own.
-        if (
-            len(old_ops) > 1
-            and index < recipe.count - 1
-            and recipe.setting.release >= tt.Release.V3_9
-        ):
+        if len(old_ops) > 1 and index < plan.count - 1 and plan.setting.release >= tt.Release.V3_9:
             builder.insert(ttng.TMEMWaitOp(ttng.TMEMWaitKind.LOAD))
     if None in after:
         builder.insert(_barrier(old_ops[-1]))
-    for release in epilogue.releases:
-        release.detach()
-        builder.insert(release)
-    for step, whole in zip(recipe.joins, recipe.escaping, strict=True):
-        pieces = [emitter.piece(step, index) for index in range(recipe.count)]
+    move(epilogue.releases, builder)
+    for step, whole in zip(plan.joins, plan.escaping, strict=True):
+        pieces = [emitter.piece(step, index) for index in range(plan.count)]
         _replace_outside(whole, join(builder, pieces, COLUMNS, whole.type), old_ops)
     for old, new in emitter.final_tokens():
         _replace_outside(old, new, old_ops)
-    repeated = {step.value.owner for step in recipe.steps() if step.repeats}
+    repeated = {step.value.owner for step in plan.steps() if step.repeats}
     inputs = [operand.owner for op in old_ops for operand in op.operands]
     for op in reversed(old_ops):
         Rewriter.erase_op(op)
     _erase_unused(inputs, repeated)
 
 
-def _barriers_around(recipe: Recipe) -> tuple[set[Operation | None], set[Operation | None]]:
+def _barriers_around(plan: SplitPlan) -> tuple[set[Operation | None], set[Operation | None]]:
     """The ops that need a barrier before them, and those after. None stands for the pieces."""
     before, after = set[Operation | None](), set[Operation | None]()
-    for access in displaced_by(recipe):
-        where = access.op if access.stays else recipe.epilogue.ops[-1]
+    for access in displaced_by(plan):
+        where = access.op if access.stays else plan.epilogue.ops[-1]
         for side in (before, after):
-            if access.is_exposed(where, recipe, forwards=side is after):
+            if access.is_exposed(where, plan, forwards=side is after):
                 side.add(access.op if access.stays else None)
     return before, after
 
@@ -107,8 +99,8 @@ def _erase_unused(pending: list[Operation | Block], repeated: set[Operation | Bl
 class _Emitter:
     """Emits steps at one place, each at most once for a piece."""
 
-    def __init__(self, recipe: Recipe, builder: Builder, accesses: Sequence[Operation]) -> None:
-        self._recipe = recipe
+    def __init__(self, plan: SplitPlan, builder: Builder, accesses: Sequence[Operation]) -> None:
+        self._plan = plan
         self._builder = builder
         self._made: dict[tuple[Step, int], SSAValue] = {}
         self._in_place: dict[Step, _Emitter] = {}
@@ -130,7 +122,7 @@ class _Emitter:
         return self._made[key]
 
     def _make(self, step: Step, index: int) -> SSAValue:
-        width, op = self._recipe.width, step.value.owner
+        width, op = self._plan.width, step.value.owner
         if step.how == "keep":
             return convert(self._builder, step.value, step.encoding)
         if step.how == "split":
@@ -144,17 +136,13 @@ class _Emitter:
         emitter = self
         if step.how == "repeat in place":
             if step not in self._in_place:
-                self._in_place[step] = _Emitter(self._recipe, Builder(InsertPoint.before(op)), ())
+                self._in_place[step] = _Emitter(self._plan, Builder(InsertPoint.before(op)), ())
             emitter = self._in_place[step]
-        type = self._recipe.type_of(step)
+        type = self._plan.type_of(step)
         copy = emitter.repeat(op, step.operands, index, (type,))
         if step.axis is not None:
             _narrow_attributes(copy, step.axis, index * width, width)
-        if isinstance(copy, arith.ConstantOp):
-            # By its bytes, so that a NaN or an 8-bit float stays exactly what it was.
-            data = cast(Any, copy.value).data.data
-            share = len(data) * prod(shape_of(type)) // prod(shape_of(step.value.type))
-            copy.value = DenseIntOrFPElementsAttr(cast(Any, type), BytesAttr(data[:share]))
+        refit_constant(copy)
         return copy.results[0]
 
     def repeat(
@@ -165,12 +153,7 @@ class _Emitter:
             self._operand(op, operand, steps[position] if steps else None, index)
             for position, operand in enumerate(op.operands)
         ]
-        copy = op.clone()
-        copy.operands = operands
-        copy.location = op.location
-        self._builder.insert(copy)
-        for result, type in zip(copy.results, types, strict=False):
-            Rewriter.replace_value_with_new_type(result, type)
+        copy = self._builder.insert(clone_with(op, operands, types))
         if op in self._chain_of:
             self._newest[self._chain_of[op]] = copy.results[-1]
         return copy
@@ -179,7 +162,7 @@ class _Emitter:
         if step is not None:
             return self.piece(step, index)
         if isinstance(operand.type, ttg.MemDescType):
-            width = self._recipe.width
+            width = self._plan.width
             view = piece_of_buffer(operand, index * width, width)
             return self._builder.insert(view).result
         if isinstance(operand.type, ttg.AsyncTokenType) and op in self._chain_of:

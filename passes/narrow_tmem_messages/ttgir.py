@@ -6,23 +6,23 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ...analysis.register_budget import RegisterBudgets
-from ...analysis.register_pressure import RegisterPressure
-from ...analysis.tmem_accesses import TileAccess, describe, messages_between, tile_access
+from ...analysis.cost.epilogues import peak_in_one_piece, peak_in_pieces
+from ...analysis.cost.register_budget import RegisterBudgets
+from ...analysis.cost.register_pressure import RegisterPressure
+from ...analysis.memory.displaced import displaced_by
+from ...analysis.memory.epilogues import Epilogue, epilogues_of
+from ...analysis.memory.pieces import can_become_mutable
+from ...analysis.memory.split_plans import COLUMNS, Setting, SplitPlan, plans_for
+from ...analysis.memory.tmem_accesses import TileAccess, describe, messages_between, tile_access
 from ...dialects import tt, ttng
-from ...dialects.tt.context import module_attribute
-from ...dialects.tt.types import shape_of
+from ...ir.refusal import Refusal
+from ...ir.target import is_allocated
+from ...ir.types import shape_of
 from ...layouts import NoLayout
 from ...layouts.gf2 import powers_below
 from ...layouts.tmem_messages import Shape
 from ...syntax.diagnostics import remark, warning
-from ..support.refusal import Refusal
-from .buffers import can_become_mutable
-from .displaced import displaced_by
-from .epilogue import Epilogue, epilogues_of
-from .estimates import peak_in_one_piece, peak_in_pieces
 from .pieces import emit_pieces
-from .recipe import COLUMNS, Recipe, Setting, recipes_for
 from .warps import stack_warps
 
 NARROWEST = 8
@@ -54,7 +54,7 @@ class _Narrower:
         self._policy = policy
         self._pressure = RegisterPressure(function)
         self._release = min(tt.possible_releases(function))
-        self._allocated = module_attribute(function, "ttg.shared") is not None
+        self._allocated = is_allocated(function)
 
     def narrow(self, access: TileAccess) -> None:
         op, cap = access.op, self._policy.cap
@@ -67,21 +67,21 @@ class _Narrower:
         try:
             if not self._policy.estimates:
                 raise Refusal(f"its messages have {now} registers")
-            recipe, reason = self._estimated(access, min(now, cap or now))
+            plan, reason = self._estimated(access, min(now, cap or now))
         except Refusal as refusal:
             if cap is None or now <= cap:
                 return remark(op, f"not narrowed: {refusal}")
             try:
-                recipe, reason = self._capped(access, messages[0].shape, cap), "max-registers"
+                plan, reason = self._capped(access, messages[0].shape, cap), "max-registers"
             except Refusal as refusal:
                 return warning(op, f"its messages keep {now} registers: {refusal}")
-        text = f"narrowed to {describe(recipe.messages * recipe.count, access.is_load)}"
-        if carried := len(recipe.epilogue.ops) - 1:
+        text = f"narrowed to {describe(plan.messages * plan.count, access.is_load)}"
+        if carried := len(plan.epilogue.ops) - 1:
             text += f", with {carried} op{'s' * (carried > 1)} of its epilogue"
         remark(op, f"{text}, for {reason}")
-        emit_pieces(recipe)
+        emit_pieces(plan)
 
-    def _estimated(self, access: TileAccess, widest: int) -> tuple[Recipe, str]:
+    def _estimated(self, access: TileAccess, widest: int) -> tuple[SplitPlan, str]:
         """The widest pieces that fit the budget, and what they gain."""
         budget, epilogues = self._budgets.available(access.op), self._epilogues(access)
         before = peak_in_one_piece(self._pressure, access, epilogues[0], widest)
@@ -90,11 +90,11 @@ class _Narrower:
         _require_divisible(access)
         best, after = None, before
         refusals: list[Refusal] = []
-        for recipe in self._recipes(access, epilogues, widest, refusals):
-            if recipe.messages[0].registers >= min(NARROWEST, widest):
-                peak = peak_in_pieces(self._pressure, recipe)
+        for plan in self._plans(access, epilogues, widest, refusals):
+            if plan.messages[0].registers >= min(NARROWEST, widest):
+                peak = peak_in_pieces(self._pressure, plan)
                 if peak <= budget or peak < after - NARROWEST:
-                    best, after = recipe, peak
+                    best, after = plan, peak
                 if peak <= budget:
                     break
         # Short of a fit, ptxas follows the estimate only where the gain is large.
@@ -103,18 +103,18 @@ class _Narrower:
             raise Refusal(f"about {before} live registers pass the budget of {budget}, but {why}")
         return best, f"a budget of {budget}: about {after} live registers instead of {before}"
 
-    def _capped(self, access: TileAccess, shape: Shape, cap: int) -> Recipe:
+    def _capped(self, access: TileAccess, shape: Shape, cap: int) -> SplitPlan:
         """The widest pieces within the cap: of the access alone, if that is possible."""
         _require_divisible(access)
         if shape.width > cap:
             raise Refusal(f"no {shape.name} message has as few as {cap}")
         refusals: list[Refusal] = []
-        for recipe in self._recipes(access, [Epilogue([access.op], [])], cap, refusals):
-            return recipe
+        for plan in self._plans(access, [Epilogue([access.op], [])], cap, refusals):
+            return plan
         if self._release >= tt.Release.V3_9 and (stacked := stack_warps(access)):
             access = stacked
-        for recipe in self._recipes(access, self._epilogues(access)[::-1], cap, refusals):
-            return recipe
+        for plan in self._plans(access, self._epilogues(access)[::-1], cap, refusals):
+            return plan
         raise refusals[0] if refusals else Refusal("a single column needs more")
 
     def _epilogues(self, access: TileAccess) -> list[Epilogue]:
@@ -123,22 +123,22 @@ class _Narrower:
             return list(epilogues_of(access.op))
         return [Epilogue([access.op], [])]
 
-    def _recipes(
+    def _plans(
         self, access: TileAccess, epilogues: Sequence[Epilogue], cap: int, refusals: list[Refusal]
-    ) -> Iterator[Recipe]:
+    ) -> Iterator[SplitPlan]:
         """For each epilogue, those whose messages are within `cap`, the widest first."""
         setting = Setting(self._release, self._budgets.for_messages(access.op), self._allocated)
         for epilogue in epilogues:
             for width in reversed(powers_below(shape_of(access.tile.type)[COLUMNS])):
                 try:
-                    recipes = recipes_for(epilogue, width, setting, displaced_by)
+                    plans = plans_for(epilogue, width, setting, displaced_by)
                 except Refusal as refusal:
                     if epilogue is epilogues[0]:
                         refusals.append(refusal)
                     break
-                registers = recipes[0].messages[0].registers
+                registers = plans[0].messages[0].registers
                 if registers <= cap:
-                    yield from recipes
+                    yield from plans
                 if registers <= min(cap, NARROWEST):
                     break
 

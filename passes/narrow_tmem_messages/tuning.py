@@ -6,9 +6,9 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.exceptions import PassFailedException
 
-from ...analysis.register_budget import RegisterBudgets
-from ...analysis.tmem_accesses import messages_between, tile_access
-from ...dialects.tt.release import share_releases
+from ...analysis.cost.register_budget import RegisterBudgets
+from ...analysis.memory.tmem_accesses import messages_between, tile_access
+from ...ir.release import share_releases
 from ...syntax.diagnostics import collect, remark
 from ...syntax.text import to_text
 from .ttgir import Policy, narrow_ttgir

@@ -9,10 +9,11 @@ from xdsl.builder import Builder
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ...analysis.tmem_accesses import TileAccess, tile_access
-from ...analysis.value_layouts import layout_of
+from ...analysis.memory.tmem_accesses import TileAccess, tile_access
+from ...analysis.memory.value_layouts import layout_of
 from ...dialects import encodings, tt, ttg, ttng
-from ...dialects.tt.types import element_of, encoding_of, shape_of, tensor
+from ...dialects.tt.types import tensor
+from ...ir.types import element_of, encoding_of, shape_of
 from ...layouts import LinearLayout, NoLayout
 from .buffers import separate_store
 from .tiles import convert

@@ -1,4 +1,11 @@
-"""Feeds tiles that are stored as core matrices from TMA straight to the MMA."""
+"""Lets MMAs read tiles that are stored as core matrices where TMA puts them.
+
+    TMA -> ring -> local_load -> reshape, trans -> local_alloc -> MMA
+    TMA -> ring (swizzle 0) -> memdesc_reshape, memdesc_trans -> MMA
+
+`hoist_alloc` does this before Triton has pipelined the loop, and `read_ring` after. The MMA then
+needs its slot for longer, so `spare_slot` deepens the ring, and `in_flight` puts the wait off.
+"""
 
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -7,10 +14,9 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ...dialects import tt
+from ...layouts.shared import SHARED_LIMIT
 from ...syntax.diagnostics import collect, remarks_wanted
-
-SHARED_LIMIT = 227 * 1024
-"""The bytes that one CTA may have, on each GPU that has `wgmma` or `tcgen05`."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class PropagateSwizzle0(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         ops = list(op.walk())
-        if any(nested.name in ("tt.reshape", "tt.trans") for nested in ops):
+        if any(isinstance(nested, tt.ReshapeOp | tt.TransOp) for nested in ops):
             # Most kernels have no such op, and need not pay for the imports.
             from .driver import propagate
 

@@ -7,21 +7,21 @@ from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import Rewriter
 
-from ...analysis.alias import Aliases
+from ...analysis.cost.shared_memory import SharedMemoryBudget
+from ...analysis.memory.alias import Aliases
 from ...analysis.ordering.placement import needless_fences
-from ...analysis.program import enclosing_function
 from ...dialects import ttg, ttng
+from ...ir.structure import enclosing_function
 from .hoist_alloc import HoistAllocAboveViews
 from .in_flight import KeepDotInFlight
 from .merge_dots import MergeSplitDots
 from .read_ring import ReadRingDirectly
-from .room import Rooms
 
 
 def propagate(ops: Sequence[Operation], deepen: bool, shared_limit: int) -> None:
     _apply(HoistAllocAboveViews(), (op for op in ops if isinstance(op, ttg.LocalAllocOp)))
-    rooms = Rooms(shared_limit)
-    direct = ReadRingDirectly(rooms, deepen)
+    budget = SharedMemoryBudget(shared_limit)
+    direct = ReadRingDirectly(budget, deepen)
     _apply(direct, (op for op in ops if isinstance(op, ttg.LocalLoadOp)))
     dots = (mma for mma in direct.mmas if isinstance(mma, ttng.WarpGroupDotOp))
     loops = dict.fromkeys(dot.parent_op() for dot in dots)
@@ -29,7 +29,7 @@ def propagate(ops: Sequence[Operation], deepen: bool, shared_limit: int) -> None
     if deepen:
         # What changes in one loop leaves the answers about the others as they were.
         aliases = cache(Aliases)
-        _apply(KeepDotInFlight(rooms, lambda loop: aliases(enclosing_function(loop))), loops)
+        _apply(KeepDotInFlight(budget, lambda loop: aliases(enclosing_function(loop))), loops)
     _drop_needless(direct.fences)
 
 

@@ -7,15 +7,17 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
+from ...analysis.memory.descriptors import Descriptor, tma_encoding, written_layout
+from ...analysis.memory.operand_paths import Store, path_of, staging_of
 from ...dialects import tt, ttg
 from ...dialects.encodings import NVMMASharedEncodingAttr, SharedLinearEncodingAttr
+from ...ir.refusal import Refusal, demand, existing
 from ...layouts import LinearLayout
 from ...layouts.shared import SWIZZLE_WIDTHS
+from ...rewriting.driver import explained
+from ...rewriting.editing import erase_unused
 from ...syntax.diagnostics import remark
-from ..support.refusal import Refusal, demand, existing, explained
-from .descriptors import Descriptor, tma_encoding, written_layout
-from .routes import Store, route_of, staging_of
-from .structure import erase_unused
+from .descriptors import change_swizzle
 
 
 class _Hoist(NamedTuple):
@@ -77,7 +79,7 @@ class HoistAllocAboveViews(RewritePattern):
                 raise Refusal(reason, user) from None
             self._seen.add(hoists[-1].store.op)
             demand(hoists[-1].equivalent == hoist.equivalent, reason, user)
-        descriptor.change(swizzle, rewriter)
+        change_swizzle(descriptor, swizzle, rewriter)
         return hoists
 
 
@@ -90,14 +92,14 @@ def _tile_of(value: SSAValue) -> tuple[SSAValue, bool]:
 
 
 def _plan(tile: SSAValue) -> _Hoist:
-    route = route_of(tile)
-    if route.obstacles:
-        raise route.obstacles[0]
-    is_only_use = len(route.stores) == 1 and not route.readers and not route.waits
+    path = path_of(tile)
+    if path.obstacles:
+        raise path.obstacles[0]
+    is_only_use = len(path.stores) == 1 and not path.readers and not path.waits
     demand(is_only_use, "the tile has other users")
-    store = route.stores[0]
+    store = path.stores[0]
     demand(isinstance(store.op, ttg.LocalAllocOp), "the tile is not allocated", store.op)
-    demand(len(store.steps) == len(route.steps), "the tile has other users")
+    demand(len(store.steps) == len(path.steps), "the tile has other users")
     staging = staging_of(store.op)
     if staging.obstacles:
         raise staging.obstacles[0]

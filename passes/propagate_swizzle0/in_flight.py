@@ -11,19 +11,22 @@ from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
-from ...analysis.accesses import accesses_of
-from ...analysis.alias import Aliases
-from ...analysis.program import enclosing_function
-from ...analysis.signals import surely_meets
+from ...analysis.cost.shared_memory import SharedMemoryBudget
+from ...analysis.memory.accesses import accesses_of
+from ...analysis.memory.alias import Aliases
+from ...analysis.memory.operand_paths import Refill
+from ...analysis.memory.partitions import partition_of
+from ...analysis.memory.signals import surely_meets
 from ...dialects import arith, scf, tt, ttg
-from ...dialects import effects as fx
 from ...dialects.tt.constraints import is_set
-from ...dialects.tt.release import Release, is_since
+from ...ir import effects as fx
+from ...ir.refusal import Refusal, demand
+from ...ir.release import Release, is_since
+from ...ir.structure import ancestor_in, enclosing_function, following, users
+from ...rewriting.driver import explained
+from ...rewriting.loops import add_carried
 from ...syntax.diagnostics import remark
-from ..support.refusal import Refusal, demand, explained
-from .room import Rooms
-from .spare_slot import Refill, add_spare_slot, can_take_spare_slot
-from .structure import ancestor_in, carry, following, partition_of, users
+from .spare_slot import add_spare_slot, can_take_spare_slot
 from .waits import Dot, Wait, set_pendings, wait_for_dots
 
 # Below this M * N * K, keeping track of a spare slot takes longer than the dot.
@@ -50,7 +53,7 @@ class KeepDotInFlight(RewritePattern):
     A ring whose slot would then be refilled under a dot gets a spare slot.
     """
 
-    rooms: Rooms = field(default_factory=Rooms)
+    budget: SharedMemoryBudget = field(default_factory=SharedMemoryBudget)
     aliases_around: Callable[[Operation], Aliases] = Aliases
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
@@ -64,9 +67,9 @@ class KeepDotInFlight(RewritePattern):
             _check_loop(op, dots, tail)
             accumulators = _accumulators(op, dots, waits, tail)
             buffers, rings, first_write = _buffers(op, dots, tail, self.aliases_around(op))
-            room = self.rooms.around(op)
-            claims = [room.spare_slot(ring) for ring in rings]
-            demand(room.take(claims), "shared memory has no room for one more slot")
+            memory = self.budget.around(op)
+            intervals = [memory.spare_slot(ring) for ring in rings]
+            demand(memory.take(intervals), "shared memory has no room for one more slot")
             deeper = "; its ring gets one more slot" if rings else ""
             remark(dots[-1], f"the dot now stays in flight during the next trip{deeper}")
             for wait in waits:
@@ -175,7 +178,7 @@ def _buffers(
     first_write, after_wait = None, set(tail)
     for op in loop.body.ops:
         accesses = accesses_of(op)
-        if accesses is None:
+        if isinstance(accesses, fx.Unknown):
             raise Refusal(f"'{op.name}' may write the dot's operands", op)
         for access in accesses:
             if not isinstance(access, fx.Write) or fx.Space.SHARED not in access.space:
@@ -199,9 +202,11 @@ def _check_peers(loop: scf.ForOp, buffers: list[SSAValue], aliases: Aliases) -> 
     blocks = enclosing_function(loop).regions[0].blocks if tt.num_ctas(loop) > 1 else ()
     for op in (op for block in blocks for op in block.ops):
         accesses = accesses_of(op)
-        remote = (a for a in accesses or () if isinstance(a, fx.Write) and a.peers)
-        is_reached = any(aliases.may_reach(*pair) for pair in product(remote, buffers))
-        demand(accesses is not None and not is_reached, "another CTA may write its operands", op)
+        is_reached = isinstance(accesses, fx.Unknown) or any(
+            isinstance(access, fx.Write) and access.peers and aliases.may_reach(access, buffer)
+            for access, buffer in product(accesses, buffers)
+        )
+        demand(not is_reached, "another CTA may write its operands", op)
 
 
 def _deepenable(
@@ -301,7 +306,7 @@ def _reset_by_flag(
     if reset.rhs is last:
         keeps = rewriter.insert(arith.XOrIOp(keeps, always), InsertPoint.before(reset)).result
         zeros = reset.lhs
-    [kept] = carry(loop, [always.result], lambda _: [keeps])
+    [kept] = add_carried(loop, [always.result], lambda _: [keeps])
     flag: SSAValue = loop.body.block.args[-1]
     if dot.use_c is not None:
         flag = rewriter.insert(arith.AndIOp(flag, dot.use_c), InsertPoint.before(dot)).result

@@ -7,11 +7,12 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
-from ...analysis.alias import Aliases
-from ...dialects import effects as fx
+from ...analysis.memory.alias import Aliases
+from ...analysis.memory.partitions import allocation_of, is_true, specialization_of
 from ...dialects import scf, ttg
+from ...ir import effects as fx
+from ...rewriting.editing import erase_unused
 from ...syntax.diagnostics import remark
-from .structure import allocation_of, erase_unused, is_true, specialization_of
 from .waits import Dot, Wait, set_pendings
 
 
@@ -86,13 +87,11 @@ def _may_complete_together(
     if waits[-1].pendings.value.data > len(waits):
         return False
     aliases = Aliases(loop)
-    for op in (specialization_of(loop) or loop).walk():
-        if (effects := fx.effects_of(op)) is None or any(isinstance(e, fx.Call) for e in effects):
-            return False
-        for write, whole in product((e for e in effects if isinstance(e, fx.Write)), wholes):
-            if aliases.may_reach(write, whole) and not _covers(write.buffer, whole):
-                return False
-    return True
+    effects = fx.within(specialization_of(loop) or loop)
+    return not effects.is_opaque and all(
+        not aliases.may_reach(write, whole) or _covers(write.buffer, whole)
+        for write, whole in product(effects.sure(fx.Write), wholes)
+    )
 
 
 def _covers(written: SSAValue | fx.Scratch | None, whole: SSAValue) -> bool:

@@ -1,6 +1,6 @@
 """The pattern that lets MMAs read a tile where TMA put it."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
@@ -9,31 +9,27 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
+from ...analysis.cost.shared_memory import Interval, SharedMemory, SharedMemoryBudget
+from ...analysis.memory.operand_paths import Mma, path_of, reaches_mma
+from ...analysis.memory.slot_reuse import SlotReuse
+from ...analysis.memory.tma_operands import Operand, Ring, TmaOperands, is_filled_by_tma
 from ...dialects import ttg, ttng
+from ...ir.refusal import Refusal, demand
+from ...ir.structure import ancestor_in, following, preceding
 from ...layouts import LinearLayout
+from ...rewriting.driver import explained
+from ...rewriting.editing import erase_unused
 from ...syntax.diagnostics import remark
-from ..support.refusal import Refusal, demand, explained
-from .descriptors import retype
-from .feed import Feed, Operand, Ring, is_filled_by_tma
-from .holds import Holds
-from .relay import Relay
-from .room import Claim, Room, Rooms
-from .routes import Mma, feeds_mma, route_of
+from .descriptors import change_swizzle, retype
 from .spare_slot import add_spare_slot, can_take_spare_slot
-from .structure import (
-    ancestor_in,
-    drop_captures,
-    erase_unused,
-    following,
-    preceding,
-)
+from .staging_partition import StagingPartition
 from .waits import respell_wait, wait_at_once
 
 
 class _Plan(NamedTuple):
     ring: Ring
-    holds: Holds
-    claims: list[Claim]
+    reuse: SlotReuse
+    intervals: list[Interval]
     deepens: bool
 
 
@@ -45,7 +41,7 @@ class ReadRingDirectly(RewritePattern):
     stores needed are left in place, and listed in `fences`; `mmas` lists those that were changed.
     """
 
-    rooms: Rooms = field(default_factory=Rooms)
+    budget: SharedMemoryBudget = field(default_factory=SharedMemoryBudget)
     deepen: bool = True
     fences: list[Operation] = field(default_factory=list[Operation])
     mmas: list[Mma] = field(default_factory=list[Mma])
@@ -54,69 +50,77 @@ class ReadRingDirectly(RewritePattern):
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if not isinstance(op, ttg.LocalLoadOp) or op in self._seen:
             return
-        if not feeds_mma(route_of(op.result)) or not is_filled_by_tma(op):
+        if not reaches_mma(path_of(op.result)) or not is_filled_by_tma(op):
             return
         with explained(op, "the tile stays in registers"):
-            feed = Feed(op, self._seen)
-            relays = [Relay(feed, ring) for ring in feed.rings.values() if ring.is_relayed]
-            self._rewrite(feed, self._plan_all(feed), relays, rewriter)
+            group = TmaOperands(op, self._seen)
+            bypasses = [
+                StagingPartition(group, ring)
+                for ring in group.rings.values()
+                if ring.is_staged_elsewhere
+            ]
+            self._rewrite(group, self._plan_all(group), bypasses, rewriter)
 
-    def _plan_all(self, feed: Feed) -> list[_Plan]:
-        room = self.rooms.around(feed.operands[0].load)
+    def _plan_all(self, group: TmaOperands) -> list[_Plan]:
+        memory = self.budget.around(group.operands[0].load)
         plans: list[_Plan] = []
         try:
-            for ring in feed.rings.values():
-                if not ring.is_relayed:
-                    plans.append(self._plan(feed, ring, room))
+            for ring in group.rings.values():
+                if not ring.is_staged_elsewhere:
+                    plans.append(self._plan(group, ring, memory))
         except Refusal:
-            room.give_back([claim for plan in plans for claim in plan.claims])
+            memory.give_back([interval for plan in plans for interval in plan.intervals])
             raise
         return plans
 
-    def _plan(self, feed: Feed, ring: Ring, room: Room) -> _Plan:
+    def _plan(self, group: TmaOperands, ring: Ring, memory: SharedMemory) -> _Plan:
         stagings = dict.fromkeys(op.store.buffer for op in ring.operands if op.store is not None)
-        freed = [room.freed(buffer) for buffer in stagings]
-        holds = Holds(feed, ring, spare=0)
-        if (holds.waits or holds.late) and self.deepen and can_take_spare_slot(ring.allocation):
-            deeper = Holds(feed, ring, spare=1)
-            gains = not deeper.late and (holds.late or len(deeper.waits) < len(holds.waits))
-            claims = [*freed, room.kept_until(ring.allocation, deeper.end)]
-            claims.append(room.spare_slot(ring.allocation))
-            if gains and room.take(claims):
-                return _Plan(ring, deeper, claims, deepens=True)
+        freed = [memory.freed(buffer) for buffer in stagings]
+        reuse = SlotReuse(group, ring, spare=0)
+        if (reuse.waits or reuse.late) and self.deepen and can_take_spare_slot(ring.allocation):
+            deeper = SlotReuse(group, ring, spare=1)
+            gains = not deeper.late and (reuse.late or len(deeper.waits) < len(reuse.waits))
+            intervals = [*freed, memory.kept_until(ring.allocation, deeper.end)]
+            intervals.append(memory.spare_slot(ring.allocation))
+            if gains and memory.take(intervals):
+                return _Plan(ring, deeper, intervals, deepens=True)
         demand(
-            not holds.late, "its slot may be refilled or released before the MMA starts", holds.late
+            not reuse.late, "its slot may be refilled or released before the MMA starts", reuse.late
         )
-        claims = [*freed, room.kept_until(ring.allocation, holds.end)]
-        demand(room.take(claims), "shared memory has no room to keep it until the MMA")
-        return _Plan(ring, holds, claims, deepens=False)
+        intervals = [*freed, memory.kept_until(ring.allocation, reuse.end)]
+        demand(memory.take(intervals), "shared memory has no room to keep it until the MMA")
+        return _Plan(ring, reuse, intervals, deepens=False)
 
     def _rewrite(
-        self, feed: Feed, plans: list[_Plan], relays: list[Relay], rewriter: PatternRewriter
+        self,
+        group: TmaOperands,
+        plans: list[_Plan],
+        bypasses: list[StagingPartition],
+        rewriter: PatternRewriter,
     ) -> None:
-        _change_layout(feed, rewriter)
+        _change_layout(group, rewriter)
         tiles: dict[ttg.LocalLoadOp, tuple[SSAValue, Operation]] = {}
-        for ring, holds, _, deepens in plans:
-            _explain(ring, holds, deepens)
+        for ring, reuse, _, deepens in plans:
+            _explain(ring, reuse, deepens)
             self.fences += (fence for operand in ring.operands for fence in _fences_before(operand))
             self.mmas += (operand.mma for operand in ring.operands)
-            if not ring.frees and holds.end is not ring.allocation:
-                _free_after(holds.end, ring, rewriter)
+            if not ring.frees and reuse.end is not ring.allocation:
+                _free_after(reuse.end, ring, rewriter)
             if deepens:
                 add_spare_slot(ring.allocation, rewriter)
             tiles |= {load: (load.src, load) for load in ring.loads}
-        for relay in relays:
+        for bypass in bypasses:
             remark(
-                relay.load, "the MMA's partition now waits for this tile and reads it in the ring"
+                bypass.load, "the MMA's partition now waits for this tile and reads it in the ring"
             )
-            self.fences += relay.fences
-            tiles[relay.load] = relay.hand_over(rewriter)
-        _feed_views(feed, tiles, rewriter)
-        _remove_register_trip(feed, rewriter)
+            self.fences += bypass.fences
+            tiles[bypass.load] = bypass.hand_over(rewriter)
+        _use_views(group, tiles, rewriter)
+        _remove_register_trip(group, rewriter)
         for plan in plans:
-            _protect_slots(plan.holds, rewriter)
-        for relay in relays:
-            relay.retire(rewriter)
+            _protect_slots(plan.reuse, rewriter)
+        for bypass in bypasses:
+            bypass.retire(rewriter)
 
 
 def _fences_before(operand: Operand) -> Iterator[Operation]:
@@ -125,15 +129,15 @@ def _fences_before(operand: Operand) -> Iterator[Operation]:
     return (op for op in between if isinstance(op, ttng.FenceAsyncSharedOp))
 
 
-def _protect_slots(holds: Holds, rewriter: PatternRewriter) -> None:
-    for mma in holds.waits:
+def _protect_slots(reuse: SlotReuse, rewriter: PatternRewriter) -> None:
+    for mma in reuse.waits:
         wait_at_once(mma, rewriter)
-    for dot, releases in holds.postponed.items():
+    for dot, releases in reuse.postponed.items():
         done = dot.next_op if isinstance(dot.next_op, ttng.WarpGroupDotWaitOp) else dot
         for release in reversed(releases):
             release.detach()
             rewriter.insert(release, InsertPoint.after(done))
-    for op in holds.barriers:
+    for op in reuse.barriers:
         where = _after_last_wait(op)
         barrier = ttg.barrier(op)
         if where.insert_before is None or not barrier.is_structurally_equivalent(
@@ -142,13 +146,13 @@ def _protect_slots(holds: Holds, rewriter: PatternRewriter) -> None:
             rewriter.insert(barrier, where)
 
 
-def _explain(ring: Ring, holds: Holds, deepens: bool) -> None:
+def _explain(ring: Ring, reuse: SlotReuse, deepens: bool) -> None:
     how = ""
     if deepens:
         how = "; the ring gets one more slot, so that the MMA can stay in flight"
-    elif holds.postponed:
+    elif reuse.postponed:
         how = "; its slot is released only after the MMA"
-    elif holds.waits:
+    elif reuse.waits:
         how = "; the MMA is waited for before the refill"
     remark(ring.loads[-1], f"the MMA now reads this tile where TMA puts it{how}")
 
@@ -169,21 +173,23 @@ def _free_after(end: Operation, ring: Ring, rewriter: PatternRewriter) -> None:
     rewriter.insert(ttg.LocalDeallocOp(ring.allocation.result), where)
 
 
-def _change_layout(feed: Feed, rewriter: PatternRewriter) -> None:
-    feed.descriptor.change(feed.swizzle, rewriter)
-    for ring in feed.rings.values():
-        encoding = ring.encoding.replace(swizzling_byte_width=feed.swizzle)
+def _change_layout(group: TmaOperands, rewriter: PatternRewriter) -> None:
+    change_swizzle(group.descriptor, group.swizzle, rewriter)
+    for ring in group.rings.values():
+        encoding = ring.encoding.replace(swizzling_byte_width=group.swizzle)
         for name in ring.names if encoding != ring.encoding else ():
             old = ttg.memdesc_of(name)
             retype([name], old.view(old.get_shape(), encoding, old.get_alloc_shape()), rewriter)
 
 
-def _feed_views(
-    feed: Feed, tiles: dict[ttg.LocalLoadOp, tuple[SSAValue, Operation]], rewriter: PatternRewriter
+def _use_views(
+    group: TmaOperands,
+    tiles: dict[ttg.LocalLoadOp, tuple[SSAValue, Operation]],
+    rewriter: PatternRewriter,
 ) -> None:
     """`tiles` gives each load's slot, and the op before which its views belong."""
     wholes: dict[tuple[Operation, LinearLayout], SSAValue] = {}
-    for mma, index, load, placement, _ in feed.operands:
+    for mma, index, load, placement, _ in group.operands:
         view, anchor = tiles[load]
         if (load, placement.whole) not in wholes:
             for op in placement.whole_views(view):
@@ -199,13 +205,13 @@ def _feed_views(
         rewriter.notify_op_modified(mma)
 
 
-def _remove_register_trip(feed: Feed, rewriter: PatternRewriter) -> None:
-    routes, stagings = feed.routes.values(), feed.stagings.values()
-    steps = [*feed.routes, *(op for route in routes for op in route.steps)]
+def _remove_register_trip(group: TmaOperands, rewriter: PatternRewriter) -> None:
+    paths, stagings = group.paths.values(), group.stagings.values()
+    steps = [*group.paths, *(op for path in paths for op in path.steps)]
     gone: set[SSAValue] = {result for op in steps for result in op.results}
     gone.update(name for staging in stagings for name in staging.names)
     holders = [op for staging in stagings for op in staging.holders]
-    holders += (op for route in routes for op in route.waits)
+    holders += (op for path in paths for op in path.waits)
     for op in dict.fromkeys(holders):
         if isinstance(op, ttg.LocalDeallocOp):
             rewriter.erase(op)
@@ -221,7 +227,16 @@ def _remove_register_trip(feed: Feed, rewriter: PatternRewriter) -> None:
     unused = [op for own in stagings for op in (*own.stores, *own.views, own.allocation)]
     erase_unused(unused, rewriter)
     for captor in dict.fromkeys(op for staging in stagings for op in staging.captors):
-        drop_captures(captor, gone)
+        _drop_captures(captor, gone)
     erase_unused((op for op in unused if op.parent is not None), rewriter)
-    slots = [load.src.owner for load in feed.routes]
+    slots = [load.src.owner for load in group.paths]
     erase_unused((*steps, *(op for op in slots if isinstance(op, ttg.MemDescIndexOp))), rewriter)
+
+
+def _drop_captures(op: Operation, values: Container[SSAValue]) -> None:
+    """Stop handing `values` to partitions that no longer use them."""
+    for index in reversed(range(len(op.operands))):
+        if op.operands[index] in values:
+            for region in op.regions:
+                region.blocks[0].erase_arg(region.blocks[0].args[index])
+    op.operands = [value for value in op.operands if value not in values]

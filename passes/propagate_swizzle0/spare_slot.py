@@ -11,23 +11,17 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects.builtin import i32
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
-from xdsl.rewriter import InsertPoint
 
-from ...dialects import arith, scf, ttg, ttng
-from .structure import (
-    ancestors,
-    append_results,
-    append_yielded,
-    carry,
-    erase_unused,
-    following,
-    is_true,
-    users,
-)
+from ...analysis.memory.operand_paths import Refill
+from ...analysis.memory.partitions import is_true
+from ...dialects import arith, scf, ttg
+from ...ir.structure import ancestors, following, users
+from ...rewriting import Builder
+from ...rewriting.editing import append_results, append_yielded, erase_unused
+from ...rewriting.loops import add_carried
 
 _ENTRY_BITS = 4
 _MOST_SLOTS = 7
-Refill = ttng.AsyncTMACopyGlobalToLocalOp
 
 _State = Sequence[SSAValue]
 """The table and the spare place. Empty while each slot is still in its first place."""
@@ -42,12 +36,8 @@ def can_take_spare_slot(ring: ttg.LocalAllocOp) -> bool:
     return (
         all(isinstance(op, ttg.MemDescIndexOp | ttg.LocalDeallocOp) for op in users(ring.result))
         and bool(accesses)
-        and all(map(_is_followable, _enclosing(accesses, ring)))
+        and all(isinstance(op, scf.ForOp | scf.IfOp) for op in _enclosing(accesses, ring))
     )
-
-
-def _is_followable(op: Operation) -> bool:
-    return isinstance(op, scf.ForOp | scf.IfOp)
 
 
 def add_spare_slot(ring: ttg.LocalAllocOp, rewriter: PatternRewriter) -> None:
@@ -56,7 +46,7 @@ def add_spare_slot(ring: ttg.LocalAllocOp, rewriter: PatternRewriter) -> None:
     depth, *tile = old.get_shape()
     slots = users(ring.result)
     rewriter.replace_value_with_new_type(ring.result, old.view([depth + 1, *tile]))
-    _Renaming(ring, depth, rewriter).run()
+    _Renaming(ring, depth).run()
     erase_unused((op for op in slots if op.results), rewriter)
 
 
@@ -70,8 +60,8 @@ def _enclosing(ops: Iterable[Operation], ring: Operation) -> set[Operation]:
 
 
 class _Renaming:
-    def __init__(self, ring: ttg.LocalAllocOp, depth: int, rewriter: PatternRewriter):
-        self._ring, self._depth, self._rewriter = ring, depth, rewriter
+    def __init__(self, ring: ttg.LocalAllocOp, depth: int):
+        self._ring, self._depth = ring, depth
         self._accesses = _accesses(ring)
         refills = [op for op in self._accesses if isinstance(op, Refill)]
         self._with_refills = _enclosing(refills, ring)
@@ -104,7 +94,7 @@ class _Renaming:
         state = state or self._first_state()
         if isinstance(op, scf.ForOp):
             body = list(op.body.ops)
-            return carry(op, state, lambda carried: self._rename(body, _named(carried)))
+            return add_carried(op, state, lambda carried: self._rename(body, _named(carried)))
         for region in op.regions:
             if not region.blocks:
                 region.add_block(Block([scf.YieldOp()]))
@@ -167,8 +157,7 @@ class _Renaming:
         return self._constants[value]
 
     def _before(self, op: Operation, new: Operation) -> SSAValue:
-        new.location = op.location
-        return self._rewriter.insert(new, InsertPoint.before(op)).results[0]
+        return Builder.before(op).emit(new)
 
 
 def _named(state: _State) -> _State:

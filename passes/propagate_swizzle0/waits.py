@@ -7,10 +7,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
+from ...analysis.memory.operand_paths import Mma
 from ...dialects import arith, ttg, ttng
 from ...dialects.encodings import SwizzledSharedEncodingAttr
 from ...dialects.tt.constraints import i32_attr, is_set
-from .routes import Mma
 
 Dot = ttng.WarpGroupDotOp
 Wait = ttng.WarpGroupDotWaitOp

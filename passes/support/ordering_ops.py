@@ -4,8 +4,9 @@ from functools import cached_property
 
 from xdsl.ir import Operation
 
-from ...analysis.program import enclosing_function, has_triton_ops, is_triton
-from ...dialects import effects as fx
+from ...ir import effects as fx
+from ...ir.release import has_triton_ops
+from ...ir.structure import enclosing_function, is_triton
 
 
 class Speller:

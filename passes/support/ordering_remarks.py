@@ -6,10 +6,11 @@ from math import inf
 
 from xdsl.ir import Operation
 
-from ...analysis.ordering.graph import Mode, Touch
+from ...analysis.ordering.graph import Access, Mode
 from ...analysis.ordering.reasons import Reasons
 from ...analysis.ordering.rules import Conflict, Stage, Verdict
-from ...dialects import effects as fx
+from ...ir import effects as fx
+from ...ir.structure import name_of
 from ...syntax.diagnostics import collect, remark, remarks_wanted, report
 
 _MEMORIES = {fx.Space.SHARED: "", fx.Space.TENSOR: "tensor-memory ", fx.Space.GLOBAL: "global "}
@@ -34,19 +35,13 @@ def in_order_of_text() -> Generator[None]:
         report(each)
 
 
-def name_of(op: Operation) -> str:
-    """The name in the text, also of an op that no dialect defines."""
-    written = getattr(op, "op_name", None)
-    return op.name if written is None else written.data
-
-
-def describe(touch: Touch, op: Operation) -> str:
+def describe(access: Access, op: Operation) -> str:
     """Such as "the async read of 'ttng.warp_group_dot'"."""
-    traits = touch.traits
+    traits = access.traits
     kernel = traits.group.kernel
     if op is kernel.function:
         return "whatever a caller did before" if kernel.is_open else "the start of the kernel"
-    if op.next_op is None and fx.effects_of(op) == ():
+    if op.next_op is None and fx.of(op).is_empty:
         return "whatever a caller does next" if kernel.is_open else "the end of the kernel"
     is_access = traits.mode in (Mode.READ, Mode.WRITE, Mode.UPDATE)
     is_async = traits.is_async and traits.space is fx.Space.SHARED
@@ -55,15 +50,15 @@ def describe(touch: Touch, op: Operation) -> str:
 
 
 def pair(conflict: Conflict) -> str:
-    earlier = describe(conflict.fact.touch, conflict.source)
-    return f"{earlier} before {describe(conflict.touch, conflict.node.op)}"
+    earlier = describe(conflict.fact.access, conflict.source)
+    return f"{earlier} before {describe(conflict.access, conflict.node.op)}"
 
 
 def _under(conflict: Conflict) -> str:
     """Names the releases, if the newest that the module may be from has no such conflict."""
     if (releases := conflict.node.frame.program.releases) is None:
         return ""
-    from ...dialects.tt.release import possible_releases, spelled
+    from ...ir.release import possible_releases, spelled
 
     is_newest = max(possible_releases(conflict.node.op)) in releases
     return "" if is_newest else f"under Triton {spelled(releases)} "
@@ -101,7 +96,7 @@ def explain_removed(op: Operation, kind: str, reasons: Reasons) -> None:
     ]
     if (other := reasons.stand_in) is not None:
         which = "the next fence" if isinstance(other.act, fx.Fence) else "the next barrier"
-        if other.touches:
+        if other.accesses:
             which = f"'{name_of(other.op)}' has waited for all threads to arrive"
         elif isinstance(other.act, fx.Barrier) and other.act.hidden:
             which = f"the barrier inside '{name_of(other.op)}'"

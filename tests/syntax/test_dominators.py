@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warploom.dialects.registry import new_context
-from warploom.syntax.dominators import dominator_tree
+from warploom.ir.cfg import ControlFlowGraph
 from warploom.syntax.text import parse
 
 BLOCKS = 7
@@ -25,7 +25,7 @@ def test_a_block_dominates_those_that_cannot_be_reached_without_it(edges):
         f'"x.op"() ({{ {body} }}) : () -> ()', context=new_context(allow_unregistered=True)
     )
     region = module.ops.first.regions[0]
-    blocks, children = list(region.blocks), dominator_tree(region)
+    blocks, children = list(region.blocks), ControlFlowGraph(region).dominator_tree()
 
     def subtree(block):
         return {blocks.index(block)}.union(*map(subtree, children[block]))

@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import IntegerType, ModuleOp, f16, f32
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from ...analysis.value_layouts import Tile, tile_of
+from ...analysis.memory.value_layouts import Tile, tile_of
 from ...dialects import encodings
 from ...layouts import NoLayout
 from ...syntax.files import read_source

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ...analysis.value_layouts import Tile
+from ...analysis.memory.value_layouts import Tile
 from ...dialects import encodings, tt
 from ...dialects.encodings.views import linear_part
 from ...layouts import LinearLayout, NoLayout

@@ -10,8 +10,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ...dialects.registry import new_context
-from ...passes.pipeline import PipelineError, make_pass, parse_pipeline, run_pipeline
 from ...passes.registry import PassRegistry
+from ...rewriting.pipeline import PipelineError, make_pass, parse_pipeline, run_pipeline
 from ...syntax import chunks
 from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect, report
 from ...syntax.files import read_source
@@ -127,7 +127,7 @@ class _Run:
 
     def _passes(self, step: Step) -> list[ModulePass]:
         if step.flag == "patterns":
-            from ...passes.support.pdl_patterns import read_patterns
+            from ...rewriting.pdl_patterns import read_patterns
 
             return [read_patterns(read_source(step.value), self._context)]
         if step.flag in FLAGS:

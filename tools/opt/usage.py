@@ -4,7 +4,7 @@ from dataclasses import MISSING, Field
 from typing import Any
 
 from ...passes.registry import PassRegistry
-from ...passes.support.pass_options import options_of
+from ...rewriting.pass_options import options_of
 from .arguments import FLAGS
 
 _INTRODUCTION = """\

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ...passes.pipeline import PipelineError
+from ...rewriting.pipeline import PipelineError
 from ...syntax.diagnostics import DiagnosticError
 from .. import children
 from ..patching import when_imported

@@ -1,0 +1,1 @@
+"""Estimates of what a kernel needs of the hardware. They guide choices between legal ways."""

@@ -1,0 +1,223 @@
+"""Transformations of counted loops. Each takes bounds that are known only at run time."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import cast
+
+from xdsl.dialects.builtin import IntegerAttr, i32
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from ..dialects import arith, scf, ub
+from ..ir import types
+from ..ir.interfaces import Carried, Loop, exits
+from ..ir.refusal import demand
+from ..ir.structure import ancestors, children, enclosing_function, is_triton
+from .builder import Builder
+from .editing import append_results, append_yielded, clone_slice, move, replace
+from .queries import is_invariant, is_pure, is_speculatable, trip_count, used_values
+
+# Between two of Triton's passes, each op of such a loop must carry its stage or its partition.
+_ANNOTATED = ("tt.scheduled_max_stage", "ttg.partition.stages", "ttg.partition")
+_MOST_OPS = 100_000
+
+
+def loops_in(root: Operation, *, innermost: bool = False) -> list[scf.ForOp]:
+    """Each `scf.for`, inner ones first. With `innermost`, only those that hold no other loop."""
+    loops = [op for op in root.walk(region_first=True) if isinstance(op, Loop)]
+    outer = {around for loop in loops for around in ancestors(loop)} if innermost else ()
+    return [loop for loop in loops if isinstance(loop, scf.ForOp) and loop not in outer]
+
+
+def require_unscheduled(loop: Operation) -> None:
+    is_annotated = any(
+        name in op.attributes for op in (loop, *ancestors(loop)) for name in _ANNOTATED
+    )
+    demand(not is_annotated, "Triton has begun to pipeline or to partition it")
+
+
+def add_carried(
+    loop: scf.ForOp,
+    initial: Sequence[SSAValue],
+    advance: Callable[[Sequence[SSAValue]], Sequence[SSAValue]],
+) -> list[SSAValue]:
+    """Makes `loop` carry more values, and gives their last ones.
+
+    `advance` gets their arguments, and gives their values for the next trip.
+    """
+    body = loop.body.block
+    loop.operands = [*loop.operands, *initial]
+    arguments = [body.insert_arg(value.type, len(body.args)) for value in initial]
+    results = append_results(loop, initial)
+    append_yielded(body, arguments)
+    end, first = exits(loop.body)[0], len(loop.results) - len(initial)
+    for position, value in enumerate(advance(arguments), first):
+        end.operands[position] = value
+    return results
+
+
+def drop_carried(loop: scf.ForOp, dropped: Collection[Carried]) -> scf.ForOp:
+    """Gives a new loop without these of `loop.carried()`, whose users get the initial value."""
+    gone, rows = {each.argument for each in dropped}, loop.carried()
+    kept = [each for each in rows if each.argument not in gone]
+    exits(loop.body)[0].operands = [each.yielded for each in kept]
+    for each, argument in zip(rows, loop.body.block.args[1:], strict=True):
+        if argument in gone:
+            argument.replace_all_uses_with(each.initial)
+            loop.body.block.erase_arg(argument)
+    new = scf.ForOp(loop.lb, loop.ub, loop.step, [c.initial for c in kept], loop.detach_region(0))
+    new.properties, new.attributes = dict(loop.properties), dict(loop.attributes)
+    results = iter(Builder.before(loop).place(new).results)
+    replace(loop, *(each.initial if each.argument in gone else next(results) for each in rows))
+    return new
+
+
+def placeholder(builder: Builder, type_: Attribute) -> SSAValue:
+    """A value for a path on which it is not needed. Poison would spread to masks made from it."""
+    try:
+        return builder.constant(0, type_)
+    except ValueError:
+        return builder.emit(ub.PoisonOp(type_))
+
+
+def branch(
+    builder: Builder, condition: SSAValue, *sides: Callable[[Builder], Sequence[SSAValue]]
+) -> scf.IfOp:
+    """An `scf.if` whose two sides these functions fill. Each gives the values that it yields."""
+    blocks = [Block() for _ in sides]
+    for side, block in zip(sides, blocks, strict=True):
+        inner = builder.at_end(block)
+        inner.place(scf.YieldOp(*side(inner)))
+    result_types = exits(then := Region(blocks[0]))[0].operand_types
+    is_empty = blocks[1].first_op is blocks[1].last_op and not result_types
+    return builder.place(scf.IfOp(condition, result_types, then, None if is_empty else [blocks[1]]))
+
+
+def _only_if(
+    loop: scf.ForOp, condition: SSAValue, otherwise: Callable[[Builder], Sequence[SSAValue]]
+):
+    """Moves `loop` into the first side of a branch."""
+    uses = [(use, index) for index, result in enumerate(loop.results) for use in result.uses]
+    builder = Builder.after(loop)
+
+    def inside(inner: Builder) -> Sequence[SSAValue]:
+        move([loop], inner)
+        return loop.results
+
+    results = branch(builder, condition, inside, otherwise).results
+    for use, index in uses:
+        use.operation.operands[use.index] = results[index]
+
+
+def _skip_if_empty(loop: scf.ForOp) -> None:
+    """From now on, whatever is put right before or after `loop` runs only if it makes a trip."""
+    if not trip_count(loop):
+        initial = list(loop.iter_args)
+        _only_if(loop, Builder.before(loop).runs(loop), lambda _: initial)
+
+
+def version(loop: scf.ForOp, condition: SSAValue) -> tuple[scf.ForOp, scf.ForOp]:
+    """`if condition { loop } else { a copy }`. Gives the two, for the caller to change."""
+    require_unscheduled(loop)
+    copy = loop.clone()
+    _only_if(loop, condition, lambda inner: inner.insert(copy).results)
+    return loop, copy
+
+
+def hoist(loop: scf.ForOp, ops: Sequence[Operation], *, guarded: bool = False) -> None:
+    """Moves `ops`, which stand right in the body, in front of `loop`.
+
+    That their effects allow it is for the caller to know. With `guarded` they run only if the loop
+    does; without, they must be speculatable unless it is sure to.
+    """
+    require_unscheduled(loop)
+    moved: set[Operation | Block] = set()
+    for op in ops:
+        is_ready = all(is_invariant(v, loop) or v.owner in moved for v in used_values(op))
+        demand(op.parent_op() is loop, "it does not run in every trip", op)
+        demand(is_ready, "an operand changes from trip to trip", op)
+        demand(guarded or trip_count(loop) or is_speculatable(op), "the loop may not run", op)
+        moved.add(op)
+    if guarded:
+        _skip_if_empty(loop)
+    move(ops, Builder.before(loop))
+
+
+def hoist_invariants(loop: scf.ForOp) -> list[Operation]:
+    """Hoists each pure op whose operands are the same in every trip, and gives them."""
+    found: dict[Operation | Block, None] = {}
+    can_move = is_pure if trip_count(loop) else is_speculatable
+    for op in children(loop):
+        if all(is_invariant(v, loop) or v.owner in found for v in used_values(op)) and can_move(op):
+            found[op] = None
+    ops = [op for op in children(loop) if op in found]
+    hoist(loop, ops)
+    return ops
+
+
+def emit_trip(
+    builder: Builder, loop: scf.ForOp, counter: SSAValue, carried: Iterable[SSAValue]
+) -> list[SSAValue]:
+    """Inserts a copy of the body, and gives what it yields."""
+    *ops, end = children(loop)
+    arguments = dict[SSAValue, SSAValue](
+        zip(loop.body.block.args, (counter, *carried), strict=True)
+    )
+    mapping = clone_slice(builder, ops, arguments)
+    return [mapping.get(value, value) for value in end.operands]
+
+
+def peel(loop: scf.ForOp, *, last: bool = False) -> None:
+    """Takes the first trip out of `loop`, or the last. Both run only if the loop would have."""
+    require_unscheduled(loop)
+    demand(trip_count(loop) != 0, "it makes no trip")
+    _skip_if_empty(loop)
+    before = Builder.before(loop)
+    if not last:
+        carried = emit_trip(before, loop, loop.lb, loop.iter_args)
+        loop.operands = [before.counter_after(loop, 1), loop.ub, loop.step, *carried]
+        return
+    count = trip_count(loop)
+    final = before.counter_after(
+        loop, count - 1 if count else before.sub(before.trip_count(loop), 1)
+    )
+    loop.operands[1] = final
+    uses = [(use, index) for index, result in enumerate(loop.results) for use in result.uses]
+    results = emit_trip(Builder.after(loop), loop, final, loop.results)
+    for use, index in uses:
+        use.operation.operands[use.index] = results[index]
+
+
+def unroll(loop: scf.ForOp, factor: int) -> scf.ForOp:
+    """Gives a new loop that makes `factor` trips at a time. `loop` makes the rest, or is erased."""
+    require_unscheduled(loop)
+    count, step = trip_count(loop), arith.constant_int(loop.step)
+    demand(factor > 1, "the factor is below 2")
+    demand(count is None or count >= factor, f"it makes fewer than {factor} trips")
+    demand(factor * sum(1 for _ in loop.walk()) <= _MOST_OPS, f"it would pass {_MOST_OPS} ops")
+    fits = 0 < factor * (step or 1) < 1 << types.bit_width(loop.step.type) - 1
+    demand(fits, "its step would not be a positive number of its type")
+    before = Builder.before(loop)
+    if count is None:
+        trips = before.trip_count(loop)
+        end = before.counter_after(
+            loop, before.sub(trips, before.rem(trips, factor, unsigned=True))
+        )
+    else:
+        end = before.counter_after(loop, count - count % factor)
+    stride = before.constant(factor * step, loop.step) if step else before.mul(loop.step, factor)
+    body = Block(arg_types=loop.body.block.arg_types)
+    inner = before.at_end(body)
+    counter, *carried = cast(Sequence[SSAValue], body.args)
+    for trip in range(factor):
+        counter = inner.add(counter, loop.step) if trip and loop.counter.first_use else counter
+        carried = emit_trip(inner, loop, counter, carried)
+    inner.place(scf.YieldOp(*carried))
+    unrolled = before.place(scf.ForOp(loop.lb, end, stride, loop.iter_args, body))
+    unrolled.properties, unrolled.attributes = dict(loop.properties), dict(loop.attributes)
+    if count is not None and count % factor == 0:
+        replace(loop, *unrolled.results)
+        return unrolled
+    loop.operands = [end, loop.ub, loop.step, *unrolled.results]
+    if is_triton(enclosing_function(loop)):
+        # So few trips are not worth pipelining or warps of their own.
+        loop.attributes = {"tt.num_stages": IntegerAttr(1, i32)}
+    return unrolled

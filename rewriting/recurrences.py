@@ -1,0 +1,51 @@
+"""What a value of a loop will be some trips later."""
+
+from xdsl.ir import Operation, SSAValue
+
+from ..dialects import scf
+from ..ir.refusal import demand
+from ..ir.structure import block_of, children
+from .builder import Builder
+from .editing import clone_slice, erase_unused
+from .queries import backward_slice, is_invariant, is_speculatable, used_values
+
+
+def recurrence(loop: scf.ForOp, *values: SSAValue) -> list[Operation]:
+    """The ops of the body that `values` depend on, in this trip or in earlier ones, in order."""
+    yielded = {carried.argument: carried.yielded for carried in loop.carried()}
+    found: set[Operation] = set()
+    pending = list(values)
+    for value in pending:
+        if value in yielded:
+            pending.append(yielded.pop(value))
+        ops = backward_slice(value, through=lambda op: op.parent_op() is loop and op not in found)
+        found.update(ops)
+        pending += (used for op in ops for used in used_values(op) if used in yielded)
+    return [op for op in children(loop) if op in found]
+
+
+def value_after(builder: Builder, loop: scf.ForOp, value: SSAValue, trips: int) -> SSAValue:
+    """Computes `value` as it is `trips` trips after the current one, whether that is made or not.
+
+    With `builder` in front of the loop, the current trip is the first. Refuses a value that depends
+    on an op which is not speculatable, such as a load.
+    """
+    is_visible = is_invariant(value, loop) or block_of(value) is loop.body.block
+    demand(is_visible, "it is not computed in every trip")
+    ops = recurrence(loop, value)
+    for op in ops:
+        demand(is_speculatable(op), f"it depends on '{op.name}', which cannot run early", op)
+    is_inside = loop.is_ancestor(builder.insertion_point.block)
+    carried, counter = loop.carried(), loop.counter if is_inside else loop.lb
+    state = {each.argument: each.argument if is_inside else each.initial for each in carried}
+    made: list[Operation] = []
+    recording = Builder(builder.insertion_point, builder.location)
+    recording.operation_insertion_handler = [made.append]
+    mapping: dict[SSAValue, SSAValue] = {}
+    for _ in range(trips + 1):
+        mapping = clone_slice(recording, ops, {**state, loop.counter: counter})
+        state = {each.argument: mapping.get(each.yielded, each.yielded) for each in carried}
+        counter = recording.add(counter, loop.step)
+    found = mapping.get(value, value)
+    erase_unused(op for op in made if op is not found.owner)
+    return found
