@@ -18,6 +18,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import _support
 import launchers
 
 from warploom.tools.triton_hook import rewriting
@@ -37,7 +38,7 @@ SLOWDOWN_LIMIT = 1.03
 def compiled_as(variant):
     if variant == "stock":
         return contextlib.nullcontext()
-    plugin = Path(__file__).with_name("strip_barriers.py")
+    plugin = _support.FOLDER / "strip_barriers.py"
     return rewriting(synced=PIPELINES[variant], load=[plugin])
 
 

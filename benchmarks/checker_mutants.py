@@ -10,6 +10,7 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import _support  # noqa: F401
 from large_modules import CORPUS
 from sync_mutants import KINDS, mutants
 

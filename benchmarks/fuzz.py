@@ -20,6 +20,7 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+import _support  # noqa: F401
 from fuzz_mutations import mutate
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -12,8 +12,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-
+import _support  # noqa: F401
 from fingerprints import fingerprint
 from iree_programs import PROGRAMS, TARGETS, write_dumps
 from judges import IREE_OPT, iree_opt

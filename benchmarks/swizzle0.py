@@ -13,6 +13,7 @@ import statistics
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
+import _support  # noqa: F401
 import launchers
 import triton
 from tiled_matmuls import VARIANTS

@@ -8,15 +8,13 @@ or if tuning does worse than the default.
 import argparse
 import random
 import sys
-from pathlib import Path
 
+import _support  # noqa: F401
 from capped_kernels import KERNELS, Capped
+from tmem_tiles import compiled
 
 from warploom.tools import api
 from warploom.tools.spills import count_spills
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from tmem_tiles import compiled
 
 EPILOGUES = sorted({kernel.epilogue for kernel in KERNELS})
 

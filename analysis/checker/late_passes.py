@@ -1,7 +1,7 @@
 """The barriers, fences and waits that a release of Triton adds after the stage `ttgir`.
 
 They become effects of the ops that they stand before, so that a kernel at that stage is judged
-like any other. The rules were read off each release's PTX; `tests/test_checker_late_passes.py`
+like any other. The rules were read off each release's PTX; `test_checker_late_passes.py`
 compares them with it. What is added only because two buffers come to share bytes is not known
 yet: `reuse` asks for that.
 """

@@ -1,0 +1,134 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from judges import OLDER_TRITONS, ROOT, SUPPORT, needs_triton, triton_python
+
+WARPLOOM = Path(sys.executable).with_name("warploom")
+
+
+def _call(command, folder):
+    environment = {
+        **os.environ,
+        "TMPDIR": str(folder),
+        "TRITON_CACHE_DIR": str(folder / "cache"),
+        "TRITON_DEFAULT_FP_FUSION": "1",
+    }
+    return subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600
+    )
+
+
+@pytest.mark.parametrize("release", [*OLDER_TRITONS, "3.9"])
+def test_scenarios(release, tmp_path):
+    script = SUPPORT / "hook_scenarios.py"
+    done = _call([triton_python(release), script], tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("passed:") == len(re.findall(r"(?m)^def \w+\(\):", script.read_text()))
+
+
+@needs_triton
+@pytest.mark.parametrize(
+    ("ending", "status", "complaint"),
+    [
+        ("", 0, ""),
+        ("sys.exit(7)", 7, ""),
+        ("1 / 0", 1, 'Traceback (most recent call last):\n  File "sub/script.py", line 3'),
+    ],
+)
+def test_run_treats_a_script_as_python_does(ending, status, complaint, tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/neighbour.py").touch()
+    (tmp_path / "sub/script.py").write_text(
+        f"import sys, neighbour\nprint(__name__, sys.argv)\n{ending}\n"
+    )
+    done = _call([WARPLOOM, "run", "sub/script.py", "--", "-p", "--help"], tmp_path)
+    assert done.stdout == "__main__ ['sub/script.py', '--', '-p', '--help']\n"
+    assert done.returncode == status
+    assert done.stderr.startswith(complaint)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.py"], "cannot run 'missing.py': no such file"),
+        (["-p", "nonsense", "script.py"], "no pass is named 'nonsense'"),
+        (["--load", "missing.py", "script.py"], "cannot load the plug-in 'missing.py'"),
+        (["--patterns", "missing.mlir", "script.py"], "cannot read 'missing.mlir'"),
+    ],
+)
+def test_run_refuses_before_the_script_starts(arguments, message, tmp_path):
+    (tmp_path / "script.py").write_text("print('started')")
+    done = _call([WARPLOOM, "run", *arguments], tmp_path)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith(f"warploom run: error: {message}")
+
+
+RACY_SCRIPT = """
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon._runtime import GluonASTSource
+from triton.experimental.gluon.language.nvidia.hopper import mbarrier
+
+@gluon.jit
+def waits(MISSING: gl.constexpr):
+    done = gl.allocate_shared_memory(gl.int64, [1], mbarrier.MBarrierLayout())
+    mbarrier.init(done, 1 + MISSING)
+    mbarrier.arrive(done)
+    mbarrier.wait(done, 0)
+
+for missing in (0, 1):
+    try:
+        source = GluonASTSource(waits, {"MISSING": "constexpr"}, {"MISSING": missing})
+        triton.compile(source, GPUTarget("cuda", 90, 32))
+        print("compiled")
+    except Exception:
+        print("refused")
+"""
+
+
+@needs_triton
+def test_run_check_fails_even_if_the_script_hides_the_refusal(tmp_path):
+    (tmp_path / "script.py").write_text(RACY_SCRIPT)
+    done = _call([WARPLOOM, "run", "--check", "script.py"], tmp_path)
+    assert (done.returncode, done.stdout) == (1, "compiled\nrefused\n")
+    assert "kernel 'waits' failed in pass 'check-sync'" in done.stderr
+    assert "mbarrier.wait(done, 0)" in done.stderr
+
+
+@needs_triton
+def test_run_check_fails_for_a_finding_in_a_silenced_child(tmp_path):
+    (tmp_path / "child.py").write_text(RACY_SCRIPT)
+    (tmp_path / "script.py").write_text(
+        "import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'], capture_output=True)"
+    )
+    done = _call([WARPLOOM, "run", "--check", "script.py"], tmp_path)
+    assert done.returncode == 1
+    assert "mbarrier.wait(done, 0)" in done.stderr
+
+
+@needs_triton
+def test_run_check_is_not_silent_when_it_saw_nothing(tmp_path):
+    (tmp_path / "idle.py").touch()
+    done = _call([WARPLOOM, "run", "--check", "-m", "idle"], tmp_path)
+    assert done.returncode == 0
+    assert "warning: Triton compiled no kernel" in done.stderr
+
+
+@needs_triton
+def test_the_main_job_reaches_the_cubin_and_notices_a_cached_kernel(tmp_path):
+    benchmark = [sys.executable, ROOT / "benchmarks/hooked_kernels.py", "--compile-only", "90"]
+    done = _call([*benchmark, "--cache", "kept"], tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert re.findall(r"(?m)^(\w+): fences \d+ -> \d+, cubin of \d+", done.stdout) == [
+        "matmul_tma_host",
+        "attention_forward",
+    ]
+    done = _call([*benchmark, "--cache", "kept", "matmul_tma_host"], tmp_path)
+    assert done.returncode == 1
+    assert "came from a cache without passing through warploom" in done.stderr
