@@ -205,6 +205,8 @@ def unroll(loop: scf.ForOp, factor: int) -> scf.ForOp:
         end = before.counter_after(loop, count - count % factor)
     stride = before.constant(factor * step, loop.step) if step else before.mul(loop.step, factor)
     body = Block(arg_types=loop.body.block.arg_types)
+    for new, old in zip(body.args, loop.body.block.args, strict=True):
+        new.name_hint = old.name_hint
     inner = before.at_end(body)
     counter, *carried = cast(Sequence[SSAValue], body.args)
     for trip in range(factor):

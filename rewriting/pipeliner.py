@@ -81,6 +81,7 @@ class _Pipeliner:
                     (r, trip): v for r, v in zip(op.results, results, strict=True)
                 }
         body = Block([end := scf.YieldOp()], arg_types=[old.counter.type])
+        body.args[0].name_hint = old.counter.name_hint
         self._new = new = self._outside.place(scf.ForOp(old.lb, old.ub, old.step, [], body))
         new.properties, new.attributes = dict(old.properties), dict(old.attributes)
         end.location, self._outside.insertion_point = (

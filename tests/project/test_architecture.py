@@ -3,10 +3,14 @@
 import ast
 import re
 from collections import defaultdict
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
 from judges import ROOT
+
+from warploom.ir import effects as fx
+from warploom.tools import api
 
 ORDER = ["layouts", "ir", "dialects", "syntax", "analysis", "rewriting", "passes", "tools"]
 TREES = {
@@ -58,6 +62,74 @@ def test_each_folder_imports_only_from_those_before_it():
 def test_a_forbidden_import_is_noticed(line):
     path = (ROOT / "dialects/ttg/example.py").relative_to(ROOT)
     assert len(list(_forbidden(path, ast.parse(line)))) == 1
+
+
+def _module_name(path):
+    return ".".join(("warploom", *path.with_suffix("").parts)).removesuffix(".__init__")
+
+
+MODULES = {_module_name(path): path for path in TREES}
+
+
+def _imported_modules(path, tree):
+    """A package counts only where a name is taken from it, and not from a module inside it."""
+    for name in _imports(path, tree):
+        module = name if name in MODULES else name.rpartition(".")[0]
+        if module in MODULES and module != _module_name(path):
+            yield module
+
+
+GRAPH = {name: set(_imported_modules(path, TREES[path])) for name, path in MODULES.items()}
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    TopologicalSorter(GRAPH).prepare()  # raises CycleError, which names the circle
+
+
+def _reached_from(package):
+    found = [name for name in GRAPH if f"{name}.".startswith(f"warploom.{package}.")]
+    assert found
+    for name in found:
+        found += GRAPH[name].difference(found)
+    return {".".join(name.split(".")[1:3]) for name in found}
+
+
+CONSERVATIVE = [f"analysis.{name}" for name in ("scalars", "memory", "cost", "ordering", "wgmma")]
+
+
+def test_the_witnesses_share_no_analysis():
+    assert _reached_from("analysis.checker").isdisjoint(CONSERVATIVE)
+    for position, package in enumerate(CONSERVATIVE, 1):
+        later = ["analysis.checker", *CONSERVATIVE[position:]]
+        assert _reached_from(package).isdisjoint(later), package
+
+
+def test_no_analysis_is_loose():
+    assert [path.name for path in (ROOT / "analysis").glob("*.py")] == ["__init__.py"]
+
+
+def test_only_the_dialects_and_the_syntax_spell_the_name_of_an_op():
+    names = {op.name for dialect in api.all_dialects() for op in dialect.operations}
+    spelled = [
+        f"{path}:{node.lineno} {word}"
+        for path, tree in TREES.items()
+        if path.parts[0] in ("ir", "analysis", "rewriting", "passes")
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        for word in node.value.split()
+        if names.issuperset(node.value.split())
+    ]
+    assert spelled == []
+
+
+def test_unknown_effects_cannot_pass_for_none():
+    (op,) = api.parse('llvm.inline_asm has_side_effects "what.ever;", "" : () -> ()').ops
+    effects = fx.of(op)
+    assert api.effects_of(op) is None
+    assert effects.may(fx.Write) and not effects.only(fx.INERT) and not effects.is_empty
+    for misreading in (bool, list):
+        with pytest.raises(TypeError):
+            misreading(effects)
 
 
 def test_the_page_gives_the_same_order():

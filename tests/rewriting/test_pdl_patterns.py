@@ -100,3 +100,26 @@ def test_a_pattern_matches_only_the_result_that_it_names(apply):
 def test_a_faulty_pattern_is_refused_at_its_line(patterns, message, apply):
     with pytest.raises(api.DiagnosticError, match=message):
         apply(patterns)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_an_op_with_optional_operands_is_created(tmp_path, count):
+    """A volatile load becomes a plain one, with or without a mask and a default."""
+    names = ["%at", "%mask", "%other"][:count]
+    operands = f"({', '.join(names)} : {', '.join(['!pdl.value'] * count)})"
+    (tmp_path / "plain.mlir").write_text(f"""pdl.pattern : benefit(1) {{
+      %t = pdl.type
+      {" ".join(f"{name} = pdl.operand" for name in names)}
+      %yes = pdl.attribute = true
+      %root = pdl.operation "tt.load"{operands} {{"isVolatile" = %yes}} -> (%t : !pdl.type)
+      pdl.rewrite %root {{
+        %new = pdl.operation "tt.load"{operands} -> (%t : !pdl.type)
+        pdl.replace %root with %new
+      }}
+    }}""")
+    load = f"%x = tt.load {', '.join(names)}"
+    text = f"""tt.func @f(%at: !tt.ptr<f32>, %mask: i1, %other: f32) -> f32 {{
+      {load} {{isVolatile = true}} : !tt.ptr<f32>
+      tt.return %x : f32
+    }}"""
+    assert f"{load} : !tt.ptr<f32>" in api.rewrite(text, patterns=tmp_path / "plain.mlir")

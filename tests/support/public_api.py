@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
 
+from warploom import rewriting
 from warploom.dialects import effects
 from warploom.passes.registry import PassRegistry
 from warploom.rewriting.pass_options import options_of
@@ -35,8 +36,11 @@ def spelled(module, name):
 
 
 def _python():
-    for module in (api, triton_hook):
+    for module in (api, triton_hook, rewriting):
         yield from (f"{module.__name__}.{spelled(module, name)}" for name in module.__all__)
+    for name, method in vars(rewriting.Builder).items():
+        if callable(method) and name[0] != "_":
+            yield f"{rewriting.__name__}.Builder.{spelled(rewriting.Builder, name)}"
     for name in effects.__all__:
         if inspect.isclass(getattr(effects, name)):
             yield f"{effects.__name__}.{name}"
