@@ -13,14 +13,13 @@ from pathlib import Path
 
 import _support  # noqa: F401
 from barrier_counting import count_barriers, count_fences
+from corpus import dumps
 from ordering_trials import triton_judge
-
-CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus" / "triton-3.9"
 
 
 def main():
     cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("files", nargs="*", type=Path, help="default: the corpus in ../shared")
+    cli.add_argument("files", nargs="*", type=Path, help="default: those of benchmarks/kernels")
     cli.add_argument("--no-cubins", action="store_true", help="skip the slow part")
     args = cli.parse_args()
     columns = ["barriers", "minimized", "rebuilt", "fences", "fences minimized", "fences placed"]
@@ -30,12 +29,12 @@ def main():
     def show(name, counts):
         print(f"| {name} |", " | ".join(str(counts[c]) for c in (*columns, "faults")), "|")
 
-    for path in args.files or sorted(CORPUS.glob("*.ttgir.mlir")):
+    for path in args.files or dumps("triton-3.9/*.ttgir.mlir"):
         with tempfile.TemporaryDirectory() as folder:
             for stage in ("presync", "synced"):
-                dump = Path(folder, f"kernel.{stage}.mlir")
-                dump.write_text(triton_judge().advanced(path.read_text(), stage))
-            counts = count_barriers(dump, compiles=not args.no_cubins) + count_fences(dump)
+                staged = Path(folder, f"kernel.{stage}.mlir")
+                staged.write_text(triton_judge().advanced(path.read_text(), stage))
+            counts = count_barriers(staged, compiles=not args.no_cubins) + count_fences(staged)
         show(path.name.removesuffix(".ttgir.mlir"), counts)
         total += counts
     show("all", total)

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import _support  # noqa: F401
-from large_modules import CORPUS
+from corpus import dumps
 from sync_mutants import KINDS, mutants
 
 from warploom.analysis.checker import check
@@ -69,9 +69,7 @@ def main():
     parser.add_argument("files", nargs="*", type=Path, help="IR with explicit barriers")
     parser.add_argument("--list", action="store_true", help="show where each survivor is")
     args = parser.parse_args()
-    paths = args.files or sorted(CORPUS.glob("triton-3.9/*.synced.mlir"))
-    if not paths:
-        parser.error("name some files: the corpus is absent")
+    paths = args.files or dumps("triton-3.9/*.synced.mlir")
     counts, survivors = Counter(), defaultdict(list)
     for number, path in enumerate(paths, 1):
         print(f"[{number}/{len(paths)}] {path.name}", file=sys.stderr)

@@ -11,7 +11,8 @@ import sys
 import time
 from pathlib import Path
 
-from large_modules import CORPUS
+import _support  # noqa: F401
+from corpus import dumps
 
 from warploom.analysis.checker import check
 from warploom.syntax.text import parse, to_text
@@ -40,9 +41,7 @@ def main():
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
-    dumps = [p for s in ("ttgir", "synced") for p in CORPUS.glob(f"triton-3.9/*.{s}.mlir")]
-    if not (paths := args.files or dumps):
-        parser.error("name some files: the corpus is absent")
+    paths = args.files or dumps("triton-3.9/*.ttgir.mlir") + dumps("triton-3.9/*.synced.mlir")
     rows = sorted((measure(path, args.repeats) for path in paths), reverse=True)
     for ratio, checking, name in rows[:5]:
         print(f"{ratio:5.1f} times  {checking * 1000:5.0f} ms  {name}")

@@ -15,7 +15,7 @@ from pathlib import Path
 import _support  # noqa: F401
 from fingerprints import fingerprint
 from iree_programs import PROGRAMS, TARGETS, write_dumps
-from judges import IREE_OPT, iree_opt
+from judges import IREE_COMPILE, IREE_OPT, iree_opt
 
 from warploom.syntax.diagnostics import DiagnosticError
 from warploom.syntax.text import parse, to_text
@@ -81,7 +81,7 @@ def main():
         for name, program, target in (
             (f"{p}_{t}", p, t) for p in args.programs for t in args.targets
         ):
-            write_dumps(Path(IREE_OPT).with_name("iree-compile"), program, target, folder)
+            write_dumps(IREE_COMPILE, program, target, folder)
             paths = sorted(folder.glob(f"{name}.*.mlir"))
             if not paths:
                 print(f"{name}: IREE gives no dumps")

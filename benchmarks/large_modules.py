@@ -1,14 +1,10 @@
 """Grows a real kernel into a large module, for the speed and scaling benchmarks."""
 
-from pathlib import Path
-
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Block, Region
 
 from warploom.dialects import cf
 from warploom.syntax.text import parse
-
-CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
 
 
 def count_ops(module):

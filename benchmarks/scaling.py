@@ -15,7 +15,9 @@ import tracemalloc
 from fnmatch import fnmatch
 from pathlib import Path
 
-from large_modules import CORPUS, count_ops, longer_function, more_functions
+import _support  # noqa: F401
+from corpus import dump
+from large_modules import count_ops, longer_function, more_functions
 
 from warploom.dialects.registry import new_context
 from warploom.passes.registry import PassRegistry
@@ -117,19 +119,16 @@ def main():
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("passes", nargs="*", help="as in a pipeline; by default `text` and every pass")
     cli.add_argument("--input", type=Path, action="append", help="grow this file instead")
-    cli.add_argument("--corpus", type=Path, default=CORPUS)
     cli.add_argument("--ops", type=int, default=500, help="in the smaller module")
     cli.add_argument("--tries", type=int, default=4, help="keep the best of up to this many runs")
     args = cli.parse_args()
-    if not args.input and not args.corpus.is_dir():
-        cli.error(f"no corpus at {args.corpus}")
     signal.signal(signal.SIGPROF, _give_up)
     gc.disable()  # as good as off in warploom-opt
     missed = False
     everything = ["text", *(name + OPTIONS.get(name, "") for name in PassRegistry().names())]
     for pipeline in args.passes or everything:
         names = next(names for pattern, names in INPUTS.items() if fnmatch(pipeline, pattern))
-        for path in args.input or [args.corpus / f"{name}.mlir" for name in names]:
+        for path in args.input or [dump(f"{name}.mlir") for name in names]:
             for grow in (more_functions, longer_function):
                 missed |= check(pipeline, path, grow, args)
     return int(missed)

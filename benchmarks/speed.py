@@ -16,7 +16,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from large_modules import CORPUS, count_ops, longer_function
+import _support  # noqa: F401
+from corpus import dump, dumps
+from large_modules import count_ops, longer_function
 
 from warploom.dialects.registry import new_context
 from warploom.syntax.text import parse, to_text
@@ -85,14 +87,14 @@ def as_triton_prints(text):
         return subprocess.check_output([*COMMANDS["Triton"], file.name], text=True)
 
 
-def cases(corpus):
+def cases():
     def read(name):
-        return (corpus / name).read_text()
+        return dump(name).read_text()
 
     forward = read("triton-3.9/attention_forward.sm100.ttgir.mlir")
     backward = read("triton-3.9/attention_backward.sm100.ttgir.mlir")
     long = to_text(longer_function(forward, 20_000 // count_ops(parse(forward)) + 1))
-    many = different_kernels(sorted(corpus.glob("triton-3.9/*.mlir")), 20_000)
+    many = different_kernels(dumps("triton-3.9/*.mlir"), 20_000)
     yield Case("attention forward", forward, "Triton", 1.5)
     yield Case("attention backward", backward, "Triton", 1.5)
     yield Case("one long function", long, "Triton", 5)
@@ -143,16 +145,13 @@ def compare(case, path, runs):
 
 def main():
     cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("--corpus", type=Path, default=CORPUS)
     cli.add_argument("--only", default="", help="the inputs whose name holds this text")
     cli.add_argument("--runs", type=int, default=5)
     args = cli.parse_args()
-    if not args.corpus.is_dir():
-        cli.error(f"no corpus at {args.corpus}")
     print("| Input | Ops | warploom-opt | Against | Theirs | Ratio | Target |\n" + "|---" * 7 + "|")
     missed = False
     with tempfile.TemporaryDirectory() as folder:
-        for case in cases(args.corpus):
+        for case in cases():
             if args.only not in case.name:
                 continue
             if COMMANDS[case.rival][0] is None:

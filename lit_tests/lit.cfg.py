@@ -1,4 +1,4 @@
-"""lit configuration. `--param filecheck=llvm` uses LLVM's FileCheck from Triton's wheel."""
+"""lit configuration. `--param filecheck=llvm` or `=both` uses the FileCheck of Triton's wheel."""
 # ruff: noqa: F821 (lit defines `config` and `lit_config`)
 
 import importlib.util
@@ -17,10 +17,12 @@ config.test_source_root = str(here)
 config.test_exec_root = str(here.parent / "build" / "lit")
 config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
-filecheck = "filecheck"
-if lit_config.params.get("filecheck") == "llvm":
+filecheck, choice = "filecheck", lit_config.params.get("filecheck")
+if choice in ("llvm", "both"):
     triton = importlib.util.find_spec("triton")
     if triton is None:
         lit_config.fatal("LLVM's FileCheck comes with Triton, which is not installed")
     filecheck = str(Path(triton.origin).parent / "FileCheck")
+    if choice == "both":
+        filecheck = f"{here / 'both-filechecks'} {filecheck}"
 config.substitutions.append((r"\bFileCheck\b", filecheck))

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from judges import CORPUS, SHARED, corpus_files, needs_shared
+from corpus import dump, each_dump
 from sync_mutants import KINDS, mutants
 from xdsl.dialects.builtin import IntegerAttr, i32
 
@@ -41,7 +41,7 @@ def read(path):
     return parse(path.read_text(), str(path))
 
 
-@pytest.mark.parametrize("path", corpus_files("hazards/*.racy.mlir"))
+@pytest.mark.parametrize("path", each_dump("hazards/*.racy.mlir"))
 def test_reports_the_fault_that_the_header_names(path):
     found = findings(read(path), "synced")
     assert {finding.severity for finding in found} == {"error"}
@@ -51,22 +51,20 @@ def test_reports_the_fault_that_the_header_names(path):
 
 @pytest.mark.parametrize(
     "path",
-    corpus_files("hazards/*.safe.mlir")
-    + corpus_files("nvgpu/gemm_*.mlir")
-    + corpus_files("nvgpu/pingpong.*.mlir"),
+    each_dump("hazards/*.safe.mlir", "nvgpu/gemm_*.mlir", "nvgpu/pingpong.*.mlir"),
 )
 def test_is_silent_on_correct_kernels(path):
     assert messages(read(path), "synced") == []
 
 
 @pytest.mark.parametrize(
-    "path", corpus_files("libraries/*/*.ttgir.mlir") + corpus_files("iree/*.after-bufferize.mlir")
+    "path", each_dump("libraries/*/*.ttgir.mlir", "iree/*.after-bufferize.mlir")
 )
 def test_is_silent_on_the_kernels_of_other_projects(path):
     assert messages(read(path)) == []
 
 
-@pytest.mark.parametrize("path", corpus_files("iree/matmul_f16*.after-bufferize.mlir"))
+@pytest.mark.parametrize("path", each_dump("iree/matmul_f16*.after-bufferize.mlir"))
 def test_misses_each_barrier_in_irees_loop_over_threads(path):
     module = read(path)
     planted = [mutant for mutant in mutants(module) if mutant.op.parent_op().name == "scf.for"]
@@ -95,35 +93,31 @@ FAULTS = {
 }
 
 
-@needs_shared
 @pytest.mark.parametrize("name", FAULTS)
 def test_tells_each_known_fault_from_its_cure(name):
-    assert messages(read(SHARED / f"faults/checker/{name}.safe.mlir")) == []
+    assert messages(read(dump(f"faults/{name}.safe.mlir"))) == []
     if FAULTS[name] is not None:
-        (finding,) = findings(read(SHARED / f"faults/checker/{name}.racy.mlir"))
+        (finding,) = findings(read(dump(f"faults/{name}.racy.mlir")))
         assert (finding.severity, finding.kind, finding.op.name) == ("error", *FAULTS[name])
 
 
-@needs_shared
 def test_no_fence_is_assumed_for_a_read_in_another_partition_alone():
-    text = (SHARED / "faults/checker/fence_before_clc_try_cancel.safe.mlir").read_text()
+    text = dump("faults/fence_before_clc_try_cancel.safe.mlir").read_text()
     own_read = "%word = ttng.clc_load_result %answer0 : !answer -> i128"
     (finding,) = findings(parse(text.replace(own_read, "%word = arith.constant 1 : i128")))
     assert (finding.kind, finding.op.name) == ("missing-fence", "ttng.clc_try_cancel")
 
 
-@needs_shared
 @pytest.mark.parametrize("tail", ["", "ttg.local_dealloc %ring : !ring"], ids=["exit", "dealloc"])
 def test_the_cure_for_work_left_by_a_loop_is_a_wait_after_it(tail):
-    text = (SHARED / "faults/checker/cure_for_missing_final_wait.racy.mlir").read_text()
+    text = dump("faults/cure_for_missing_final_wait.racy.mlir").read_text()
     found = findings(parse(text.replace("tt.return", f"{tail}\ntt.return")))
     assert {"after the loop" in f.cure and "ring" not in f.cure for f in found} == {True}
 
 
-@needs_shared
 @pytest.mark.parametrize("stage", ["ttgir", "synced"])
 def test_partitions_skip_through_a_long_loop_together(stage):
-    path = CORPUS / f"triton-3.9/matmul_warp_specialized.sm100.{stage}.mlir"
+    path = dump(f"triton-3.9/matmul_warp_specialized.sm100.{stage}.mlir")
     module = read(path)
     entry = next(op for op in module.walk() if op.name == "tt.func").regions[0].first_block
     size = arith.ConstantOp(IntegerAttr(2**24, i32))
@@ -135,23 +129,20 @@ def test_partitions_skip_through_a_long_loop_together(stage):
     assert any(finding.is_certain for finding in findings(in_a_partition.apply_to_copy(module)))
 
 
-@needs_shared
 @pytest.mark.parametrize(
     "name", ["swizzle0-no-barrier-after-last-wait", "fence-dropped-before-allocation"]
 )
 def test_is_silent_on_the_sources_of_the_lit_tests_of_overlays(name):
-    assert messages(read(SHARED / f"faults/rewrites/{name}.mlir")) == []
+    assert messages(read(dump(f"overlays/{name}.mlir"))) == []
 
 
-@needs_shared
 def test_changes_nothing():
-    module = read(CORPUS / "triton-3.9/matmul_warp_specialized.sm100.synced.mlir")
+    module = read(dump("triton-3.9/matmul_warp_specialized.sm100.synced.mlir"))
     before = to_text(module)
     api.run_pipeline(module, "check-sync")
     assert to_text(module) == before
 
 
-@needs_shared
 @pytest.mark.parametrize(
     ("pattern", "replacement", "kind"),
     [
@@ -163,14 +154,11 @@ def test_changes_nothing():
     ],
 )
 def test_finds_faults_in_an_nvgpu_pipeline(pattern, replacement, kind):
-    text, changes = re.subn(
-        pattern, replacement, (CORPUS / "nvgpu/gemm_pipelined.mlir").read_text()
-    )
+    text, changes = re.subn(pattern, replacement, dump("nvgpu/gemm_pipelined.mlir").read_text())
     assert changes == 1
     assert kind in {finding.kind for finding in findings(parse(text))}
 
 
-@needs_shared
 @pytest.mark.parametrize(
     ("kernel", "kinds"),
     [
@@ -181,7 +169,7 @@ def test_finds_faults_in_an_nvgpu_pipeline(pattern, replacement, kind):
     ],
 )
 def test_catches_every_mutant_of_these_kinds(kernel, kinds):
-    module = read(CORPUS / f"triton-3.9/{kernel}.synced.mlir")
+    module = read(dump(f"triton-3.9/{kernel}.synced.mlir"))
     planted = [mutant for mutant in mutants(module) if mutant.kind in kinds]
     assert {mutant.kind for mutant in planted} == set(kinds) <= set(KINDS)
     for mutant in planted:
@@ -189,10 +177,9 @@ def test_catches_every_mutant_of_these_kinds(kernel, kinds):
         assert any(finding.is_certain for finding in found), (mutant.kind, mutant.op.name)
 
 
-@needs_shared
 def test_reaches_the_third_tile_of_a_flattened_loop():
     """Triton peels the last tile's epilogue, so it takes three tiles to run the loop's twice."""
-    module = read(CORPUS / "triton-3.9/matmul_persistent.sm100.synced.mlir")
+    module = read(dump("triton-3.9/matmul_persistent.sm100.synced.mlir"))
     (wait,) = [
         mutant
         for mutant in mutants(module)

@@ -3,9 +3,10 @@
 import subprocess
 
 import pytest
+from corpus import dump
 from hypothesis import given
 from hypothesis import strategies as st
-from judges import CORPUS, IREE_OPT, needs_iree, needs_shared
+from judges import IREE_COMPILE, needs_iree
 
 from warploom.analysis.checker import check
 from warploom.syntax.text import parse, to_text
@@ -261,16 +262,15 @@ def test_boxes_of_vectors_race_exactly_where_they_meet(box, threads, shift):
         assert barriers(module) == 0
 
 
-@needs_shared
 @needs_iree
 @pytest.mark.parametrize("name", ["matmul_f16", "conv_f16"])
 def test_irees_own_barriers_are_enough(name):
     options = """--iree-hal-target-device=cuda --iree-cuda-target=sm_80 --mlir-disable-threading
         --compile-to=executable-targets --mlir-print-ir-after=gpu-eliminate-barriers"""
-    command = [IREE_OPT.replace("iree-opt", "iree-compile"), CORPUS / f"iree/src/{name}.mlir"]
-    dump = subprocess.run([*command, *options.split()], capture_output=True, text=True).stderr
-    assert severities(dump) == []
-    assert severities(dump.replace("gpu.barrier", "// ", 1)) == ["error"]
-    module = parse(dump)
+    command = [IREE_COMPILE, dump(f"iree-programs/{name}.mlir")]
+    text = subprocess.run([*command, *options.split()], capture_output=True, text=True).stderr
+    assert severities(text) == []
+    assert severities(text.replace("gpu.barrier", "// ", 1)) == ["error"]
+    module = parse(text)
     api.run_pipeline(module, "insert-barriers")
-    assert barriers(module) == dump.count("gpu.barrier") == 3
+    assert barriers(module) == text.count("gpu.barrier") == 3

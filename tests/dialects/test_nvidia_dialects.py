@@ -4,9 +4,10 @@ import subprocess
 from functools import cache
 
 import pytest
+from corpus import dump, dumps
 from hypothesis import given
 from hypothesis import strategies as st
-from judges import CORPUS, IREE_OPT, MLIR_OPT, ROOT, needs_iree, needs_mlir, needs_shared
+from judges import IREE_OPT, MLIR_OPT, ROOT, needs_iree, needs_mlir
 from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin, VectorType, f16, f32, i8, i32, i64
 from xdsl.parser import Parser
@@ -38,7 +39,7 @@ def assert_round_trip(tool, texts):
 
 @cache
 def corpus(*lowering):
-    texts = [path.read_text() for path in sorted((CORPUS / "nvgpu").glob("*.mlir"))]
+    texts = [path.read_text() for path in dumps("nvgpu/*.mlir")]
     return printed_by(MLIR_OPT, texts, *lowering) if lowering else texts
 
 
@@ -47,7 +48,6 @@ def lit_texts():
 
 
 @needs_mlir
-@needs_shared
 @pytest.mark.parametrize("lowering", [(), ("--convert-nvgpu-to-nvvm",)], ids=["source", "lowered"])
 def test_corpus_round_trips(lowering):
     assert len(corpus(*lowering)) >= 14
@@ -55,10 +55,9 @@ def test_corpus_round_trips(lowering):
 
 
 @needs_mlir
-@needs_shared
 def test_gemm_round_trips_once_it_is_all_llvm():
     steps = ("nvgpu-to-nvvm", "scf-to-cf", "nvvm-to-llvm", "gpu-to-nvvm")
-    source = (CORPUS / "nvgpu" / "gemm_pipelined.mlir").read_text()
+    source = dump("nvgpu/gemm_pipelined.mlir").read_text()
     lowered = printed_by(MLIR_OPT, [source], *(f"--convert-{step}" for step in steps))
     assert "llvm.cond_br" in lowered[0]
     assert_round_trip(MLIR_OPT, lowered)
@@ -83,9 +82,8 @@ def test_mlir_refuses_what_we_refuse():
     assert [case for case, run in zip(cases, runs, strict=True) if run.returncode == 0] == []
 
 
-@needs_shared
 def test_all_of_mlir22s_nvgpu_is_defined():
-    module = parse((CORPUS / "nvgpu" / "all_nvgpu_ops.mlir").read_text(), "all_nvgpu_ops.mlir")
+    module = parse(dump("nvgpu/all_nvgpu_ops.mlir").read_text(), "all_nvgpu_ops.mlir")
     used = {op.name for op in module.walk() if op.name.startswith("nvgpu.")}
     assert {op.name for op in nvgpu.DIALECT.operations} - used == {"nvgpu.extf", "nvgpu.truncf"}
 
@@ -138,13 +136,12 @@ def synchronisation_of(text):
 
 
 @needs_mlir
-@needs_shared
 @pytest.mark.parametrize("name", ["gemm_pipelined", "pingpong.before"])
 @pytest.mark.parametrize(
     "steps", [["nvgpu-to-nvvm"], ["nvgpu-to-nvvm", "nvvm-to-llvm"]], ids="+".join
 )
 def test_lowering_keeps_the_declared_effects(name, steps):
-    source = (CORPUS / "nvgpu" / f"{name}.mlir").read_text()
+    source = dump(f"nvgpu/{name}.mlir").read_text()
     (lowered,) = printed_by(MLIR_OPT, [source], *(f"--convert-{step}" for step in steps))
     assert len(synchronisation_of(source)) > 8
     assert synchronisation_of(lowered) == synchronisation_of(source)

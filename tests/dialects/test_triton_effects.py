@@ -1,7 +1,7 @@
 """Hidden barriers and scratch are declared where Triton's lowering has them, and only there."""
 
 import pytest
-from judges import corpus_files
+from corpus import each_dump
 
 pytest.importorskip("triton", reason="Triton is not installed")
 import lowering_probe
@@ -35,9 +35,7 @@ def test_own_kernel(name):
     check(dict(unusual_kernels.dumps(kernel, signature, max(90, archs[0]), options))["ttgir"])
 
 
-@pytest.mark.parametrize(
-    "path", [path for name in DUMPS for path in corpus_files(f"triton-3.9/{name}.ttgir.mlir")]
-)
+@pytest.mark.parametrize("path", each_dump(*(f"triton-3.9/{name}.ttgir.mlir" for name in DUMPS)))
 def test_dump(path):
     check(path.read_text())
 

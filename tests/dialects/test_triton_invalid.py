@@ -4,7 +4,8 @@ import csv
 import re
 
 import pytest
-from judges import CORPUS, ROOT, needs_shared
+from corpus import dump
+from judges import ROOT
 
 pytest.importorskip("triton", reason="Triton is not installed")
 from judges import triton_opt
@@ -71,7 +72,6 @@ CASES = [
     for file, table in REASONS.items()
     for number, words in re.findall(r"(?:^|\n|\|)\s*(\d+) ([^|\n]+)", table)
 ]
-UPSTREAM = CORPUS / "upstream-triton"
 
 
 def lines_and_message(text):
@@ -85,9 +85,8 @@ def lines_and_message(text):
     return line and int(line[1]), error.position.line, error.message
 
 
-@needs_shared
 def test_the_table_has_every_chunk_in_scope():
-    with (UPSTREAM / "invalid.tsv").open() as table:
+    with dump("upstream-triton/invalid.tsv").open() as table:
         rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
     wanted = [row for row in rows if row["expected_message"] == row["in_scope"] == "yes"]
     assert len(wanted) == 133
@@ -96,10 +95,9 @@ def test_the_table_has_every_chunk_in_scope():
     ]
 
 
-@needs_shared
 @pytest.mark.parametrize(("file", "number", "words"), CASES)
 def test_upstream_chunk(file, number, words):
-    text = chunks_of(UPSTREAM / f"invalid/{file}.mlir")[number]
+    text = chunks_of(dump(f"upstream-triton/invalid/{file}.mlir"))[number]
     their_line, our_line, message = lines_and_message(text)
     assert words in message
     assert their_line in (our_line, None)

@@ -4,7 +4,8 @@ import re
 import subprocess
 
 import pytest
-from judges import ROOT, SUPPORT, corpus_files, triton_python
+from corpus import each_dump
+from judges import ROOT, SUPPORT, triton_python
 
 from warploom.dialects import effects, tt, ttg, ttng
 from warploom.syntax.diagnostics import DiagnosticError
@@ -30,7 +31,7 @@ def kernel(body="", arguments=""):
     return parse(f"tt.func @f({arguments}) {{\n{body}\ntt.return\n}}")
 
 
-@pytest.mark.parametrize("path", corpus_files("triton-3.*/[gmst]*.sm90.ttgir.mlir"))
+@pytest.mark.parametrize("path", each_dump("triton-3.*/[gmst]*.sm90.ttgir.mlir"))
 def test_a_dump_may_be_from_its_own_release_with_or_without_locations(path):
     release = tt.Release.named(path.parent.name.removeprefix("triton-"))
     module = parse(path.read_text(), verify=False)

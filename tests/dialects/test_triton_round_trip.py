@@ -3,7 +3,8 @@
 import subprocess
 
 import pytest
-from judges import CORPUS, OLDER_TRITONS, ROOT, SUPPORT, corpus_files, needs_shared, triton_python
+from corpus import dumps, each_dump
+from judges import OLDER_TRITONS, ROOT, SUPPORT, triton_python
 
 pytest.importorskip("triton", reason="Triton is not installed")
 import triton_round_trip
@@ -18,14 +19,13 @@ SAMPLE_KERNELS = (
 )
 
 
-@pytest.mark.parametrize("path", corpus_files("triton-3.9/*.mlir") + corpus_files("hazards/*.mlir"))
+@pytest.mark.parametrize("path", each_dump("triton-3.9/*.mlir", "hazards/*.mlir"))
 def test_dump(path):
     triton_round_trip.check(path.read_text(), generic=".sm100.synced" in path.name)
 
 
-@needs_shared
 def test_upstream_chunks():
-    paths = sorted(CORPUS.glob("upstream-triton/valid/*.mlir"))
+    paths = dumps("upstream-triton/valid/*.mlir")
     chunks = [chunk for path in paths for chunk in triton_round_trip.chunks_of(path)]
     assert len(chunks) == 703
     for index, chunk in enumerate(chunks):
@@ -44,19 +44,16 @@ def test_kernels_that_the_corpus_lacks(case):
         triton_round_trip.check(text)
 
 
-@needs_shared
 @pytest.mark.parametrize("release", OLDER_TRITONS)
 def test_older_release(release, tmp_path):
     python = triton_python(release)
     spellings = tmp_path / "spellings.mlir"
     chunks = triton_round_trip.chunks_of(SAMPLES / "older-releases.mlir")
     spellings.write_text(next(chunk for chunk in chunks if f"// Triton {release}" in chunk))
-    folder = CORPUS / f"triton-{release}"
-    dumps = [path for name in SAMPLE_KERNELS for path in folder.glob(f"{name}*.mlir")]
-    assert len(dumps) >= len(SAMPLE_KERNELS)
-    command = [python, SUPPORT / "triton_round_trip.py", "--generic", spellings, *dumps]
+    paths = [path for name in SAMPLE_KERNELS for path in dumps(f"triton-{release}/{name}*.mlir")]
+    command = [python, SUPPORT / "triton_round_trip.py", "--generic", spellings, *paths]
     run = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
-    assert run.stdout == f"read {1 + len(dumps)} chunks\n"
+    assert run.stdout == f"read {1 + len(paths)} chunks\n"
 
 
 def test_a_changed_module_is_noticed(monkeypatch):

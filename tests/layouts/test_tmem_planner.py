@@ -3,9 +3,10 @@
 import random
 
 import pytest
+from corpus import each_dump
 from hypothesis import given
 from hypothesis import strategies as st
-from judges import corpus_files, needs_triton
+from judges import needs_triton
 from judges.ptx_machine import CELLS
 
 from warploom.analysis.cost.register_budget import RegisterBudgets
@@ -39,7 +40,7 @@ def emitted(ttgir):
 
 
 @needs_triton
-@pytest.mark.parametrize("path", corpus_files("triton-3.9/*.sm100.ttgir.mlir"))
+@pytest.mark.parametrize("path", each_dump("triton-3.9/*.sm100.ttgir.mlir"))
 def test_the_plan_of_a_dump_is_what_triton_emits(path):
     text = path.read_text()
     if "tensor_memory" in text:

@@ -8,21 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from corpus import dump
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from judges import CORPUS, MLIR_OPT, ROOT, needs_mlir, needs_shared, needs_triton
+from judges import MLIR_OPT, ROOT, needs_mlir, needs_triton
 from wgmma_kernels import Kernel, generate, module_of
 from wgmma_notes import FENCE, MISSING_FENCE, assemble, fenced, is_serialised, ptxas_notes
 
 from warploom.passes.insert_wgmma_fences import rewrite
 
-KERNELS = CORPUS / "nvgpu"
-
 
 def expectations():
-    if not KERNELS.is_dir():
-        return [pytest.param(None, marks=needs_shared)]
-    rows = csv.DictReader((KERNELS / "expected.tsv").read_text().splitlines(), delimiter="\t")
+    rows = csv.DictReader(dump("nvgpu/expected.tsv").read_text().splitlines(), delimiter="\t")
     return [pytest.param(row, id=row["file"]) for row in rows]
 
 
@@ -45,7 +42,7 @@ def fenced_wgmmas(text):
 @needs_triton
 @pytest.mark.parametrize("row", expectations())
 def test_corpus_kernel_loses_its_note(row):
-    source = (KERNELS / row["file"]).read_text()
+    source = dump(f"nvgpu/{row['file']}").read_text()
     output, diagnostics = fenced(source)
     listed = {int(position) for position in re.findall(r"\d+", row["fence_before_wgmma"])}
 
@@ -64,7 +61,6 @@ def test_corpus_kernel_loses_its_note(row):
 
 @needs_mlir
 @needs_triton
-@needs_shared
 def test_gemm_assembles_as_with_the_fence_that_ptxas_injects(tmp_path):
     import triton
 
@@ -75,7 +71,7 @@ def test_gemm_assembles_as_with_the_fence_that_ptxas_injects(tmp_path):
         listing = subprocess.check_output([disassembler, "-c", tmp_path / "gemm.cubin"], text=True)
         return re.findall(r"/\*[0-9a-f]{4}\*/\s*(.*);", listing)
 
-    source = (KERNELS / "gemm_pipelined.mlir").read_text()
+    source = dump("nvgpu/gemm_pipelined.mlir").read_text()
     ours = instructions(fenced(source)[0])
     assert sum("WARPGROUP.ARRIVE" in instruction for instruction in ours) > 0
     assert ours == instructions(source)
@@ -107,10 +103,9 @@ def test_kernels_are_fenced_at_later_stages_too(lowering):
 
 
 @needs_mlir
-@needs_shared
 def test_what_nvgpu_lowers_to_is_left_alone():
     lowered = subprocess.check_output(
-        [MLIR_OPT, "--convert-nvgpu-to-nvvm", KERNELS / "gemm_nvgpu_mma.mlir"], text=True
+        [MLIR_OPT, "--convert-nvgpu-to-nvvm", dump("nvgpu/gemm_nvgpu_mma.mlir")], text=True
     )
     assert FENCE in lowered
     assert fenced(lowered)[0].split() == lowered.split()

@@ -3,22 +3,21 @@
 from functools import cache
 
 import pytest
+from corpus import dump, dumps
 from fingerprints import fingerprint
-from judges import CORPUS, iree_opt, needs_iree, needs_shared
+from judges import iree_opt, needs_iree
 
 from warploom.syntax.text import parse, to_text
 from warploom.tools import api
 
-pytestmark = [needs_iree, needs_shared]
+pytestmark = needs_iree
 
 GENERIC = ("--mlir-print-op-generic",)
 
 
 @cache
 def texts(pattern):
-    found = {path.name: path.read_text() for path in sorted(CORPUS.glob(pattern))}
-    assert found
-    return found
+    return {path.name: path.read_text() for path in dumps(pattern)}
 
 
 def rewritten(text, pipeline):
@@ -41,7 +40,7 @@ def barriers(text):
     return text.count("iree_gpu.barrier_region"), text.count("iree_gpu.value_barrier")
 
 
-@pytest.mark.parametrize("pattern", ["iree/*.mlir", "iree/src/*.mlir", "upstream-iree/*.mlir"])
+@pytest.mark.parametrize("pattern", ["iree/*.mlir", "iree-programs/*.mlir", "upstream-iree/*.mlir"])
 def test_custom_form_round_trips(pattern):
     inputs = texts(pattern)
     modules = {name: parse(text) for name, text in inputs.items()}
@@ -90,7 +89,7 @@ def test_bufferization_adds_no_more_barriers_than_to_irees_own():
         iree_opt.BUFFERIZE,
     )
     for name, text in ours.items():
-        theirs = (CORPUS / "iree" / name.replace("before-fuse", "after-bufferize")).read_text()
+        theirs = dump("iree/" + name.replace("before-fuse", "after-bufferize")).read_text()
         assert "barrier_region" not in text
         assert 0 < text.count("gpu.barrier") <= theirs.count("gpu.barrier"), name
 

@@ -5,15 +5,13 @@ import subprocess
 import sys
 
 import pytest
+from corpus import dump, each_dump
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from judges import (
-    CORPUS,
     ROOT,
     SUPPORT,
-    corpus_files,
     needs_mlir,
-    needs_shared,
     needs_triton,
     triton_python,
 )
@@ -97,7 +95,7 @@ def test_the_machine_notices_a_piece_in_the_wrong_place():
         run_both(before, after.replace("offset = 32", "offset = 0", 1))
 
 
-@pytest.mark.parametrize("path", corpus_files("triton-3.9/*.sm100.ttgir.mlir"))
+@pytest.mark.parametrize("path", each_dump("triton-3.9/*.sm100.ttgir.mlir"))
 def test_no_dump_spills_more_or_needs_more_shared_memory(path):
     from tmem_tiles import compiled
 
@@ -110,25 +108,23 @@ def test_no_dump_spills_more_or_needs_more_shared_memory(path):
         assert narrowed(after)[0] == after
 
 
-@needs_shared
 @pytest.mark.parametrize("kernel", ["attention_forward", "matmul_cluster"])
 def test_a_cap_holds_in_the_ptx(kernel):
     from tmem_tiles import compiled, messages_in
 
-    before = (CORPUS / f"triton-3.9/{kernel}.sm100.ttgir.mlir").read_text()
+    before = dump(f"triton-3.9/{kernel}.sm100.ttgir.mlir").read_text()
     ptx, shared = compiled(narrowed(before, "max-registers=16")[0])
     assert {message[2] for message in messages_in(ptx)} == {16}
     assert shared <= compiled(before)[1]
 
 
-@needs_shared
 @pytest.mark.parametrize("release", ["3.6", "3.7", "3.8"])
 def test_older_releases_compile_the_pieces_with_no_spill(release):
     script = (
         "import sys; from warploom.tools import api, spills; text = open(sys.argv[1]).read();"
         "print(spills.count_spills(api.rewrite(text, 'narrow-tmem-messages{max-registers=32}')))"
     )
-    path = CORPUS / f"triton-{release}" / CAPPED
+    path = dump(f"triton-{release}/{CAPPED}")
     done = subprocess.run([triton_python(release), "-c", script, path], capture_output=True)
     assert done.stdout == b"0\n", done.stderr.decode()
 
@@ -148,9 +144,8 @@ def test_tuning_keeps_the_widest_of_those_that_spill_least():
     assert tuned(text, {128: 90, 64: 300, 32: 8, 16: 8}) == 32
 
 
-@needs_shared
 def test_tuning_asks_triton():
-    before = (CORPUS / "triton-3.9" / CAPPED).read_text()
+    before = dump(f"triton-3.9/{CAPPED}").read_text()
     after, remarks = narrowed(before, "tune=true")
     assert count_spills(before) > count_spills(after) == 0
     assert "which spill 0 bytes" in remarks[0].message
@@ -163,11 +158,10 @@ def assembled(text, *flags):
     return done.stdout
 
 
-@needs_shared
 @needs_mlir
 @pytest.mark.parametrize("cap", [1, 4])
 def test_narrowed_nvvm_assembles(cap):
-    text, _ = narrowed((CORPUS / "nvgpu/tcgen05_ld_st.mlir").read_text(), f"max-registers={cap}")
+    text, _ = narrowed(dump("nvgpu/tcgen05_ld_st.mlir").read_text(), f"max-registers={cap}")
     assembled(text)
     found = set(
         re.findall(r"tcgen05\.(?:ld|st)\.sync\.aligned\.(\w+\.x\d+)", assembled(text, "--ptx"))

@@ -7,13 +7,12 @@ from collections import Counter
 
 import pytest
 from barrier_counting import count_barriers, count_fences, rewritten
+from corpus import dump, dumps
 from judges import (
-    CORPUS,
     MLIR_OPT,
     ROOT,
     SUPPORT,
     needs_mlir,
-    needs_shared,
     needs_triton,
     triton_python,
 )
@@ -26,12 +25,11 @@ from warploom.ir.program import Program
 from warploom.syntax.text import parse, to_text
 from warploom.tools import api
 
-DUMPS = CORPUS / "triton-3.9"
 PASSES = ("insert-proxy-fences", "insert-barriers", "minimize-sync")
 
 
 def synced_dumps():
-    paths = sorted(DUMPS.glob("*.synced.mlir"))
+    paths = dumps("triton-3.9/*.synced.mlir")
     assert len(paths) == 46
     return paths
 
@@ -40,7 +38,6 @@ def op_names(module):
     return [op.name for op in module.walk()]
 
 
-@needs_shared
 @needs_triton
 def test_triton_has_no_fence_to_add_and_we_place_no_more():
     for path in synced_dumps():
@@ -50,7 +47,6 @@ def test_triton_has_no_fence_to_add_and_we_place_no_more():
             assert counts["fences placed"] <= text.count(FENCES[0]), path.name
 
 
-@needs_shared
 def test_dumps_lose_barriers_and_check_clean():
     total = Counter()
     for path in synced_dumps():
@@ -62,12 +58,11 @@ def test_dumps_lose_barriers_and_check_clean():
     assert 0 < total["rebuilt"] <= total["barriers"]
 
 
-@needs_shared
 @needs_triton
 @pytest.mark.filterwarnings("ignore:TRITON_DEFAULT_FP_FUSION")
 @pytest.mark.parametrize("name", ["matmul_tma_host.sm90", "gluon_tcgen05_matmul.sm100"])
 def test_our_barriers_compile_and_reach_the_ptx(name):
-    judge, path = triton_judge(), DUMPS / f"{name}.synced.mlir"
+    judge, path = triton_judge(), dump(f"triton-3.9/{name}.synced.mlir")
     minimized = rewritten(path, "minimize-sync")
     stock, ours = (
         judge.compile_onward(judge.parse(text), "ptx", "synced").count(b"bar.")
@@ -78,10 +73,9 @@ def test_our_barriers_compile_and_reach_the_ptx(name):
     assert judge.compile_onward(judge.parse(rebuilt), "cubin", "synced").startswith(b"\x7fELF")
 
 
-@needs_shared
 @pytest.mark.parametrize("name", ["cpasync_mma", "load_tma_refill", "ws_release"])
 def test_a_missing_fence_is_mended_and_its_safe_twin_left_alone(name):
-    racy, safe = (CORPUS / "hazards" / f"{name}_no_fence.{kind}.mlir" for kind in ("racy", "safe"))
+    racy, safe = (dump(f"hazards/{name}_no_fence.{kind}.mlir") for kind in ("racy", "safe"))
     assert findings(parse(racy.read_text()))
     mended, twin = rewritten(racy, "insert-proxy-fences"), parse(safe.read_text())
     assert not findings(mended)
@@ -89,19 +83,15 @@ def test_a_missing_fence_is_mended_and_its_safe_twin_left_alone(name):
     assert to_text(rewritten(safe, "insert-proxy-fences")) == to_text(twin)
 
 
-@needs_shared
 @pytest.mark.parametrize("name", ["loop_backedge_no_barrier", "wgmma_wait_one_warpgroup"])
 def test_a_missing_barrier_is_mended(name):
-    racy = CORPUS / "hazards" / f"{name}.racy.mlir"
+    racy = dump(f"hazards/{name}.racy.mlir")
     assert findings(parse(racy.read_text()))
     assert not findings(rewritten(racy, "insert-barriers"))
 
 
-@needs_shared
 def test_safe_kernels_stay_safe_without_their_needless_barriers():
-    paths = sorted(CORPUS.glob("hazards/*.safe.mlir"))
-    assert paths
-    for path in paths:
+    for path in dumps("hazards/*.safe.mlir"):
         assert not findings(rewritten(path, "minimize-sync")), path.name
         assert not findings(rewritten(path, "insert-barriers", BARRIERS)), path.name
 
@@ -119,50 +109,45 @@ def barriers_executed(module):
     return sum(map(times, named(module, BARRIERS)))
 
 
-@needs_shared
 def test_ping_pong_gets_one_barrier_for_each_stage():
-    before, after = (CORPUS / "nvgpu" / f"pingpong.{step}.mlir" for step in ("before", "after"))
+    before, after = (dump(f"nvgpu/pingpong.{step}.mlir") for step in ("before", "after"))
     ours = rewritten(before, "minimize-sync")
     assert (barriers_executed(parse(before.read_text())), barriers_executed(ours)) == (33, 9)
     assert to_text(ours) == to_text(parse(after.read_text()))
 
 
-@needs_shared
 def test_ping_pong_keeps_its_barrier_if_the_loop_also_writes():
-    text = (CORPUS / "nvgpu" / "pingpong.before.mlir").read_text()
+    text = dump("nvgpu/pingpong.before.mlir").read_text()
     store = "%h = arith.constant 0.0 : f16\nmemref.store %h, %buf[%c0, %lane] : !tile\n"
     module = parse(text.replace("%neg = ", f"{store}%neg = "))
     api.run_pipeline(module, "minimize-sync")
     assert barriers_executed(module) == 33
 
 
-@needs_shared
 def test_gluon_ping_pong_gets_one_barrier_for_each_stage():
-    module = rewritten(DUMPS / "gluon_ping_pong.sm90.ttgir.mlir", "minimize-sync")
+    module = rewritten(dump("triton-3.9/gluon_ping_pong.sm90.ttgir.mlir"), "minimize-sync")
     (barrier,) = named(module, BARRIERS)
     assert isinstance(barrier.prev_op, scf.ForOp)
     assert barrier.next_op.name in FENCES
     # Later, Triton's lowering of each stage's `barrier_expect` holds that barrier.
-    module = rewritten(DUMPS / "gluon_ping_pong.sm90.synced.mlir", "minimize-sync")
+    module = rewritten(dump("triton-3.9/gluon_ping_pong.sm90.synced.mlir"), "minimize-sync")
     assert [op.next_op.name for op in named(module, BARRIERS)] == ["ttng.inval_barrier"]
 
 
-@needs_shared
 @needs_triton
 @pytest.mark.filterwarnings("ignore:TRITON_DEFAULT_FP_FUSION")
 @pytest.mark.parametrize(("vectorize", "is_vectorized"), [("true", True), ("false", False)])
 def test_llvm_vectorizes_the_emptied_loop_unless_told_not_to(vectorize, is_vectorized):
-    judge, path = triton_judge(), DUMPS / "gluon_ping_pong.sm90.synced.mlir"
+    judge, path = triton_judge(), dump("triton-3.9/gluon_ping_pong.sm90.synced.mlir")
     text = to_text(rewritten(path, f"minimize-sync{{vectorize={vectorize}}}"))
     assert (
         b"vector.body" in judge.compile_onward(judge.parse(text), "ptx", "synced")
     ) == is_vectorized
 
 
-@needs_shared
 @pytest.mark.parametrize("release", ["3.6", "3.7"])
 def test_an_older_triton_reads_what_we_add(release):
-    path = CORPUS / f"triton-{release}" / "matmul_tma_host.sm90.ttgir.mlir"
+    path = dump(f"triton-{release}/matmul_tma_host.sm90.ttgir.mlir")
     module = rewritten(path, "insert-proxy-fences{replace=true},insert-barriers,minimize-sync")
     # These releases hide no barrier in an expect, so the inits need one of ours.
     assert named(module, ["ttng.barrier_expect"])[0].prev_op.name in BARRIERS
@@ -171,12 +156,11 @@ def test_an_older_triton_reads_what_we_add(release):
     assert done.returncode == 0, done.stderr
 
 
-@needs_shared
 @needs_mlir
 @needs_triton
 @pytest.mark.parametrize("lowering", [[], ["--convert-nvgpu-to-nvvm"]], ids=["nvgpu", "nvvm"])
 def test_ping_pong_from_no_synchronisation_at_all_assembles(lowering):
-    text = (CORPUS / "nvgpu" / "pingpong.before.mlir").read_text()
+    text = dump("nvgpu/pingpong.before.mlir").read_text()
     text = subprocess.run([MLIR_OPT, *lowering], input=text, text=True, capture_output=True).stdout
     lines = (line for line in text.splitlines() if not line.strip().startswith(BARRIERS + FENCES))
     module = parse("\n".join(lines))
@@ -189,11 +173,10 @@ def test_ping_pong_from_no_synchronisation_at_all_assembles(lowering):
     assert done.returncode == 0, done.stderr
 
 
-@needs_shared
 @pytest.mark.parametrize("name", ["gemm_pipelined", "gemm_nvgpu_mma"])
 @pytest.mark.parametrize("pipeline", PASSES)
 def test_a_gemm_with_just_what_it_needs_is_left_alone(name, pipeline):
-    path = CORPUS / "nvgpu" / f"{name}.mlir"
+    path = dump(f"nvgpu/{name}.mlir")
     assert op_names(rewritten(path, pipeline)) == op_names(parse(path.read_text()))
 
 

@@ -7,15 +7,13 @@ from dataclasses import replace
 from random import Random
 
 import pytest
+from corpus import dump, each_dump
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from judges import (
-    CORPUS,
     OLDER_TRITONS,
     ROOT,
     SUPPORT,
-    corpus_files,
-    needs_shared,
     needs_triton,
     triton_python,
 )
@@ -103,7 +101,7 @@ def test_variant_skips_registers_and_computes_the_same(name, arch):
         assert triton_opt.compile_onward(accepted, "cubin")
 
 
-@pytest.mark.parametrize("path", corpus_files("triton-3.9/matmul_core_matrices.*.ttgir.mlir"))
+@pytest.mark.parametrize("path", each_dump("triton-3.9/matmul_core_matrices.*.ttgir.mlir"))
 def test_corpus_kernel_gets_a_deeper_ring_and_compiles(path):
     module, _ = rewritten(path.read_text())
     after = to_text(module)
@@ -114,7 +112,7 @@ def test_corpus_kernel_gets_a_deeper_ring_and_compiles(path):
     assert to_text(rewritten(after)[0]) == after
 
 
-@pytest.mark.parametrize("path", corpus_files("triton-3.9/*.ttgir.mlir"))
+@pytest.mark.parametrize("path", each_dump("triton-3.9/*.ttgir.mlir"))
 def test_other_dumps_do_not_change(path):
     module = parse(path.read_text(), path.name, verify=False)
     before = to_text(module)
@@ -273,9 +271,8 @@ def test_any_sound_schedule_stays_sound(case, seed, deepens):
 
 @pytest.mark.parametrize("release", OLDER_TRITONS)
 @pytest.mark.parametrize("arch", [90, 100])
-@needs_shared
 def test_older_releases_compile_the_output(release, arch):
-    path = CORPUS / f"triton-{release}" / f"matmul_core_matrices.sm{arch}.ttgir.mlir"
+    path = dump(f"triton-{release}/matmul_core_matrices.sm{arch}.ttgir.mlir")
     module, _ = rewritten(path.read_text())
     assert errors(module) == []
     after = to_text(module)

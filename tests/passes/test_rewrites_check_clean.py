@@ -4,7 +4,7 @@ import functools
 from collections import Counter
 
 import pytest
-from judges import CORPUS, needs_shared
+from corpus import dumps
 
 from warploom.analysis.checker import check
 from warploom.dialects.registry import new_context
@@ -75,11 +75,10 @@ FIRINGS = {
 }
 
 
-@needs_shared
 @pytest.mark.parametrize("pattern", FIRINGS)
 def test_rewrites_fire_and_leave_clean_kernels_clean(pattern):
     fired = Counter()
-    for path in sorted(CORPUS.glob(pattern)):
+    for path in dumps(pattern):
         for chunk in chunks.split(read_source(path)):
             try:
                 reports = judge_rewrites(chunk.source, fired)

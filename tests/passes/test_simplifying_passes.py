@@ -6,9 +6,10 @@ from math import prod
 
 import numpy as np
 import pytest
+from corpus import each_dump
 from hypothesis import given
 from hypothesis import strategies as st
-from judges import corpus_files, needs_triton
+from judges import needs_triton
 from xdsl.dialects.builtin import ModuleOp, i32
 from xdsl.ir import Block, Region
 
@@ -40,9 +41,7 @@ def _lasting_effects(module):
 
 
 @needs_triton
-@pytest.mark.parametrize(
-    "path", [path for name in DUMPS for path in corpus_files(f"triton-3.9/{name}.mlir")]
-)
+@pytest.mark.parametrize("path", each_dump(*(f"triton-3.9/{name}.mlir" for name in DUMPS)))
 def test_triton_compiles_the_result(path):
     from judges import triton_opt
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from judges import ROOT, needs_triton
 
 UV = Path(sys.executable).with_name("uv")
 PINNED = ["--constraint", ROOT / "requirements.lock"]
+SETUP = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
 FIRST_EXAMPLE = next(b for b in blocks_of(ROOT / "README.md") if b.language == "console")
 
 
@@ -65,7 +67,7 @@ def test_the_wheel_has_every_module_and_no_other_package(wheel, clone):
     folders = [marker.parent for marker in clone.glob("*/py.typed")]
     files = {path for folder in folders for path in folder.rglob("*") if path.is_file()}
     wanted = {f"warploom/{path.relative_to(clone)}" for path in files if path.suffix != ".pyc"}
-    assert len(folders) == 6
+    assert len(folders) == len(SETUP["package-dir"])
     assert {name for name in names if name.startswith("warploom/")} == wanted
 
 

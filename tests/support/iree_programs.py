@@ -163,13 +163,13 @@ def _function_name(text):
     return re.search(r"func\.func @(\w+)", text)[1]
 
 
-def dumps(iree_compile, program, target):
+def dumps(iree_compile, source, target):
     """{"before-fuse": text, ...} for the program's last dispatch. Empty if IREE refuses it."""
     passes = ",".join(STEPS.values())
     command = [iree_compile, "-", *TARGETS[target], "--compile-to=executable-targets"]
     command += [f"--mlir-print-ir-before={passes}", f"--mlir-print-ir-after={passes}"]
     command += ["--mlir-disable-threading", "-o", "/dev/null"]
-    run = subprocess.run(command, input=PROGRAMS[program], capture_output=True, text=True)
+    run = subprocess.run(command, input=source, capture_output=True, text=True)
     steps = {flag: step for step, flag in STEPS.items()}
     header = r"// -----// IR Dump (Before|After) \w+:? \(?([\w-]+).*\n"
     parts = re.split(header, run.stderr)[1:] if run.returncode == 0 else []
@@ -183,5 +183,5 @@ def dumps(iree_compile, program, target):
 def write_dumps(iree_compile, program, target, folder: Path):
     """Writes `PROGRAM_TARGET.STAGE.mlir` into `folder`, unless an earlier run has."""
     if not (folder / f"{program}_{target}.before-bufferize.mlir").exists():
-        for stage, text in dumps(iree_compile, program, target).items():
+        for stage, text in dumps(iree_compile, PROGRAMS[program], target).items():
             (folder / f"{program}_{target}.{stage}.mlir").write_text(text)

@@ -47,8 +47,7 @@ def names(arch: int) -> list[str]:
     ]
 
 
-def compile_kernel(name: str | Path, arch: int = 90) -> CompiledKernel:
-    """Compiles a kernel as far as the cubin, with no GPU."""
+def source_of(name: str | Path) -> ASTSource:
     module = load(name)
     kernel, constexprs = module.kernel, module.SPEC["constexprs"]
     signature = dict.fromkeys(kernel.arg_names, "constexpr")
@@ -59,8 +58,13 @@ def compile_kernel(name: str | Path, arch: int = 90) -> CompiledKernel:
         if kind.startswith("*") or kind.endswith(":16"):
             alignments[(kernel.arg_names.index(argument),)] = [["tt.divisibility", 16]]
     source_type = GluonASTSource if kernel.is_gluon() else ASTSource
-    source = source_type(kernel, signature, constexprs, alignments)
-    return triton.compile(source, GPUTarget("cuda", arch, 32), dict(module.SPEC["options"]))
+    return source_type(kernel, signature, constexprs, alignments)
+
+
+def compile_kernel(name: str | Path, arch: int = 90) -> CompiledKernel:
+    """Compiles a kernel as far as the cubin, with no GPU."""
+    options = dict(load(name).SPEC["options"])
+    return triton.compile(source_of(name), GPUTarget("cuda", arch, 32), options)
 
 
 def early_stages(source: ASTSource, arch: int, options: dict) -> Iterator[tuple[str, Any]]:

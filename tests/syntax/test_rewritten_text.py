@@ -3,9 +3,9 @@
 import difflib
 
 import pytest
+from corpus import each_dump
 from hypothesis import given
 from hypothesis import strategies as st
-from judges import corpus_files
 from xdsl.dialects.builtin import IntegerAttr, TensorType, i32
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -148,7 +148,7 @@ def test_lines_that_look_alike_keep_their_differences(choices):
     assert to_text(parse(text, context=new_context(allow_unregistered=True))) == text
 
 
-@pytest.mark.parametrize("path", corpus_files("triton-3.*/attention_forward.*.mlir"))
+@pytest.mark.parametrize("path", each_dump("triton-3.*/attention_forward.*.mlir"))
 def test_dumps_come_back_byte_for_byte(path):
     text = path.read_text()
     assert to_text(parse(text)).rstrip() == text.rstrip()

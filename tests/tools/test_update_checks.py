@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from judges import CORPUS, needs_shared, needs_triton
+from corpus import dump
+from judges import needs_triton
 
 from warploom.tools import cli
 from warploom.tools.check_lines import check_sections
@@ -79,16 +80,15 @@ def test_checks_ignore_names_but_not_meaning(kind, updated):
     assert not _passes(kind, updated, output.replace("[[1], [2]]", "[[2], [1]]"))
 
 
-@needs_shared
 @pytest.mark.parametrize("kind", FILECHECKS)
 def test_checks_hold_for_real_dumps(kind, tmp_path):
     names = ["attention_forward.sm90.ttgir", "power_iteration.sm90.synced"]
     names += ["gluon_tcgen05_matmul.sm100.ttgir"]
-    dumps = [(CORPUS / "triton-3.9" / f"{name}.mlir").read_text() for name in names]
-    lines = [line for dump in dumps for s in check_sections(dump, "CHECK") for line in s.lines]
+    texts = [dump(f"triton-3.9/{name}.mlir").read_text() for name in names]
+    lines = [line for text in texts for s in check_sections(text, "CHECK") for line in s.lines]
     assert not any("loc(" in line.replace("alloc(", "") for line in lines)
     (tmp_path / "checks").write_text("\n".join(lines))
-    assert _passes(kind, tmp_path / "checks", "".join(dumps))
+    assert _passes(kind, tmp_path / "checks", "".join(texts))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The real compilers and the corpus that the tests compare with, and marks for their absence."""
+"""The real compilers that the tests compare with, and marks for their absence."""
 
 import importlib.util
 import os
@@ -10,29 +10,18 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
 SUPPORT = ROOT / "tests" / "support"
-SHARED = ROOT.parent / "shared"
-CORPUS = SHARED / "corpus"
 OLDER_TRITONS = ("3.6", "3.7", "3.8")
 
 _PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 IREE_OPT = shutil.which("iree-opt", path=_PATH)
+IREE_COMPILE = shutil.which("iree-compile", path=_PATH)
 MLIR_OPT = shutil.which("mlir-opt-22", path=_PATH)
 
-needs_shared = pytest.mark.skipif(not CORPUS.is_dir(), reason="../shared is absent")
 needs_triton = pytest.mark.skipif(
     importlib.util.find_spec("triton") is None, reason="Triton is not installed"
 )
 needs_iree = pytest.mark.skipif(IREE_OPT is None, reason="iree-base-compiler is not installed")
 needs_mlir = pytest.mark.skipif(MLIR_OPT is None, reason="mlir-opt-22 is not installed")
-
-
-def corpus_files(pattern):
-    """The corpus files that match `pattern`, as pytest parameters named after them."""
-    paths = sorted(CORPUS.glob(pattern))
-    if not paths:
-        reason = f"../shared/corpus has no {pattern}"
-        return [pytest.param(None, marks=pytest.mark.skip(reason=reason))]
-    return [pytest.param(path, id=str(path.relative_to(CORPUS))) for path in paths]
 
 
 def torch_python():
