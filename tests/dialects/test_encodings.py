@@ -123,7 +123,7 @@ def test_linear_forms_equal_tritons(oracle, case):
 @needs_triton
 @pytest.mark.parametrize(
     ("files", "least", "kinds"),
-    [("triton-3.*/*.ttgir.mlir", 1, 1), ("upstream-triton/valid/*", 1, 1)],
+    [("triton-3.*/*.ttgir.mlir", 220, 10), ("upstream-triton/valid/*", 1000, 11)],
 )
 def test_linear_forms_in_the_corpus_equal_tritons(oracle, files, least, kinds):
     cases = {}
@@ -149,7 +149,7 @@ def test_linear_forms_in_the_corpus_equal_tritons(oracle, files, least, kinds):
             assert_as_triton(oracle, shape, encoding)
             compared.add((shape, encoding))
     assert len(compared) >= least
-    assert len({encoding.name for _, encoding in compared}) == kinds, len(compared)
+    assert len({encoding.name for _, encoding in compared}) == kinds
 
 
 @st.composite
