@@ -13,10 +13,11 @@ from xdsl.dialects.builtin import IntegerType, ModuleOp, TensorType, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from ..analysis.memory.footprints import Footprints
+from ..analysis.memory.footprints import Footprints, Timeline
 from ..dialects import gpu, tensor, ub, vector
 from ..dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp
 from ..ir import types
+from ..ir.structure import enclosing_function, symbol_users
 from ..rewriting import Builder, replace
 from ..rewriting.editing import take_body
 from ..syntax.diagnostics import remark
@@ -30,7 +31,7 @@ class LowerBarrierRegionPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         regions = [inner for inner in op.walk() if isinstance(inner, BarrierRegionOp)]
-        for_memory = set(_ordering_memory(op) if regions else ())
+        for_memory = set(_ordering_memory(regions, op) if regions else ())
         for region in regions:
             remark(region, "lowered to its body between two barriers")
             side = _Side(region, orders_memory=region in for_memory)
@@ -40,14 +41,18 @@ class LowerBarrierRegionPass(ModulePass):
             replace(region, *side.synchronize(region.terminator.operands))
 
 
-def _ordering_memory(module: ModuleOp) -> Iterator[Operation]:
-    """The regions that write memory, or read what another worker may have written."""
-    footprints = Footprints()
-    for block, written in footprints.written_before(module):
-        if isinstance(region := block.parent_op(), BarrierRegionOp):
-            footprint = footprints.of(region)
-            if footprint.writes or footprint.uses_shared_memory or footprint.may_read(written):
-                yield region
+def _ordering_memory(regions: Sequence[Operation], module: ModuleOp) -> Iterator[Operation]:
+    """Those that write memory, or read what another worker may write, earlier or later."""
+    footprints, called = Footprints(), symbol_users(module)
+    writes: dict[Operation, Timeline] = {}
+    for region in regions:
+        if (function := enclosing_function(region)) not in writes:
+            writes[function] = Timeline()
+            writes[function].record(footprints.writes_around(function, called), 0)
+        footprint = footprints.of(region)
+        conflicts = writes[function].latest_conflict(footprint.accesses) is not None
+        if footprint.writes or footprint.uses_shared_memory or conflicts:
+            yield region
 
 
 def _is_number(type_: Attribute) -> bool:

@@ -4,7 +4,7 @@ Two footprints conflict if one writes a place that the other reads or writes. A 
 allocation, or any memory of one kind.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from ...dialects.memref.spaces import space_of
 from ...ir import effects as fx
 from ...ir.dataflow import origin, root_of
 from ...ir.interfaces import Choice, Function
-from ...ir.structure import children
+from ...ir.structure import body_ops, children
 
 _SPACES = (fx.Space.SHARED, fx.Space.TENSOR, fx.Space.GLOBAL, fx.Space.PRIVATE)
 _HARMLESS = (fx.Allocate, fx.View, fx.Forward, fx.Varies)
@@ -49,19 +49,29 @@ class Footprints:
         self._root_of = cache(root_of)
 
     def of(self, op: Operation) -> Footprint:
+        return self._of(effect for inner in op.walk() for effect in fx.of(inner).worst_case)
+
+    def writes_around(self, function: Operation, called: Container[str | None]) -> list[Access]:
+        """What may be written at any time before or after an op of `function`."""
+        if isinstance(function, Function) and function.symbol in called:
+            return list(_accesses(True, fx.Space.ANY, None))
+        effects = (effect for op in body_ops(function) for effect in fx.of(op).worst_case)
+        footprint = self._of(e for e in effects if not isinstance(e, fx.Barrier | fx.SideEffect))
+        return [access for access in footprint.accesses if access.writes]
+
+    def _of(self, effects: Iterable[fx.Effect]) -> Footprint:
         accesses: list[Access] = []
         named, synchronizes = fx.Space.NONE, False
-        for inner in op.walk():
-            for effect in fx.of(inner).worst_case:
-                if isinstance(effect, fx.Access) and effect.until is None:
-                    space, allocation = self._place_of(effect)
-                    named |= space
-                    # A memref with no memory space may be a generic pointer to any memory.
-                    space = fx.Space.ANY if space not in _SPACES else space
-                    accesses += _accesses(isinstance(effect, fx.Write), space, allocation)
-                elif not isinstance(effect, _HARMLESS):
-                    accesses += _accesses(True, fx.Space.ANY, None)
-                    synchronizes |= not isinstance(effect, fx.SideEffect | fx.Free)
+        for effect in effects:
+            if isinstance(effect, fx.Access) and effect.until is None:
+                space, allocation = self._place_of(effect)
+                named |= space
+                # A memref with no memory space may be a generic pointer to any memory.
+                space = fx.Space.ANY if space not in _SPACES else space
+                accesses += _accesses(isinstance(effect, fx.Write), space, allocation)
+            elif not isinstance(effect, _HARMLESS):
+                accesses += _accesses(True, fx.Space.ANY, None)
+                synchronizes |= not isinstance(effect, fx.SideEffect | fx.Free)
         return Footprint(accesses, bool(named & fx.Space.SHARED), synchronizes)
 
     def written_before(self, root: Operation) -> Iterator[tuple[Block, fx.Space]]:

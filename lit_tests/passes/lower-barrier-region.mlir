@@ -101,7 +101,7 @@ func.func @nested(%t: !t) -> !t {
   return %r : !t
 }
 
-// A read of what another worker may have written needs a barrier that orders memory. Others do not.
+// A read of what another worker may write needs a barrier that orders memory. Others do not.
 // CHECK-LABEL: @reads
 // CHECK-NOT: gpu.barrier
 // CHECK: %unwritten = memref.load
@@ -112,10 +112,12 @@ func.func @nested(%t: !t) -> !t {
 // CHECK: memref.store
 // CHECK: gpu.barrier
 // CHECK: %written = memref.load
-func.func @reads(%global: memref<f32, 1>, %shared: memref<f32, 3>, %x: f32) -> (f32, f32, f32) {
+func.func @reads(%shared: memref<f32, 3>, %x: f32) -> (f32, f32, f32) {
+  %other = memref.alloc() : memref<f32, 1>
+  %global = memref.alloc() : memref<f32, 1>
   %a = iree_gpu.barrier_region ins(%x : f32) {
   ^bb0(%ready: f32):
-    %unwritten = memref.load %global[] : memref<f32, 1>
+    %unwritten = memref.load %other[] : memref<f32, 1>
     iree_gpu.yield %unwritten : f32
   } : f32
   %b = iree_gpu.barrier_region ins(%x : f32) {
@@ -130,4 +132,39 @@ func.func @reads(%global: memref<f32, 1>, %shared: memref<f32, 3>, %x: f32) -> (
     iree_gpu.yield %written : f32
   } : f32
   return %a, %b, %c : f32, f32, f32
+}
+
+// The write may come later.
+// CHECK-LABEL: @written_later
+// CHECK: memref.load
+// CHECK: gpu.barrier
+// CHECK: memref.store
+func.func @written_later(%global: memref<f32, 1>, %x: f32) -> f32 {
+  %a = iree_gpu.barrier_region ins(%x : f32) {
+  ^bb0(%ready: f32):
+    %old = memref.load %global[] : memref<f32, 1>
+    iree_gpu.yield %old : f32
+  } : f32
+  memref.store %x, %global[] : memref<f32, 1>
+  return %a : f32
+}
+
+// Or in a caller.
+// CHECK-LABEL: @called
+// CHECK: memref.load
+// CHECK: gpu.barrier
+// CHECK: return
+func.func @called(%global: memref<f32, 1>, %x: f32) -> f32 {
+  %a = iree_gpu.barrier_region ins(%x : f32) {
+  ^bb0(%ready: f32):
+    %old = memref.load %global[] : memref<f32, 1>
+    iree_gpu.yield %old : f32
+  } : f32
+  return %a : f32
+}
+
+func.func @caller(%global: memref<f32, 1>, %x: f32) {
+  %old = func.call @called(%global, %x) : (memref<f32, 1>, f32) -> f32
+  memref.store %old, %global[] : memref<f32, 1>
+  return
 }
