@@ -15,6 +15,7 @@ FILES = {
     "plugins/beside.py": "",
     "lib/far.py": "import farther",
     "lib/farther.py": "",
+    "lib/tabnanny.py": "",
     "lib/pack/__init__.py": "from . import first\n__all__ = ['starred']",
     "lib/pack/first.py": "",
     "lib/pack/starred.py": "",
@@ -44,7 +45,7 @@ def code_of(tmp_path, monkeypatch):
 
     yield code_of
     for name in list(sys.modules):
-        if name.partition(".")[0] in ("beside", "far", "farther", "pack", "library"):
+        if name.partition(".")[0] in ("beside", "far", "farther", "pack", "library", "tabnanny"):
             del sys.modules[name]
 
 
@@ -57,6 +58,8 @@ def _files(code):
     [
         ("import os, beside", {"plugins/beside.py"}),
         ("import far", {"lib/far.py", "lib/farther.py"}),
+        ("import tabnanny", {"lib/tabnanny.py"}),  # which hides a standard module
+        ("def later():\n    import sys, sched, winreg", set()),
         ("import pack.inner.leaf", LEAF),
         ("def later():\n    from pack.inner import leaf", LEAF),
         ("from pack import *", PACK | {"lib/pack/starred.py"}),

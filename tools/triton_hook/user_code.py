@@ -59,7 +59,7 @@ class UserCode:
         parts = name.split(".")
         top = parts[0]
         if top not in self._own_packages:
-            if top in _KEYED_ELSEWHERE or top in sys.stdlib_module_names:
+            if top in _KEYED_ELSEWHERE or _is_of_python(top):
                 return
             if top == "__main__":  # another module in each process
                 self.is_complete = False
@@ -137,8 +137,21 @@ class UserCode:
 
 def is_library(path: str) -> bool:
     """Whether it is a part of Python, or was put there by an installer."""
-    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)
-    return is_installed or Path(path).is_relative_to(sysconfig.get_path("stdlib"))
+    return _is_installed(path) or Path(path).is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def _is_installed(path: str) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)
+
+
+def _is_of_python(name: str) -> bool:
+    """The name alone does not tell: a file on the search path may hide the standard module."""
+    if name not in sys.stdlib_module_names:
+        return False
+    spec = _find(name, None)
+    if spec is None or spec.origin is None or not spec.has_location:
+        return True
+    return is_library(spec.origin) and not _is_installed(spec.origin)
 
 
 def _last_name(node: ast.AST) -> str | None:
