@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 
 from ...dialects.tt import Release, assume_release
 from ...ir import effects as fx
-from ...ir.interfaces import Arithmetic, IntegerFunction
+from ...ir.interfaces import IntegerFunction
 from ...ir.structure import integer_constant
 from ...ir.types import shape_of
 from . import witness
@@ -18,6 +18,7 @@ from .buffers import MBARRIER_BYTES
 from .findings import Finding, Kind, Report, Stage
 from .kernels import Functions, Kernel, survey
 from .machine import Machine
+from .operators import REMAINDERS
 from .program import Program
 from .releases import Reading, merged, readings_of
 from .runner import Run
@@ -27,7 +28,6 @@ from .slicing import ON_CHIP, Slice
 from .trace import NEVER, Group
 from .world import World
 
-_REMAINDERS = (Arithmetic.SIGNED_REMAINDER, Arithmetic.UNSIGNED_REMAINDER)
 _DEEPEST_RING = 16
 _FUEL_FOR_A_RUN = 200_000
 """Instructions, apart from some for each op."""
@@ -48,7 +48,7 @@ def _check_kernel(
     kernel: Kernel, functions: Functions, stage: Stage | None, timelines: bool
 ) -> Report:
     if not kernel.is_triton:
-        return _check_threads(kernel, Slice(kernel.body, functions), timelines)
+        return _check_launches(kernel, Slice(kernel.body, functions), timelines)
     reports: list[tuple[Report, list[Release]]] = []
     for reading, releases in (readings := readings_of(kernel, functions, stage)):
         with assume_release(releases[0]):
@@ -59,6 +59,18 @@ def _check_kernel(
         for finding in report.findings:
             if finding.kind is Kind.MISSING_BARRIER:
                 finding.cure += "; if Triton has yet to add its barriers, check with stage=ttgir"
+    return report
+
+
+def _check_launches(kernel: Kernel, code: Slice, timelines: bool) -> Report:
+    launches = (kernel, *kernel.other_launches)
+    reports = [_check_threads(launch, code, timelines) for launch in launches]
+    for launch, report in zip(launches, reports, strict=True):
+        for finding in report.findings:
+            if kernel.other_launches and launch.is_block_known and finding.witness:
+                finding.witness += f"; in a block of {' x '.join(map(str, launch.block))}"
+    report = merged([(report, []) for report in reports])
+    report.findings.sort(key=lambda finding: code.rank(finding.op))
     return report
 
 
@@ -97,7 +109,7 @@ def _ring_depths(code: Slice) -> list[int]:
         elif isinstance(effect, fx.Allocate) and "mbarrier" in effect.result.type.name:
             depths.append((effect.size or 0) // MBARRIER_BYTES)
     for op in code.live:
-        if isinstance(op, IntegerFunction) and op.ARITHMETIC in _REMAINDERS:
+        if isinstance(op, IntegerFunction) and op.ARITHMETIC in REMAINDERS:
             divisor = integer_constant(op.operands[1]) or 0
             depths.append(divisor if divisor <= _DEEPEST_RING else 0)
     return [min(depth, _DEEPEST_RING) for depth in depths if depth > 0]

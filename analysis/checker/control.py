@@ -10,30 +10,20 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...ir.cfg import ControlFlowGraph
 from ...ir.interfaces import Branch, Choice, CountedLoop, WhileLoop, exits
+from .operators import EQUAL, LESS, Comparison
 from .runner import CutShort, Instruction, Runner, give_up
 from .scalars import Scalars, width_of
 from .search import Role
 from .skipping import Pace
 from .slicing import Slice, is_followed
-from .solver import Comparison
 from .trace import NEVER, Iteration, Loop
 from .values import Lanes, Term, Value, calculate, lanewise, on_plain_lanes
-
-
-def _less(left: int, right: int) -> int:
-    return int(left < right)
-
-
-def _equal(left: int, right: int) -> int:
-    return int(left == right)
 
 
 def _signed(count: int, half: int) -> int:
     return (count + half) % (2 * half) - half
 
 
-_LESS = Comparison(_less)
-_EQUAL = Comparison(_equal)
 _LOOP_TEST = Role.LEAVES_IF_FALSE
 
 Body = Callable[[Runner], Operation | None]
@@ -116,7 +106,9 @@ class Control:
 
         def choose(runner: Runner) -> int:
             for position, case in enumerate(cases, 1):
-                if runner.holds(op, _apply(_EQUAL, runner.values[cell], case), Role.BRANCH):
+                if runner.holds(
+                    op, _compare(runner, EQUAL, runner.values[cell], case), Role.BRANCH
+                ):
                     return position
             return 0
 
@@ -124,7 +116,7 @@ class Control:
 
     def _start(self, runner: Runner, op: Operation) -> tuple[Loop, Pace]:
         loop = Loop(op, runner.iteration, next_look=runner.run.period)
-        return loop, Pace(loop, self._scalars.comparisons)
+        return loop, Pace(loop)
 
     def _for(self, op: CountedLoop) -> Instruction:
         counter, *carried = op.body.block.args
@@ -133,7 +125,6 @@ class Control:
         body = self.yielding(op.body, carried)
         # The count and its end have cells of their own, since they may be unsigned.
         count, end = self._scalars.spare_cells(2)
-        self._scalars.comparisons.append((count, end))
         half = 0 if op.unsigned_cmp is None else 1 << (width_of(counter.type) or 64) - 1
 
         def as_counted(value: Value) -> Value:
@@ -144,9 +135,14 @@ class Control:
             enter(runner)
             values[count], values[end] = as_counted(values[lower]), as_counted(values[upper])
             stride = as_counted(values[step])
-            while runner.holds(op, test := _apply(_LESS, values[count], values[end]), _LOOP_TEST):
+            while runner.holds(
+                op, test := _compare(runner, LESS, values[count], values[end]), _LOOP_TEST
+            ):
                 _enter_iteration(runner, loop, trips, test)
-                values[index] = _apply(_signed, values[count], half) if half else values[count]
+                values[index] = values[count]
+                if half:  # No jump may pass the point where the sign turns.
+                    _compare(runner, LESS, values[count], half)
+                    values[index] = _apply(_signed, values[count], half)
                 body(runner)
                 values[count] = _apply(operator.add, values[count], stride)
                 if (trips := trips + 1) == loop.next_look:
@@ -251,6 +247,12 @@ def _apply(function: Callable[[int, int], int | None], left: Value, right: Value
 
     lanes = on_plain_lanes(function, left, right)
     return lanewise(on_numbers, (left, right)) if lanes is None else lanes
+
+
+def _compare(runner: Runner, comparison: Comparison, left: Value, right: Value) -> Value:
+    runner.run.evaluations.append((comparison, left, right))
+    are_plain = type(left) is int and type(right) is int
+    return comparison.function(left, right) if are_plain else _apply(comparison, left, right)
 
 
 def _enter_iteration(runner: Runner, loop: Loop, number: int, test: Value) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from xdsl.dialects.builtin import IntegerAttr, StringAttr, SymbolRefAttr
@@ -40,6 +40,8 @@ class Kernel:
     """Of the warps that an `scf.forall` is mapped to."""
     divisors: dict[SSAValue, int] = field(default_factory=lambda: {})
     """What the arguments are promised to be multiples of."""
+    other_launches: Sequence[Kernel] = ()
+    """The same code in blocks of other sizes."""
 
     @property
     def threads(self) -> int:
@@ -94,10 +96,14 @@ def _describe(op: Function, launches: list[Launch]) -> Kernel:
         from ...dialects import workers  # Triton's IR never needs it
 
         lanes = workers.subgroup_size(op) or WARP
-        if block := _block(workers.workgroup_size(op) or _launched_block(op, launches)):
-            return Kernel(name, op, body, block, lanes=lanes)
-        block = _block(_largest_block(op)) or _USUAL_BLOCK
-        return Kernel(name, op, body, block, is_block_known=False, lanes=lanes)
+        stated = workers.workgroup_size(op)
+        blocks = {_block(sizes) for sizes in ([stated] if stated else _launched(op, launches))}
+        known = sorted(filter(None, blocks), key=lambda b: (math.prod(b), b), reverse=True)
+        kernels = [Kernel(name, op, body, block, lanes=lanes) for block in known]
+        if None in blocks or not blocks:
+            block = _block(_largest_block(op)) or _USUAL_BLOCK
+            kernels.append(Kernel(name, op, body, block, is_block_known=False, lanes=lanes))
+        return replace(kernels[0], other_launches=kernels[1:])
     block = (min(max(warps or 4, 1), 64) * WARP, 1, 1)
     ctas = min(max(ttg.num_ctas(op), 1), 16)
     return Kernel(name, op, body, block, ctas, True, divisors=dict(_divisors(op)))
@@ -108,15 +114,14 @@ def _block(sizes: Sequence[int] | None) -> tuple[int, int, int] | None:
     return (x, y, z) if min(x, y, z) > 0 and x * y * z <= _MOST_THREADS else None
 
 
-def _launched_block(function: Operation, launches: list[Launch]) -> tuple[int, ...] | None:
-    """The largest with which the module itself launches `function`."""
-    blocks = [
+def _launched(function: Operation, launches: list[Launch]) -> list[tuple[int, ...] | None]:
+    """The block of each launch of `function` in the module; `None` for one that is computed."""
+    return [
         launch.block_size
         for launch in launches
         if isinstance(symbol := launch.properties.get("kernel"), SymbolRefAttr)
         and SymbolTable.lookup_symbol(launch, symbol) is function
     ]
-    return max(filter(None, blocks), key=math.prod, default=None)
 
 
 def _largest_block(function: Operation) -> tuple[int, ...] | None:

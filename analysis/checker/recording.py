@@ -9,6 +9,7 @@ from operator import itemgetter
 from xdsl.ir import Operation, SSAValue
 
 from ...ir import effects as fx
+from ...ir.types import shape_of
 from . import geometry
 from .buffers import Buffer, Footprint, Memories, access_scalars, is_pointer, view_scalars
 from .findings import Undecided
@@ -62,8 +63,11 @@ class Recorder:
         target, cells = self._scalars.cell(effect.result), self._scalars.cells(operands)
         read = itemgetter(*cells, cells[0])
         shortcuts: dict[Hashable, Value] = {}
+        offsets = self._scalars.cells(effect.offsets or ())
 
         def instruction(runner: Runner) -> None:
+            if runner.has_chosen_size:
+                _assume_inside(runner, effect.source, offsets)
             values = runner.values
             key = read(values)
             if not all(type(value) in (int, Buffer) for value in key):
@@ -237,6 +241,8 @@ class Recorder:
         fill_signal = None if signal is None else self._mbarrier(op, signal.mbarrier)
         in_tensor_memory = access.space is fx.Space.TENSOR
         has_no_extent = isinstance(access.buffer, SSAValue) and is_pointer(access.buffer.type)
+        is_whole = access.extents is None and not access.masked
+        indices = self._scalars.cells(access.indices or ()) if is_whole else []
         holders = None
         if access.elements is not None:
             holders = geometry.holders(access.elements.type, in_tensor_memory)
@@ -255,6 +261,8 @@ class Recorder:
             if first.space is not fx.Space.SHARED and not is_on_chip(first.space):
                 return False
             _require_inside(runner, op, first)
+            if runner.has_chosen_size and isinstance(access.buffer, SSAValue):
+                _assume_inside(runner, access.buffer, indices)
             step.slot = first.slot
             if (is_indexed or type(buffer) is Lanes) and not in_tensor_memory:
                 step.footprint = self._by_thread(runner, op, access, cells)
@@ -323,6 +331,14 @@ def _numbers(runner: Runner, op: Operation, values: Sequence[Value]) -> tuple[in
         if type(value) is not int and (type(value) is not Term or value.taint & Taint.GUESSED):
             return None
     return tuple([runner.number(op, value) for value in values])
+
+
+def _assume_inside(runner: Runner, buffer: SSAValue, indices: Sequence[int]) -> None:
+    """A kernel is not meant for a size at which it indexes beyond a buffer."""
+    for cell, size in zip(indices, shape_of(buffer.type), strict=False):
+        lanes = value if type(value := runner.values[cell]) is Lanes else [value]
+        if size >= 0 and any(type(index) is int and not 0 <= index < size for index in lanes):
+            runner.run.search.scenario.undefined = True
 
 
 def _require_inside(runner: Runner, op: Operation, buffer: Buffer) -> None:

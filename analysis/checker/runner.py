@@ -9,9 +9,13 @@ from typing import NoReturn
 from xdsl.ir import Operation
 
 from .findings import Undecided
+from .operators import Operator
 from .search import History, Role, Search
 from .trace import Iteration, Step
 from .values import Lanes, Term, Value, number
+
+Evaluation = tuple[Operator, *tuple[Value, ...]]
+"""With its operands."""
 
 
 class Diverged(Exception):
@@ -34,6 +38,7 @@ class Run:
     longest_loop: int
     period: int
     """The fewest trips after which a loop may repeat itself; `NEVER` if none are to be skipped."""
+    evaluations: list[Evaluation] = field(default_factory=lambda: [])
     skips: list[int] = field(default_factory=lambda: [])
     unconfirmed: int = 0
     """Skips that have not yet been seen to fit."""
@@ -61,6 +66,8 @@ class Runner:
         self.iteration = iteration
         self.frame = frame
         """Where the running function's shared memory starts."""
+        self.has_chosen_size = False
+        """It is in an `scf.forall` whose size the search chose."""
         self.steps: list[Step] = []
         self.history = History()
         self.visits: dict[Hashable, int] = {}

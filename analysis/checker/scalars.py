@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache, partial
+from functools import partial
 
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...ir import effects as fx
 from ...ir.interfaces import (
-    Arithmetic,
-    IntegerComparison,
     IntegerFunction,
     LaunchQuery,
     Quantity,
@@ -21,13 +18,13 @@ from ...ir.interfaces import (
 from ...ir.structure import integer_constant, upper_bound
 from .buffers import Buffer, Memories
 from .kernels import Kernel
+from .operators import Operator, operator_of
 from .runner import Instruction, Runner
 from .search import Role
 from .slicing import ON_CHIP, is_select
-from .solver import Comparison, Domain, Wrapping
+from .solver import Domain
 from .trace import WARP, Step, nest_of
 from .values import (
-    Function,
     Lanes,
     Taint,
     Term,
@@ -40,18 +37,6 @@ from .values import (
 )
 
 _LARGEST_GRID = (2**31 - 1, 65_535, 65_535)
-
-
-def _shifted(value: int, bits: int) -> int:
-    return value << bits % 64
-
-
-_EXACT: dict[Arithmetic | None, Function] = {
-    Arithmetic.ADD: operator.add,
-    Arithmetic.SUBTRACT: operator.sub,
-    Arithmetic.MULTIPLY: operator.mul,
-    Arithmetic.SHIFT_LEFT: _shifted,
-}
 
 
 def width_of(kind: Attribute) -> int | None:
@@ -76,10 +61,8 @@ class Scalars:
         self._kernel = kernel
         self._memories = memories
         self._is_concurrent = is_concurrent
-        self.comparisons: list[tuple[int, int]] = []
-        """The cells of the two sides of each."""
         self._cells: dict[fx.Scalar, int] = {}
-        self._functions: dict[Hashable, Function] = {}
+        self._functions: dict[Hashable, Operator] = {}
         self._names: dict[Hashable, int] = {}
 
     def cell(self, scalar: fx.Scalar) -> int:
@@ -158,8 +141,8 @@ class Scalars:
         position = op.results.index(result)  # pyright: ignore
         key = (self._signature(op), position, *op.operand_types)
         if (function := self._functions.get(key)) is None:
-            function = self._functions[key] = _function_of(op, position)
-        plain = getattr(function, "function", function)
+            function = self._functions[key] = operator_of(op, position)
+        plain = function.function
 
         def on_numbers(runner: Runner, arguments: Sequence[Value]) -> Value:
             for argument in arguments:
@@ -172,7 +155,9 @@ class Scalars:
 
         def general(runner: Runner) -> None:
             values = runner.values
-            if (lanes := on_plain_lanes(plain, *[values[cell] for cell in sources])) is None:
+            operands = [values[cell] for cell in sources]
+            runner.run.evaluations.append((function, *operands))
+            if (lanes := on_plain_lanes(plain, *operands)) is None:
                 with_terms(runner)
             else:
                 values[target] = lanes
@@ -180,8 +165,6 @@ class Scalars:
         if len(op.operands) != 2:
             return general
         left, right = sources
-        if type(function) is Comparison:
-            self.comparisons.append((left, right))
 
         def binary(runner: Runner) -> None:
             values = runner.values
@@ -191,7 +174,8 @@ class Scalars:
             elif type(a) in (int, Term) and type(b) in (int, Term):
                 values[target] = calculate(function, (a, b))
             else:
-                general(runner)
+                return general(runner)
+            runner.run.evaluations.append((function, a, b))
 
         return binary
 
@@ -300,16 +284,6 @@ class Scalars:
             )
 
         return instruction
-
-
-def _function_of(op: IntegerFunction, position: int) -> Function:
-    function: Function = cache(
-        lambda *xs: found[position] if (found := op.evaluate_all(*xs)) else None
-    )
-    if isinstance(op, IntegerComparison):
-        return Comparison(function)
-    exact = _EXACT.get(op.ARITHMETIC) if width_of(op.result_types[0]) != 1 else None
-    return function if exact is None else Wrapping(function, exact)
 
 
 def _loads_kernel_data(result: SSAValue, effects: fx.Effects) -> bool:

@@ -7,16 +7,18 @@ a loop those goals are its trip counts; for a branch, its two sides at each earl
 
 from __future__ import annotations
 
-import operator
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import product
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from .solver import Comparison, Domain, flip, inputs_of, overflows, sample
+from .operators import DIFFERS
+from .ranges import is_constant
+from .solver import Domain, flip, inputs_of, overflows, sample
 from .values import Taint, Term, calculate
 
 _TRIES_FOR_A_GOAL = 4
@@ -26,7 +28,6 @@ _MOST_COMBINATIONS = 32
 _BACKLOG = 24
 """With more goals than this waiting, one run pursues several."""
 _HUGE = 1 << 16
-_DIFFERS = Comparison(operator.ne)
 
 
 class Role(Enum):
@@ -115,10 +116,11 @@ class Search:
         """For each that is a number of programs, its axis."""
         self._huge = 0
         self._reached: set[Hashable] = set()
+        self._wishes: set[Hashable] = set()
         self._tries: Counter[Hashable] = Counter()
         self._goals: deque[_Goal] = deque()
         self._combinations: deque[_Goal] = deque()
-        self._other_side: dict[tuple[Operation, bool], tuple[_Goal, bool]] = {}
+        self._other_side: dict[tuple[Operation, bool], tuple[list[_Goal], bool]] = {}
         self._first_numbers: dict[Operation, int] = {}
         self._paths: set[Hashable] = set()
         self._already_run: set[frozenset[tuple[int, int]]] = {frozenset()}
@@ -218,7 +220,8 @@ class Search:
         goal = _Goal((op, not outcome, context), term, self.scenario)
         if goal.key not in self._reached:
             self._goals.append(goal)
-            self._other_side.setdefault((op, not outcome), (goal, role is not Role.PREDICATE))
+            is_branch = role is not Role.PREDICATE
+            self._other_side.setdefault((op, not outcome), ([], is_branch))[0].append(goal)
         if streak.length < 2 and not streak.is_repeat:
             self._combine(op, term, history, streak.length)
         earlier = history.recent.pop(term.inputs, (op,))
@@ -235,12 +238,18 @@ class Search:
         self._rest_on(op, term)
         if op not in self._first_numbers:
             self._first_numbers[op] = term.value
-            differs = calculate(_DIFFERS, (term, term.value))
+            differs = calculate(DIFFERS, (term, term.value))
             assert isinstance(differs, Term)
             self._goals.append(_Goal((op, "varies"), differs, self.scenario))
         elif self._first_numbers[op] != term.value:
             self._reached.add((op, "varies"))
         return term.value
+
+    def wish(self, key: Hashable, condition: Term) -> None:
+        """Ask for a run in which `condition`, on which nothing branches, has the other outcome."""
+        if key not in self._wishes and self.scenario.forced is None:
+            self._wishes.add(key)
+            self._goals.append(_Goal(key, condition, self.scenario))
 
     def _rest_on(self, op: Operation, term: Term) -> None:
         scenario = self.scenario
@@ -285,7 +294,8 @@ class Search:
             if not self._other_side:
                 return
             side = next(iter(self._other_side))
-            goal, branch = self._other_side.pop(side)
+            goals, branch = self._other_side.pop(side)
+            goal = goals[0]
             if side in self._reached or side in self._tries:
                 continue
             self._tries[side] += 1
@@ -294,17 +304,29 @@ class Search:
                 yield scenario
             if not branch or side in self._reached or goal.term.taint & Taint.UNDEFINED:
                 continue
-            if not goal.term.inputs & ~self._grid and not goal.term.taint:
-                # There are few grids, so a side that none of the trials takes is never taken.
-                changes = sample(
-                    goal.term, self._domains, lambda n: {i: self._legal(i, n) for i in n}
-                )
-                if changes is None:
-                    continue
-                if (scenario := self._new(goal.parent, changes)) is not None:
+            if (goal := next((g for g in goals if not self._is_settled(g.term)), None)) is None:
+                continue
+            if self._is_of_grid(goal.term):
+                changes = sample(goal.term, self._domains, self._launchable)
+                if changes is not None and (scenario := self._new(goal.parent, changes)):
                     yield scenario
             if side not in self._reached:
                 yield Scenario(goal.parent.numbers, forced=side[0])
+
+    def _is_of_grid(self, term: Term) -> bool:
+        return not term.inputs & ~self._grid and not term.taint
+
+    def _launchable(self, numbers: dict[int, int]) -> dict[int, int]:
+        return {index: self._legal(index, numbers) for index in numbers}
+
+    def _is_settled(self, term: Term) -> bool:
+        """Whether it is proved to be the same in every program of every grid."""
+        if not self._is_of_grid(term):
+            return False
+        indices = [i for i in range(term.inputs.bit_length()) if term.inputs >> i & 1]
+        ends = product(*((self._domains[i].low, self._domains[i].high) for i in indices))
+        corners = [self._launchable(dict(zip(indices, end, strict=True))) for end in ends]
+        return is_constant(term, corners)
 
     def combinations(self) -> Iterator[Scenario]:
         """Further runs, which mix the outcomes of neighbouring branches."""

@@ -1,9 +1,10 @@
 """Jumps over the middle of a long loop, once it has settled into a pattern.
 
 A *period* is some trips. If two periods in a row record the same steps and move each scalar by
-the same stride, the scalars are moved on by many periods at once, but never past the point where
-the two sides of a comparison cross. One more period must then fit the pattern, or the jump is
-taken back.
+the same stride, the scalars are moved on by many periods at once. That takes each operator that a
+period evaluates to be affine along the strides of its operands, and the jump to end before any
+comparison turns or any number wraps around. One more period must then fit the pattern, since what
+is loaded need not, or the jump is taken back.
 """
 
 from __future__ import annotations
@@ -15,7 +16,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...ir import effects as fx
+from ...ir.interfaces import Arithmetic
 from .buffers import Buffer
+from .operators import CASTS, REMAINDERS, Comparison, Operator
 from .runner import Runner
 from .search import Scenario
 from .trace import NEVER, Group, Iteration, Loop, Skip, Step, Strand
@@ -36,6 +39,7 @@ class _Mark(NamedTuple):
     trip: int
     values: list[Value]
     steps: int
+    evaluations: int
 
 
 class _Jump(NamedTuple):
@@ -46,18 +50,17 @@ class _Jump(NamedTuple):
 
 
 class Pace:
-    """Follows one execution of a loop. `comparisons` are pairs of cells."""
+    """Follows one execution of a loop."""
 
-    def __init__(self, loop: Loop, comparisons: Sequence[tuple[int, int]]) -> None:
+    def __init__(self, loop: Loop) -> None:
         self._loop = loop
-        self._comparisons = comparisons
         self._period = loop.next_look
         self._marks: list[_Mark] = []
         self._jump: _Jump | None = None
 
     def look(self, runner: Runner, trip: int) -> int:
         """At the start of trip `loop.next_look`. Gives the trip to go on with."""
-        self._marks.append(_Mark(trip, runner.values.copy(), len(runner.steps)))
+        self._marks.append(_mark(runner, trip))
         pause = 0
         if self._jump is not None:
             self._confirm(runner, self._jump)
@@ -76,10 +79,11 @@ class Pace:
     def _try(self, runner: Runner) -> int | None:
         """Returns for how many periods there is no use in looking again."""
         (strides, pattern), here = self._last_period(runner), self._marks[-1]
-        if None in strides or (strides, pattern) != self._last_period(runner, back=1):
+        repeats = None not in strides and (strides, pattern) == self._last_period(runner, back=1)
+        if not repeats or (turns := self._turns(runner)) is None:
             self._period, self._marks = 2 * self._period, [here]
             return 0
-        room = min(self._crossings(here.values, strides), default=None)
+        room = min(turns, default=None)
         if room is None or room < _FEWEST_PERIODS + _MARGIN:
             self._marks = []
             return room
@@ -95,7 +99,7 @@ class Pace:
         runner.values[:] = (
             _moved(*pair, periods) for pair in zip(here.values, strides, strict=True)
         )
-        self._marks = [_Mark(here.trip + trips, runner.values.copy(), len(runner.steps))]
+        self._marks = [_mark(runner, here.trip + trips)]
         return 0
 
     def _confirm(self, runner: Runner, jump: _Jump) -> None:
@@ -107,19 +111,68 @@ class Pace:
             scenario.undefined, scenario.guess = jump.scenario.undefined, jump.scenario.guess
             runner.values[:] = jump.origin.values
             del runner.steps[jump.origin.steps :]
+            del runner.run.evaluations[jump.origin.evaluations :]
             self._period, self._marks = 2 * self._period, [jump.origin]
         self._jump = None
 
-    def _crossings(self, values: Sequence[Value], strides: Sequence[_Stride]) -> Iterator[int]:
-        """In how many periods the sides of each comparison meet."""
-        for cells in self._comparisons:
-            if any(strides[cell] for cell in cells):
-                columns = [*(values[cell] for cell in cells), *(strides[cell] for cell in cells)]
-                lanes = max(len(_each(column, 1)) for column in columns)
-                for left, right, up, down in zip(*(_each(c, lanes) for c in columns), strict=True):
-                    if _is_number(left) and _is_number(right) and up != down:
-                        periods = (number(right) - number(left)) // (up - down)
-                        yield from (periods,) if periods >= 0 else ()
+    def _turns(self, runner: Runner) -> list[int] | None:
+        """In how many periods each operator may leave its pattern. `None` if one has none."""
+        first, second, end = (mark.evaluations for mark in self._marks)
+        earlier, later = runner.run.evaluations[first:second], runner.run.evaluations[second:end]
+        if [function for function, *_ in earlier] != [function for function, *_ in later]:
+            return None
+        turns: list[int] = []
+        for (function, *before), (_, *after) in zip(earlier, later, strict=True):
+            strides = list(map(_stride, before, after))
+            if None in strides:
+                return None
+            if not any(strides):
+                continue
+            lanes = max(len(_each(value, 1)) for value in after)
+            for row in set(zip(*(_each(c, lanes) for c in (*after, *strides)), strict=True)):
+                operands, steps = row[: len(after)], row[len(after) :]
+                if any(steps) and all(map(_is_number, operands)):
+                    numbers = list(map(number, operands))
+                    if not _is_affine(function, numbers, steps):
+                        return None
+                    turns += _crossings(function, numbers, steps)
+        return turns
+
+
+def _mark(runner: Runner, trip: int) -> _Mark:
+    return _Mark(trip, runner.values.copy(), len(runner.steps), len(runner.run.evaluations))
+
+
+def _is_affine(function: Operator, operands: Sequence[int], strides: Sequence[int]) -> bool:
+    """Along these strides, and up to the first of its crossings."""
+    kind = function.kind
+    if isinstance(function, Comparison) or kind in (Arithmetic.ADD, Arithmetic.SUBTRACT, *CASTS):
+        return True
+    if kind is None or all(strides):
+        return False
+    fixed, stride = (operands[1], strides[0]) if strides[0] else (operands[0], strides[1])
+    match kind:
+        case Arithmetic.MULTIPLY:
+            return True
+        case Arithmetic.AND | Arithmetic.XOR:
+            return stride % (1 << fixed.bit_length()) == 0
+        case Arithmetic.SHIFT_LEFT:
+            return not strides[1]
+        case _:
+            is_division = kind is Arithmetic.DIVIDE or kind in REMAINDERS
+            return is_division and not strides[1] and fixed > 0 and stride % fixed == 0
+
+
+def _crossings(function: Operator, operands: Sequence[int], strides: Sequence[int]) -> list[int]:
+    """In how many periods an operand meets zero or the other side, or the result a limit."""
+    gaps = list(zip(operands, strides, strict=True))
+    if isinstance(function, Comparison):
+        gaps.append((operands[0] - operands[1], strides[0] - strides[1]))
+    else:
+        result = function(*operands) or 0
+        stride = result - (function(*map(operator.sub, operands, strides)) or 0)
+        gaps += ((result - limit, stride) for limit in (function.low, function.high))
+    return [periods for gap, stride in gaps if stride and (periods := -gap // stride) >= 0]
 
 
 def _each(value: Value, lanes: int) -> list[Value]:

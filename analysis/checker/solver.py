@@ -10,7 +10,8 @@ from itertools import chain, product
 from random import Random
 from typing import NamedTuple
 
-from .values import Function, Term, number
+from .operators import Comparison, Operator
+from .values import Function, Term, number, parts_of
 
 _DEEPEST_TERM = 100
 _MOST_INPUTS_TRIED = 6
@@ -31,47 +32,14 @@ class Domain(NamedTuple):
     usual_low: int
 
 
-class Comparison:
-    """Marks a function that compares two numbers: its outcome turns only where they cross."""
-
-    __slots__ = ("function",)
-
-    def __init__(self, function: Function) -> None:
-        self.function = function
-
-    def __call__(self, left: int, right: int) -> int | None:
-        return self.function(left, right)
-
-
-class Wrapping:
-    """Marks a function that wraps around where `exact` does not."""
-
-    __slots__ = ("exact", "function")
-
-    def __init__(self, function: Function, exact: Function) -> None:
-        self.function = function
-        self.exact = exact
-
-    def __call__(self, left: int, right: int) -> int | None:
-        return self.function(left, right)
-
-
-def _parts_of(root: Term) -> list[Term]:
-    terms, seen = [root], {root}
-    for term in terms:
-        for argument in term.arguments:
-            if isinstance(argument, Term) and argument not in seen:
-                seen.add(argument)
-                terms.append(argument)
-    return terms
-
-
 def overflows(root: Term, inputs: int) -> bool:
     """Whether a part of `root` that depends on one of `inputs` has wrapped around."""
     return any(
         function.exact(*map(number, term.arguments)) != term.value
-        for term in _parts_of(root)
-        if term.inputs & inputs and isinstance(function := term.function, Wrapping)
+        for term in parts_of(root)
+        if term.inputs & inputs
+        and isinstance(function := term.function, Operator)
+        and function.exact
     )
 
 
@@ -79,7 +47,7 @@ class _Formula:
     """A term as straight-line code over a list of cells."""
 
     def __init__(self, root: Term) -> None:
-        terms = _parts_of(root)
+        terms = parts_of(root)
         cell_of = {id(term): cell for cell, term in enumerate(terms)}
         self.cells = [term.value for term in terms]
         self.input_cells: dict[int, list[int]] = {}

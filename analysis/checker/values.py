@@ -57,6 +57,16 @@ def number(value: Term | int) -> int:
     return value.value if isinstance(value, Term) else value
 
 
+def parts_of(root: Term) -> list[Term]:
+    terms, seen = [root], {root}
+    for term in terms:
+        for argument in term.arguments:
+            if isinstance(argument, Term) and argument not in seen:
+                seen.add(argument)
+                terms.append(argument)
+    return terms
+
+
 def calculate(function: Function, arguments: Sequence[Term | int]) -> Term | int:
     numbers: list[int] = []
     inputs = taint = depth = 0

@@ -1,6 +1,8 @@
 """The checker on loops, grids and loops over threads, in kernels that name their threads."""
 
+import operator
 import subprocess
+from functools import reduce
 
 import pytest
 from corpus import dump
@@ -96,7 +98,7 @@ def test_does_not_skip_the_trip_that_differs(form, trips, odd, predicate):
     assert all(finding.witness.startswith(f"iteration {odd} of ") for finding in found)
 
 
-def test_takes_back_a_skip_that_breaks_the_pattern():
+def test_does_not_skip_over_the_step_of_a_quotient():
     body = f"""%late = arith.divui %i, %far : index
         %at = arith.xori %me, %late : index
         {STORE} %seen = memref.load %row[%at] : !row
@@ -105,6 +107,55 @@ def test_takes_back_a_skip_that_breaks_the_pattern():
         kernel(constants(trips=600, far=300) + LOOPS["for"].replace("BODY", body))
     )
     assert finding.witness.startswith("iteration 300 of 600 trips")
+
+
+OPERATORS = {
+    "addi": operator.add,
+    "muli": operator.mul,
+    "andi": operator.and_,
+    "xori": operator.xor,
+    "remui": operator.mod,
+    "divui": operator.floordiv,
+    "minui": min,
+}
+CHAINS = st.lists(st.tuples(st.sampled_from(list(OPERATORS)), st.integers(1, 70)), max_size=3)
+
+
+def when_chain_gives(chain, source, sample):
+    """Code that races if `chain` makes of `source` what it makes of `sample`, and its function."""
+
+    def function(x):
+        return reduce(lambda x, link: OPERATORS[link[0]](x, link[1]), chain, x)
+
+    code = constants(wanted=function(sample))
+    for n, (name, fixed) in enumerate(chain):
+        code += f"{constants(**{f'k{n}': fixed})}%x{n} = arith.{name} {source}, %k{n} : index\n"
+        source = f"%x{n}"
+    code += f"%hit = arith.cmpi eq, {source}, %wanted : index\n"
+    return f"{code}scf.if %hit {{\n{RACE}gpu.barrier\n}}\n", function
+
+
+@given(CHAINS, st.integers(0, 400))
+def test_skips_no_trip_that_races_whatever_the_arithmetic(chain, sample):
+    body, function = when_chain_gives(chain, "%i", sample)
+    found = findings(kernel(constants(trips=300) + LOOPS["for"].replace("BODY", body)))
+    racy = [i for i in range(300) if function(i) == function(sample)]
+    assert [f.witness for f in found] == [f"iteration {i} of 300 trips" for i in racy[:1]]
+
+
+@given(CHAINS, st.integers(0, 65_534))
+def test_never_drops_a_branch_that_some_program_takes(chain, sample):
+    body, _ = when_chain_gives(chain, "%id", sample)
+    assert findings(kernel(f"%id = gpu.block_id y\n{body}"))
+
+
+def test_does_not_skip_over_an_overflow():
+    body = f"""%narrow = arith.index_cast %i : index to i16
+        %zero = arith.constant 0 : i16
+        %wrapped = arith.cmpi slt, %narrow, %zero : i16
+        scf.if %wrapped {{\n{RACE}gpu.barrier\n}}\n"""
+    (finding,) = findings(kernel(constants(trips=2**16 + 99) + LOOPS["for"].replace("BODY", body)))
+    assert finding.witness.startswith("iteration 32768 of ")
 
 
 @pytest.mark.parametrize(
