@@ -4,6 +4,7 @@ import re
 
 import pytest
 from judges import ROOT
+from snippets import OPAQUE_ASM, polling_loop
 
 from warploom.tools import api
 
@@ -11,7 +12,6 @@ KERNEL = (ROOT / "lit_tests/passes/narrow-tmem-messages/other-threads.mlir").rea
 HEAD = KERNEL[: KERNEL.index("    %tile = ttng.tmem_load")]
 EPILOGUE = "%tile = ttng.tmem_load %acc : !acc -> !tile\ntt.store %c, %tile : !ptrs"
 CLEAR = "tt.store %c, %zeros : !ptrs"
-ASM = 'tt.elementwise_inline_asm "" {constraints = "=r", packed_element = 1 : i32, pure = false}'
 FLAT = "#ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>"
 BAR = f"!ttg.memdesc<1xi64, {FLAT}, #ttg.shared_memory, mutable>"
 LETTERS = {
@@ -40,7 +40,7 @@ def narrowed(body, head=HEAD):
         (f"{CLEAR}\nttg.barrier all\n{EPILOGUE}", r"S\|(tS){2}"),
         (f"{EPILOGUE}\nttg.barrier all\n{CLEAR}", r"(tS){2}\|S"),
         (f"{EPILOGUE}\n%back = tt.load %c : !ptrs", r"(tS){2}\|L"),
-        (f"{EPILOGUE}\n%x = {ASM} -> i32", r"(tS){2}\|\?"),
+        (f"{EPILOGUE}\n%x = {OPAQUE_ASM} -> i32", r"(tS){2}\|\?"),
         (f"{EPILOGUE}\nscf.if %true {{\n{CLEAR}\n}}", r"(tS){2}\|S"),
         (f"scf.if %true {{\n{EPILOGUE}\n}}\n{CLEAR}", r"\|?(tS){2}\|S"),
         (f"scf.for %i = %limit to %limit step %limit : i32 {{\n{EPILOGUE}\n}}", r"\|(tS){2}\|"),
@@ -64,13 +64,7 @@ def test_no_barrier_comes_where_each_element_keeps_its_thread():
     assert narrowed(f"{EPILOGUE}\n{CLEAR}", head.replace("= 8 :", "= 4 :")).endswith("tStSS")
 
 
-SPIN = """scf.while : () -> () {
-  %seen = tt.load %out {isVolatile = true} : !tt.ptr<f32>
-  %again = arith.cmpf une, %seen, %seen : f32
-  scf.condition(%again)
-} do {
-  scf.yield
-}"""
+SPIN = polling_loop("%out", "f32", "arith.cmpf une, %seen, %seen")
 
 
 def in_partition(between):

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from judges import OLDER_TRITONS, ROOT, SUPPORT, needs_triton, triton_python
+from snippets import OPAQUE_ASM, polling_loop
 
 from warploom.tools import api
 
@@ -48,11 +49,10 @@ HANDOVER = edited(
     ("%n: i32)", "%n: i32, %flag: !tt.ptr<i32>, %map: !desc, %other: !slot)"),
 )
 RELEASE = "ttng.arrive_barrier %drained, 1 : !bar"
-ASM = 'tt.elementwise_inline_asm "" {constraints = "=r", packed_element = 1 : i32, pure = false}'
 SIGNALS = {
     "store": "tt.store %flag, %one : !tt.ptr<i32>",
     "atomic": "tt.atomic_rmw add, relaxed, cta, %flag, %one : (!tt.ptr<i32>, i32) -> i32",
-    "asm": f"%asm = {ASM} -> i32",
+    "asm": f"%asm = {OPAQUE_ASM} -> i32",
     "expect": "ttng.barrier_expect %drained, 0, %true : !bar",
     "copy": "ttng.async_tma_copy_global_to_local %map[%i, %i] %other, %drained, %true"
     " : !desc, !bar -> !slot",
@@ -61,13 +61,7 @@ SIGNALS = {
     "ttg.local_store %zeros, %other : !loaded -> !slot",
     "branch": f"scf.if %true {{\n{RELEASE}\n}}",
 }
-SPIN = """scf.while : () -> () {
-  %seen = tt.load %flag {isVolatile = true} : !tt.ptr<i32>
-  %again = arith.cmpi eq, %seen, %zero : i32
-  scf.condition(%again)
-} do {
-  scf.yield
-}"""
+SPIN = polling_loop("%flag", "i32", "arith.cmpi eq, %seen, %zero")
 
 
 @pytest.mark.parametrize("signal", SIGNALS)
@@ -95,7 +89,7 @@ def test_an_arrival_stays_above_what_may_wait_for_its_answer(op):
 
 
 def test_a_signal_means_nothing_to_a_ring_that_its_own_warps_refill():
-    text = edited(kernel("rings", "direct"), ("%cut =", f"%asm = {ASM} -> i32\n@@"))
+    text = edited(kernel("rings", "direct"), ("%cut =", f"%asm = {OPAQUE_ASM} -> i32\n@@"))
     assert "local_load" not in rewritten(text)[0]
 
 
@@ -176,7 +170,7 @@ def test_the_loop_itself_keeps_its_dot_in_flight():
               f"ttg.local_store %h, %slot : {ROWS} -> !slot\n@@")],
             "written before the wait",
         ),
-        ([(WAIT, f"%asm = {ASM} -> i32\n@@")], "may write the dot's operands"),
+        ([(WAIT, f"%asm = {OPAQUE_ASM} -> i32\n@@")], "may write the dot's operands"),
         ([(" {isAsync = true}", "")], "a dot is synchronous"),
         ([("{isAsync = true}", "{isAsync = true, maxNumImpreciseAcc = 16 : i32}")], "in parts"),
         ([("%b, %c {", "%b, %zeros {")], "does not add to a value that the loop carries"),
@@ -238,7 +232,7 @@ MMA = "ttng.tc_gen5_mma %a_0"
 @pytest.mark.parametrize(
     ("edit", "reason"),
     [
-        ((ARRIVE, f"@@\n%asm = {ASM} -> i32"), "does more than relay it"),
+        ((ARRIVE, f"@@\n%asm = {OPAQUE_ASM} -> i32"), "does more than relay it"),
         ((ARRIVE, "ttng.arrive_barrier %ready, 2 : !bar"), "does more than relay it"),
         (("init_barrier %ready, 1", "init_barrier %ready, 2"), "have other uses"),
         ((MMA, "ttng.wait_barrier %ready_0, %phase : !bar\n@@"), "have other uses"),
@@ -262,7 +256,8 @@ def test_split_dots_stay_apart_where_a_slice_is_rewritten_early():
     halves = kernel("operand-a", "halves")
     assert "are now one" in rewritten(halves)[1]
     assert (
-        "are now one" not in rewritten(edited(halves, ("scf.yield", f"%x = {ASM} -> i32\n@@")))[1]
+        "are now one"
+        not in rewritten(edited(halves, ("scf.yield", f"%x = {OPAQUE_ASM} -> i32\n@@")))[1]
     )
 
 

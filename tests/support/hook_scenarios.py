@@ -18,6 +18,7 @@ import absent_gpu
 import kernel_sources
 import triton
 import triton.language as tl
+from snippets import BROKEN_PASS
 
 from warploom.tools.triton_hook import HookError, rewriting
 
@@ -35,12 +36,7 @@ class Marker(ModulePass):
             if isinstance(each, arith.ConstantOp) and arith.constant_int(each.result) == 1111:
                 each.value = IntegerAttr({marker}, i32)
                 remark(each, "marked")
-
-class Broken(ModulePass):
-    name = "broken"
-    def apply(self, ctx, op):
-        return 1 / 0
-
+{broken}
 class Unlaunchable(ModulePass):
     name = "unlaunchable"
     def apply(self, ctx, op):
@@ -70,7 +66,7 @@ class Narrower(ModulePass):
 
 def plugin(marker):
     path = Path(f"plugin_{threading.get_ident()}.py")
-    path.write_text(PLUGIN.format(marker=marker))
+    path.write_text(PLUGIN.format(marker=marker, broken=BROKEN_PASS))
     return path
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from judges import needs_triton, torch_python
+from snippets import BROKEN_PASS
 
 pytestmark = needs_triton
 
@@ -34,7 +35,7 @@ if __name__ == "__main__":
     show()
 """
 
-PLUGIN = """
+PLUGIN = f"""
 import subprocess, sys
 from xdsl.dialects.builtin import StringAttr
 from xdsl.passes import ModulePass
@@ -49,12 +50,7 @@ class Tag(ModulePass):
         earlier = op.attributes.get("demo.tag", StringAttr("")).data
         op.attributes["demo.tag"] = StringAttr(earlier + word())
         remark(op, "tagged")
-
-class Broken(ModulePass):
-    name = "broken"
-    def apply(self, ctx, op):
-        return 1 / 0
-
+{BROKEN_PASS}
 class Compiling(ModulePass):
     name = "compiling"
     def apply(self, ctx, op):
