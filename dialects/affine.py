@@ -9,7 +9,6 @@ from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
     AttrSizedOperandSegments,
-    IRDLOperation,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -24,16 +23,19 @@ from xdsl.traits import Pure
 
 from ..ir import interfaces
 from ..ir.types import INDEX
-from .define import irdl_op_definition
-from .upstream import completed_by, dialect_of, syntax
-from .upstream.checks import require
-from .upstream.index_lists import I64_ARRAY, Index, join_indices, split_indices, verify_indices
-from .upstream.slices import Basis
+from ._definitions import syntax
+from ._definitions.checks import require
+from ._definitions.constraints import I64_ARRAY
+from ._definitions.dialect import completed_by, dialect_of
+from ._definitions.index_lists import Index, join_indices, split_indices, verify_indices
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.op import Op
+from ._definitions.slices import Basis
 
 _T = TypeVar("_T")
 
 
-class _OfMap(IRDLOperation, interfaces.IntegerFunction):
+class _OfMap(Op, interfaces.IntegerFunction):
     """`#map(%dimensions)[%symbols]`"""
 
     map_operands = var_operand_def(INDEX)
@@ -106,7 +108,7 @@ class MaxOp(_OfMap):
     name = "affine.max"
 
 
-class _MixedRadix(IRDLOperation, interfaces.IntegerFunction):
+class _MixedRadix(Op, interfaces.IntegerFunction):
     """`basis` has the size of each index, outermost first. The outermost may be left out."""
 
     dynamic_basis = var_operand_def(INDEX)
@@ -188,11 +190,11 @@ class LinearizeIndexOp(_MixedRadix):
         self.verify_basis(len(self.multi_index))
 
 
-class ForOp(stock.ForOp, interfaces.Loop):
+class ForOp(stock.ForOp, Op, interfaces.Loop):
     name = "affine.for"
 
 
-class IfOp(stock.IfOp, interfaces.Choice):
+class IfOp(stock.IfOp, Op, interfaces.Choice):
     name = "affine.if"
 
 

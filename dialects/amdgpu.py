@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from xdsl.dialects.builtin import BoolAttr, IntegerAttr, IntegerType, MemRefType, UnitAttr, i1
 from xdsl.irdl import (
     AttrSizedOperandSegments,
-    IRDLOperation,
     operand_def,
     opt_operand_def,
     opt_prop_def,
@@ -15,19 +14,20 @@ from xdsl.irdl import (
 )
 
 from ..ir import effects as fx
-from .define import irdl_attr_definition, irdl_op_definition
-from .upstream import dialect_of
-from .upstream.keywords import KeywordAttr
+from ._definitions.dialect import dialect_of
+from ._definitions.keywords import KeywordAttr
+from ._definitions.lazy import irdl_attr_definition, irdl_op_definition
+from ._definitions.op import Op
 
 
 @irdl_attr_definition
 class AddressSpaceAttr(KeywordAttr):
     name = "amdgpu.address_space"
-    KEYWORDS = ("fat_raw_buffer", "buffer_rsrc", "fat_structured_buffer")
+    KEYWORDS = "fat_raw_buffer buffer_rsrc fat_structured_buffer"
 
 
 @irdl_op_definition
-class FatRawBufferCastOp(IRDLOperation):
+class FatRawBufferCastOp(Op):
     """`source`, to be accessed with buffer instructions."""
 
     name = "amdgpu.fat_raw_buffer_cast"
@@ -53,7 +53,7 @@ class FatRawBufferCastOp(IRDLOperation):
 
 
 @irdl_op_definition
-class LDSBarrierOp(IRDLOperation):
+class LDSBarrierOp(Op):
     name = "amdgpu.lds_barrier"
     traits = traits_def(fx.Declared())
     assembly_format = "attr-dict"

@@ -7,7 +7,6 @@ from xdsl.dialects.builtin import TensorType, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
-    IRDLOperation,
     operand_def,
     opt_operand_def,
     opt_prop_def,
@@ -20,13 +19,14 @@ from xdsl.traits import Pure
 
 from ..ir import effects as fx
 from ..ir import types
-from .define import irdl_op_definition
+from ._definitions.checks import require, require_dynamic_sizes
+from ._definitions.constraints import bound
+from ._definitions.destinations import buffer_effects
+from ._definitions.dialect import dialect_of
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.op import Op
+from ._definitions.respelled import Respelled, Style
 from .memref.spaces import ANY_MEMREF, space_of
-from .upstream import dialect_of
-from .upstream.checks import require, require_dynamic_sizes
-from .upstream.constraints import bound
-from .upstream.destinations import buffer_effects
-from .upstream.vintage import Respelled, Style
 
 _TENSOR = bound("T", TensorType)
 
@@ -73,7 +73,7 @@ class AllocTensorOp(Respelled):
 
 
 @irdl_op_definition
-class ToTensorOp(IRDLOperation):
+class ToTensorOp(Op):
     name = "bufferization.to_tensor"
     buffer = operand_def(ANY_MEMREF)
     tensor = result_def(TensorType)
@@ -90,7 +90,7 @@ class ToTensorOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ToBufferOp(IRDLOperation):
+class ToBufferOp(Op):
     name = "bufferization.to_buffer"
     tensor = operand_def(TensorType)
     buffer = result_def(ANY_MEMREF)
@@ -102,7 +102,7 @@ class ToBufferOp(IRDLOperation):
 
 
 @irdl_op_definition
-class MaterializeInDestinationOp(IRDLOperation):
+class MaterializeInDestinationOp(Op):
     name = "bufferization.materialize_in_destination"
     source = operand_def(TensorType)
     dest = operand_def()

@@ -15,7 +15,6 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
-    IRDLOperation,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -30,16 +29,18 @@ from xdsl.traits import IsTerminator, Pure
 
 from ..ir import effects, interfaces
 from ..ir.types import bit_width, is_integer
+from ._definitions import syntax
+from ._definitions.checks import require, require_types
+from ._definitions.dialect import dialect_of
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.op import Op
 from .arith.constant import wrap
-from .define import irdl_op_definition
-from .upstream import dialect_of, syntax
-from .upstream.checks import require, require_types
 
 Values = Sequence[SSAValue | Operation]
 
 
 @irdl_op_definition
-class AssertOp(IRDLOperation):
+class AssertOp(Op):
     name = "cf.assert"
     arg = operand_def(i1)
     msg = prop_def(StringAttr)
@@ -62,7 +63,7 @@ def _parse_edge(parser: Parser) -> tuple[Block, Sequence[SSAValue]]:
     return block, values
 
 
-class BranchLike(IRDLOperation, interfaces.Branch):
+class BranchLike(Op, interfaces.Branch):
     traits = traits_def(IsTerminator(), Pure())
 
     def print_edge(self, printer: Printer, before: str, index: int) -> None:

@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
-    IRDLOperation,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -24,18 +23,19 @@ from xdsl.irdl import (
 from xdsl.traits import ConstantLike, HasParent, IsTerminator, Pure, ReturnLike
 from xdsl.utils.exceptions import VerifyException
 
-from ..ir import effects
-from .define import irdl_op_definition
-from .function_like import FunctionLike, launch_bounds
-from .upstream import dialect_of
-from .upstream.checks import require_types
-from .upstream.constraints import DerivedRange, bound
-from .upstream.syntax import YieldLike
-from .upstream.vintage import Respelled, Style
+from ..ir import assembly, effects, interfaces
+from ._definitions.checks import require_types
+from ._definitions.constraints import DerivedRange, bound
+from ._definitions.dialect import dialect_of
+from ._definitions.functions import FunctionLike, launch_bounds
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.op import Op
+from ._definitions.respelled import Respelled, Style
+from ._definitions.syntax import YieldLike
 
 
 @irdl_op_definition
-class FuncOp(FunctionLike):
+class FuncOp(FunctionLike, assembly.DefaultDialect):
     name = "func.func"
     DEFAULT_DIALECT: ClassVar = "func"
     IN_ATTR_DICT: ClassVar = ("no_inline", "dlti")
@@ -66,7 +66,7 @@ class ReturnOp(YieldLike):
 
 
 @irdl_op_definition
-class CallOp(Respelled):
+class CallOp(Respelled, interfaces.SymbolUser):
     name = "func.call"
     arguments = var_operand_def()
     res = var_result_def()
@@ -115,7 +115,7 @@ class CallIndirectOp(Respelled):
 
 
 @irdl_op_definition
-class ConstantOp(IRDLOperation):
+class ConstantOp(Op):
     """A function as a value."""
 
     name = "func.constant"

@@ -27,9 +27,10 @@ from xdsl.traits import Pure
 
 from ..ir import interfaces
 from ..ir.types import INDEX
-from .define import irdl_attr_definition, irdl_op_definition
-from .upstream import dialect_of
-from .upstream.checks import require
+from ._definitions.checks import require
+from ._definitions.dialect import dialect_of
+from ._definitions.lazy import irdl_attr_definition, irdl_op_definition
+from ._definitions.op import Op
 
 _INDEX_ATTR = IntegerAttr.constr(INDEX)
 _DESCRIPTOR_FLAGS = ("None", "ReadOnly", "Indirect", "ReadOnly|Indirect")
@@ -118,7 +119,7 @@ class DescriptorFlags(CustomDirective):
         printer.print_identifier_or_string_literal(_DESCRIPTOR_FLAGS[bits])
 
 
-class _OfLayout(IRDLOperation):
+class _OfLayout(Op):
     result = result_def()
     layout = prop_def(PipelineLayoutAttr)
     alignment = opt_prop_def(_INDEX_ATTR)
@@ -162,7 +163,7 @@ class InterfaceConstantLoadOp(_OfLayout):
     )
 
 
-class _OfWorkgroup(IRDLOperation, interfaces.LaunchQuery):
+class _OfWorkgroup(Op, interfaces.LaunchQuery):
     result = result_def(INDEX)
     dimension = prop_def(_INDEX_ATTR)
     upper_bound = opt_prop_def(_INDEX_ATTR)

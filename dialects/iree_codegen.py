@@ -8,7 +8,6 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AnyAttr,
     AttrSizedOperandSegments,
-    IRDLOperation,
     RangeOf,
     RangeVarConstraint,
     operand_def,
@@ -24,20 +23,20 @@ from xdsl.traits import Pure
 from ..ir import effects as fx
 from ..ir import interfaces
 from ..ir.types import INDEX, is_memref
-from .define import irdl_op_definition
-from .upstream import dialect_of
-from .upstream.constraints import bound
-from .upstream.destinations import DestinationOp, buffer_effects
-from .upstream.index_lists import I64_ARRAY
-from .upstream.slices import Basis
-from .upstream.vintage import Respelled, Style
+from ._definitions.constraints import I64_ARRAY, bound
+from ._definitions.destinations import DestinationOp, buffer_effects
+from ._definitions.dialect import dialect_of
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.op import Op
+from ._definitions.respelled import Respelled, Style
+from ._definitions.slices import Basis
 
 _SAME = bound("T")
 _OUTPUTS = RangeVarConstraint("O", RangeOf(AnyAttr()))
 
 
 @irdl_op_definition
-class LoadFromBufferOp(IRDLOperation):
+class LoadFromBufferOp(Op):
     name = "iree_codegen.load_from_buffer"
     buffer = operand_def(MemRefType)
     tensor = result_def(TensorType)
@@ -49,7 +48,7 @@ class LoadFromBufferOp(IRDLOperation):
 
 
 @irdl_op_definition
-class StoreToBufferOp(IRDLOperation):
+class StoreToBufferOp(Op):
     name = "iree_codegen.store_to_buffer"
     tensor = operand_def(TensorType)
     buffer = operand_def(MemRefType)
@@ -87,7 +86,7 @@ class InnerTiledOp(Respelled, DestinationOp):
 
 
 @irdl_op_definition
-class IndexHintOp(IRDLOperation, interfaces.IntegerFunction):
+class IndexHintOp(Op, interfaces.IntegerFunction):
     """Its operand, with a note on how that varies from lane to lane."""
 
     name = "iree_codegen.index_hint"
@@ -102,7 +101,7 @@ class IndexHintOp(IRDLOperation, interfaces.IntegerFunction):
 
 
 @irdl_op_definition
-class SwizzleHintOp(IRDLOperation):
+class SwizzleHintOp(Op):
     """Its operand, with a note on how the allocation should be swizzled."""
 
     name = "iree_codegen.swizzle_hint"
@@ -123,7 +122,7 @@ class SwizzleHintOp(IRDLOperation):
 
 
 @irdl_op_definition
-class FusionBarrierOp(IRDLOperation):
+class FusionBarrierOp(Op):
     """Its operand. Nothing is fused across it."""
 
     name = "iree_codegen.fusion_barrier"
@@ -134,7 +133,7 @@ class FusionBarrierOp(IRDLOperation):
 
 
 @irdl_op_definition
-class WorkgroupCountHintOp(IRDLOperation):
+class WorkgroupCountHintOp(Op):
     name = "iree_codegen.workgroup_count_hint"
     sizes = var_operand_def(INDEX)
     static_sizes = prop_def(I64_ARRAY)

@@ -30,13 +30,14 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
 from ..ir.types import INDEX
-from .define import irdl_op_definition
-from .upstream import dialect_of
-from .upstream.destinations import DestinationOp
-from .upstream.index_lists import I64_ARRAY, IndexArray, join_indices, print_indices, verify_indices
-from .upstream.slices import Indices, parse_index_list
-from .upstream.syntax import YieldLike
-from .upstream.vintage import Respelled, Style
+from ._definitions.constraints import I64_ARRAY
+from ._definitions.destinations import DestinationOp
+from ._definitions.dialect import dialect_of
+from ._definitions.index_lists import IndexArray, join_indices, print_indices, verify_indices
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.respelled import Respelled, Style
+from ._definitions.slices import Indices, parse_index_list
+from ._definitions.syntax import YieldLike
 
 _NO_PADDING = DenseArrayBase.from_list(i64, ())
 

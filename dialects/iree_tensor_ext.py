@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from xdsl.dialects.builtin import IntegerAttr, TensorType
-from xdsl.irdl import IRDLOperation, operand_def, prop_def, result_def, traits_def, var_operand_def
+from xdsl.irdl import operand_def, prop_def, result_def, traits_def, var_operand_def
 from xdsl.traits import Pure
 
 from ..ir import effects as fx
 from ..ir.types import INDEX
-from .define import irdl_op_definition
-from .upstream import dialect_of
-from .upstream.slices import SliceOp
+from ._definitions.dialect import dialect_of
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.op import Op
+from ._definitions.slices import SliceOp
 
 _BOX = " ".join(
     f"`,` `{name}` `=` custom<Indices>(${name}, $static_{name})"
@@ -56,7 +57,7 @@ class DispatchTensorStoreOp(SliceOp):
 
 
 @irdl_op_definition
-class DispatchWorkloadOrdinalOp(IRDLOperation):
+class DispatchWorkloadOrdinalOp(Op):
     """Its operand, marked as an entry of the dispatch's workload."""
 
     name = "iree_tensor_ext.dispatch.workload.ordinal"

@@ -6,10 +6,10 @@ from xdsl.ir import Attribute
 from xdsl.irdl import operand_def, opt_prop_def, prop_def, result_def, traits_def
 from xdsl.traits import Pure
 
-from .define import irdl_op_definition
-from .upstream import dialect_of
-from .upstream.constraints import bound
-from .upstream.vintage import Respelled, Style
+from ._definitions.constraints import bound
+from ._definitions.dialect import dialect_of
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.respelled import Respelled, Style
 
 
 @irdl_op_definition

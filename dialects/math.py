@@ -10,12 +10,12 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 
 from ..ir import types
+from ._definitions.dialect import dialect_of
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.syntax import parse_types, print_types, print_values
 from .arith import elementwise
 from .arith.elementwise import INTEGERS, Binary, OnFloats, Rounded, Signature, Unary
 from .arith.floats import FloatBinaryOp
-from .define import irdl_op_definition
-from .upstream import dialect_of
-from .upstream.syntax import parse_types, print_types, print_values
 
 
 class _OfFloat(Unary, OnFloats):
@@ -271,7 +271,7 @@ class FPowIOp(FloatBinaryOp):
     def verify_types(self) -> None:
         elementwise.require_kind(self.lhs.type, self.KIND)
         elementwise.require_kind(self.rhs.type, INTEGERS)
-        elementwise.require_same_shape(self.lhs.type, self.rhs.type)
+        elementwise.require_same_container(self.lhs.type, self.rhs.type)
         elementwise.require_same(self.lhs.type, self.result.type)
 
 

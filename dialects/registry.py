@@ -14,7 +14,7 @@ from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import UnregisteredAttr
 from xdsl.ir import Attribute, Dialect, TypeAttribute
 
-from .define import irdl_attr_definition
+from ._definitions.lazy import irdl_attr_definition
 
 _IREE_DIALECTS = ("iree", "hal", "stream", "flow", "util", "pcf", "vm")
 

@@ -6,7 +6,6 @@ from xdsl.dialects.builtin import IntegerAttr, TensorType, UnitAttr, UnrankedTen
 from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
-    IRDLOperation,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -20,9 +19,8 @@ from xdsl.traits import IsTerminator, NoMemoryEffect, Pure, RecursiveMemoryEffec
 from ..ir import effects as fx
 from ..ir import interfaces, types
 from ..ir.types import INDEX
-from .define import irdl_op_definition
-from .upstream import dialect_of, slices
-from .upstream.checks import (
+from ._definitions import slices
+from ._definitions.checks import (
     require,
     require_dynamic_sizes,
     require_elements,
@@ -31,15 +29,19 @@ from .upstream.checks import (
     require_types,
     terminator_of,
 )
-from .upstream.constraints import bound, element
-from .upstream.destinations import WritesSharedOutput
-from .upstream.index_lists import I64_ARRAY, Index, verify_indices
+from ._definitions.constraints import I64_ARRAY, bound, element
+from ._definitions.destinations import WritesSharedOutput
+from ._definitions.dialect import dialect_of
+from ._definitions.index_lists import Index, verify_indices
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.op import Op
+from .scf import InParallelOp
 
 _TENSOR = bound("T", TensorType)
 _ANY_TENSOR = TensorType | UnrankedTensorType
 
 
-class _PureOp(IRDLOperation):
+class _PureOp(Op):
     traits = traits_def(Pure())
 
 
@@ -76,7 +78,7 @@ class BitcastOp(_Cast):
 
 
 @irdl_op_definition
-class DimOp(IRDLOperation):
+class DimOp(Op):
     name = "tensor.dim"
     source = operand_def(_ANY_TENSOR)
     index = operand_def(INDEX)
@@ -170,7 +172,7 @@ class ParallelInsertSliceOp(_Insertion):
     def verify_(self) -> None:
         super().verify_()
         parent = self.parent_op()
-        in_place = parent is None or parent.name == "scf.forall.in_parallel"
+        in_place = parent is None or isinstance(parent, InParallelOp)
         require(in_place, "expects parent op 'scf.forall.in_parallel'")
 
 
@@ -257,7 +259,7 @@ def _verify_generator(region: Region, result: Attribute) -> None:
 
 
 @irdl_op_definition
-class GenerateOp(IRDLOperation):
+class GenerateOp(Op):
     name = "tensor.generate"
     dynamic_extents = var_operand_def(INDEX)
     result = result_def(TensorType)
@@ -271,7 +273,7 @@ class GenerateOp(IRDLOperation):
 
 
 @irdl_op_definition
-class PadOp(IRDLOperation):
+class PadOp(Op):
     name = "tensor.pad"
     source = operand_def(TensorType)
     low = var_operand_def(INDEX)

@@ -3,7 +3,6 @@
 from xdsl.dialects.builtin import ArrayAttr, BoolAttr, IntegerAttr
 from xdsl.dialects.transform import Transform
 from xdsl.irdl import (
-    IRDLOperation,
     ParsePropInAttrDict,
     operand_def,
     opt_prop_def,
@@ -15,10 +14,11 @@ from xdsl.irdl import (
 )
 from xdsl.traits import IsTerminator, NoTerminator
 
-from .define import irdl_op_definition
-from .function_like import FunctionLike
-from .upstream import completed_by, dialect_of
-from .upstream.syntax import YieldLike
+from ._definitions.dialect import completed_by, dialect_of
+from ._definitions.functions import FunctionLike
+from ._definitions.lazy import irdl_op_definition
+from ._definitions.op import Op
+from ._definitions.syntax import YieldLike
 
 
 @irdl_op_definition
@@ -34,7 +34,7 @@ class YieldOp(YieldLike):
 
 
 @irdl_op_definition
-class MatchOp(IRDLOperation):
+class MatchOp(Op):
     name = "transform.structured.match"
     target = operand_def()
     result = result_def()
@@ -45,7 +45,7 @@ class MatchOp(IRDLOperation):
 
 
 @irdl_op_definition
-class SplitHandleOp(IRDLOperation):
+class SplitHandleOp(Op):
     name = "transform.split_handle"
     handle = operand_def()
     parts = var_result_def()
@@ -56,7 +56,7 @@ class SplitHandleOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ApplyPatternsOp(IRDLOperation):
+class ApplyPatternsOp(Op):
     name = "transform.apply_patterns"
     target = operand_def()
     max_iterations = opt_prop_def(IntegerAttr, default_value=IntegerAttr(-1, 64))
@@ -68,19 +68,19 @@ class ApplyPatternsOp(IRDLOperation):
 
 
 @irdl_op_definition
-class LowerBarrierRegionPatternsOp(IRDLOperation):
+class LowerBarrierRegionPatternsOp(Op):
     name = "transform.apply_patterns.iree.lower_barrier_region"
     assembly_format = "attr-dict"
 
 
 @irdl_op_definition
-class LowerValueBarrierPatternsOp(IRDLOperation):
+class LowerValueBarrierPatternsOp(Op):
     name = "transform.apply_patterns.iree.lower_value_barrier"
     assembly_format = "attr-dict"
 
 
 @irdl_op_definition
-class FuseForallOp(IRDLOperation):
+class FuseForallOp(Op):
     name = "transform.iree.fuse_forall"
     producer = operand_def()
     consumer = operand_def()

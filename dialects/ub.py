@@ -1,12 +1,13 @@
 """MLIR's `ub` dialect: undefined values and undefined behaviour."""
 
 from xdsl.ir import Attribute, ParametrizedAttribute
-from xdsl.irdl import IRDLOperation, prop_def, result_def, traits_def
+from xdsl.irdl import prop_def, result_def, traits_def
 from xdsl.traits import ConstantLike, IsTerminator, Pure
 
 from ..ir import interfaces
-from .define import irdl_attr_definition, irdl_op_definition
-from .upstream import dialect_of
+from ._definitions.dialect import dialect_of
+from ._definitions.lazy import irdl_attr_definition, irdl_op_definition
+from ._definitions.op import Op
 
 
 @irdl_attr_definition
@@ -15,7 +16,7 @@ class PoisonAttr(ParametrizedAttribute):
 
 
 @irdl_op_definition
-class PoisonOp(IRDLOperation, interfaces.Undefined):
+class PoisonOp(Op, interfaces.Undefined):
     name = "ub.poison"
     result = result_def()
     value = prop_def(Attribute, default_value=PoisonAttr())
@@ -27,7 +28,7 @@ class PoisonOp(IRDLOperation, interfaces.Undefined):
 
 
 @irdl_op_definition
-class UnreachableOp(IRDLOperation):
+class UnreachableOp(Op):
     name = "ub.unreachable"
     traits = traits_def(IsTerminator())
     assembly_format = "attr-dict"

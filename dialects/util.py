@@ -6,7 +6,6 @@ from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import Data
 from xdsl.irdl import (
     AnyAttr,
-    IRDLOperation,
     RangeOf,
     RangeVarConstraint,
     prop_def,
@@ -18,9 +17,11 @@ from xdsl.parser import AttrParser, Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import NoMemoryEffect
 
-from .define import irdl_attr_definition, irdl_op_definition
-from .upstream import dialect_of, syntax
-from .upstream.checks import require
+from ._definitions import syntax
+from ._definitions.checks import require
+from ._definitions.dialect import dialect_of
+from ._definitions.lazy import irdl_attr_definition, irdl_op_definition
+from ._definitions.op import Op
 
 _SAME_TYPES = RangeVarConstraint("T", RangeOf(AnyAttr()))
 
@@ -45,7 +46,7 @@ class IntAssumptionAttr(Data[tuple[tuple[str, int], ...]]):
 
 
 @irdl_op_definition
-class AssumeIntOp(IRDLOperation):
+class AssumeIntOp(Op):
     """Its operands, each with what is known of it at every call site."""
 
     name = "util.assume.int"
@@ -90,7 +91,7 @@ class AssumeIntOp(IRDLOperation):
 
 
 @irdl_op_definition
-class OptimizationBarrierOp(IRDLOperation):
+class OptimizationBarrierOp(Op):
     """Its operands, of which no pass may assume anything."""
 
     name = "util.optimization_barrier"

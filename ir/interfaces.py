@@ -3,7 +3,7 @@
 A view and a call need none: they are the effects `View` and `Call`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -198,6 +198,18 @@ class TensorView(Interface):
 
 class Repacking(Interface):
     """Takes registers out of an aggregate or puts them in, which only renames them."""
+
+
+class AddressOf(Interface):
+    """Its result holds the address of its first operand, as a number or in a descriptor."""
+
+
+class SymbolUser(Interface):
+    """Names a symbol, such as a function, which the verifier looks up."""
+
+    def verify_symbol_uses(self, symbols: Mapping[str, Operation]) -> None:
+        """`symbols` are those of the nearest symbol table."""
+        raise NotImplementedError
 
 
 class Undefined(Interface):

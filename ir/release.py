@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import Enum, IntEnum, auto
+from functools import cache
 from typing import NamedTuple, Self
 
 from xdsl.dialects.builtin import ModuleOp
@@ -17,6 +18,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from . import effects as fx
 from .interfaces import Interface
+from .notes import Note
 from .target import enclosing_module
 
 
@@ -64,7 +66,6 @@ def until(last: Release) -> Releases:
 
 
 _PREFIXES = ("tt.", "ttg.", "ttng.")
-_REMEMBERED = "_triton_release"
 _assumed: ContextVar[Release | None] = ContextVar("triton_release", default=None)
 
 
@@ -129,15 +130,29 @@ def _deduce(module: Operation, recorded: Releases = EVERY) -> _Evidence:
     return _Evidence(possible, max(likely))
 
 
+@cache
+def _read(note: str) -> _Evidence | None:
+    known = {str(release): release for release in Release}
+    releases = [known[word] for word in note.split() if word in known]
+    return _Evidence(frozenset(releases), releases[0]) if releases else None
+
+
+def _remember(module: Operation, evidence: _Evidence) -> None:
+    others = sorted(evidence.possible - {evidence.likely})
+    Note.TRITON_RELEASES.set(module, " ".join(map(str, (evidence.likely, *others))))
+
+
 def _evidence(op: Operation) -> _Evidence:
     if (assumed := _assumed.get()) is not None:
         return _Evidence(frozenset({assumed}), assumed)
     module = enclosing_module(op)
     if module is None:
         return _deduce(op)
-    if _REMEMBERED not in vars(module):
-        vars(module)[_REMEMBERED] = _deduce(module)
-    return vars(module)[_REMEMBERED]
+    if (evidence := _read(Note.TRITON_RELEASES.of(module))) is None:
+        evidence = _deduce(module)
+        if has_triton_ops(module):  # It was built, or read by another parser.
+            _remember(module, evidence)
+    return evidence
 
 
 def _modules_in(module: Operation) -> Iterator[Operation]:
@@ -147,10 +162,17 @@ def _modules_in(module: Operation) -> Iterator[Operation]:
             yield from _modules_in(op)
 
 
-def record_version(module: ModuleOp, version: str) -> None:
-    """Take `module` to be from the Triton that wrote its file, unless it shows that it is not."""
+def record_releases(module: ModuleOp, version: str | None = None) -> None:
+    """Note what `module` may be from, before a rewrite erases a clue.
+
+    That is `version`, or what an earlier note says, unless the module shows that it is not.
+    """
     for each in _modules_in(module):
-        vars(each)[_REMEMBERED] = _deduce(each, frozenset({Release.nearest(version)}))
+        if version is not None:
+            _remember(each, _deduce(each, frozenset({Release.nearest(version)})))
+        elif has_triton_ops(each):
+            earlier = _read(Note.TRITON_RELEASES.of(each))
+            _remember(each, _deduce(each, EVERY if earlier is None else earlier.possible))
 
 
 def name_release(module: ModuleOp, release: Release) -> tuple[Operation, str] | None:
@@ -160,13 +182,8 @@ def name_release(module: ModuleOp, release: Release) -> tuple[Operation, str] | 
             if what and release not in releases:
                 return op, f"Triton {release} does not have {what}, which is of {spelled(releases)}"
     for each in _modules_in(module):
-        vars(each)[_REMEMBERED] = _Evidence(frozenset({release}), release)
+        _remember(each, _Evidence(frozenset({release}), release))
     return None
-
-
-def share_releases(module: ModuleOp, clone: ModuleOp) -> None:
-    for original, copy in zip(_modules_in(module), _modules_in(clone), strict=True):
-        vars(copy)[_REMEMBERED] = _evidence(original)
 
 
 def possible_releases(op: Operation) -> Releases:

@@ -22,6 +22,7 @@ from xdsl.transforms.dead_code_elimination import is_trivially_dead
 from ..ir import effects as fx
 from ..ir.cfg import ControlFlowGraph
 from ..ir.interfaces import Masking, PlaceDependent, ValueBarrier
+from ..ir.notes import without_notes
 
 _Known = dict[Hashable, Operation]
 _QUIET = {MemoryEffectKind.READ, MemoryEffectKind.ALLOC}
@@ -58,7 +59,7 @@ def _signature(op: Operation, local: dict[SSAValue, int]) -> Hashable:
         tuple(local.get(value, value) for value in op.operands),
         tuple(op.result_types),
         frozenset(op.properties.items()),
-        frozenset(op.attributes.items()),
+        frozenset(without_notes(op.attributes).items()),
         tuple(op.successors),
         tuple(len(region.blocks) for region in op.regions),
         regions,

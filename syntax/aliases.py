@@ -1,7 +1,7 @@
 """The `#alias = ...` lines of the output.
 
 The input's stay as they were, but for those that a rewrite left unused. An attribute that a rewrite
-made takes the alias that has the same text or, if its class has an `ALIAS` prefix, a new one.
+made takes the alias that has the same text or, if its class is `Aliased`, a new one.
 """
 
 import re
@@ -10,6 +10,7 @@ from itertools import count
 
 from xdsl.ir import Attribute, BuiltinAttribute
 
+from ..ir.assembly import Aliased
 from .alias_parser import LOCATION_CLASSES
 from .source import Alias, Surroundings
 
@@ -42,9 +43,9 @@ class AliasTable:
             return text
         if text in self._by_text and ("<" in text or not isinstance(attribute, BuiltinAttribute)):
             return self._by_text[text]
-        if not (prefix := getattr(attribute, "ALIAS", None)):
+        if not isinstance(attribute, Aliased):
             return text
-        names = (f"{text[0]}{prefix}{number or ''}" for number in count())
+        names = (f"{text[0]}{attribute.ALIAS}{number or ''}" for number in count())
         name = next(name for name in names if name not in self._definitions)
         self._definitions[name] = text
         self._by_text[text] = name

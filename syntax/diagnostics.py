@@ -19,6 +19,7 @@ from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import DiagnosticException
 
+from .render import render
 from .source import Position, position_of
 
 Severity = Literal["error", "warning", "remark", "note"]
@@ -38,9 +39,8 @@ class Diagnostic(NamedTuple):
     notes: tuple[Diagnostic, ...] = ()
 
     def __str__(self) -> str:
-        from .render import render
-
-        return render(self)
+        own = render(self.severity, self.message, self.position, self.location)
+        return "\n".join((own, *map(str, self.notes)))
 
 
 class DiagnosticError(DiagnosticException):

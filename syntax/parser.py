@@ -5,16 +5,17 @@ is not parsed again: the earlier op serves as a template.
 """
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr, ModuleOp, UnregisteredOp
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues, Use
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
+from ..ir.assembly import ReadsGenericForm
 from .lexer import SPACE, STRING, SUFFIX_ID
 from .scope_parser import ScopeParser
-from .signature import has_plain_syntax, own_state
+from .signature import has_plain_syntax
 from .source import ORIGIN, SURROUNDINGS, Origin, Position, ResultNames, Source
 
 # pyright: reportPrivateUsage=false
@@ -40,7 +41,6 @@ class _Template(NamedTuple):
     result_types: tuple[Attribute, ...]
     properties: dict[str, Attribute]
     attributes: dict[str, Attribute]
-    state: dict[str, Any]
 
 
 class SourceParser(ScopeParser):
@@ -141,7 +141,6 @@ class SourceParser(ScopeParser):
                 tuple(op.result_types),
                 dict(op.properties),
                 dict(op.attributes),
-                own_state(op),
             )
 
     def _instantiate(
@@ -165,8 +164,6 @@ class SourceParser(ScopeParser):
             return None
         op = _create(template, operands)
         op.location = place
-        for field, value in template.state.items():
-            setattr(op, field, value)
         results = ((name, count),) if name else ()
         setattr(op, ORIGIN, Origin(self.source, line.start(3), results, operands))
         if name:
@@ -195,9 +192,8 @@ class SourceParser(ScopeParser):
         self._state.dialect_stack.append(op_class.dialect_name())
         if generic_name is not None:
             op = self._parse_generic_operation(op_class)
-            # An op may want to note which release's custom form it should be printed in.
-            if (after_generic_parse := getattr(op, "after_generic_parse", None)) is not None:
-                after_generic_parse(self)
+            if isinstance(op, ReadsGenericForm):
+                op.after_generic_parse(self)
         else:
             op = op_class.parse(self)
             op.location = self.parse_optional_location() or op.location

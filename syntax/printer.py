@@ -1,16 +1,18 @@
 """Ops, regions and whole files as MLIR prints them."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp, UnregisteredOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
+from ..ir.assembly import DefaultDialect, OwnGenericForm, PartialCustomForm
+from ..ir.notes import without_notes
 from .attribute_printer import AttributePrinter, quoted
 from .diagnostics import warning
 from .faults import explain
 from .names import Names
-from .signature import has_plain_syntax, own_state, signature_of
+from .signature import has_plain_syntax, signature_of
 from .source import Position, Surroundings, origin_of, replaced_value, surroundings_of
 
 _SLOT = "\0"
@@ -48,7 +50,8 @@ class SourcePrinter(AttributePrinter):
         """The module, or its ops if the input had none around them and reads back the same."""
         module = self._root
         ops = list(module.regions[0].ops) if self._surroundings.implicit_module else []
-        is_bare = not (module.attributes or module.properties or self.print_generic_format)
+        has_entries = without_notes(module.attributes) or module.properties
+        is_bare = not (has_entries or self.print_generic_format)
         reads_back = len(ops) > 1 or (ops and not isinstance(ops[0], ModuleOp))
         return ops if is_bare and reads_back else [module]
 
@@ -155,7 +158,7 @@ class SourcePrinter(AttributePrinter):
     def _print_by_format(self, op: Operation) -> None:
         """Ops that differ only in their operands' names share one format string."""
         operands = op._operands  # pyright: ignore[reportPrivateUsage]
-        key = (self._default_dialect, signature_of(op), *own_state(op).items())
+        key = (self._default_dialect, signature_of(op))
         format = self._formats.get(key) or self._make_format(op)
         if format is None:
             self._print_name_and_body(op)
@@ -215,10 +218,8 @@ class SourcePrinter(AttributePrinter):
             self._print_name_and_body(op)
 
     def print_op_with_default_format(self, op: Operation) -> None:
-        # A release's generic form may list other operands and properties than the op holds.
-        parts: Callable[[], tuple[Sequence[SSAValue], dict[str, Attribute]]] | None
-        parts = getattr(op, "generic_parts", None)
-        operands, properties = (op.operands, op.properties) if parts is None else parts()
+        is_own = isinstance(op, OwnGenericForm)
+        operands, properties = op.generic_parts() if is_own else (op.operands, op.properties)
         self.print_operands(operands)
         self.print_successors(op.successors)
         self._print_op_properties(properties)
@@ -227,18 +228,34 @@ class SourcePrinter(AttributePrinter):
         self.pieces.append(" : ")
         self.print_function_type([operand.type for operand in operands], op.result_types)
 
+    def print_op_attributes(
+        self,
+        attributes: Mapping[str, Attribute],
+        *,
+        reserved_attr_names: Iterable[str] = (),
+        print_keyword: bool = False,
+    ) -> bool:
+        return bool(attributes) and super().print_op_attributes(
+            without_notes(attributes),
+            reserved_attr_names=reserved_attr_names,
+            print_keyword=print_keyword,
+        )
+
     def print_operation_type(self, op: Operation) -> None:
         self.print_function_type(op.operand_types, op.result_types)
 
 
 def _lacks_custom_form(op: Operation) -> bool:
-    """An op may define `needs_generic_form` for cases that its custom form cannot spell."""
-    return type(op).print is Operation.print or getattr(op, "needs_generic_form", bool)()
+    if type(op).print is Operation.print:
+        return True
+    return isinstance(op, PartialCustomForm) and op.needs_generic_form()
 
 
 def _default_dialect(op: Operation | None) -> str:
     """The prefix that MLIR drops from the names of the ops directly inside `op`."""
-    return "builtin." if isinstance(op, ModuleOp) else getattr(op, "DEFAULT_DIALECT", "") + "."
+    if isinstance(op, DefaultDialect):
+        return f"{op.DEFAULT_DIALECT}."
+    return "builtin." if isinstance(op, ModuleOp) else "."
 
 
 def _has_locations(op: Operation) -> bool:

@@ -3,8 +3,10 @@
 import os
 from itertools import islice
 
-from .diagnostics import Diagnostic
+from xdsl.dialects.builtin import LocationAttr
+
 from .locations import SourceLine, source_line_of
+from .source import Position
 
 _WIDTH = 200
 """A longer line is cut down to the part around the caret."""
@@ -12,14 +14,14 @@ _LONGEST_MESSAGE = 4000
 _LARGEST_KERNEL_SOURCE = 16 << 20
 
 
-def render(diagnostic: Diagnostic) -> str:
-    position = diagnostic.position
-    kernel = source_line_of(diagnostic.location)
+def render(
+    severity: str, message: str, position: Position | None, location: LocationAttr | None
+) -> str:
+    kernel = source_line_of(location)
     where = position or kernel
-    message = diagnostic.message
     if len(message) > _LONGEST_MESSAGE:
         message = f"{message[: _LONGEST_MESSAGE // 2]} ... {message[-_LONGEST_MESSAGE // 2 :]}"
-    lines = [f"{f'{where}: ' if where else ''}{diagnostic.severity}: {message}"]
+    lines = [f"{f'{where}: ' if where else ''}{severity}: {message}"]
     if position is not None and position.source.text:
         lines += _excerpt(position.line_text, position.column)
     if position is None:
@@ -27,9 +29,9 @@ def render(diagnostic: Diagnostic) -> str:
     elif kernel is not None and kernel.file != position.source.name:
         folder = os.path.dirname(position.source.name)
         lines += [f"{kernel}: note: in the kernel's source", *_kernel_excerpt(kernel, folder)]
-        if (caller := source_line_of(diagnostic.location, outermost=True)) != kernel:
+        if (caller := source_line_of(location, outermost=True)) != kernel:
             lines += [f"{caller}: note: called from here", *_kernel_excerpt(caller, folder)]
-    return "\n".join(lines + [render(note) for note in diagnostic.notes])
+    return "\n".join(lines)
 
 
 def _kernel_excerpt(place: SourceLine | None, folder: str) -> list[str]:

@@ -5,8 +5,6 @@ from collections.abc import Hashable
 from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Operation
 
-from .source import ORIGIN, SURROUNDINGS
-
 # pyright: reportPrivateUsage=false
 
 
@@ -26,20 +24,11 @@ def signature_of(op: Operation) -> Hashable:
     )
 
 
-_COMMON_STATE = frozenset((ORIGIN, SURROUNDINGS, *Operation.__dataclass_fields__))
 _OUR_DIALECTS = f"{__name__.partition('.')[0]}.dialects."
 
 
-def own_state(op: Operation) -> dict[str, Hashable]:
-    """What a dialect has stored on `op` beside its properties, such as a release's spelling."""
-    state = vars(op)
-    if state.keys() <= _COMMON_STATE:
-        return {}
-    return {field: value for field, value in state.items() if field not in _COMMON_STATE}
-
-
 def has_plain_syntax(op: Operation) -> bool:
-    """Whether its text depends on nothing but its signature, its own state and its operands' names.
+    """Whether its text depends on nothing but its signature and its operands' names.
 
     warploom's dialects keep to that. A plug-in's need not.
     """

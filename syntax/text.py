@@ -34,8 +34,8 @@ def parse(
         module = _parse(source, context or new_context())
         if triton_release is not None:
             name_release(module, triton_release)
-        elif source.triton_version is not None:
-            release.record_version(module, source.triton_version)
+        else:
+            release.record_releases(module, source.triton_version)
         if verify:
             verifier.verify(module)
     return module

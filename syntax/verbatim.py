@@ -14,7 +14,7 @@ from xdsl.ir import (
 )
 from xdsl.printer import Printer
 
-from ..dialects.define import irdl_attr_definition
+from ..dialects._definitions.lazy import irdl_attr_definition
 
 
 @irdl_attr_definition

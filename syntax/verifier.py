@@ -7,7 +7,7 @@ of blocks, and prints the whole module into each error.
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from operator import methodcaller
-from typing import Any, NamedTuple, NoReturn, cast
+from typing import NamedTuple, NoReturn
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
 from xdsl.ir import Block, ErasedSSAValue, Operation, OpResult, Region, SSAValue
@@ -16,8 +16,9 @@ from xdsl.parser import ForwardDeclaredValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
-from ..dialects.define import own_verifier
+from ..dialects._definitions.lazy import own_verifier
 from ..ir.cfg import ControlFlowGraph
+from ..ir.interfaces import SymbolUser
 from .diagnostics import DiagnosticError, Notes, about
 from .faults import explain
 from .signature import signature_of
@@ -29,20 +30,17 @@ class _Rules(NamedTuple):
     constraints: _Check | None
     """On types and attributes alone, so that one op can answer for all with its signature."""
     others: tuple[_Check, ...]
-    uses_symbols: bool
-    """The op has a method `verify_symbol_uses(symbols)`."""
 
 
 def _rules_of(op_class: type[Operation]) -> _Rules:
     own = Operation.verify_ if op_class is ModuleOp else own_verifier(op_class)
-    uses_symbols = hasattr(op_class, "verify_symbol_uses")
     if own is None or not issubclass(op_class, IRDLOperation):
-        return _Rules(None, (methodcaller("verify_"),), uses_symbols)
+        return _Rules(None, (methodcaller("verify_"),))
     definition = op_class.get_irdl_definition()
     # Traits are a set: sorted, the first error is the same in every run.
     traits = sorted(definition.traits, key=lambda trait: type(trait).__name__)
     checks = [trait.verify for trait in traits if type(trait) is not IsolatedFromAbove]
-    return _Rules(replace(definition, traits=traits_def()).verify, (*checks, own), uses_symbols)
+    return _Rules(replace(definition, traits=traits_def()).verify, (*checks, own))
 
 
 def verify(root: Operation) -> None:
@@ -81,8 +79,8 @@ class _Verifier:
                 self._run(op, [rules.constraints])
                 self._satisfied.add(signature)
         self._run(op, rules.others)
-        if rules.uses_symbols:
-            self._run(op, [lambda op: cast(Any, op).verify_symbol_uses(self._symbols_around(op))])
+        if isinstance(op, SymbolUser):
+            self._run(op, [lambda _: op.verify_symbol_uses(self._symbols_around(op))])
 
     def _symbols_around(self, op: Operation) -> dict[str, Operation]:
         """The nearest symbol table, built once: xDSL searches it anew for each use."""

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from itertools import count, product, starmap
 
 from ...dialects import scf
-from ...dialects.workers import Position, Worker, positions_of, worker_of
+from ...dialects.iree_gpu.mapping import Position, Worker, positions_of, worker_of
 from .findings import Undecided
 from .kernels import Kernel
 from .operators import LESS, Operator

@@ -12,7 +12,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import SymbolTable
 
 from ...dialects import ttg
-from ...dialects.function_like import launch_bounds
+from ...dialects._definitions.functions import launch_bounds
 from ...ir import effects as fx
 from ...ir.interfaces import Function, Launch
 from ...ir.structure import children, upper_bound
@@ -93,7 +93,7 @@ def _describe(op: Function, launches: list[Launch]) -> Kernel:
     name, body = op.symbol or op.name, op.regions[0]
     warps = ttg.num_warps(op)
     if warps is None and not op.IS_TRITON:
-        from ...dialects import workers  # Triton's IR never needs it
+        from ...dialects.iree_gpu import mapping as workers
 
         lanes = workers.subgroup_size(op) or WARP
         stated = workers.workgroup_size(op)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import iree_codegen, iree_gpu, tensor
+from ...dialects.iree_gpu.mapping import Worker, worker_of
 from ...dialects.scf import ForallOp
-from ...dialects.workers import Worker, worker_of
 from ...ir.interfaces import TensorView, ValueBarrier
 from ...ir.refusal import Refusal
 from ...ir.structure import ancestor_in

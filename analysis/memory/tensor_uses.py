@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 from xdsl.ir import Operation, OpResult, SSAValue, Use
 
 from ...dialects import arith, func, iree_codegen, iree_gpu, iree_vector_ext, scf, tensor, vector
-from ...dialects.upstream.destinations import DestinationOp
+from ...dialects._definitions.destinations import DestinationOp
 from ...ir.dataflow import incoming
 from ...ir.interfaces import Function, TensorView, exits
 from ...ir.structure import op_of

@@ -6,10 +6,16 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ...dialects.function_like import FunctionLike
+from ...dialects._definitions.functions import FunctionLike
+from ...dialects._definitions.index_lists import Index
+from ...dialects.iree_gpu.mapping import (
+    Worker,
+    positions_of,
+    subgroup_size,
+    worker_of,
+    workgroup_size,
+)
 from ...dialects.scf import ForallOp
-from ...dialects.upstream.index_lists import Index
-from ...dialects.workers import Worker, positions_of, subgroup_size, worker_of, workgroup_size
 from ...ir.refusal import Refusal
 
 

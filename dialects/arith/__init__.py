@@ -3,7 +3,7 @@
 from xdsl.dialect_interfaces.constant_materialization import ConstantMaterializationInterface
 from xdsl.ir import Attribute, Operation
 
-from ..upstream import dialect_of
+from .._definitions.dialect import dialect_of
 from .casts import (
     BitcastOp,
     CastOp,

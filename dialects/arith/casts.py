@@ -11,10 +11,11 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ...ir import interfaces, types
-from ..define import irdl_op_definition
-from ..upstream.checks import require
-from ..upstream.folding import Folded, Folds
-from ..upstream.syntax import parse_types, print_types
+from .._definitions.checks import require
+from .._definitions.constraints import Kind
+from .._definitions.folding import Folded, Folds
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.syntax import parse_types, print_types
 from . import flags
 from .constant import constant_int, fold_to_int, signed, unsigned, wrap
 from .elementwise import (
@@ -22,13 +23,12 @@ from .elementwise import (
     FLOATS,
     INTEGERS,
     Elementwise,
-    Kind,
     Signature,
     require_kind,
-    require_same_shape,
+    require_same_container,
 )
 
-_NUMBERS: Kind = ("signless integers or floats", lambda t: types.is_integer(t) or types.is_float(t))
+_NUMBERS = Kind("signless integers or floats", lambda t: types.is_integer(t) or types.is_float(t))
 
 
 class CastOp(Elementwise):
@@ -61,7 +61,7 @@ class CastOp(Elementwise):
 
     def verify_types(self) -> None:
         source, target = self.input.type, self.result.type
-        require_same_shape(source, target)
+        require_same_container(source, target)
         if self.ON_MEMREFS:
             source, target = types.element_of(source), types.element_of(target)
         require_kind(source, self.KIND)

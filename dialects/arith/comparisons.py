@@ -12,9 +12,9 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ...ir import interfaces, types
-from ..define import irdl_op_definition
-from ..upstream.folding import Folded, Folds
-from ..upstream.syntax import print_types, print_values
+from .._definitions.folding import Folded, Folds
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.syntax import print_types, print_values
 from .constant import constant_int, fold_to_int, signed, unsigned
 from .elementwise import (
     INTEGERS,

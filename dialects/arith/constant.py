@@ -11,16 +11,17 @@ from xdsl.dialects.builtin import (
     TensorType,
 )
 from xdsl.ir import Attribute, OpResult, SSAValue
-from xdsl.irdl import IRDLOperation, prop_def, result_def, traits_def
+from xdsl.irdl import prop_def, result_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import ConstantLike, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ...ir import types
-from ..define import irdl_op_definition
-from ..upstream.folding import Folded, Folds
-from ..upstream.syntax import print_attr_dict
+from .._definitions.folding import Folded, Folds
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Op
+from .._definitions.syntax import print_attr_dict
 from .elementwise import require_same
 
 
@@ -30,7 +31,7 @@ def _type_of(value: Attribute) -> Attribute | None:
 
 
 @irdl_op_definition
-class ConstantOp(IRDLOperation):
+class ConstantOp(Op):
     """A number, or a tensor or vector of numbers."""
 
     name = "arith.constant"

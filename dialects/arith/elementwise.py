@@ -3,13 +3,12 @@
 These are most of the ops in a kernel, so they parse and verify without xDSL's constraint solver.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import IntegerAttr, TensorType, VectorType, i1, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
-    IRDLOperation,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -22,21 +21,24 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ...ir import interfaces, types
-from ..upstream.syntax import print_attr_dict, print_types, print_values, with_attr_dict
+from .._definitions.constraints import Kind
+from .._definitions.op import Op
+from .._definitions.syntax import print_attr_dict, print_types, print_values, with_attr_dict
 from .flags import FASTMATH, NO_FASTMATH, ROUNDING, ROUNDING_MODES, FastMathFlagsAttr, Modifier
 
-Kind = tuple[str, Callable[[Attribute], bool]]
-INTEGERS: Kind = ("signless integers or indices", types.is_integer_or_index)
-FIXED_INTEGERS: Kind = ("signless integers", types.is_integer)
-FLOATS: Kind = ("floats", types.is_float)
+INTEGERS = Kind("signless integers or indices", types.is_integer_or_index)
+FIXED_INTEGERS = Kind("signless integers", types.is_integer)
+FLOATS = Kind("floats", types.is_float)
 
 Signature = tuple[Sequence[Attribute], Sequence[Attribute]]
 
 
 def require_kind(type_: Attribute, kind: Kind) -> None:
     is_buffer = types.is_memref(type_) or isinstance(type_, types.TileType)
-    if is_buffer or not kind[1](types.element_of(type_)):
-        raise VerifyException(f"expected {kind[0]}, or a tensor or vector of them, not {type_}")
+    if is_buffer or not kind.test(types.element_of(type_)):
+        raise VerifyException(
+            f"expected {kind.description}, or a tensor or vector of them, not {type_}"
+        )
 
 
 def require_same(left: Attribute, right: Attribute) -> None:
@@ -44,7 +46,7 @@ def require_same(left: Attribute, right: Attribute) -> None:
         raise VerifyException(f"expected the same type twice, but got {left} and {right}")
 
 
-def require_same_shape(left: Attribute, right: Attribute) -> None:
+def require_same_container(left: Attribute, right: Attribute) -> None:
     """The two types differ at most in their element type."""
     if isinstance(left, TensorType) and isinstance(right, TensorType):
         same = (left.shape, left.encoding) == (right.shape, right.encoding)
@@ -59,10 +61,10 @@ def require_same_shape(left: Attribute, right: Attribute) -> None:
 def require_mask_of(mask: Attribute, type_: Attribute) -> None:
     if types.element_of(mask) != i1:
         raise VerifyException(f"expected i1, or a tensor or vector of it, not {mask}")
-    require_same_shape(mask, type_)
+    require_same_container(mask, type_)
 
 
-class Elementwise(IRDLOperation, interfaces.Elementwise):
+class Elementwise(Op, interfaces.Elementwise):
     """`%a, %b modifiers {attributes} : T`, where every operand and result has the type `T`."""
 
     ARITY: ClassVar[int]

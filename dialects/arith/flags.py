@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Data
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 
-from ..define import irdl_attr_definition
+from .._definitions.lazy import irdl_attr_definition
 
 
 class _FlagSet(Data[frozenset[str]]):

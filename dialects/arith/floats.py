@@ -6,8 +6,8 @@ from typing import ClassVar
 from xdsl.irdl import traits_def
 from xdsl.traits import Commutative, Pure
 
-from ..define import irdl_op_definition
-from ..upstream.folding import Folded, Folds
+from .._definitions.folding import Folded, Folds
+from .._definitions.lazy import irdl_op_definition
 from .constant import constant_number
 from .elementwise import Binary, OnFloats, Rounded, Unary
 

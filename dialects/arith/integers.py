@@ -10,9 +10,9 @@ from xdsl.printer import Printer
 from xdsl.traits import Commutative, NoMemoryEffect, Pure
 
 from ...ir import interfaces, types
-from ..define import irdl_op_definition
-from ..upstream.folding import Folded, Folds, MaybeSpeculatable
-from ..upstream.syntax import print_types
+from .._definitions.folding import Folded, Folds, MaybeSpeculatable
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.syntax import print_types
 from .constant import constant_int, fold_to_int, signed, unsigned, wrap
 from .elementwise import (
     INTEGERS,

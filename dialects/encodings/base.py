@@ -11,6 +11,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ...ir import assembly
 from ...layouts.gf2 import is_power_of_two
 from ...layouts.linear import Bases, LinearLayout, NoLayout
 from ...layouts.tiling import extent, shape_per_cta
@@ -156,7 +157,7 @@ class DistributedEncoding(Encoding):
         return None if isinstance(self._smallest, NoLayout) else self._smallest.in_size("warp")
 
 
-class SharedEncoding(Encoding):
+class SharedEncoding(Encoding, assembly.Aliased):
     """The encoding of a buffer in shared memory."""
 
     ALIAS = "shared"

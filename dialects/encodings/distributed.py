@@ -5,17 +5,18 @@ from typing import Any
 
 from xdsl.dialects.builtin import UnregisteredAttr
 
+from ...ir import assembly
 from ...layouts import registers
 from ...layouts.gf2 import is_power_of_two
 from ...layouts.linear import Bases, LinearLayout, NoLayout
 from ...layouts.tiling import axis_order, block_steps, clip, extent, repeat, without_axis
-from ..define import irdl_attr_definition
+from .._definitions.lazy import irdl_attr_definition
 from .base import DistributedEncoding, to_linear_layout
 from .parameters import attribute, bases, integer, integers
 
 
 @irdl_attr_definition(init=False)
-class BlockedEncodingAttr(DistributedEncoding):
+class BlockedEncodingAttr(DistributedEncoding, assembly.Aliased):
     """Each thread holds a box of adjacent elements; `order` lists the axes, fastest first."""
 
     name = "ttg.blocked"
@@ -49,7 +50,7 @@ class BlockedEncodingAttr(DistributedEncoding):
 
 
 @irdl_attr_definition(init=False)
-class NvidiaMmaEncodingAttr(DistributedEncoding):
+class NvidiaMmaEncodingAttr(DistributedEncoding, assembly.Aliased):
     """The accumulator of `mma.sync` (version 2) or `wgmma` (version 3)."""
 
     name = "ttg.nvidia_mma"
@@ -227,7 +228,7 @@ class LinearDistributedEncoding(DistributedEncoding):
 
 
 @irdl_attr_definition(init=False)
-class LinearEncodingAttr(LinearDistributedEncoding):
+class LinearEncodingAttr(LinearDistributedEncoding, assembly.Aliased):
     """Bases that are zero or move one bit each."""
 
     name = "ttg.linear"
@@ -242,7 +243,7 @@ class LinearEncodingAttr(LinearDistributedEncoding):
 
 
 @irdl_attr_definition(init=False)
-class GenericLinearEncodingAttr(LinearDistributedEncoding):
+class GenericLinearEncodingAttr(LinearDistributedEncoding, assembly.Aliased):
     """Bases that cover the tensor; those of warps may be swizzled."""
 
     name = "ttg.generic_linear"

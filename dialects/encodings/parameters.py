@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
+from typing import Any, Generic, Self, TypeVar, overload
 
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Data
 from xdsl.parser import AttrParser
 
 from ...layouts.linear import Bases
-
-if TYPE_CHECKING:
-    from .base import Encoding
 
 T = TypeVar("T")
 REQUIRED: Any = object()
@@ -33,8 +30,8 @@ class Parameter(Generic[T]):
     @overload
     def __get__(self, encoding: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, encoding: Encoding, owner: type) -> T: ...
-    def __get__(self, encoding: Encoding | None, owner: type) -> Self | T:
+    def __get__(self, encoding: Data[tuple[Any, ...]], owner: type) -> T: ...
+    def __get__(self, encoding: Data[tuple[Any, ...]] | None, owner: type) -> Self | T:
         return self if encoding is None else encoding.data[self.position]
 
 

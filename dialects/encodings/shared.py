@@ -12,7 +12,7 @@ from ...layouts import shared
 from ...layouts.gf2 import is_power_of_two
 from ...layouts.linear import Bases, LinearLayout, NoLayout
 from ...layouts.tiling import axis_order, block_steps, extent, fit, grid, shape_per_cta, unit
-from ..define import irdl_attr_definition
+from .._definitions.lazy import irdl_attr_definition
 from .base import SharedEncoding, to_linear_layout
 from .parameters import attribute, bases, flag, integer, integers, parse_entries, parse_unsigned
 

@@ -5,11 +5,12 @@ from typing import Any
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from ...ir import assembly
 from ...layouts import tensor_memory
 from ...layouts.gf2 import is_power_of_two
 from ...layouts.linear import Bases, LinearLayout, NoLayout
 from ...layouts.tiling import grid
-from ..define import irdl_attr_definition
+from .._definitions.lazy import irdl_attr_definition
 from .base import Encoding
 from .parameters import bases, flag, integer, keyword, parse_entries
 
@@ -52,7 +53,7 @@ class TensorMemoryLayoutEncoding(Encoding):
 
 
 @irdl_attr_definition(init=False)
-class TensorMemoryEncodingAttr(TensorMemoryLayoutEncoding):
+class TensorMemoryEncodingAttr(TensorMemoryLayoutEncoding, assembly.Aliased):
     """A matrix in blocks of `block_m` by `block_n`, its elements `col_stride` apart."""
 
     name = "ttng.tensor_memory_encoding"
@@ -90,7 +91,7 @@ class TensorMemoryEncodingAttr(TensorMemoryLayoutEncoding):
 
 
 @irdl_attr_definition(init=False)
-class TensorMemoryScalesEncodingAttr(TensorMemoryLayoutEncoding):
+class TensorMemoryScalesEncodingAttr(TensorMemoryLayoutEncoding, assembly.Aliased):
     """The scale factors of a block-scaled MMA."""
 
     name = "ttng.tensor_memory_scales_encoding"

@@ -1,7 +1,7 @@
 """MLIR's `gpu` dialect: kernels, their ids and barriers, and how a host launches them."""
 # ruff: noqa: F403
 
-from ..upstream import dialect_of
+from .._definitions.dialect import dialect_of
 from .attributes import *
 from .host import *
 from .kernels import *

@@ -6,64 +6,65 @@ from xdsl.ir import Attribute, Data, ParametrizedAttribute, TypeAttribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ..define import irdl_attr_definition
-from ..ods import Keyword, Verbatim
+from .._definitions.attributes import Verbatim
+from .._definitions.lazy import irdl_attr_definition
+from .._definitions.llvm_releases import LlvmKeyword
 
 
 @irdl_attr_definition
-class AddressSpaceAttr(Keyword):
+class AddressSpaceAttr(LlvmKeyword):
     name = "gpu.address_space"
     KEYWORDS = "global workgroup private constant"
 
 
 @irdl_attr_definition
-class AllReduceOperationAttr(Keyword):
+class AllReduceOperationAttr(LlvmKeyword):
     name = "gpu.all_reduce_op"
     KEYWORDS = "add mul minui minsi minnumf maxui maxsi maxnumf and or xor minimumf maximumf"
     BARE_SINCE = 22
 
 
 @irdl_attr_definition
-class BarrierScopeAttr(Keyword):
+class BarrierScopeAttr(LlvmKeyword):
     name = "gpu.barrier_scope"
     KEYWORDS = "subgroup workgroup cluster"
 
 
 @irdl_attr_definition
-class BroadcastTypeAttr(Keyword):
+class BroadcastTypeAttr(LlvmKeyword):
     name = "gpu.broadcast"
     KEYWORDS = "first_active_lane specific_lane"
     BARE_SINCE = 22
 
 
 @irdl_attr_definition
-class DimensionAttr(Keyword):
+class DimensionAttr(LlvmKeyword):
     name = "gpu.dim"
     KEYWORDS = "x y z"
     BARE_SINCE = 22
 
 
 @irdl_attr_definition
-class MMAElementwiseOpAttr(Keyword):
+class MMAElementwiseOpAttr(LlvmKeyword):
     name = "gpu.mma_element_wise"
     KEYWORDS = "addf mulf subf maxf minf divf addi muli subi divs divu negatef negates extf truncf"
     BARE_SINCE = 22
 
 
 @irdl_attr_definition
-class MemorySpaceMappingAttr(Keyword):
+class MemorySpaceMappingAttr(LlvmKeyword):
     name = "gpu.memory_space"
     KEYWORDS = "global workgroup private"
 
 
 @irdl_attr_definition
-class ShuffleModeAttr(Keyword):
+class ShuffleModeAttr(LlvmKeyword):
     name = "gpu.shuffle_mode"
     KEYWORDS = "xor up down idx"
     BARE_SINCE = 22
 
 
-class MappingAttr(Keyword):
+class MappingAttr(LlvmKeyword):
     """The hardware id that a dimension of an `scf.forall` is mapped to."""
 
     KEYWORDS = " ".join(["x", "y", "z", *(f"linear_dim_{i}" for i in range(10))])

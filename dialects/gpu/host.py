@@ -36,11 +36,14 @@ from xdsl.printer import Printer
 from ...ir import effects as fx
 from ...ir import interfaces
 from ...ir.types import element_of
-from ..define import irdl_op_definition
+from .._definitions import syntax
+from .._definitions.attributes import next_is, parse_stripped
+from .._definitions.checks import require, require_dynamic_sizes
+from .._definitions.formats import FormattedOp, carries
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.segments import Segmented
+from .._definitions.syntax import print_inherent_dict
 from ..llvm.constants import constant_int
-from ..ods import FormattedOp, Segmented, carries, next_is, parse_stripped, print_inherent_dict
-from ..upstream import syntax
-from ..upstream.checks import require, require_dynamic_sizes
 from .attributes import AsyncTokenType
 
 _INDEX = IndexType()

@@ -37,21 +37,15 @@ from xdsl.traits import (
 )
 
 from ...ir import effects as fx
-from .. import function_like
-from ..define import irdl_op_definition
-from ..function_like import launch_bounds
+from .._definitions import functions as function_like
+from .._definitions import syntax
+from .._definitions.attributes import next_is
+from .._definitions.checks import require, require_types
+from .._definitions.formats import FormattedOp, PureOp, Stripped, carries
+from .._definitions.functions import launch_bounds
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.syntax import print_inherent_dict, split_inherent
 from ..llvm.addresses import bytes_of
-from ..ods import (
-    FormattedOp,
-    PureOp,
-    Stripped,
-    carries,
-    next_is,
-    print_inherent_dict,
-    split_inherent,
-)
-from ..upstream import syntax
-from ..upstream.checks import require, require_types
 from .attributes import SelectObjectAttr
 
 _KINDS = ("workgroup", "private")

@@ -19,18 +19,16 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from ...ir import assembly, interfaces
 from ...ir import effects as fx
-from ...ir import interfaces
-from ..define import irdl_op_definition
-from ..ods import (
-    Segmented,
-    carries,
-    next_is,
-    print_inherent_dict,
-    reads_llvm24,
-)
-from ..upstream import syntax
-from ..upstream.checks import require
+from .._definitions import syntax
+from .._definitions.attributes import next_is
+from .._definitions.checks import require
+from .._definitions.formats import carries
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.llvm_releases import reads_llvm24
+from .._definitions.segments import Segmented
+from .._definitions.syntax import print_inherent_dict
 from .attributes import AsyncTokenType
 from .host import constant_sizes, parse_async, print_async
 from .kernels import (
@@ -50,7 +48,7 @@ _LEVELS = {"clusters": (_CLUSTER, 12, 15), "blocks": (_GRID, 0, 6), "threads": (
 
 @irdl_op_definition
 @carries("cooperative")
-class LaunchOp(Segmented, interfaces.Launch, interfaces.Function):
+class LaunchOp(Segmented, interfaces.Launch, interfaces.Function, assembly.PartialCustomForm):
     name = "gpu.launch"
 
     async_token = opt_result_def(AsyncTokenType)

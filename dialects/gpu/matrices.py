@@ -18,9 +18,10 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...ir import effects as fx
 from .. import memref
-from ..define import irdl_op_definition
-from ..ods import DeclaringOp, PureOp, inferred, integer_of
-from ..upstream.checks import require
+from .._definitions.checks import require
+from .._definitions.constraints import inferred, integer_of
+from .._definitions.formats import DeclaringOp, PureOp
+from .._definitions.lazy import irdl_op_definition
 from .attributes import MMAElementwiseOpAttr, MMAMatrixType
 
 _INDEX = IndexType()

@@ -35,10 +35,13 @@ from xdsl.traits import AlwaysSpeculatable, IsolatedFromAbove
 from ...ir import effects as fx
 from ...ir import interfaces
 from ...ir.release import Clue, Release, Strength, Versioned, until
-from ..define import irdl_op_definition
+from .._definitions.attributes import next_is
+from .._definitions.checks import require
+from .._definitions.constraints import integer_of
+from .._definitions.formats import DeclaringOp, Stripped
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.spellings import StringSpelling
 from ..memref.spaces import DYNAMIC_SHARED_MEMORY
-from ..ods import DeclaringOp, StringSpelling, Stripped, integer_of, next_is
-from ..upstream.checks import require
 from .attributes import (
     AddressSpaceAttr,
     AllReduceOperationAttr,

@@ -1,6 +1,6 @@
 """IREE's `iree_gpu` dialect. Its configuration attributes are kept as text."""
 
-from ..upstream import dialect_of
+from .._definitions.dialect import dialect_of
 from .barriers import BarrierRegionOp, ValueBarrierOp, YieldOp
 from .workers import (
     BufferResourceCastOp,

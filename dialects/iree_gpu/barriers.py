@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.irdl import (
     AnyAttr,
-    IRDLOperation,
     RangeOf,
     RangeVarConstraint,
     region_def,
@@ -22,12 +21,14 @@ from xdsl.traits import (
     ReturnLike,
 )
 
+from ...ir import assembly, interfaces
 from ...ir import effects as fx
-from ...ir import interfaces
 from ...ir.types import is_memref, is_ranked_tensor, is_vector
-from ..define import irdl_op_definition
-from ..upstream.checks import require, require_types, terminator_of
-from ..upstream.syntax import YieldLike
+from .._definitions.checks import require, require_types, terminator_of
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Op
+from .._definitions.syntax import YieldLike
+from .workers import SubgroupScanOp
 
 
 class _DistinctResults(MemoryEffect):
@@ -48,16 +49,15 @@ class YieldOp(YieldLike):
     traits = traits_def(IsTerminator(), ReturnLike(), Pure())
 
     def verify_(self) -> None:
-        parents = ("iree_gpu.barrier_region", "iree_gpu.subgroup_scan")
         parent = self.parent_op()
         require(
-            parent is None or parent.name in parents,
-            f"expects parent op '{parents[0]}' or '{parents[1]}'",
+            parent is None or isinstance(parent, BarrierRegionOp | SubgroupScanOp),
+            f"expects parent op '{BarrierRegionOp.name}' or '{SubgroupScanOp.name}'",
         )
 
 
 @irdl_op_definition
-class BarrierRegionOp(IRDLOperation, interfaces.ValueBarrier):
+class BarrierRegionOp(Op, interfaces.ValueBarrier, assembly.PartialCustomForm):
     """The workers meet over `inputs`, each runs `body`, and they meet again over its yields.
 
     It is one op, not two `value_barrier`s, so that the first barrier stays in a loop even if the
@@ -101,7 +101,7 @@ _SAME_TYPES = RangeVarConstraint("T", RangeOf(AnyAttr()))
 
 
 @irdl_op_definition
-class ValueBarrierOp(IRDLOperation, interfaces.ValueBarrier):
+class ValueBarrierOp(Op, interfaces.ValueBarrier):
     """Gives back `inputs` once every worker has computed its own."""
 
     name = "iree_gpu.value_barrier"

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, UnitAttr, i32
 from xdsl.ir import Data, SSAValue
 from xdsl.irdl import (
-    IRDLOperation,
     operand_def,
     opt_operand_def,
     opt_prop_def,
@@ -20,9 +19,10 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 
 from ...ir.types import INDEX
-from ..define import irdl_attr_definition, irdl_op_definition
-from ..upstream.constraints import bound
-from ..upstream.destinations import DestinationOp, WritesSharedOutput
+from .._definitions.constraints import bound
+from .._definitions.destinations import DestinationOp, WritesSharedOutput
+from .._definitions.lazy import irdl_attr_definition, irdl_op_definition
+from .._definitions.op import Op
 
 
 @irdl_attr_definition
@@ -67,7 +67,7 @@ class CoalescedGatherDMAOp(DestinationOp):
 
 
 @irdl_op_definition
-class BufferResourceCastOp(IRDLOperation):
+class BufferResourceCastOp(Op):
     name = "iree_gpu.buffer_resource_cast"
     input = operand_def(bound("T", TensorType))
     cache_swizzle_stride = opt_operand_def(INDEX)
@@ -79,13 +79,13 @@ class BufferResourceCastOp(IRDLOperation):
 
 
 @irdl_op_definition
-class GlobalSubgroupBarrierOp(IRDLOperation):
+class GlobalSubgroupBarrierOp(Op):
     name = "iree_gpu.global_subgroup_barrier"
     assembly_format = "attr-dict"
 
 
 @irdl_op_definition
-class SubgroupScanOp(IRDLOperation):
+class SubgroupScanOp(Op):
     """Only its generic form is defined."""
 
     name = "iree_gpu.subgroup_scan"

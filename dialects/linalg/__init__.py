@@ -1,6 +1,6 @@
 """MLIR's `linalg` dialect."""
 
-from ..upstream import dialect_of
+from .._definitions.dialect import dialect_of
 from .named import (
     OTHER_NAMED_OPS,
     BatchMatmulOp,

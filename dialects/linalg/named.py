@@ -9,10 +9,11 @@ from xdsl.irdl import opt_prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from ..define import irdl_attr_definition, irdl_op_definition
-from ..upstream import syntax
-from ..upstream.checks import require
-from ..upstream.keywords import KeywordAttr
+from ...ir import assembly
+from .._definitions import syntax
+from .._definitions.checks import require
+from .._definitions.keywords import KeywordAttr
+from .._definitions.lazy import irdl_attr_definition, irdl_op_definition
 from .bodies import Body
 from .structured import SegmentedOp, YieldOp, parse_clause, scalar_block
 
@@ -22,10 +23,10 @@ _CACHE = "linalg.memoized_indexing_maps"
 @irdl_attr_definition
 class TypeFnAttr(KeywordAttr):
     name = "linalg.type_fn"
-    KEYWORDS = ("cast_signed", "cast_unsigned")
+    KEYWORDS = "cast_signed cast_unsigned"
 
 
-class NamedOp(SegmentedOp):
+class NamedOp(SegmentedOp, assembly.PartialCustomForm):
     """`indexing_maps = [...] {attributes} ins(...) outs(...) -> T`"""
 
     INPUTS: ClassVar[int] = 1
@@ -81,8 +82,7 @@ class NamedOp(SegmentedOp):
             printer.print_string(" indexing_maps = ")
             printer.print_attribute(self.indexing_maps)
         hidden = (_CACHE, "indexing_maps", "operandSegmentSizes")
-        entries = dict(sorted((self.attributes | self.properties).items()))
-        printer.print_op_attributes(entries, reserved_attr_names=hidden)
+        syntax.print_attr_dict(printer, self, self.properties, elided=hidden)
         self.print_operands(printer)
         syntax.print_arrow_types(printer, self.result_types)
 

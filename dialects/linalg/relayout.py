@@ -15,11 +15,11 @@ from xdsl.irdl import (
 )
 
 from ...ir.types import INDEX
-from ..define import irdl_op_definition
-from ..upstream.constraints import bound, updated
-from ..upstream.destinations import DestinationOp
-from ..upstream.index_lists import I64_ARRAY, verify_indices
-from ..upstream.slices import Indices
+from .._definitions.constraints import I64_ARRAY, bound, updated
+from .._definitions.destinations import DestinationOp
+from .._definitions.index_lists import verify_indices
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.slices import Indices
 
 _TILING = (
     "(`outer_dims_perm` `=` $outer_dims_perm^)? `inner_dims_pos` `=` $inner_dims_pos"

@@ -23,22 +23,24 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, NoMemoryEffect, Pure
 
 from ...ir import interfaces, types
-from ..define import irdl_attr_definition, irdl_op_definition
-from ..upstream import syntax
-from ..upstream.checks import require, require_types, terminator_of
-from ..upstream.destinations import DestinationOp
-from ..upstream.index_lists import I64_ARRAY, parse_i64
-from ..upstream.keywords import KeywordAttr, parse_structure
+from .._definitions import syntax
+from .._definitions.checks import require, require_types, terminator_of
+from .._definitions.constraints import I64_ARRAY
+from .._definitions.destinations import DestinationOp
+from .._definitions.index_lists import parse_i64
+from .._definitions.keywords import KeywordAttr, parse_structure
+from .._definitions.lazy import irdl_attr_definition, irdl_op_definition
+from .._definitions.op import Op
 
 
 @irdl_attr_definition
 class IteratorTypeAttr(KeywordAttr):
     name = "linalg.iterator_type"
-    KEYWORDS = ("parallel", "reduction")
+    KEYWORDS = "parallel reduction"
 
 
 @irdl_op_definition
-class YieldOp(IRDLOperation):
+class YieldOp(Op):
     name = "linalg.yield"
     arguments = var_operand_def()
     traits = traits_def(IsTerminator(), Pure())
@@ -49,7 +51,7 @@ class YieldOp(IRDLOperation):
 
 
 @irdl_op_definition
-class IndexOp(IRDLOperation, interfaces.PlaceDependent):
+class IndexOp(Op, interfaces.PlaceDependent):
     """The current index of one loop of the enclosing op."""
 
     name = "linalg.index"

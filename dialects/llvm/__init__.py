@@ -1,7 +1,7 @@
 """What GPU kernels use of MLIR's `llvm` dialect."""
 # ruff: noqa: F403
 
-from ..upstream import dialect_of
+from .._definitions.dialect import dialect_of
 from .accesses import *
 from .aggregates import *
 from .arithmetic import *

@@ -24,11 +24,14 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
-from ..ods import DeclaringOp, IntegerKeywords, Spelling, carries, flag, inferred
-from ..upstream.checks import require, require_types
+from .._definitions.checks import require, require_types
+from .._definitions.constraints import inferred
+from .._definitions.formats import DeclaringOp, Spelling, carries
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.values import ZERO_I64, is_set
 from .addresses import access_through
-from .attributes import ORDERINGS, ZERO_I64
+from .attributes import ORDERINGS
 from .ptx_effects import memory_fence
 from .types import PointerType, StructType, size_of
 
@@ -88,7 +91,7 @@ class _AccessOp(DeclaringOp):
         if ordering.value.data > _MONOTONIC:
             yield from memory_fence()
         # Threads that poll or publish through a volatile or atomic access mean to race.
-        deliberate = ordering.value.data != 0 or flag(self.volatile_)
+        deliberate = ordering.value.data != 0 or is_set(self.volatile_)
         yield access_through(fx.Update if deliberate else kind, pointer, size_of(value.type))
         if deliberate and self.results:
             yield fx.Varies(self.results[0])
@@ -101,7 +104,7 @@ class LoadOp(_AccessOp):
 
     addr = operand_def(PointerType)
     res = result_def()
-    ordering = prop_def(ORDERINGS.constraint, ZERO_I64)
+    ordering = prop_def(ORDERINGS, ZERO_I64)
     invariant = opt_prop_def(UnitAttr)
     invariant_group = opt_prop_def(UnitAttr, prop_name="invariantGroup")
 
@@ -120,7 +123,7 @@ class StoreOp(_AccessOp):
 
     value = operand_def()
     addr = operand_def(PointerType)
-    ordering = prop_def(ORDERINGS.constraint, ZERO_I64)
+    ordering = prop_def(ORDERINGS, ZERO_I64)
     invariant_group = opt_prop_def(UnitAttr, prop_name="invariantGroup")
 
     FORMAT = (
@@ -132,7 +135,7 @@ class StoreOp(_AccessOp):
         yield from self.access(fx.Write, self.addr, self.value, self.ordering)
 
 
-_UPDATES = IntegerKeywords(
+_UPDATES = Case(
     "xchg add sub _and nand _or _xor max min umax umin fadd fsub fmax fmin uinc_wrap udec_wrap"
     " usub_cond usub_sat fmaximum fminimum"
 )
@@ -146,8 +149,8 @@ class AtomicRMWOp(_AccessOp):
     ptr = operand_def(PointerType)
     val = operand_def(T)
     res = result_def(T)
-    bin_op = prop_def(_UPDATES.constraint)
-    ordering = prop_def(ORDERINGS.constraint)
+    bin_op = prop_def(_UPDATES)
+    ordering = prop_def(ORDERINGS)
 
     FORMAT = (
         f"{_VOLATILE} $bin_op $ptr `,` $val {_SYNCSCOPE} $ordering"
@@ -171,8 +174,8 @@ class AtomicCmpXchgOp(_AccessOp):
     cmp = operand_def(T)
     val = operand_def(T)
     res = result_def(inferred)
-    success_ordering = prop_def(ORDERINGS.constraint)
-    failure_ordering = prop_def(ORDERINGS.constraint)
+    success_ordering = prop_def(ORDERINGS)
+    failure_ordering = prop_def(ORDERINGS)
     weak = opt_prop_def(UnitAttr)
 
     FORMAT = (
@@ -196,7 +199,7 @@ class AtomicCmpXchgOp(_AccessOp):
 class FenceOp(DeclaringOp):
     name = "llvm.fence"
 
-    ordering = prop_def(ORDERINGS.constraint)
+    ordering = prop_def(ORDERINGS)
     syncscope = opt_prop_def(StringAttr)
 
     FORMAT = f"{_SYNCSCOPE} $ordering attr-dict"

@@ -7,14 +7,13 @@ a bounded way back, so that the lowered op declares what the op it came from did
 import math
 from collections.abc import Sequence
 from itertools import islice
-from typing import cast
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnrealizedConversionCastOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...ir import effects as fx
 from ...ir.dataflow import views_behind
-from ...ir.interfaces import IntegerFunction
+from ...ir.interfaces import AddressOf, IntegerFunction, Interface
 from ...ir.types import element_of, shape_of
 from .constants import constant_int
 from .types import PointerType, address_space, size_of, space_of_address
@@ -48,12 +47,16 @@ def space_of(pointer: SSAValue) -> fx.Space:
     return space_of_address(space)
 
 
+class MapsToPeer(Interface):
+    """A view that gives the same address in the shared memory of another CTA."""
+
+
 def peers_of(pointer: SSAValue) -> int:
     """-1 if the pointer may lead to the shared memory of another CTA, else 0."""
     if address_space(pointer) not in (0, _CLUSTER_SPACE):
         return 0
     for view in islice(views_behind(pointer), LOOK_BACK):
-        if cast(Operation, view.result.owner).name == "nvvm.mapa":
+        if isinstance(view.result.owner, MapsToPeer):
             return -1
         pointer = view.source
     return -1 if address_space(pointer) == _CLUSTER_SPACE else 0
@@ -116,7 +119,7 @@ def matrix_behind(descriptor: SSAValue) -> SSAValue | None:
         op = value.owner
         if (number := constant_int(value)) is not None or not isinstance(op, Operation):
             return number
-        if op.name in _ADDRESS_PRESERVING and op.operands:
+        if isinstance(op, AddressOf | UnrealizedConversionCastOp) and op.operands:
             return evaluate(op.operands[0])
         if not isinstance(op, IntegerFunction) or len(op.results) > 1:
             return None
@@ -131,11 +134,3 @@ def matrix_behind(descriptor: SSAValue) -> SSAValue | None:
     return (
         base if isinstance(base.type, PointerType) or offset < (bytes_of(base.type) or 0) else None
     )
-
-
-_ADDRESS_PRESERVING = (
-    "builtin.unrealized_conversion_cast",
-    "llvm.ptrtoint",
-    "memref.extract_aligned_pointer_as_index",
-    "nvgpu.warpgroup.generate.descriptor",
-)

@@ -18,9 +18,11 @@ from xdsl.utils.exceptions import VerifyException
 from ...ir import effects as fx
 from ...ir import interfaces
 from ...ir.types import element_of
-from ..define import irdl_op_definition
-from ..ods import DeclaringOp, PureOp, inferred, vector_length
-from ..upstream.checks import require, require_types
+from .._definitions.checks import require, require_types
+from .._definitions.constraints import inferred
+from .._definitions.formats import DeclaringOp, PureOp
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.values import vector_length
 from .addresses import LOOK_BACK, starts_at_its_pointer
 from .types import ArrayType, PointerType, StructType, member_at
 

@@ -20,21 +20,16 @@ from xdsl.traits import NoMemoryEffect
 from ...ir import interfaces
 from ...ir.types import bit_width, element_of, is_float, is_integer, with_element
 from .. import arith
+from .._definitions.checks import require
+from .._definitions.constraints import inferred, integer_of, satisfying
+from .._definitions.formats import FormattedOp, PureOp, Spelling
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.spellings import Flags
+from .._definitions.values import ZERO_I32
 from ..arith.constant import signed, unsigned, wrap
 from ..arith.integers import IntegerBinaryOp
-from ..define import irdl_op_definition
-from ..ods import (
-    Flags,
-    FormattedOp,
-    IntegerKeywords,
-    PureOp,
-    Spelling,
-    inferred,
-    integer_of,
-    satisfying,
-)
-from ..upstream.checks import require
-from .attributes import FASTMATH_24, NO_FASTMATH, ZERO_I32, FastmathFlagsAttr
+from .attributes import FASTMATH_24, NO_FASTMATH, FastmathFlagsAttr
 from .types import PointerType
 
 INTEGERS = satisfying("an integer or a vector of them", lambda t: is_integer(element_of(t)))
@@ -239,8 +234,8 @@ class _ComparisonOp(PureOp):
         require(self.res.type == with_element(self.lhs.type, i1), "gives one i1 for each element")
 
 
-_INTEGER_PREDICATES = IntegerKeywords("eq ne slt sle sgt sge ult ule ugt uge", quoted=True)
-_FLOAT_PREDICATES = IntegerKeywords(
+_INTEGER_PREDICATES = Case("eq ne slt sle sgt sge ult ule ugt uge", quoted=True)
+_FLOAT_PREDICATES = Case(
     "_false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno _true", quoted=True
 )
 
@@ -249,7 +244,7 @@ _FLOAT_PREDICATES = IntegerKeywords(
 class ICmpOp(_ComparisonOp, interfaces.IntegerComparison):
     name = "llvm.icmp"
 
-    predicate = prop_def(_INTEGER_PREDICATES.constraint)
+    predicate = prop_def(_INTEGER_PREDICATES)
 
     SPELLINGS: ClassVar = {"predicate": _INTEGER_PREDICATES}
 
@@ -268,7 +263,7 @@ class ICmpOp(_ComparisonOp, interfaces.IntegerComparison):
 class FCmpOp(_ComparisonOp, FastmathOp):
     name = "llvm.fcmp"
 
-    predicate = prop_def(_FLOAT_PREDICATES.constraint)
+    predicate = prop_def(_FLOAT_PREDICATES)
 
     SPELLINGS: ClassVar = {"predicate": _FLOAT_PREDICATES}
 

@@ -1,22 +1,21 @@
 """LLVM's attributes, and the integer enumerations that its ops spell in words."""
 
-from xdsl.dialects.builtin import IntegerAttr, i32, i64
 from xdsl.ir import Attribute, Data
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ..define import irdl_attr_definition
-from ..ods import IntegerKeywords, Keyword, Verbatim
+from .._definitions.attributes import Verbatim
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_attr_definition
+from .._definitions.llvm_releases import LlvmKeyword
 
-ORDERINGS = IntegerKeywords("not_atomic unordered monotonic - acquire release acq_rel seq_cst")
-VISIBILITIES = IntegerKeywords("- hidden protected")
-UNNAMED_ADDRESSES = IntegerKeywords("- local_unnamed_addr unnamed_addr")
-ZERO_I32 = IntegerAttr(0, i32)
-ZERO_I64 = IntegerAttr(0, i64)
+ORDERINGS = Case("not_atomic unordered monotonic - acquire release acq_rel seq_cst")
+VISIBILITIES = Case("- hidden protected")
+UNNAMED_ADDRESSES = Case("- local_unnamed_addr unnamed_addr")
 
 
 @irdl_attr_definition
-class LinkageAttr(Keyword):
+class LinkageAttr(LlvmKeyword):
     name = "llvm.linkage"
     KEYWORDS = (
         "external available_externally linkonce linkonce_odr weak weak_odr appending internal"
@@ -25,7 +24,7 @@ class LinkageAttr(Keyword):
 
 
 @irdl_attr_definition
-class CConvAttr(Keyword):
+class CConvAttr(LlvmKeyword):
     name = "llvm.cconv"
     KEYWORDS = (
         "ccc fastcc coldcc tailcc ptx_kernelcc ptx_devicecc amdgpu_kernelcc spir_funccc"
@@ -34,7 +33,7 @@ class CConvAttr(Keyword):
 
 
 @irdl_attr_definition
-class TailCallKindAttr(Keyword):
+class TailCallKindAttr(LlvmKeyword):
     name = "llvm.tailcallkind"
     KEYWORDS = "none notail musttail tail"
 

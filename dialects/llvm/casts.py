@@ -10,12 +10,14 @@ from xdsl.irdl import AttrConstraint, operand_def, opt_prop_def, prop_def, resul
 from ...ir import effects as fx
 from ...ir import interfaces
 from ...ir.types import bit_width, shape_of
+from .._definitions.checks import require
+from .._definitions.constraints import integer_of
+from .._definitions.formats import DeclaringOp, PureOp
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.values import ZERO_I32
 from ..arith.constant import signed, unsigned, wrap
-from ..define import irdl_op_definition
-from ..ods import DeclaringOp, PureOp, integer_of
-from ..upstream.checks import require
 from .arithmetic import FLOATS, INTEGERS, OVERFLOW, POINTERS
-from .attributes import FASTMATH_24, NO_FASTMATH, ZERO_I32, FastmathFlagsAttr
+from .attributes import FASTMATH_24, NO_FASTMATH, FastmathFlagsAttr
 
 _CAST = "attr-dict `:` type($arg) `to` type($res)"
 
@@ -120,7 +122,7 @@ class FPToUIOp(_CastOp):
 
 
 @irdl_op_definition
-class PtrToIntOp(_CastOp):
+class PtrToIntOp(_CastOp, interfaces.AddressOf):
     name = "llvm.ptrtoint"
     FROM = POINTERS
 

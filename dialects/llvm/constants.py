@@ -10,11 +10,11 @@ from xdsl.traits import ConstantLike
 from ...ir import interfaces
 from ...ir.types import bit_width
 from .. import arith
+from .._definitions.checks import require
+from .._definitions.folding import Folded, Folds
+from .._definitions.formats import PureOp
+from .._definitions.lazy import irdl_op_definition
 from ..arith.constant import wrap
-from ..define import irdl_op_definition
-from ..ods import PureOp
-from ..upstream.checks import require
-from ..upstream.folding import Folded, Folds
 
 
 @irdl_op_definition

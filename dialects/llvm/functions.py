@@ -19,17 +19,20 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure, ReturnLike
 
+from ...ir import assembly, interfaces
 from ...ir import effects as fx
-from .. import cf, function_like
-from ..define import irdl_op_definition
-from ..ods import DeclaringOp, FormattedOp, carries, print_inherent_dict, split_inherent
-from ..upstream import syntax
-from ..upstream.checks import require, require_types
+from .. import cf
+from .._definitions import functions as function_like
+from .._definitions import syntax
+from .._definitions.checks import require, require_types
+from .._definitions.formats import DeclaringOp, FormattedOp, carries
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.syntax import print_inherent_dict, split_inherent
+from .._definitions.values import ZERO_I64
 from .attributes import (
     NO_FASTMATH,
     UNNAMED_ADDRESSES,
     VISIBILITIES,
-    ZERO_I64,
     CConvAttr,
     FastmathFlagsAttr,
     LinkageAttr,
@@ -65,14 +68,14 @@ def print_visibility(printer: Printer, visibility: Attribute, unnamed: Attribute
     " no_inline always_inline inline_hint no_unwind will_return optimize_none uwtable_kind"
     " work_group_size_hint reqd_work_group_size noreturn"
 )
-class FuncOp(function_like.FunctionLike):
+class FuncOp(function_like.FunctionLike, assembly.PartialCustomForm):
     name = "llvm.func"
 
     function_type = prop_def(FunctionType)  # pyright: ignore[reportAssignmentType]
     linkage = prop_def(LinkageAttr, _EXTERNAL)
     c_conv = prop_def(CConvAttr, _C, prop_name="CConv")
-    visibility_ = prop_def(VISIBILITIES.constraint, ZERO_I64)
-    unnamed_addr = opt_prop_def(UNNAMED_ADDRESSES.constraint)
+    visibility_ = prop_def(VISIBILITIES, ZERO_I64)
+    unnamed_addr = opt_prop_def(UNNAMED_ADDRESSES)
 
     @property
     def signature(self) -> Signature:
@@ -154,7 +157,7 @@ class UnreachableOp(FormattedOp):
     "memory_effects convergent no_unwind will_return op_bundle_tags arg_attrs res_attrs no_inline"
     " always_inline inline_hint access_groups alias_scopes noalias_scopes tbaa noreturn"
 )
-class CallOp(DeclaringOp):
+class CallOp(DeclaringOp, assembly.PartialCustomForm, interfaces.SymbolUser):
     """With no `callee`, the first operand points to the function."""
 
     name = "llvm.call"

@@ -8,13 +8,16 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import opt_prop_def, opt_result_def, prop_def, var_operand_def
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
-from ..ods import DeclaringOp, IntegerKeywords, StringSpelling, flag
+from .._definitions.formats import DeclaringOp
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.spellings import StringSpelling
+from .._definitions.values import is_set
 from .attributes import TailCallKindAttr
 from .inline_ptx import InlinePtx
 from .ptx_effects import effects_of_ptx
 
-_DIALECTS = IntegerKeywords("att intel")
+_DIALECTS = Case("att intel")
 
 
 @irdl_op_definition
@@ -29,7 +32,7 @@ class InlineAsmOp(DeclaringOp):
     is_align_stack = opt_prop_def(UnitAttr)
     convergent = opt_prop_def(UnitAttr)
     tail_call_kind = prop_def(TailCallKindAttr, TailCallKindAttr("none"))
-    asm_dialect = opt_prop_def(_DIALECTS.constraint)
+    asm_dialect = opt_prop_def(_DIALECTS)
     operand_attrs = opt_prop_def(ArrayAttr)
 
     FORMAT = (
@@ -66,7 +69,7 @@ class InlineAsmOp(DeclaringOp):
         )
 
     def effects(self) -> Iterator[fx.Effect]:
-        if flag(self.has_side_effects):
+        if is_set(self.has_side_effects):
             yield fx.SideEffect()
         ptx = self.ptx
         yield from effects_of_ptx(ptx, self.results)

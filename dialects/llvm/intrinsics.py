@@ -3,13 +3,14 @@
 from typing import ClassVar, cast
 
 from xdsl.dialects.builtin import BoolAttr, DenseArrayBase, i1, i32
-from xdsl.irdl import IRDLOperation, operand_def, prop_def, result_def, traits_def, var_operand_def
+from xdsl.irdl import operand_def, prop_def, result_def, traits_def, var_operand_def
 from xdsl.traits import Pure
 
 from ...ir import interfaces
-from ..define import irdl_op_definition
-from ..ods import DeclaringOp, PureOp, carries
-from ..upstream.checks import require_types
+from .._definitions.checks import require_types
+from .._definitions.formats import DeclaringOp, PureOp, carries
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Op
 from .arithmetic import INTEGERS, FastmathOp
 
 _CALL = "`(` operands `)` attr-dict `:` functional-type(operands, results)"
@@ -69,7 +70,7 @@ globals().update(
 )
 
 
-class _GenericOp(IRDLOperation):
+class _GenericOp(Op):
     """MLIR has no custom form for these."""
 
     operand = operand_def(INTEGERS)

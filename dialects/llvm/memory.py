@@ -42,22 +42,17 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...ir import effects as fx
 from ...ir.types import element_of
-from ..define import irdl_op_definition
+from .._definitions.attributes import next_is
+from .._definitions.checks import require
+from .._definitions.constraints import integer_of
+from .._definitions.formats import DeclaringOp, carries
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.spellings import Flags, TypeSpelling
+from .._definitions.syntax import print_inherent_dict, split_inherent
+from .._definitions.values import ZERO_I32, ZERO_I64, is_set
 from ..memref.spaces import DYNAMIC_SHARED_MEMORY
-from ..ods import (
-    DeclaringOp,
-    Flags,
-    TypeSpelling,
-    carries,
-    flag,
-    integer_of,
-    next_is,
-    print_inherent_dict,
-    split_inherent,
-)
-from ..upstream.checks import require
 from .arithmetic import INTEGERS, POINTERS
-from .attributes import UNNAMED_ADDRESSES, VISIBILITIES, ZERO_I32, ZERO_I64, LinkageAttr
+from .attributes import UNNAMED_ADDRESSES, VISIBILITIES, LinkageAttr
 from .functions import parse_linkage, print_visibility
 from .types import (
     ArrayType,
@@ -87,8 +82,8 @@ class GlobalOp(DeclaringOp):
     value = opt_prop_def()
     alignment = opt_prop_def(IntegerAttr)
     addr_space = prop_def(integer_of(i32))
-    unnamed_addr = opt_prop_def(UNNAMED_ADDRESSES.constraint)
-    visibility_ = prop_def(VISIBILITIES.constraint, ZERO_I64)
+    unnamed_addr = opt_prop_def(UNNAMED_ADDRESSES)
+    visibility_ = prop_def(VISIBILITIES, ZERO_I64)
     initializer = region_def()
 
     traits = traits_def(SymbolOpInterface(), IsolatedFromAbove())
@@ -119,7 +114,7 @@ class GlobalOp(DeclaringOp):
         printer.print_string(f" {self.linkage.data}")
         print_visibility(printer, self.visibility_, self.unnamed_addr)
         printer.print_string(" thread_local" if "thread_local_" in self.properties else "")
-        printer.print_string(" constant " if flag(self.constant) else " ")
+        printer.print_string(" constant " if is_set(self.constant) else " ")
         printer.print_symbol_name(self.sym_name)
         with printer.in_parens():
             if self.value is not None:

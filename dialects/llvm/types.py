@@ -10,8 +10,8 @@ from xdsl.printer import Printer
 
 from ...ir import effects as fx
 from ...ir.types import AddressType, element_of
-from ..define import irdl_attr_definition
-from ..ods import parse_stripped
+from .._definitions.attributes import parse_stripped
+from .._definitions.lazy import irdl_attr_definition
 
 _SPACES = {
     1: fx.Space.GLOBAL,

@@ -1,6 +1,6 @@
 """MLIR's `memref` dialect."""
 
-from ..upstream import dialect_of
+from .._definitions.dialect import dialect_of
 from .accesses import AtomicRMWOp, AtomicYieldOp, CopyOp, GenericAtomicRMWOp, LoadOp, StoreOp
 from .buffers import (
     AllocaOp,

@@ -34,10 +34,11 @@ from xdsl.traits import HasParent, IsTerminator, Pure
 from ...ir import effects as fx
 from ...ir import types
 from ...ir.types import INDEX
-from ..define import irdl_op_definition
-from ..upstream.checks import require, require_elements, require_rank
-from ..upstream.constraints import bound, element
-from ..upstream.vintage import Style
+from .._definitions.checks import require, require_elements, require_rank
+from .._definitions.constraints import bound, element
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Op
+from .._definitions.respelled import Style
 from .buffers import Aligned
 from .spaces import ANY_MEMREF, space_of
 
@@ -89,7 +90,7 @@ class StoreOp(_ElementAccess):
 
 
 @irdl_op_definition
-class CopyOp(IRDLOperation):
+class CopyOp(Op):
     name = "memref.copy"
     source = operand_def(ANY_MEMREF)
     destination = operand_def(ANY_MEMREF)
@@ -120,7 +121,7 @@ class AtomicKind(CustomDirective):
         printer.print_string(_ATOMIC_KINDS[cast(IntegerAttr, self.kind.get(op)).value.data])
 
 
-class _Atomic(IRDLOperation):
+class _Atomic(Op):
     memref = operand_def(_MEMREF)
     indices = var_operand_def(INDEX)
     result = result_def(element("M"))
@@ -157,7 +158,7 @@ class GenericAtomicRMWOp(_Atomic):
 
 
 @irdl_op_definition
-class AtomicYieldOp(IRDLOperation):
+class AtomicYieldOp(Op):
     name = "memref.atomic_yield"
     result = operand_def()
     traits = traits_def(IsTerminator(), Pure(), HasParent(GenericAtomicRMWOp))

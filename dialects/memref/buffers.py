@@ -40,10 +40,11 @@ from xdsl.traits import HasParent, IsTerminator, Pure, RecursiveMemoryEffect, Sy
 from ...ir import effects as fx
 from ...ir import interfaces, types
 from ...ir.types import INDEX
-from ..define import irdl_op_definition
-from ..upstream import syntax
-from ..upstream.checks import require, require_dynamic_sizes, require_types, terminator_of
-from ..upstream.vintage import Respelled
+from .._definitions import syntax
+from .._definitions.checks import require, require_dynamic_sizes, require_types, terminator_of
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Op
+from .._definitions.respelled import Respelled
 from .spaces import ANY_MEMREF, DYNAMIC_SHARED_MEMORY, size_in_bytes, space_of
 
 
@@ -99,7 +100,7 @@ class ReallocOp(Aligned):
 
 
 @irdl_op_definition
-class DeallocOp(IRDLOperation):
+class DeallocOp(Op):
     name = "memref.dealloc"
     memref = operand_def(ANY_MEMREF)
     traits = traits_def(fx.Declared())
@@ -110,7 +111,7 @@ class DeallocOp(IRDLOperation):
 
 
 @irdl_op_definition
-class AllocaScopeOp(IRDLOperation, interfaces.Choice):
+class AllocaScopeOp(Op, interfaces.Choice):
     name = "memref.alloca_scope"
     res = var_result_def()
     scope = region_def("single_block")
@@ -201,7 +202,7 @@ class GlobalOp(Aligned):
 
 
 @irdl_op_definition
-class GetGlobalOp(IRDLOperation):
+class GetGlobalOp(Op, interfaces.SymbolUser):
     name = "memref.get_global"
     memref = result_def(MemRefType)
     name_ = prop_def(FlatSymbolRefAttrConstr, prop_name="name")

@@ -6,7 +6,6 @@ from typing import Self
 from xdsl.dialects.builtin import AffineMapAttr, IntegerAttr, MemRefType, i32
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.irdl import (
-    IRDLOperation,
     SameVariadicResultSize,
     operand_def,
     prop_def,
@@ -20,16 +19,17 @@ from xdsl.printer import Printer
 from xdsl.traits import AlwaysSpeculatable, NoMemoryEffect, Pure
 
 from ...ir import effects as fx
-from ...ir import types
+from ...ir import interfaces, types
 from ...ir.types import INDEX
-from ..define import irdl_op_definition
-from ..upstream import index_lists, slices, syntax
-from ..upstream.checks import require, require_dynamic_sizes, require_rank
-from ..upstream.constraints import bound
+from .._definitions import index_lists, slices, syntax
+from .._definitions.checks import require, require_dynamic_sizes, require_rank
+from .._definitions.constraints import I64_ARRAY, bound
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Op
 from .spaces import ANY_MEMREF, space_of
 
 
-class _View(IRDLOperation):
+class _View(Op):
     traits = traits_def(fx.Declared(), AlwaysSpeculatable())
 
     def effects(self) -> Iterator[fx.Effect]:
@@ -145,7 +145,7 @@ class ExpandShapeOp(slices.ReshapeOp, _View):
     src = operand_def(MemRefType)
     output_shape = var_operand_def(INDEX)
     result = result_def(MemRefType)
-    static_output_shape = prop_def(index_lists.I64_ARRAY)
+    static_output_shape = prop_def(I64_ARRAY)
     assembly_format = slices.EXPAND
 
     def verify_(self) -> None:
@@ -154,7 +154,7 @@ class ExpandShapeOp(slices.ReshapeOp, _View):
 
 
 @irdl_op_definition
-class ReshapeOp(IRDLOperation):
+class ReshapeOp(Op):
     name = "memref.reshape"
     source = operand_def(ANY_MEMREF)
     shape = operand_def(MemRefType)
@@ -208,7 +208,7 @@ class TransposeOp(_View):
 
 
 @irdl_op_definition
-class DimOp(IRDLOperation):
+class DimOp(Op):
     name = "memref.dim"
     source = operand_def(ANY_MEMREF)
     index = operand_def(INDEX)
@@ -218,7 +218,7 @@ class DimOp(IRDLOperation):
 
 
 @irdl_op_definition
-class RankOp(IRDLOperation):
+class RankOp(Op):
     name = "memref.rank"
     source = operand_def(ANY_MEMREF)
     rank = result_def(INDEX)
@@ -227,7 +227,7 @@ class RankOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ExtractAlignedPointerAsIndexOp(IRDLOperation):
+class ExtractAlignedPointerAsIndexOp(Op, interfaces.AddressOf):
     name = "memref.extract_aligned_pointer_as_index"
     source = operand_def(ANY_MEMREF)
     aligned_pointer = result_def(INDEX)
@@ -236,7 +236,7 @@ class ExtractAlignedPointerAsIndexOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ExtractStridedMetaDataOp(IRDLOperation):
+class ExtractStridedMetaDataOp(Op):
     name = "memref.extract_strided_metadata"
     source = operand_def(MemRefType)
     base_buffer = result_def(MemRefType)

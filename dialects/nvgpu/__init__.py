@@ -1,7 +1,7 @@
 """MLIR's `nvgpu` dialect: NVIDIA's copies, mbarriers and MMAs on memrefs and vectors."""
 # ruff: noqa: F403
 
-from ..upstream import dialect_of
+from .._definitions.dialect import dialect_of
 from .copies import *
 from .mbarriers import *
 from .types import *

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from xdsl.dialects.builtin import (
-    FixedBitwidthType,
     MemRefType,
     UnitAttr,
     UnrankedMemRefType,
@@ -24,14 +23,16 @@ from xdsl.irdl import (
 )
 
 from ...ir import effects as fx
-from ...ir.types import bit_width, element_of, shape_of
+from ...ir.types import element_of, shape_of
 from .. import memref
-from ..define import irdl_op_definition
+from .._definitions.checks import element_bits, require, require_rank
+from .._definitions.constraints import integer_of
+from .._definitions.formats import DeclaringOp
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.values import is_set
 from ..llvm.addresses import bytes_of
 from ..llvm.ptx_effects import bulk_store, tensor_map_read
 from ..llvm.types import size_of
-from ..ods import DeclaringOp, flag, integer_of
-from ..upstream.checks import require, require_rank
 from .mbarriers import INDEX, PREDICATE
 from .types import DeviceAsyncTokenType, MBarrierGroupType, TensorMapDescriptorType
 
@@ -99,18 +100,12 @@ class DeviceAsyncCopyOp(DeclaringOp):
         require_rank(self.dst.type, len(self.dst_indices), "destination indices")
         bits = self.dst_elements.value.data * element_bits(self.dst.type)
         require(bits in (32, 64, 128), "copies 4, 8 or 16 bytes")
-        require(bits == 128 or not flag(self.bypass_l1), "copies 16 bytes when it bypasses L1")
+        require(bits == 128 or not is_set(self.bypass_l1), "copies 16 bytes when it bypasses L1")
 
     def effects(self) -> Iterator[fx.Effect]:
         count, queue = self.dst_elements.value.data, fx.Queue.CP_ASYNC
         yield fx.Read(self.src, fx.Space.GLOBAL, until=queue, indices=self.src_indices, count=count)
         yield fx.Write(self.dst, until=queue, indices=self.dst_indices, count=count)
-
-
-def element_bits(shaped: Attribute) -> int:
-    element = element_of(shaped)
-    require(isinstance(element, FixedBitwidthType), f"needs integers or floats in {shaped}")
-    return bit_width(element)
 
 
 @irdl_op_definition

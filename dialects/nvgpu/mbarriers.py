@@ -6,8 +6,9 @@ from xdsl.dialects.builtin import IndexType, i1, i32, i64
 from xdsl.irdl import operand_def, opt_operand_def, result_def
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
-from ..ods import DeclaringOp, one_of
+from .._definitions.constraints import one_of
+from .._definitions.formats import DeclaringOp
+from .._definitions.lazy import irdl_op_definition
 from .types import MBarrierGroupType, MBarrierTokenType
 
 INDEX = IndexType()

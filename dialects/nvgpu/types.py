@@ -8,40 +8,41 @@ from xdsl.ir import Attribute, Data, ParametrizedAttribute, TypeAttribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ..define import irdl_attr_definition
-from ..ods import Keyword, parse_fields, parse_stripped, print_fields
+from .._definitions.attributes import parse_fields, parse_stripped, print_fields
+from .._definitions.lazy import irdl_attr_definition
+from .._definitions.llvm_releases import LlvmKeyword
 
 
 @irdl_attr_definition
-class RcpRoundingModeAttr(Keyword):
+class RcpRoundingModeAttr(LlvmKeyword):
     name = "nvgpu.rcp_rounding_mode"
     KEYWORDS = "approx rn rz rm rp"
     BARE_SINCE = 22
 
 
 @irdl_attr_definition
-class TensorMapSwizzleAttr(Keyword):
+class TensorMapSwizzleAttr(LlvmKeyword):
     name = "nvgpu.swizzle"
     KEYWORDS = "none swizzle_32b swizzle_64b swizzle_128b"
     BARE_SINCE = 22
 
 
 @irdl_attr_definition
-class TensorMapL2PromoAttr(Keyword):
+class TensorMapL2PromoAttr(LlvmKeyword):
     name = "nvgpu.l2promo"
     KEYWORDS = "none l2promo_64b l2promo_128b l2promo_256b"
     BARE_SINCE = 22
 
 
 @irdl_attr_definition
-class TensorMapOOBAttr(Keyword):
+class TensorMapOOBAttr(LlvmKeyword):
     name = "nvgpu.oob"
     KEYWORDS = "zero nan"
     BARE_SINCE = 22
 
 
 @irdl_attr_definition
-class TensorMapInterleaveAttr(Keyword):
+class TensorMapInterleaveAttr(LlvmKeyword):
     name = "nvgpu.interleave"
     KEYWORDS = "none interleave_16b interleave_32b"
     BARE_SINCE = 22
@@ -99,7 +100,7 @@ class TensorMapDescriptorType(Data[_TensorMap], TypeAttribute):
 
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> _TensorMap:
-        def keyword(kind: type[Keyword]) -> Callable[[], str]:
+        def keyword(kind: type[LlvmKeyword]) -> Callable[[], str]:
             return lambda: kind.parse_keyword(parser)
 
         fields = {

@@ -35,24 +35,16 @@ from xdsl.printer import Printer
 
 from ...ir import effects as fx
 from ...ir.types import element_of, is_float, shape_of
-from ..define import irdl_op_definition
+from .._definitions.attributes import print_fields
+from .._definitions.checks import element_bits, require, require_rank, require_types
+from .._definitions.constraints import integer_of, satisfying
+from .._definitions.formats import DeclaringOp, PureOp, Stripped, carries
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.llvm_releases import LlvmKeyword
+from .._definitions.spellings import UnitSpelling
+from .._definitions.values import FALSE, is_set, vector_length
 from ..nvvm.attributes import FPRoundingModeAttr, SaturationModeAttr
-from ..nvvm.operands import FALSE
-from ..ods import (
-    DeclaringOp,
-    Keyword,
-    PureOp,
-    Stripped,
-    UnitSpelling,
-    carries,
-    flag,
-    integer_of,
-    print_fields,
-    satisfying,
-    vector_length,
-)
-from ..upstream.checks import require, require_rank, require_types
-from .copies import element_bits, require_shared
+from .copies import require_shared
 from .mbarriers import INDEX
 from .types import RcpRoundingModeAttr
 
@@ -84,7 +76,7 @@ class LdMatrixOp(DeclaringOp):
         require(element_bits(self.src_memref.type), "loads from integers or floats")
         bits = element_bits(self.res.type)
         require(0 < bits <= 32, "loads elements of at most 32 bits")
-        require(bits == 16 or not flag(self.transpose), "transposes only elements of 16 bits")
+        require(bits == 16 or not is_set(self.transpose), "transposes only elements of 16 bits")
         shape = (self.num_tiles.value.data, 32 // bits)
         require(self.res.type.get_shape() == shape, f"gives a {shape[0]}x{shape[1]} vector")
 
@@ -105,7 +97,7 @@ class _MmaOp(PureOp):
         m, n, k = (size.value.data for size in self.mma_shape)
         a, b, c = self.operand_types[:3]
         require(element_of(a) == element_of(b), "needs A and B of one element type")
-        require(element_of(a) == f32 or not flag(self.tf32_enabled), "uses tf32 only for f32")
+        require(element_of(a) == f32 or not is_set(self.tf32_enabled), "uses tf32 only for f32")
         require_types(self.result_types, [c], "its result")
         held = {"A": (a, m * k >> self.A_IS_HALVED), "B": (b, k * n), "C": (c, m * n)}
         for name, (fragment, elements) in held.items():
@@ -170,7 +162,7 @@ class Modes(CustomDirective):
             name = parser.parse_keyword_in(_MODES)
             parser.parse_punctuation("=")
             usual = _MODES[name]
-            is_keyword = isinstance(usual, Keyword)
+            is_keyword = isinstance(usual, LlvmKeyword)
             state.properties[name] = (
                 usual.parse_in_op(parser)
                 if is_keyword
@@ -181,7 +173,7 @@ class Modes(CustomDirective):
 
     def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
         modes = {
-            name: value.data if isinstance(value, Keyword) else value
+            name: value.data if isinstance(value, LlvmKeyword) else value
             for name, usual in _MODES.items()
             if (value := op.properties.get(name, usual)) != usual
         }
@@ -213,10 +205,10 @@ class RcpOp(PureOp):
 
     def verify_(self) -> None:
         rounding = self.rounding
-        is_approximate = flag(self.properties.get("approx")) or (
+        is_approximate = is_set(self.properties.get("approx")) or (
             isinstance(rounding, RcpRoundingModeAttr) and rounding.data == "approx"
         )
-        require(is_approximate and flag(self.ftz), "supports only approx with ftz")
+        require(is_approximate and is_set(self.ftz), "supports only approx with ftz")
 
 
 @carries("rnd relu")

@@ -8,13 +8,15 @@ from xdsl.ir import SSAValue
 from xdsl.irdl import operand_def, opt_prop_def, result_def
 
 from ...ir import effects as fx
+from ...ir import interfaces
 from ...ir.types import is_float, shape_of
 from .. import memref
-from ..define import irdl_op_definition
+from .._definitions.checks import element_bits, require
+from .._definitions.constraints import integer_of
+from .._definitions.formats import DeclaringOp, PureOp
+from .._definitions.lazy import irdl_op_definition
 from ..llvm.addresses import matrix_behind
-from ..ods import DeclaringOp, PureOp, integer_of
-from ..upstream.checks import require
-from .copies import element_bits, verify_tensor_map
+from .copies import verify_tensor_map
 from .types import TensorMapDescriptorType, WarpgroupAccumulatorType, WarpgroupMatrixDescriptorType
 
 _ROWS = 64
@@ -32,7 +34,7 @@ def _verify_tile(accumulator: SSAValue) -> VectorType:
 
 
 @irdl_op_definition
-class WarpgroupGenerateDescriptorOp(DeclaringOp):
+class WarpgroupGenerateDescriptorOp(DeclaringOp, interfaces.AddressOf):
     name = "nvgpu.warpgroup.generate.descriptor"
 
     tensor = operand_def(MemRefType)

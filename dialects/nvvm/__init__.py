@@ -1,7 +1,7 @@
 """MLIR's `nvvm` dialect, whose ops are single PTX instructions."""
 # ruff: noqa: F403
 
-from ..upstream import dialect_of
+from .._definitions.dialect import dialect_of
 from .attributes import *
 from .barriers import *
 from .copies import *

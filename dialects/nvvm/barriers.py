@@ -17,19 +17,15 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
+from .._definitions.attributes import next_is, parse_stripped
+from .._definitions.checks import require
+from .._definitions.formats import DeclaringOp
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.llvm_releases import reads_llvm24
+from .._definitions.segments import Segmented
+from .._definitions.syntax import print_inherent_dict, split_inherent
 from ..llvm.constants import constant_int
 from ..llvm.ptx_effects import memory_fence, proxy_fence
-from ..ods import (
-    DeclaringOp,
-    Segmented,
-    next_is,
-    parse_stripped,
-    print_inherent_dict,
-    reads_llvm24,
-    split_inherent,
-)
-from ..upstream.checks import require
 from .attributes import (
     BarrierReductionAttr,
     MemOrderKindAttr,

@@ -12,11 +12,14 @@ from xdsl.irdl import (
 )
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
+from .._definitions.checks import require
+from .._definitions.constraints import integer_of, one_of
+from .._definitions.formats import DeclaringOp, PureOp
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.values import is_set
+from ..llvm.addresses import MapsToPeer
 from ..llvm.ptx_effects import bulk_load, bulk_store
 from ..llvm.types import PointerType
-from ..ods import DeclaringOp, PureOp, flag, integer_of, one_of
-from ..upstream.checks import require
 from .attributes import (
     CacheEvictionPriorityAttr,
     ClusterLaunchControlQueryTypeAttr,
@@ -110,7 +113,7 @@ class CpAsyncBulkWaitGroupOp(DeclaringOp):
         require(self.group.value.data >= 0, "cannot leave a negative number of groups pending")
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield fx.Wait(fx.Queue.TMA_STORE, self.group.value.data, reads_only=flag(self.read))
+        yield fx.Wait(fx.Queue.TMA_STORE, self.group.value.data, reads_only=is_set(self.read))
 
 
 @irdl_op_definition
@@ -242,7 +245,7 @@ class BulkStoreOp(DeclaringOp):
 
 
 @irdl_op_definition
-class MapaOp(DeclaringOp):
+class MapaOp(DeclaringOp, MapsToPeer):
     name = "nvvm.mapa"
 
     a = operand_def(LOCAL_POINTER)
@@ -272,7 +275,7 @@ class ClusterLaunchControlTryCancelOp(DeclaringOp):
     FORMAT = "(`multicast` $multicast^ `,`)? $smem_address `,` $mbarrier attr-dict"
 
     def effects(self) -> Iterator[fx.Effect]:
-        yield bulk_load(self.smem_address, self.mbarrier, 16, multicast=flag(self.multicast))
+        yield bulk_load(self.smem_address, self.mbarrier, 16, multicast=is_set(self.multicast))
 
 
 @irdl_op_definition

@@ -19,19 +19,15 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
+from .._definitions.attributes import parse_stripped
+from .._definitions.checks import require
+from .._definitions.constraints import integer_of
+from .._definitions.formats import DeclaringOp, carries
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.llvm_releases import LlvmKeyword
+from .._definitions.syntax import print_inherent_dict, split_inherent
 from ..llvm.addresses import access_through
 from ..llvm.types import PointerType, StructType
-from ..ods import (
-    DeclaringOp,
-    Keyword,
-    carries,
-    integer_of,
-    parse_stripped,
-    print_inherent_dict,
-    split_inherent,
-)
-from ..upstream.checks import require
 from .attributes import (
     LdStMatrixEltTypeAttr,
     LdStMatrixShapeAttr,
@@ -160,7 +156,7 @@ class _MmaOp(DeclaringOp):
         while keyword := parser.parse_optional_keyword_in(_MMA_CLAUSES):
             name, kind = _MMA_CLAUSES[keyword]
             parser.parse_punctuation("=")
-            is_keyword = issubclass(kind, Keyword)
+            is_keyword = issubclass(kind, LlvmKeyword)
             clauses[name] = kind.parse_in_op(parser) if is_keyword else parse_stripped(parser, kind)
             parser.parse_optional_punctuation(",")
         properties, attributes = split_inherent(cls, parser.parse_optional_attr_dict())
@@ -203,7 +199,7 @@ class _MmaOp(DeclaringOp):
                 if name not in elided and (value := self.properties.get(name)) is not None:
                     spelled = (
                         value.data
-                        if isinstance(value, Keyword)
+                        if isinstance(value, LlvmKeyword)
                         else str(value).removeprefix("#nvvm.shape")
                     )
                     clauses.append(f"{keyword} = {spelled}")

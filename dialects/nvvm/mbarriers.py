@@ -7,19 +7,14 @@ from xdsl.ir import SSAValue
 from xdsl.irdl import operand_def, opt_operand_def, opt_result_def, prop_def, result_def
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
+from .._definitions.checks import require
+from .._definitions.constraints import one_of
+from .._definitions.formats import DeclaringOp, carries
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.values import FALSE, is_set
 from ..llvm.addresses import arrival_at
-from ..ods import DeclaringOp, carries, flag, one_of
-from ..upstream.checks import require
 from .attributes import MemScopeKindAttr
-from .operands import (
-    ANY_SHARED_POINTER,
-    CLUSTER,
-    FALSE,
-    LOCAL_POINTER,
-    PREDICATE,
-    SHARED_OR_CLUSTER,
-)
+from .operands import ANY_SHARED_POINTER, CLUSTER, LOCAL_POINTER, PREDICATE, SHARED_OR_CLUSTER
 
 _TYPES = "attr-dict `:` type(operands)"
 _STATE = "(`->` type($res)^)?"
@@ -41,7 +36,7 @@ class _OrderingOp(_ScopedOp):
 
     def unless_relaxed(self, effect: fx.Effect) -> fx.Effect:
         """A relaxed arrival or wait moves the phase on but orders nothing: no effect says so."""
-        return fx.Unknown() if flag(self.relaxed) else effect
+        return fx.Unknown() if is_set(self.relaxed) else effect
 
 
 def _verify_remote(addr: SSAValue, state: SSAValue | None) -> None:
@@ -252,5 +247,5 @@ class CpAsyncMBarrierArriveOp(DeclaringOp):
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.MBarrierArrive(
-            fx.MBarrier(self.addr), after=fx.Queue.CP_ASYNC, holds_phase=not flag(self.noinc)
+            fx.MBarrier(self.addr), after=fx.Queue.CP_ASYNC, holds_phase=not is_set(self.noinc)
         )

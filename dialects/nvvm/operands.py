@@ -1,10 +1,9 @@
 """The pointer types that nvvm ops take, and clauses that many of their formats share."""
 
-from xdsl.dialects.builtin import BoolAttr
 from xdsl.irdl import AttrSizedOperandSegments
 
+from .._definitions.constraints import one_of
 from ..llvm.types import PointerType
-from ..ods import one_of
 
 GENERIC = PointerType(0)
 GLOBAL = PointerType(1)
@@ -16,6 +15,5 @@ LOCAL_POINTER = one_of("a generic or shared pointer", GENERIC, SHARED)
 SHARED_OR_CLUSTER = one_of("a shared or cluster pointer", SHARED, CLUSTER)
 ANY_SHARED_POINTER = one_of("a generic, shared or cluster pointer", GENERIC, SHARED, CLUSTER)
 
-FALSE = BoolAttr.from_bool(False)
 SEGMENTS = (AttrSizedOperandSegments(as_property=True),)
 PREDICATE = "(`,` `predicate` `=` $predicate^)?"

@@ -8,9 +8,9 @@ from xdsl.irdl import opt_prop_def, result_def
 
 from ...ir import effects as fx
 from ...ir import interfaces
-from ..define import irdl_op_definition
+from .._definitions.formats import DeclaringOp
+from .._definitions.lazy import irdl_op_definition
 from ..llvm.attributes import ConstantRangeAttr
-from ..ods import DeclaringOp
 
 
 class SpecialRegisterOp(DeclaringOp, interfaces.LaunchQuery):

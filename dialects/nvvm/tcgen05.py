@@ -10,11 +10,14 @@ from xdsl.irdl import operand_def, opt_operand_def, opt_prop_def, prop_def, resu
 from ...ir import effects as fx
 from ...ir import interfaces
 from ...ir.types import element_of
-from ..define import irdl_op_definition
+from .._definitions.checks import require
+from .._definitions.constraints import satisfying
+from .._definitions.formats import DeclaringOp, PureOp, carries
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.llvm_releases import LlvmKeyword
+from .._definitions.values import FALSE, vector_length
 from ..llvm.ptx_effects import matrix_read
 from ..llvm.types import PointerType
-from ..ods import DeclaringOp, Keyword, PureOp, carries, satisfying, vector_length
-from ..upstream.checks import require
 from .attributes import (
     CTAGroupKindAttr,
     Tcgen05CpMulticastAttr,
@@ -24,7 +27,7 @@ from .attributes import (
     Tcgen05LdStShapeAttr,
     Tcgen05WaitKindAttr,
 )
-from .operands import FALSE, TENSOR
+from .operands import TENSOR
 
 _TYPES = "attr-dict `:` type(operands)"
 _REGISTERS_PER_REPEAT = {"shape_16x128b": 2, "shape_16x256b": 4}
@@ -34,7 +37,9 @@ _REGISTERS = satisfying(
 )
 
 
-def on_tensor_core(kind: type[fx.Access], address: SSAValue, group: Keyword | None) -> fx.Access:
+def on_tensor_core(
+    kind: type[fx.Access], address: SSAValue, group: LlvmKeyword | None
+) -> fx.Access:
     return kind(
         address,
         fx.Space.TENSOR,
@@ -44,7 +49,7 @@ def on_tensor_core(kind: type[fx.Access], address: SSAValue, group: Keyword | No
     )
 
 
-def peers_of_group(group: Keyword | None) -> int:
+def peers_of_group(group: LlvmKeyword | None) -> int:
     return 1 if group is not None and group.data == "cta_2" else 0
 
 

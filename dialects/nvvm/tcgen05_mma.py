@@ -16,11 +16,13 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
+from .._definitions import syntax
+from .._definitions.checks import require
+from .._definitions.constraints import one_of
+from .._definitions.formats import DeclaringOp, Spelling, Stripped
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.llvm_releases import LlvmKeyword
 from ..llvm.ptx_effects import matrix_read
-from ..ods import DeclaringOp, Keyword, Spelling, Stripped, one_of
-from ..upstream import syntax
-from ..upstream.checks import require
 from .attributes import (
     CTAGroupKindAttr,
     MMABlockScaleKindAttr,
@@ -68,7 +70,7 @@ class _MmaOp(DeclaringOp):
     collector_op_b = opt_prop_def(Tcgen05MMACollectorOpAttr, _DISCARD, prop_name="collectorOpB")
 
     def effects(self) -> Iterator[fx.Effect]:
-        group = cast(Keyword | None, self.properties.get("ctaGroup"))
+        group = cast(LlvmKeyword | None, self.properties.get("ctaGroup"))
         accumulator, *inputs = self.operands
         for descriptor in inputs[:2]:
             if descriptor.type == i64:

@@ -13,11 +13,13 @@ from xdsl.irdl import (
 )
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
+from .._definitions.checks import require
+from .._definitions.formats import DeclaringOp
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.llvm_releases import LlvmKeyword
+from .._definitions.values import FALSE, is_set
 from ..llvm.ptx_effects import tensor_load, tensor_store
 from ..llvm.types import PointerType
-from ..ods import DeclaringOp, Keyword, flag
-from ..upstream.checks import require
 from .attributes import (
     CTAGroupKindAttr,
     TMALoadModeAttr,
@@ -25,22 +27,14 @@ from .attributes import (
     TMAStoreModeAttr,
 )
 from .copies import CACHE_HINT, MULTICAST
-from .operands import (
-    CLUSTER,
-    FALSE,
-    GENERIC,
-    PREDICATE,
-    SEGMENTS,
-    SHARED,
-    SHARED_OR_CLUSTER,
-)
+from .operands import CLUSTER, GENERIC, PREDICATE, SEGMENTS, SHARED, SHARED_OR_CLUSTER
 
 _BOX = "`box` `[` $coordinates `]`"
 _IM2COL = "(`im2col` `[` $im2col_offsets^ `]`)?"
 _MODE = "(`mode` `=` $mode^)?"
 
 
-def _verify_box(coordinates: Sequence[SSAValue], mode: Keyword) -> None:
+def _verify_box(coordinates: Sequence[SSAValue], mode: LlvmKeyword) -> None:
     rank = len(coordinates)
     require(1 <= rank <= 5, f"expects 1 to 5 coordinates, got {rank}")
     if mode.data.startswith("im2col"):
@@ -49,7 +43,7 @@ def _verify_box(coordinates: Sequence[SSAValue], mode: Keyword) -> None:
         require(rank == 5, f"expects 5 coordinates in {mode.data} mode")
 
 
-def _verify_offsets(offsets: Sequence[SSAValue], rank: int, mode: Keyword) -> None:
+def _verify_offsets(offsets: Sequence[SSAValue], rank: int, mode: LlvmKeyword) -> None:
     expected = {"im2col": rank - 2, "im2col_w": 2, "im2col_w_128": 2}.get(mode.data, 0)
     require(len(offsets) == expected, f"expects {expected} im2col offsets, got {len(offsets)}")
 
@@ -86,7 +80,7 @@ class CpAsyncBulkTensorGlobalToSharedClusterOp(DeclaringOp):
     def verify_(self) -> None:
         _verify_box(self.coordinates, self.mode)
         _verify_offsets(self.im2col_offsets, len(self.coordinates), self.mode)
-        if flag(self.is_cta_only):
+        if is_set(self.is_cta_only):
             require(self.dst_mem.type == SHARED, "needs a shared pointer in CTA-only mode")
             require(not (self.multicast_mask or self.group), "reaches no peer in CTA-only mode")
         elif self.predicate is None:

@@ -17,12 +17,15 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
+from .._definitions.checks import require
+from .._definitions.constraints import integer_of, one_of
+from .._definitions.formats import DeclaringOp, PureOp, Spelling, Stripped, carries
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.llvm_releases import reads_llvm24
+from .._definitions.values import FALSE
 from ..llvm.inline_ptx import InlinePtx
 from ..llvm.ptx_effects import effects_of_ptx
 from ..llvm.types import StructType
-from ..ods import DeclaringOp, PureOp, Spelling, Stripped, carries, integer_of, one_of, reads_llvm24
-from ..upstream.checks import require
 from .attributes import (
     GridDepActionAttr,
     MatchSyncKindAttr,
@@ -33,7 +36,7 @@ from .attributes import (
     ShflKindAttr,
     VoteSyncKindAttr,
 )
-from .operands import FALSE, PREDICATE, SEGMENTS
+from .operands import PREDICATE, SEGMENTS
 
 _WORD = one_of("i32 or f32", i32, f32)
 

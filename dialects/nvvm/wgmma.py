@@ -7,11 +7,12 @@ from xdsl.dialects.builtin import i64
 from xdsl.irdl import operand_def, opt_prop_def, prop_def, result_def
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
+from .._definitions.checks import require
+from .._definitions.constraints import integer_of
+from .._definitions.formats import DeclaringOp
+from .._definitions.lazy import irdl_op_definition
 from ..llvm.ptx_effects import matrix_read
 from ..llvm.types import StructType
-from ..ods import DeclaringOp, integer_of
-from ..upstream.checks import require
 from .attributes import (
     MMAIntOverflowAttr,
     MMALayoutAttr,

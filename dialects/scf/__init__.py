@@ -1,6 +1,6 @@
 """MLIR's `scf` dialect: structured control flow."""
 
-from ..upstream import dialect_of
+from .._definitions.dialect import dialect_of
 from .parallel import ForallOp, InParallelOp, ParallelOp, ReduceOp, ReduceReturnOp
 from .structured import ConditionOp, ExecuteRegionOp, ForOp, IfOp, IndexSwitchOp, WhileOp, YieldOp
 

@@ -7,7 +7,6 @@ from xdsl.dialects.builtin import ArrayAttr, UnitAttr
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
-    IRDLOperation,
     lazy_traits_def,
     operand_def,
     opt_prop_def,
@@ -23,10 +22,12 @@ from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, NoTerminator, Pure, RecursiveMemoryEffect
 
 from ...ir.types import INDEX, is_tensor
-from ..define import irdl_op_definition
-from ..upstream import index_lists, syntax
-from ..upstream.checks import require, require_types, terminator_of
-from ..upstream.index_lists import I64_ARRAY, Index, join_indices, split_indices
+from .._definitions import index_lists, syntax
+from .._definitions.checks import require, require_types, terminator_of
+from .._definitions.constraints import I64_ARRAY
+from .._definitions.index_lists import Index, join_indices, split_indices
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Op
 
 _PARENS = Parser.Delimiter.PAREN
 
@@ -52,7 +53,7 @@ def _print_ranges(printer: Printer, *ranges: Sequence[Index]) -> None:
 
 
 @irdl_op_definition
-class ForallOp(IRDLOperation):
+class ForallOp(Op):
     """Runs `body` once for each point of a grid, on the workers that `mapping` names.
 
     The block's arguments are the coordinates, then the `outputs`, into which the terminator
@@ -185,7 +186,7 @@ class ForallOp(IRDLOperation):
 
 
 @irdl_op_definition
-class InParallelOp(IRDLOperation):
+class InParallelOp(Op):
     """Ends an `scf.forall` with the writes of one worker to the shared outputs."""
 
     name = "scf.forall.in_parallel"
@@ -207,7 +208,7 @@ class InParallelOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ParallelOp(IRDLOperation):
+class ParallelOp(Op):
     """Runs `body` once for each point of a grid, and reduces what its terminator is given."""
 
     name = "scf.parallel"
@@ -266,7 +267,7 @@ class ParallelOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ReduceOp(IRDLOperation):
+class ReduceOp(Op):
     name = "scf.reduce"
     args = var_operand_def()
     reductions = var_region_def("single_block")
@@ -283,7 +284,7 @@ class ReduceOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ReduceReturnOp(IRDLOperation):
+class ReduceReturnOp(Op):
     name = "scf.reduce.return"
     result = operand_def()
     traits = lazy_traits_def(lambda: (IsTerminator(), Pure(), HasParent(ReduceOp)))

@@ -6,7 +6,6 @@ from typing import Self
 from xdsl.dialects.builtin import DenseArrayBase, UnitAttr, i1, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import (
-    IRDLOperation,
     lazy_traits_def,
     operand_def,
     opt_prop_def,
@@ -30,10 +29,12 @@ from xdsl.traits import (
 
 from ...ir import interfaces
 from ...ir.types import INDEX, is_integer_or_index
-from ..define import irdl_op_definition
-from ..upstream import syntax
-from ..upstream.checks import require, require_types, terminator_of
-from ..upstream.index_lists import I64_ARRAY, parse_i64
+from .._definitions import syntax
+from .._definitions.checks import require, require_types, terminator_of
+from .._definitions.constraints import I64_ARRAY
+from .._definitions.index_lists import parse_i64
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Op
 
 Values = Sequence[SSAValue | Operation]
 Body = Region | Sequence[Block] | Sequence[Operation]
@@ -68,7 +69,7 @@ def _parse_branch(parser: Parser) -> Region:
 
 
 @irdl_op_definition
-class ForOp(IRDLOperation, interfaces.CountedLoop):
+class ForOp(Op, interfaces.CountedLoop):
     """Runs `body` for `lb`, `lb + step`, ... while that is below `ub`."""
 
     name = "scf.for"
@@ -141,7 +142,7 @@ class ForOp(IRDLOperation, interfaces.CountedLoop):
 
 
 @irdl_op_definition
-class IfOp(IRDLOperation, interfaces.Choice):
+class IfOp(Op, interfaces.Choice):
     """Runs one of two regions. `false_region` has no block if there is no `else`."""
 
     name = "scf.if"
@@ -196,7 +197,7 @@ class IfOp(IRDLOperation, interfaces.Choice):
 
 
 @irdl_op_definition
-class WhileOp(IRDLOperation, interfaces.WhileLoop):
+class WhileOp(Op, interfaces.WhileLoop):
     """Runs `before_region`, then `after_region` and round again if the condition holds."""
 
     name = "scf.while"
@@ -251,7 +252,7 @@ class WhileOp(IRDLOperation, interfaces.WhileLoop):
 
 
 @irdl_op_definition
-class ConditionOp(IRDLOperation):
+class ConditionOp(Op):
     name = "scf.condition"
     condition = operand_def(i1)
     args = var_operand_def()
@@ -263,7 +264,7 @@ class ConditionOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ExecuteRegionOp(IRDLOperation, interfaces.Choice):
+class ExecuteRegionOp(Op, interfaces.Choice):
     """Runs a region, which may have several blocks, once."""
 
     name = "scf.execute_region"
@@ -299,7 +300,7 @@ class ExecuteRegionOp(IRDLOperation, interfaces.Choice):
 
 
 @irdl_op_definition
-class IndexSwitchOp(IRDLOperation, interfaces.Choice):
+class IndexSwitchOp(Op, interfaces.Choice):
     """Runs the region whose case equals `arg`, or else `default_region`."""
 
     name = "scf.index_switch"

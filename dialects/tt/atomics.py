@@ -8,9 +8,11 @@ from xdsl.irdl import operand_def, opt_operand_def, prop_def, result_def, traits
 from ...ir import effects as fx
 from ...ir.release import Release
 from ...ir.target import num_ctas
-from ..define import irdl_op_definition
-from .base import TritonOp, Value, require, type_of
-from .constraints import Case
+from .._definitions.checks import require
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value, type_of
+from .base import TritonOp
 from .enums import MemSemantic, MemSyncScope, RMWOp
 from .memory import MASK, POINTEE, POINTER, space_of
 from .scratch import hand_over, has_scratch, hidden_barrier

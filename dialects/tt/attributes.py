@@ -1,33 +1,16 @@
 """Cache hints."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
 from xdsl.dialects.builtin import I32, IntegerAttr
 from xdsl.ir import Attribute, ParametrizedAttribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ..define import irdl_attr_definition
-from .directives import parse_case
+from .._definitions.attributes import parse_fields, print_fields
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_attr_definition
 from .enums import CacheModifier, EvictionPolicy
-
-
-def parse_struct(
-    parser: AttrParser, fields: Mapping[str, Callable[[], Attribute]]
-) -> dict[str, Attribute]:
-    """`<name = value, ...>`, with each of `fields` at most once and in any order."""
-    found: dict[str, Attribute] = {}
-
-    def parse_field() -> None:
-        start = parser.pos
-        name = parser.parse_identifier()
-        if name not in fields or name in found:
-            parser.raise_error(f"'{name}' is repeated, or not one of {', '.join(fields)}", start)
-        parser.parse_punctuation("=")
-        found[name] = fields[name]()
-
-    parser.parse_comma_separated_list(parser.Delimiter.ANGLE, parse_field)
-    return found
 
 
 @irdl_attr_definition
@@ -49,16 +32,14 @@ class CachePolicyAttr(ParametrizedAttribute):
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
         fields = {
-            "cache_modifier": lambda: parse_case(parser, CacheModifier).attribute,
-            "eviction_policy": lambda: parse_case(parser, EvictionPolicy).attribute,
+            "cache_modifier": lambda: Case(CacheModifier).parse(parser),
+            "eviction_policy": lambda: Case(EvictionPolicy).parse(parser),
         }
-        found = parse_struct(parser, fields)
-        if len(found) != len(fields):
-            parser.raise_error("a cache policy needs both cache_modifier and eviction_policy")
-        return [found[name] for name in fields]
+        return parse_fields(parser, fields)
 
     def print_parameters(self, printer: Printer) -> None:
-        printer.print_string(
-            f"<cache_modifier = {CacheModifier.of(self.cache_modifier).keyword}, "
-            f"eviction_policy = {EvictionPolicy.of(self.eviction_policy).keyword}>"
+        print_fields(
+            printer,
+            cache_modifier=CacheModifier.of(self.cache_modifier).keyword,
+            eviction_policy=EvictionPolicy.of(self.eviction_policy).keyword,
         )

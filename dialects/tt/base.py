@@ -2,31 +2,24 @@
 
 from collections.abc import Sequence
 
-from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.irdl import IRDLOperation, ParsePropInAttrDict, opt_prop_def, traits_def
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import ParsePropInAttrDict, opt_prop_def, traits_def
 
+from ...ir import assembly
 from ...ir.release import Release, release_of
-from ...ir.types import element_of, encoding_of, shape_of
-from ..upstream.checks import require
+from .._definitions.keywords import Case, Enum
+from .._definitions.op import Op
+from .._definitions.values import i32_array
 from .clues import FromTriton, mark_as_oldest
-from .constraints import Case, i32_array
-from .directives import BareDescriptor, BarePointer, CacheHints, Enum
+from .directives import BareDescriptor, BarePointer, CacheHints
 from .enums import CacheModifier, EvictionPolicy
 from .fit import LayoutsFit
-
-Value = SSAValue | Operation
-"""What a constructor takes for an operand: a value, or an op that has one result."""
-
 
 _CLAUSES = {"cache", "evict"}
 """3.9 cannot read these as clauses, but every release can in the dictionary, so there they stay."""
 
 
-def type_of(value: Value) -> Attribute:
-    return SSAValue.get(value).type
-
-
-class TritonOp(IRDLOperation, FromTriton):
+class TritonOp(Op, FromTriton, assembly.OwnGenericForm):
     irdl_options = (ParsePropInAttrDict(),)
     traits = traits_def(LayoutsFit())
     custom_directives = (Enum, CacheHints, BarePointer, BareDescriptor)
@@ -61,26 +54,3 @@ class CachedAccessOp(TritonOp):
     cache_policy = opt_prop_def(Attribute, prop_name="cachePolicy")
     cache = opt_prop_def(Case(CacheModifier), CacheModifier.NONE.attribute)
     evict = opt_prop_def(Case(EvictionPolicy), EvictionPolicy.EVICT_NORMAL.attribute)
-
-
-def require_same_shape(types: Sequence[Attribute], what: str = "operands and results") -> None:
-    require(len({shape_of(type) for type in types}) <= 1, f"{what} must have the same shape")
-
-
-def require_same_encoding(types: Sequence[Attribute], what: str = "operands and results") -> None:
-    """Scalars, and tensors that have no layout yet, go with any layout."""
-    encodings = [encoding for type in types if (encoding := encoding_of(type)) is not None]
-    require(all(e == encodings[0] for e in encodings[1:]), f"{what} must have the same layout")
-
-
-def require_same_element(source: Attribute, result: Attribute) -> None:
-    require(
-        element_of(source) == element_of(result),
-        "source and result must have the same element type",
-    )
-
-
-def require_elementwise(op: Operation) -> None:
-    types = (*op.operand_types, *op.result_types)
-    require_same_shape(types)
-    require_same_encoding(types)

@@ -18,13 +18,16 @@ from xdsl.traits import Pure
 
 from ...ir import effects as fx
 from ...ir.types import element_of, shape_of
-from ..define import irdl_op_definition
-from .base import CachedAccessOp, TritonOp, Value, require
-from .constraints import TENSOR, Case, integer_of, tensor_kind
+from .._definitions.checks import require
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .base import CachedAccessOp, TritonOp
+from .constraints import TENSOR, has_width, tensor_kind
 from .enums import DescriptorReduceKind, PaddingOption
 from .types import PointerType, TensorDescType, bitwidth, descriptor_of
 
-_ROW_INDICES = tensor_kind("a tensor of i16 or i32", integer_of(16, 32))
+_ROW_INDICES = tensor_kind("a tensor of i16 or i32", has_width(16, 32))
 
 
 def _verify_element(desc: SSAValue, tile: Attribute) -> None:

@@ -3,7 +3,7 @@
 from typing import ClassVar, cast
 
 from xdsl.dialects.builtin import I32, IntegerAttr
-from xdsl.ir import Attribute, ParametrizedAttribute
+from xdsl.ir import ParametrizedAttribute
 from xdsl.irdl import IRDLOperation
 from xdsl.irdl.declarative_assembly_format import (
     AttributeVariable,
@@ -13,46 +13,14 @@ from xdsl.irdl.declarative_assembly_format import (
     TypeDirective,
     irdl_custom_directive,
 )
-from xdsl.parser import AttrParser, Parser
+from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from ...ir.types import element_of
-from .constraints import Case
-from .enums import CacheModifier, EvictionPolicy, Keyword
+from .._definitions.attributes import BareType
+from .._definitions.keywords import Case, Keyword
+from .enums import CacheModifier, EvictionPolicy
 from .types import PointerType, TensorDescType
-
-
-def parse_case(parser: AttrParser, enum: type[Keyword]) -> Keyword:
-    start = parser.pos
-    word = parser.parse_optional_identifier() or parser.parse_optional_str_literal()
-    case = enum.named(word or "")
-    if case is None:
-        parser.raise_error(f"expected {Case(enum).description}", start)
-    return case
-
-
-@irdl_custom_directive
-class Enum(CustomDirective):
-    """A property constrained by `Case`, as its keyword."""
-
-    variable: AttributeVariable
-
-    def _enum(self, op_type: type[IRDLOperation]) -> type[Keyword]:
-        return cast(Case, op_type.get_irdl_definition().properties[self.variable.name].constr).enum
-
-    def parse(self, parser: Parser, state: ParsingState) -> None:
-        self.variable.set(state, parse_case(parser, self._enum(state.op_type)).attribute)
-
-    def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
-        state.print_whitespace(printer)
-        attribute = cast(IntegerAttr[I32], self.variable.get(op))
-        printer.print_string(self._enum(type(op)).of(attribute).keyword)
-
-    def is_anchorable(self) -> bool:
-        return self.variable.is_anchorable()
-
-    def is_present(self, op: IRDLOperation) -> bool:
-        return self.variable.is_present(op)
 
 
 @irdl_custom_directive
@@ -73,7 +41,7 @@ class CacheHints(CustomDirective):
         while word := parser.parse_optional_keyword_in(clauses.keys()):
             variable, enum = clauses.pop(word)
             parser.parse_punctuation("=")
-            variable.set(state, parse_case(parser, enum).attribute)
+            variable.set(state, Case(enum).parse(parser))
 
     def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
         for word, (variable, enum) in self._clauses().items():
@@ -81,28 +49,6 @@ class CacheHints(CustomDirective):
                 state.print_whitespace(printer)
                 case = enum.of(cast(IntegerAttr[I32], variable.get(op)))
                 printer.print_string(f"{word} = {case.keyword}")
-
-
-class BareType(CustomDirective):
-    """A type of a known class, printed without its name: `<f32>` for `!tt.ptr<f32>`."""
-
-    TYPE: ClassVar[type[ParametrizedAttribute]]
-    directive: TypeDirective
-
-    def parse_type(self, parser: Parser) -> Attribute:
-        type = parser.parse_optional_type()
-        return self.TYPE.new(self.TYPE.parse_parameters(parser)) if type is None else type
-
-    def parse(self, parser: Parser, state: ParsingState) -> None:
-        self.directive.set(state, (self.parse_type(parser),))
-
-    def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
-        state.print_whitespace(printer)
-        (type,) = self.directive.get(op)
-        if isinstance(type, self.TYPE):
-            type.print_parameters(printer)
-        else:
-            printer.print_attribute(type)
 
 
 @irdl_custom_directive

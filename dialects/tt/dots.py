@@ -20,19 +20,15 @@ from xdsl.traits import Pure
 from ...ir import interfaces
 from ...ir.release import Release, rules_of
 from ...ir.types import encoding_of, shape_of
-from ..define import irdl_op_definition
+from .._definitions.checks import require
+from .._definitions.constraints import I32_ATTR
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value, type_of
+from .._definitions.values import TRUE, i32_attr, is_set
 from ..encodings import DotOperandEncodingAttr, Encoding
-from .base import TritonOp, Value, require, type_of
-from .constraints import (
-    FLOAT_OR_BYTE_TENSOR,
-    FLOAT_TENSOR,
-    I32_ATTR,
-    NUMBER_TENSOR,
-    TRUE,
-    Case,
-    i32_attr,
-    is_set,
-)
+from .base import TritonOp
+from .constraints import FLOAT_OR_BYTE_TENSOR, FLOAT_TENSOR, NUMBER_TENSOR
 from .enums import InputPrecision, ScaleDotElemType
 from .types import bitwidth
 

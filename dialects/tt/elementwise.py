@@ -22,20 +22,14 @@ from xdsl.traits import Pure
 from ...ir import effects as fx
 from ...ir import interfaces
 from ...ir.types import element_of, shape_of
-from ..define import irdl_op_definition
-from .base import TritonOp, Value, require, require_elementwise, require_same_encoding, type_of
-from .constraints import (
-    ADDRESSES,
-    FLOATS,
-    I32_ATTR,
-    INTEGERS,
-    POINTERS,
-    VALUE,
-    Case,
-    i32_attr,
-    is_set,
-    scalar_or_tensor_kind,
-)
+from .._definitions.checks import require, require_elementwise, require_same_encoding
+from .._definitions.constraints import I32_ATTR
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value, type_of
+from .._definitions.values import i32_attr, is_set
+from .base import TritonOp
+from .constraints import ADDRESSES, FLOATS, INTEGERS, POINTERS, VALUE, scalar_or_tensor_kind
 from .enums import PropagateNan, RoundingMode
 from .types import PointerType, as_tensor, bitwidth
 

@@ -1,29 +1,6 @@
 """Enumerations that Triton stores as `i32` attributes and prints as keywords."""
 
-from enum import IntEnum
-from typing import Self
-
-from xdsl.dialects.builtin import I32, IntegerAttr, i32
-
-
-class Keyword(IntEnum):
-    """A case's keyword is its name in lower case."""
-
-    @classmethod
-    def of(cls, attribute: IntegerAttr[I32]) -> Self:
-        return cls(attribute.value.data)
-
-    @classmethod
-    def named(cls, keyword: str) -> Self | None:
-        return next((case for case in cls if case.keyword == keyword), None)
-
-    @property
-    def keyword(self) -> str:
-        return self.name.lower()
-
-    @property
-    def attribute(self) -> IntegerAttr[I32]:
-        return IntegerAttr(self.value, i32)
+from .._definitions.keywords import Keyword
 
 
 class CacheModifier(Keyword):

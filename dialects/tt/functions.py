@@ -3,18 +3,27 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, cast
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FlatSymbolRefAttrConstr, SymbolRefAttr
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    FileLineColLoc,
+    FlatSymbolRefAttrConstr,
+    SymbolRefAttr,
+)
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import opt_prop_def, prop_def, traits_def, var_operand_def, var_result_def
 from xdsl.traits import HasParent, IsTerminator, Pure
 
 from ...ir import effects as fx
-from ...ir.target import integer_attribute
-from ..define import irdl_op_definition
-from ..function_like import FunctionLike
-from ..upstream.checks import require_types
-from .base import TritonOp, Value, require
-from .clues import FromTriton
+from ...ir import interfaces
+from ...ir.release import Clue, Release, Strength, since, until
+from ...ir.target import enclosing_module, integer_attribute
+from .._definitions.checks import require, require_types
+from .._definitions.functions import FunctionLike
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .base import TritonOp
+from .clues import FromTriton, type_clues
 
 
 @irdl_op_definition
@@ -27,6 +36,24 @@ class FuncOp(FunctionLike, FromTriton):
     @property
     def is_kernel(self) -> bool:
         return not self.is_private
+
+    def release_clues(self, strength: Strength) -> Iterator[Clue]:
+        yield from super().release_clues(strength)
+        if strength is Strength.PROOF:
+            yield from type_clues(argument.type for argument in self.args)
+        if not isinstance(self.location, FileLineColLoc):
+            return
+        is_python = self.location.filename.data.endswith(".py")
+        if strength is Strength.TRACE:
+            # The front end puts a function in column 0 until 3.7, and in column 1 since.
+            if self.location.column.data == 0:
+                yield Clue(until(Release.V3_7))
+            elif is_python:
+                yield Clue(since(Release.V3_8))
+        elif strength is Strength.HABIT and is_python:
+            marks = (enclosing_module(self) or self).attributes
+            if "ttg.target" in marks and "ttng.two-ctas" not in marks:
+                yield Clue(until(Release.V3_8))
 
 
 @irdl_op_definition
@@ -50,7 +77,7 @@ class ReturnOp(TritonOp):
 
 
 @irdl_op_definition
-class CallOp(TritonOp):
+class CallOp(TritonOp, interfaces.SymbolUser):
     """Calls a function of the module."""
 
     name = "tt.call"

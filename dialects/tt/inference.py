@@ -9,8 +9,8 @@ from xdsl.utils.exceptions import VerifyException
 from ...ir.release import Release, rules_of
 from ...ir.types import element_of, encoding_of, shape_of
 from ...layouts.linear import NoLayout
+from .._definitions.checks import require
 from ..encodings import Encoding, SliceEncodingAttr, views
-from .base import require
 from .types import tensor
 
 

@@ -23,26 +23,23 @@ from xdsl.traits import Pure
 from ...ir import effects as fx
 from ...ir.interfaces import Predicable
 from ...ir.types import element_of, shape_of
-from ..define import irdl_op_definition
-from .base import CachedAccessOp, TritonOp, Value, require, type_of
-from .constraints import (
-    FALSE,
-    I32_ARRAY,
-    POINTERS,
-    Case,
-    Derived,
-    i32_array,
-    is_set,
-    true_or_absent,
-)
+from .._definitions.checks import require
+from .._definitions.constraints import I32_ARRAY, Derived
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value, type_of
+from .._definitions.values import FALSE, i32_array, is_set, true_or_absent
+from .base import CachedAccessOp, TritonOp
+from .constraints import POINTERS
 from .context import is_inside
 from .directives import BlockPointer
 from .enums import AddressSpace, PaddingOption
+from .reductions import MapElementwiseOp
 from .types import PointerType, mask_of, pointee_of
 
 POINTER = VarConstraint("POINTER", POINTERS)
-POINTEE = Derived("the type that the pointers point to", "POINTER", pointee_of)
-MASK = Derived("a mask of the pointers' shape", "POINTER", mask_of)
+POINTEE = Derived("POINTER", pointee_of, description="the type that the pointers point to")
+MASK = Derived("POINTER", mask_of, description="a mask of the pointers' shape")
 
 
 def space_of(pointer: SSAValue) -> fx.Space:
@@ -129,7 +126,7 @@ class StoreOp(CachedAccessOp):
     )
 
     def verify_(self) -> None:
-        require(not is_inside(self, "tt.map_elementwise"), "cannot be inside a tt.map_elementwise")
+        require(not is_inside(self, MapElementwiseOp), "cannot be inside a tt.map_elementwise")
         pointer = element_of(self.ptr.type)
         is_constant = isinstance(pointer, PointerType) and pointer.space == StringAttr("constant")
         require(not is_constant, "cannot store to the constant address space")

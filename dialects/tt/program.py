@@ -9,9 +9,13 @@ from xdsl.traits import Pure
 
 from ...ir import effects as fx
 from ...ir import interfaces
-from ..define import irdl_op_definition
-from .base import TritonOp, Value
-from .constraints import BOOLEANS, I32_ARRAY, VALUE, Case, i32_array
+from .._definitions.constraints import I32_ARRAY
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .._definitions.values import i32_array
+from .base import TritonOp
+from .constraints import BOOLEANS, VALUE
 from .enums import ProgramDim
 
 

@@ -23,9 +23,14 @@ from ...ir import effects as fx
 from ...ir import interfaces
 from ...ir.release import Release
 from ...ir.types import element_of, encoding_of, shape_of, with_element
-from ..define import irdl_op_definition
-from .base import TritonOp, Value, require, require_same_encoding, require_same_shape, type_of
-from .constraints import I32_ATTR, INTEGER_TENSOR, TENSOR, VALUE, Derived, i32_attr
+from .._definitions.checks import require, require_same_encoding, require_same_shape
+from .._definitions.constraints import I32_ATTR, Derived
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value, type_of
+from .._definitions.values import i32_attr
+from .base import TritonOp
+from .clues import UsesScratch
+from .constraints import INTEGER_TENSOR, TENSOR, VALUE
 from .inference import reduced
 from .scratch import cta_steps, exchange, exchange_along, exchange_in_cluster, possible_exchange
 from .types import mask_of
@@ -77,7 +82,7 @@ class CombiningOp(TritonOp):
 
 
 @irdl_op_definition
-class ReduceOp(CombiningOp, interfaces.Reduction):
+class ReduceOp(CombiningOp, interfaces.Reduction, UsesScratch):
     """Reduces tensors along `axis`."""
 
     name = "tt.reduce"
@@ -110,7 +115,7 @@ class ReduceReturnOp(RegionReturnOp):
 
 
 @irdl_op_definition
-class ScanOp(CombiningOp):
+class ScanOp(CombiningOp, UsesScratch):
     """The running combination of tensors along `axis`."""
 
     name = "tt.scan"
@@ -215,7 +220,7 @@ class HistogramOp(TritonOp):
     name = "tt.histogram"
 
     src = operand_def(VarConstraint("T", INTEGER_TENSOR))
-    mask = opt_operand_def(Derived("a mask of the source's shape", "T", mask_of))
+    mask = opt_operand_def(Derived("T", mask_of, description="a mask of the source's shape"))
     result = result_def(INTEGER_TENSOR)
 
     traits = traits_def(fx.Declared())

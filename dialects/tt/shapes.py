@@ -19,20 +19,14 @@ from xdsl.traits import Pure
 from ...ir.release import Release, rules_of
 from ...ir.types import element_of, encoding_of, shape_of
 from ...layouts.linear import NoLayout
-from ..define import irdl_op_definition
+from .._definitions.checks import require, require_same_element
+from .._definitions.constraints import I32_ARRAY, I32_ATTR, Derived
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value, type_of
+from .._definitions.values import i32_array, i32_attr, unit
 from . import inference
-from .base import TritonOp, Value, require, require_same_element, type_of
-from .constraints import (
-    I32_ARRAY,
-    I32_ATTR,
-    INTEGER_TENSOR,
-    TENSOR,
-    VALUE,
-    Derived,
-    i32_array,
-    i32_attr,
-    unit,
-)
+from .base import TritonOp
+from .constraints import INTEGER_TENSOR, TENSOR, VALUE
 from .inference import require_shape, verify_layout
 from .types import layout_of, tensor
 
@@ -97,7 +91,7 @@ class UnsplatOp(TritonOp):
     name = "tt.unsplat"
 
     src = operand_def(VarConstraint("T", TENSOR))
-    result = result_def(Derived("the source's element type", "T", element_of))
+    result = result_def(Derived("T", element_of, description="the source's element type"))
 
     traits = traits_def(Pure())
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import Self, cast
 
 from xdsl.dialects.builtin import (
-    FixedBitwidthType,
     IntAttr,
     IntegerType,
     NoneAttr,
@@ -28,7 +27,8 @@ from ...ir.types import (
     with_element,
 )
 from ...layouts.linear import LinearLayout, NoLayout
-from ..define import irdl_attr_definition
+from .._definitions.checks import element_bits
+from .._definitions.lazy import irdl_attr_definition
 from ..encodings import to_linear_layout
 from .enums import AddressSpace
 
@@ -58,12 +58,7 @@ def tensor(shape: Iterable[int], element: Attribute, encoding: Attribute | None 
 
 def bitwidth(type: Attribute) -> int:
     """The size in bits of a scalar, or of an element of a tensor or buffer."""
-    element = element_of(type)
-    if isinstance(element, PointerType):
-        return 64
-    if isinstance(element, FixedBitwidthType):
-        return element.bitwidth
-    raise VerifyException(f"{element} is not an integer, a float or a pointer")
+    return element_bits(type, PointerType)
 
 
 @irdl_attr_definition

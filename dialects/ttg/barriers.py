@@ -11,9 +11,11 @@ from xdsl.printer import Printer
 
 from ...ir import effects as fx
 from ...ir.release import Release, is_since
-from ..define import irdl_op_definition
-from ..tt.base import TritonOp, require
-from ..tt.constraints import I32_ATTR, i32_attr
+from .._definitions.checks import require
+from .._definitions.constraints import I32_ATTR
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.values import i32_attr
+from ..tt.base import TritonOp
 
 # Triton puts `local` barriers between accesses to tensor memory too.
 _ON_CHIP = fx.Space.SHARED | fx.Space.TENSOR

@@ -16,9 +16,12 @@ from xdsl.irdl import (
 )
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
-from ..tt.base import CachedAccessOp, TritonOp, Value
-from ..tt.constraints import FALSE, I32_ATTR, POINTER_TENSOR, i32_attr
+from .._definitions.constraints import I32_ATTR
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .._definitions.values import FALSE, i32_attr
+from ..tt.base import CachedAccessOp, TritonOp
+from ..tt.constraints import POINTER_TENSOR
 from ..tt.directives import CacheHints
 from ..tt.memory import MASK, POINTEE
 from .directives import BareMemDesc

@@ -16,8 +16,8 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from ..tt.constraints import i32_array
-from ..tt.directives import BareType
+from .._definitions.attributes import BareType
+from .._definitions.values import i32_array
 from .types import MemDescType
 
 

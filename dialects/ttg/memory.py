@@ -20,18 +20,15 @@ from ...ir.release import Release, rules_of
 from ...ir.target import integer_attribute
 from ...ir.types import element_of, with_element
 from ...layouts.linear import LinearLayout, NoLayout
-from ..define import irdl_op_definition
+from .._definitions.checks import require, require_same_element, require_same_shape
+from .._definitions.constraints import I32_ATTR, Derived
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value, type_of
+from .._definitions.values import i32_attr, optional_i32
 from ..encodings import NVMMASharedEncodingAttr, PaddedSharedEncodingAttr
-from ..tt.base import TritonOp, Value, require, require_same_element, require_same_shape, type_of
-from ..tt.constraints import (
-    I32_ATTR,
-    INTEGER_TENSOR,
-    TENSOR,
-    Case,
-    Derived,
-    i32_attr,
-    optional_i32,
-)
+from ..tt.base import TritonOp
+from ..tt.constraints import INTEGER_TENSOR, TENSOR
 from ..tt.enums import RMWOp
 from ..tt.reductions import verify_lookup
 from ..tt.scratch import hand_over
@@ -285,7 +282,7 @@ class LocalAtomicScatterRMWOp(TritonOp):
     dst = operand_def(MemDescType)
     values = operand_def(_VALUES)
     indices = operand_def(INTEGER_TENSOR)
-    mask = opt_operand_def(Derived("a mask of the values' shape", "VALUES", mask_of))
+    mask = opt_operand_def(Derived("VALUES", mask_of, description="a mask of the values' shape"))
     atomic_rmw_op = prop_def(Case(RMWOp))
     axis = prop_def(I32_ATTR)
     result = result_def(_VALUES)

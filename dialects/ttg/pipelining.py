@@ -17,9 +17,11 @@ from xdsl.irdl import (
 )
 from xdsl.traits import HasParent, Pure
 
-from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value
-from ..tt.constraints import I32_ATTR, Kind, i32_attr
+from .._definitions.constraints import I32_ATTR, Kind
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .._definitions.values import i32_attr
+from ..tt.base import TritonOp
 from ..tt.reductions import RegionReturnOp
 
 _COUNTER = Kind("an integer or an index", lambda type: isinstance(type, IntegerType | IndexType))

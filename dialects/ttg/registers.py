@@ -21,18 +21,14 @@ from ...ir.release import Release, rules_of
 from ...ir.types import element_of, shape_of
 from ...layouts.linear import LinearLayout, NoLayout
 from ...layouts.tiling import grid
-from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value, require, require_same_element, require_same_shape, type_of
-from ..tt.constraints import (
-    FLOAT_TENSOR,
-    I32_ATTR,
-    TENSOR,
-    VALUE,
-    i32_attr,
-    integer_of,
-    is_set,
-    tensor_kind,
-)
+from .._definitions.checks import require, require_same_element, require_same_shape
+from .._definitions.constraints import I32_ATTR
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value, type_of
+from .._definitions.values import i32_attr, is_set
+from ..tt.base import TritonOp
+from ..tt.clues import UsesScratch
+from ..tt.constraints import FLOAT_TENSOR, TENSOR, VALUE, has_width, tensor_kind
 from ..tt.elementwise import ForeignCodeOp
 from ..tt.inference import require_shape
 from ..tt.scratch import exchange, has_scratch
@@ -60,7 +56,7 @@ def _has_copies(layout: LinearLayout) -> bool:
 
 
 @irdl_op_definition
-class ConvertLayoutOp(TritonOp):
+class ConvertLayoutOp(TritonOp, UsesScratch):
     """The same tensor in another layout: by moves, by shuffles, or through shared memory."""
 
     name = "ttg.convert_layout"
@@ -105,7 +101,7 @@ class Fp4ToFpOp(TritonOp):
 
     name = "ttg.fp4_to_fp"
 
-    src = operand_def(tensor_kind("a tensor of i8", integer_of(8)))
+    src = operand_def(tensor_kind("a tensor of i8", has_width(8)))
     axis = prop_def(I32_ATTR)
     result = result_def(FLOAT_TENSOR)
 

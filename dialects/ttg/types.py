@@ -9,10 +9,12 @@ from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from ...ir import assembly
 from ...ir import effects as fx
 from ...ir.types import BufferType
 from ...layouts.linear import LinearLayout, NoLayout
-from ..define import irdl_attr_definition
+from .._definitions.checks import require
+from .._definitions.lazy import irdl_attr_definition
 from ..encodings import (
     Encoding,
     SharedEncoding,
@@ -20,12 +22,11 @@ from ..encodings import (
     to_linear_layout,
     views,
 )
-from ..tt.base import require
 from ..tt.types import Shape, bitwidth, dimensions, print_shaped
 
 
 @irdl_attr_definition
-class SharedMemorySpaceAttr(ParametrizedAttribute):
+class SharedMemorySpaceAttr(ParametrizedAttribute, assembly.Aliased):
     """The memory space of a buffer in shared memory."""
 
     name = "ttg.shared_memory"

@@ -10,10 +10,13 @@ from xdsl.traits import AlwaysSpeculatable
 from ...ir import effects as fx
 from ...ir.release import Release, rules_of
 from ...layouts.linear import NoLayout
-from ..define import irdl_op_definition
+from .._definitions.checks import require, require_same_element
+from .._definitions.constraints import I32_ARRAY
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .._definitions.values import i32_array
 from ..encodings import Encoding, PaddedSharedEncodingAttr, views
-from ..tt.base import TritonOp, Value, require, require_same_element
-from ..tt.constraints import I32_ARRAY, i32_array
+from ..tt.base import TritonOp
 from ..tt.inference import found, permuted, require_shape, resized
 from ..tt.types import bitwidth
 from .directives import Offsets

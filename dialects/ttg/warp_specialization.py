@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Self, cast
 
+from xdsl.dialects.builtin import I32, DenseArrayBase
 from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.irdl import (
     lazy_traits_def,
@@ -20,11 +21,14 @@ from xdsl.traits import HasParent, IsolatedFromAbove, IsTerminator, Pure, Recurs
 
 from ...ir import effects as fx
 from ...ir.release import Release, release_of
-from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value, require
+from .._definitions.checks import require
+from .._definitions.constraints import I32_ARRAY
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .._definitions.values import i32_array
+from ..tt.base import TritonOp
 from ..tt.clues import mark_as_oldest
-from ..tt.constraints import I32_ARRAY, i32_array
-from ..tt.context import is_inside
+from ..tt.context import HoldsPartitions, is_inside
 from ..tt.scratch import scratch_of
 
 
@@ -33,7 +37,7 @@ def _mismatch(index: int, captures: int) -> str:
 
 
 @irdl_op_definition
-class WarpSpecializePartitionsOp(TritonOp):
+class WarpSpecializePartitionsOp(TritonOp, HoldsPartitions):
     """Holds the partitions of a `ttg.warp_specialize`, and the values that they capture."""
 
     name = "ttg.warp_specialize.partitions"
@@ -52,6 +56,14 @@ class WarpSpecializePartitionsOp(TritonOp):
 
     def __init__(self, explicit_captures: Sequence[Value], partition_regions: Sequence[Region]):
         super().__init__(operands=[explicit_captures], regions=[partition_regions])
+
+    def warps_of(self, region: Region | None) -> int | None:
+        owner = self.parent_op()
+        counts = owner and owner.properties.get("partitionNumWarps")
+        if not isinstance(counts, DenseArrayBase):
+            return None
+        pairs = zip(self.regions, cast(DenseArrayBase[I32], counts).get_values(), strict=False)
+        return next((count for partition, count in pairs if partition is region), None)
 
     def generic_parts(self) -> tuple[Sequence[SSAValue], dict[str, Attribute]]:
         return () if release_of(self) is Release.V3_6 else self.operands, self.properties
@@ -195,7 +207,7 @@ class WarpSpecializeOp(TritonOp):
             starts is None or len(starts) == count,
             f"needs a warp group start id for each of {count} partitions",
         )
-        require(not is_inside(self, self.name), "cannot be nested in another one")
+        require(not is_inside(self, WarpSpecializeOp), "cannot be nested in another one")
 
     def effects(self) -> Iterator[fx.Effect]:
         captures = tuple(self.explicit_captures)

@@ -1,18 +1,17 @@
 """The enumerations, attributes and types of `ttng`, layouts aside."""
 
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
 
 from xdsl.dialects.builtin import I32, FloatAttr, IntegerAttr, NoneAttr
-from xdsl.ir import Attribute, Data, ParametrizedAttribute
+from xdsl.ir import Attribute, ParametrizedAttribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ..define import irdl_attr_definition
-from ..tt.attributes import parse_struct
-from ..tt.base import require
-from ..tt.directives import parse_case
-from ..tt.enums import CacheModifier, Keyword
+from .._definitions.attributes import parse_fields, print_fields
+from .._definitions.checks import require
+from .._definitions.keywords import Case, Keyword, KeywordAttr
+from .._definitions.lazy import irdl_attr_definition
+from ..tt.enums import CacheModifier
 from ..tt.types import TensorDescriptor
 
 
@@ -39,27 +38,12 @@ class PackedArithOpKind(Keyword):
     MAX = 5
 
 
-class KeywordAttr(Data[str]):
-    KEYWORDS: ClassVar[tuple[str, ...]]
-
-    @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> str:
-        with parser.in_angle_brackets():
-            return parser.parse_identifier()
-
-    def print_parameter(self, printer: Printer) -> None:
-        printer.print_string(f"<{self.data}>")
-
-    def verify(self) -> None:
-        require(self.data in self.KEYWORDS, f"#{self.name} takes {' or '.join(self.KEYWORDS)}")
-
-
 @irdl_attr_definition
 class TMEMLoadReduceModifierAttr(KeywordAttr):
     """How a `ttng.tmem_load` reduces its rows: `#ttng.redOp<max>`."""
 
     name = "ttng.redOp"
-    KEYWORDS: ClassVar[tuple[str, ...]] = ("min", "max")
+    KEYWORDS = "min max"
 
 
 @irdl_attr_definition
@@ -67,7 +51,7 @@ class BlockRepOrderAttr(KeywordAttr):
     """The order of the blocks of scale factors in tensor memory."""
 
     name = "ttng.blockRepOrder"
-    KEYWORDS: ClassVar[tuple[str, ...]] = ("mnThenK", "kThenMn")
+    KEYWORDS = "mnThenK kThenMn"
 
 
 _POLICY_ENUMS: dict[str, type[Keyword]] = {
@@ -77,6 +61,10 @@ _POLICY_ENUMS: dict[str, type[Keyword]] = {
     "l2_secondary": CacheEvictionPriority,
 }
 _POLICY_NUMBERS = ("l2_fraction", "l2_prefetch_size")
+_POLICY_DEFAULTS: dict[str, Attribute] = {
+    **{name: enum["NONE"].attribute for name, enum in _POLICY_ENUMS.items()},
+    **dict.fromkeys(_POLICY_NUMBERS, NoneAttr()),
+}
 
 
 @irdl_attr_definition
@@ -95,29 +83,20 @@ class CachePolicyAttr(ParametrizedAttribute):
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
         cases = {
-            name: lambda enum=enum: parse_case(parser, enum).attribute
-            for name, enum in _POLICY_ENUMS.items()
+            name: lambda enum=enum: Case(enum).parse(parser) for name, enum in _POLICY_ENUMS.items()
         }
-        found = parse_struct(parser, cases | dict.fromkeys(_POLICY_NUMBERS, parser.parse_attribute))
-        return [
-            *(found.get(name, enum["NONE"].attribute) for name, enum in _POLICY_ENUMS.items()),
-            *(found.get(name, NoneAttr()) for name in _POLICY_NUMBERS),
-        ]
+        numbers = dict.fromkeys(_POLICY_NUMBERS, parser.parse_attribute)
+        return parse_fields(parser, cases | numbers, _POLICY_DEFAULTS)
 
     def print_parameters(self, printer: Printer) -> None:
-        def is_given(name: str) -> bool:
-            enum = _POLICY_ENUMS.get(name)
-            return getattr(self, name) != (NoneAttr() if enum is None else enum["NONE"].attribute)
-
-        def print_field(name: str) -> None:
-            printer.print_string(f"{name} = ")
-            if name in _POLICY_ENUMS:
-                printer.print_string(_POLICY_ENUMS[name].of(getattr(self, name)).keyword)
-            else:
-                printer.print_attribute(getattr(self, name))
-
-        with printer.in_angle_brackets():
-            printer.print_list(filter(is_given, (*_POLICY_ENUMS, *_POLICY_NUMBERS)), print_field)
+        given = {
+            name: Case(_POLICY_ENUMS[name]).word(value) if name in _POLICY_ENUMS else value
+            for (name, default), value in zip(
+                _POLICY_DEFAULTS.items(), self.parameters, strict=True
+            )
+            if value != default
+        }
+        print_fields(printer, **given)
 
 
 @irdl_attr_definition

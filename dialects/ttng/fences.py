@@ -7,9 +7,10 @@ from xdsl.irdl import opt_prop_def, prop_def, traits_def
 
 from ...ir import effects as fx
 from ...ir.target import num_ctas
-from ..define import irdl_op_definition
-from ..tt.base import TritonOp, require
-from ..tt.constraints import FALSE, is_set, true_or_absent
+from .._definitions.checks import require
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.values import FALSE, is_set, true_or_absent
+from ..tt.base import TritonOp
 
 
 class OrderingOp(TritonOp):

@@ -10,9 +10,12 @@ from xdsl.traits import Pure
 from ...ir import effects as fx
 from ...ir.target import num_ctas
 from ...ir.types import element_of, shape_of
-from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value, require
-from ..tt.constraints import TENSOR, Case
+from .._definitions.checks import require
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from ..tt.base import TritonOp
+from ..tt.constraints import TENSOR
 from ..tt.enums import ProgramDim
 from ..ttg.types import MemDescType
 from .mbarriers import LEADER, mbarrier, require_own_mbarriers, verify_mbarrier

@@ -15,18 +15,33 @@ from xdsl.irdl import (
 )
 
 from ...ir import effects as fx
-from ...ir.release import Release, is_until, possible_releases, rules_of
+from ...ir.release import (
+    EVERY,
+    Clue,
+    Release,
+    Strength,
+    is_until,
+    possible_releases,
+    rules_of,
+    since,
+)
 from ...ir.target import integer_attribute, num_ctas
+from ...ir.types import shape_of
 from ...layouts.linear import NoLayout
-from ..define import irdl_op_definition
+from .._definitions.checks import require
+from .._definitions.constraints import I32_ATTR
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .._definitions.values import i32_attr, unit
 from ..encodings import SwizzledSharedEncodingAttr
-from ..tt.base import TritonOp, Value, require
-from ..tt.constraints import I32_ATTR, TENSOR, i32_attr, unit
+from ..tt.base import TritonOp
+from ..tt.constraints import TENSOR
 from ..tt.context import is_inside
 from ..tt.scratch import hidden_barrier
 from ..tt.types import bitwidth, layout_of
 from ..ttg.memory import any_peer, require_mutable, require_shared, verify_transfer
 from ..ttg.types import MemDescType, memdesc_of
+from ..ttg.warp_specialization import WarpSpecializeOp
 
 LEADER = fx.Threads.LEADER
 
@@ -100,12 +115,17 @@ class InitBarrierOp(TritonOp):
         if memdesc_of(self.alloc).get_shape() != (num_ctas(self),):
             with rules_of(Release.V3_9, self):
                 require(
-                    not is_inside(self, "ttg.warp_specialize"),
+                    not is_inside(self, WarpSpecializeOp),
                     "cannot set up an mbarrier that CTAs share inside a ttg.warp_specialize",
                 )
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.MBarrierInit(mbarrier(self, self.alloc), self.count.value.data, by=LEADER)
+
+    def release_clues(self, strength: Strength) -> Iterator[Clue]:
+        yield from super().release_clues(strength)
+        if strength is Strength.PROOF and self.operands and shape_of(self.operands[0].type) != (1,):
+            yield Clue(since(Release.V3_7))
 
 
 @irdl_op_definition
@@ -248,6 +268,13 @@ class WaitBarrierOp(TritonOp):
     def effects(self) -> Iterator[fx.Effect]:
         barrier = mbarrier(self, self.alloc)
         yield fx.MBarrierWait(barrier, self.phase, when=self.pred, idle_ctas=barrier.shared_by)
+
+    def release_clues(self, strength: Strength) -> Iterator[Clue]:
+        yield from super().release_clues(strength)
+        if strength is Strength.PROOF and self.operands and i1 not in self.operand_types:
+            is_shared = shape_of(self.operands[0].type) == (1,) and num_ctas(self) > 1
+            if is_shared:  # 3.7 crashes on this, which is how 3.6 waits in a cluster.
+                yield Clue(EVERY - {Release.V3_7})
 
 
 @irdl_op_definition

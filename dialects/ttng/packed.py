@@ -8,9 +8,12 @@ from xdsl.irdl import prop_def, result_def, traits_def, var_operand_def
 from xdsl.traits import Pure
 
 from ...ir.types import element_of, is_float, shape_of
-from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value, require
-from ..tt.constraints import FLOAT_OR_BYTE_TENSOR, FLOAT_TENSOR, Case
+from .._definitions.checks import require
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from ..tt.base import TritonOp
+from ..tt.constraints import FLOAT_OR_BYTE_TENSOR, FLOAT_TENSOR
 from ..tt.types import bitwidth
 from .attributes import PackedArithOpKind
 

@@ -20,11 +20,13 @@ from ...ir import effects as fx
 from ...ir import interfaces
 from ...ir.release import Release, is_until
 from ...ir.target import is_allocated, module_attribute
-from ..define import irdl_op_definition
+from .._definitions.checks import require
+from .._definitions.keywords import Case, Enum
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .._definitions.values import unit
 from ..encodings import TensorMemoryEncodingAttr
-from ..tt.base import TritonOp, Value, require
-from ..tt.constraints import Case, unit
-from ..tt.directives import Enum
+from ..tt.base import TritonOp
 from ..tt.enums import ScaleDotElemType
 from ..tt.scratch import hidden_barrier
 from ..tt.types import bitwidth

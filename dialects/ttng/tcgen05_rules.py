@@ -8,12 +8,12 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ...ir.release import Release, rules_of
 from ...ir.target import compute_capability
 from ...ir.types import element_of, is_float, shape_of
+from .._definitions.checks import require
 from ..encodings import (
     NVMMASharedEncodingAttr,
     TensorMemoryEncodingAttr,
     TensorMemoryScalesEncodingAttr,
 )
-from ..tt.base import require
 from ..tt.dots import unpacked, verify_product
 from ..tt.enums import ScaleDotElemType
 from ..tt.types import bitwidth

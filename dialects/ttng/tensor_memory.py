@@ -17,15 +17,28 @@ from xdsl.irdl import (
 )
 
 from ...ir import effects as fx
-from ...ir.release import Release, is_until, possible_releases, rules_of
+from ...ir.release import (
+    Clue,
+    Release,
+    Strength,
+    is_until,
+    possible_releases,
+    rules_of,
+    until,
+)
 from ...ir.target import enclosing_module, integer_attribute
 from ...ir.types import element_of, shape_of
 from ...layouts.linear import LinearLayout, NoLayout
 from ...layouts.tmem_messages import UNCAPPED_BUDGET, plan_messages
-from ..define import irdl_op_definition
+from .._definitions.checks import require, require_same_shape
+from .._definitions.constraints import I32_ATTR
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .._definitions.values import i32_attr, is_set
 from ..encodings import TensorMemoryEncodingAttr
-from ..tt.base import TritonOp, Value, require, require_same_shape
-from ..tt.constraints import I32_ATTR, TENSOR, Case, i32_attr, is_set
+from ..tt.base import TritonOp
+from ..tt.constraints import TENSOR
 from ..tt.inference import reduced
 from ..tt.types import bitwidth, layout_of
 from ..ttg.memory import require_mutable, require_shared, verify_allocation, verify_transfer
@@ -321,6 +334,10 @@ class TMEMSubSliceOp(ViewOp):
         offsets = [self.start if axis == self.axis else 0 for axis in axes]
         yield fx.View(self.result, self.src, offsets=offsets)
 
+    def property_clues(self) -> Iterator[Clue]:
+        if self.n is None or self.offset is None:  # With both it suits every release.
+            yield from super().property_clues()
+
 
 @irdl_op_definition
 class TMEMCopyOp(TritonOp):
@@ -352,3 +369,8 @@ class TMEMCopyOp(TritonOp):
         yield issue(fx.Write, self.dst, pair)
         if self.barrier is not None:
             yield commit(self, self.barrier, (), ())
+
+    def release_clues(self, strength: Strength) -> Iterator[Clue]:
+        yield from super().release_clues(strength)
+        if strength is Strength.PROOF and len(self.operands) == 3:
+            yield Clue(until(Release.V3_7), "a copy with an mbarrier")

@@ -13,9 +13,12 @@ from xdsl.irdl import (
 )
 
 from ...ir import effects as fx
-from ..define import irdl_op_definition
-from ..tt.base import TritonOp, Value, require
-from ..tt.constraints import I32_ATTR, i32_attr
+from .._definitions.checks import require
+from .._definitions.constraints import I32_ATTR
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .._definitions.values import i32_attr
+from ..tt.base import TritonOp
 from ..tt.scratch import scratch_of
 from ..tt.types import PointerType, TensorDescType
 from .directives import Signature

@@ -17,10 +17,14 @@ from ...ir import effects as fx
 from ...ir.release import Release, is_since
 from ...layouts.linear import NoLayout
 from ...layouts.shared import tma_box
-from ..define import irdl_op_definition
+from .._definitions.constraints import I32_ATTR, Kind
+from .._definitions.keywords import Case
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value
+from .._definitions.values import FALSE, i32_attr, unit
 from ..encodings import NVMMASharedEncodingAttr
-from ..tt.base import CachedAccessOp, TritonOp, Value
-from ..tt.constraints import FALSE, I32_ATTR, Case, Kind, i32_attr, integer_of, tensor_kind, unit
+from ..tt.base import CachedAccessOp, TritonOp
+from ..tt.constraints import has_width, tensor_kind
 from ..tt.descriptors import verify_tile
 from ..tt.enums import DescriptorReduceKind
 from ..tt.types import TensorDescriptor, TensorDescType
@@ -29,7 +33,7 @@ from . import tma_rules as rules
 from .mbarriers import mbarrier
 
 _DESCRIPTOR = Kind("a tensor descriptor", lambda type: isinstance(type, TensorDescriptor))
-_ROW_INDICES = tensor_kind("a tensor of i32", integer_of(32))
+_ROW_INDICES = tensor_kind("a tensor of i32", has_width(32))
 
 
 def _issuers(buffer: SSAValue) -> fx.Threads:

@@ -7,8 +7,8 @@ from ...ir.release import Release, rules_of
 from ...ir.target import module_attribute
 from ...ir.types import encoding_of
 from ...layouts.linear import NoLayout
+from .._definitions.checks import require
 from ..encodings import DistributedEncoding, NVMMASharedEncodingAttr
-from ..tt.base import require
 from ..tt.descriptors import verify_rows
 from ..tt.enums import DescriptorReduceKind
 from ..tt.types import descriptor_of, layout_of

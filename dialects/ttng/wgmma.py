@@ -21,25 +21,19 @@ from xdsl.irdl import (
 from ...ir import effects as fx
 from ...ir.release import Release, rules_of
 from ...ir.types import element_of, encoding_of, is_float, shape_of
-from ..define import irdl_op_definition
+from .._definitions.checks import require
+from .._definitions.constraints import I32_ATTR, Kind
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Value, type_of
+from .._definitions.values import FALSE, i32_attr, is_set, true_or_absent, unit
 from ..encodings import (
     DotOperandEncodingAttr,
     NvidiaMmaEncodingAttr,
     NVMMASharedEncodingAttr,
     SharedLinearEncodingAttr,
 )
-from ..tt.base import TritonOp, Value, require, type_of
-from ..tt.constraints import (
-    FALSE,
-    I32_ATTR,
-    NUMBER_TENSOR,
-    TENSOR,
-    Kind,
-    i32_attr,
-    is_set,
-    true_or_absent,
-    unit,
-)
+from ..tt.base import TritonOp
+from ..tt.constraints import NUMBER_TENSOR, TENSOR
 from ..tt.context import num_warps
 from ..tt.dots import PrecisionOp, verify_product
 from ..tt.enums import InputPrecision

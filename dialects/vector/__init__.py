@@ -1,6 +1,6 @@
 """MLIR's `vector` dialect."""
 
-from ..upstream import dialect_of
+from .._definitions.dialect import dialect_of
 from .arithmetic import (
     CombiningKindAttr,
     ContractionOp,

@@ -10,14 +10,13 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from ...ir.types import element_of, shape_of
+from .._definitions import syntax
+from .._definitions.checks import require
+from .._definitions.constraints import I64_ARRAY, bound, element
+from .._definitions.keywords import KeywordAttr, parse_structure
+from .._definitions.lazy import irdl_attr_definition, irdl_op_definition
+from .._definitions.respelled import Respelled, Style
 from ..arith.flags import NO_FASTMATH, FastMathFlagsAttr
-from ..define import irdl_attr_definition, irdl_op_definition
-from ..upstream import syntax
-from ..upstream.checks import require
-from ..upstream.constraints import bound, element
-from ..upstream.index_lists import I64_ARRAY
-from ..upstream.keywords import KeywordAttr, parse_structure
-from ..upstream.vintage import Respelled, Style
 from .shapes import PureOp
 
 _VECTOR = bound("V", VectorType)
@@ -27,16 +26,13 @@ _ACCUMULATOR = bound("A", Attribute)
 @irdl_attr_definition
 class CombiningKindAttr(KeywordAttr):
     name = "vector.kind"
-    KEYWORDS = (
-        *("add", "mul", "minui", "minsi", "minnumf", "maxui", "maxsi", "maxnumf"),
-        *("and", "or", "xor", "maximumf", "minimumf"),
-    )
+    KEYWORDS = "add mul minui minsi minnumf maxui maxsi maxnumf and or xor maximumf minimumf"
 
 
 @irdl_attr_definition
 class IteratorTypeAttr(KeywordAttr):
     name = "vector.iterator_type"
-    KEYWORDS = ("parallel", "reduction")
+    KEYWORDS = "parallel reduction"
 
 
 _ADD = CombiningKindAttr("add")

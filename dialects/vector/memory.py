@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import (
     VectorType,
 )
 from xdsl.irdl import (
-    IRDLOperation,
     operand_def,
     opt_operand_def,
     opt_prop_def,
@@ -25,11 +24,12 @@ from xdsl.irdl import (
 
 from ...ir import effects as fx
 from ...ir.types import INDEX, element_of, is_memref, is_vector, shape_of
-from ..define import irdl_attr_definition, irdl_op_definition
+from .._definitions.checks import require_rank
+from .._definitions.keywords import KeywordAttr
+from .._definitions.lazy import irdl_attr_definition, irdl_op_definition
+from .._definitions.op import Op
+from .._definitions.respelled import Respelled
 from ..memref.spaces import space_of
-from ..upstream.checks import require_rank
-from ..upstream.keywords import KeywordAttr
-from ..upstream.vintage import Respelled
 
 
 class _Access(Respelled):
@@ -165,11 +165,11 @@ class ScatterOp(_Access):
 @irdl_attr_definition
 class PrintPunctuationAttr(KeywordAttr):
     name = "vector.punctuation"
-    KEYWORDS = ("no_punctuation", "newline", "comma", "open", "close")
+    KEYWORDS = "no_punctuation newline comma open close"
 
 
 @irdl_op_definition
-class PrintOp(IRDLOperation):
+class PrintOp(Op):
     name = "vector.print"
     source = opt_operand_def()
     punctuation = prop_def(PrintPunctuationAttr, default_value=PrintPunctuationAttr("newline"))

@@ -7,7 +7,6 @@ from typing import ClassVar
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, VectorType
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
-    IRDLOperation,
     operand_def,
     prop_def,
     result_def,
@@ -17,18 +16,21 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from ...ir.types import INDEX, element_of, shape_of
-from ..define import irdl_op_definition
-from ..upstream.checks import require, require_every_element, require_rank
-from ..upstream.constraints import Derived, DerivedRange, bound, element
-from ..upstream.index_lists import I64_ARRAY, Index, IndexArray, split_indices, verify_indices
-from ..upstream.slices import Indices
-from ..upstream.vintage import Respelled, Style
+from ...ir.types import INDEX, shape_of
+from .._definitions.checks import require, require_every_element, require_rank, require_same_element
+from .._definitions.constraints import I64_ARRAY, Derived, DerivedRange, bound, element
+from .._definitions.index_lists import Index, IndexArray, split_indices, verify_indices
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Op
+from .._definitions.respelled import Respelled, Style
+from .._definitions.slices import Indices
+
+_KEEPS_ELEMENT = "it must keep the element type"
 
 _VECTOR = bound("V", VectorType)
 
 
-class PureOp(IRDLOperation):
+class PureOp(Op):
     traits = traits_def(Pure())
 
 
@@ -36,10 +38,6 @@ class _Conversion(PureOp):
     source = operand_def()
     result = result_def(VectorType)
     assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
-
-
-def _require_same_elements(left: Attribute, right: Attribute) -> None:
-    require(element_of(left) == element_of(right), "it must keep the element type")
 
 
 @irdl_op_definition
@@ -52,7 +50,7 @@ class BroadcastOp(_Conversion):
     name = "vector.broadcast"
 
     def verify_(self) -> None:
-        _require_same_elements(self.source.type, self.result.type)
+        require_same_element(self.source.type, self.result.type, _KEEPS_ELEMENT)
         source, result = shape_of(self.source.type), shape_of(self.result.type)
         fits = all(a in (1, b) for a, b in zip(source[::-1], result[::-1], strict=False))
         require(fits and len(source) <= len(result), "the source does not broadcast to the result")
@@ -63,7 +61,7 @@ class ShapeCastOp(_Conversion):
     name = "vector.shape_cast"
 
     def verify_(self) -> None:
-        _require_same_elements(self.source.type, self.result.type)
+        require_same_element(self.source.type, self.result.type, _KEEPS_ELEMENT)
         same = prod(shape_of(self.source.type)) == prod(shape_of(self.result.type))
         require(same, "it must keep the number of elements")
 
@@ -86,7 +84,7 @@ class TransposeOp(PureOp):
 
 
 def _verify_part(whole: Attribute, part: Attribute, position: IndexArray) -> None:
-    _require_same_elements(whole, part)
+    require_same_element(whole, part, _KEEPS_ELEMENT)
     shape = shape_of(whole)
     fits = len(position) <= len(shape) and shape[len(position) :] == shape_of(part)
     require(fits, "the position does not select a value of that type")

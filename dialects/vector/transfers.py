@@ -17,7 +17,6 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 from xdsl.irdl import (
     AttrSizedOperandSegments,
-    IRDLOperation,
     operand_def,
     opt_operand_def,
     opt_result_def,
@@ -32,13 +31,14 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 
+from ...ir import assembly, interfaces, types
 from ...ir import effects as fx
-from ...ir import interfaces, types
 from ...ir.types import INDEX, shape_of
-from ..define import irdl_op_definition
+from .._definitions import syntax
+from .._definitions.checks import require, require_rank, require_types, terminator_of
+from .._definitions.lazy import irdl_op_definition
+from .._definitions.op import Op
 from ..memref.spaces import space_of
-from ..upstream import syntax
-from ..upstream.checks import require, require_rank, require_types, terminator_of
 
 
 def _default_map(base: Attribute, vector: Attribute) -> AffineMapAttr:
@@ -63,7 +63,7 @@ def _mask_type(vector: VectorType, permutation: AffineMap) -> VectorType:
     return VectorType(i1, [vector.shape.data[position] for _, position in positions], scalable)
 
 
-class _Transfer(IRDLOperation):
+class _Transfer(Op):
     permutation_map = prop_def(AffineMapAttr)
     in_bounds = prop_def(ArrayAttr[BoolAttr])
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
@@ -244,7 +244,7 @@ class YieldOp(syntax.YieldLike):
 
 
 @irdl_op_definition
-class MaskOp(IRDLOperation, interfaces.Masking):
+class MaskOp(Op, interfaces.Masking, assembly.PartialCustomForm):
     """Runs the one op in its region on the lanes where `mask` holds."""
 
     name = "vector.mask"

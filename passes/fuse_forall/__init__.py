@@ -11,8 +11,8 @@ from ...analysis.memory.footprints import Footprints
 from ...analysis.memory.forall_fusion import plan_fusion
 from ...analysis.scalars.worker_grids import Launch, launch_of
 from ...dialects import scf
-from ...dialects.function_like import FunctionLike
-from ...dialects.workers import Worker, worker_of
+from ...dialects._definitions.functions import FunctionLike
+from ...dialects.iree_gpu.mapping import Worker, worker_of
 from ...ir.interfaces import ControlFlow
 from ...ir.structure import symbol_users
 from ...rewriting.driver import explained

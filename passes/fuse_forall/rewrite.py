@@ -11,7 +11,7 @@ from xdsl.rewriter import InsertPoint
 from ...analysis.memory.forall_fusion import Fusion
 from ...analysis.scalars.worker_grids import Grid
 from ...dialects import affine, arith, bufferization, gpu, iree_codegen, iree_gpu, scf, tensor
-from ...dialects.upstream.index_lists import Index
+from ...dialects._definitions.index_lists import Index
 from ...ir.types import INDEX
 from ...rewriting import Builder
 from ...rewriting.editing import erase_unused, move, replace_values, take_body
@@ -45,7 +45,7 @@ def _allocate(fusion: Fusion) -> SSAValue:
     allocation = bufferization.AllocTensorOp(
         empty.tensor.type, empty.dynamic_sizes, gpu.AddressSpaceAttr("workgroup")
     )
-    allocation.in_attr_dict = False
+    allocation.spell_for(24)
     builder = Builder(InsertPoint.before(anchor), empty.location)
     shared, hint = builder.emit(allocation), fusion.hint
     return builder.emit(iree_codegen.SwizzleHintOp(shared, hint.swizzle)) if hint else shared

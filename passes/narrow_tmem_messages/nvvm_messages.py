@@ -12,7 +12,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...analysis.cost.register_budget import share_of_register_file
 from ...dialects import llvm, nvvm
-from ...dialects.function_like import launch_bounds
+from ...dialects._definitions.functions import launch_bounds
 from ...ir.structure import block_size
 from ...ir.target import integer_attribute
 from ...layouts.tmem_messages import SHAPES, UNCAPPED_BUDGET, half_budget_limit

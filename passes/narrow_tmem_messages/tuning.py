@@ -8,7 +8,6 @@ from xdsl.utils.exceptions import PassFailedException
 
 from ...analysis.cost.register_budget import RegisterBudgets
 from ...analysis.memory.tmem_accesses import messages_between, tile_access
-from ...ir.release import share_releases
 from ...syntax.diagnostics import collect, remark
 from ...syntax.text import to_text
 from .ttgir import Policy, narrow_ttgir
@@ -28,7 +27,6 @@ def best_policy(module: ModuleOp, cap: int | None, count_spills: Callable[[str],
     candidates: dict[str, _Candidate] = {}
     for policy in (Policy(each, estimates) for each in caps for estimates in (False, True)):
         trial = module.clone()
-        share_releases(module, trial)
         with collect(remarks=False):
             narrow_ttgir(trial, policy)
         candidates.setdefault(to_text(trial, locations=False), _Candidate(_count(trial), policy))

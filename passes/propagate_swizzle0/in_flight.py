@@ -18,7 +18,7 @@ from ...analysis.memory.operand_paths import Refill
 from ...analysis.memory.partitions import partition_of
 from ...analysis.memory.signals import surely_meets
 from ...dialects import arith, scf, tt, ttg
-from ...dialects.tt.constraints import is_set
+from ...dialects._definitions.values import is_set
 from ...ir import effects as fx
 from ...ir.refusal import Refusal, demand
 from ...ir.release import Release, is_since

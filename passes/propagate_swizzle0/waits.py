@@ -9,8 +9,8 @@ from xdsl.rewriter import InsertPoint
 
 from ...analysis.memory.operand_paths import Mma
 from ...dialects import arith, ttg, ttng
+from ...dialects._definitions.values import i32_attr, is_set
 from ...dialects.encodings import SwizzledSharedEncodingAttr
-from ...dialects.tt.constraints import i32_attr, is_set
 
 Dot = ttng.WarpGroupDotOp
 Wait = ttng.WarpGroupDotWaitOp

@@ -43,6 +43,6 @@ class Speller:
 
     @cached_property
     def _is_llvm24(self) -> bool:
-        from ...dialects.ods.formats import is_llvm24
+        from ...dialects._definitions.formats import is_llvm24
 
         return is_llvm24(self._module)

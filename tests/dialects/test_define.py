@@ -14,7 +14,7 @@ from xdsl.parser import Parser
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from warploom.dialects.define import irdl_attr_definition, irdl_op_definition
+from warploom.dialects._definitions.lazy import irdl_attr_definition, irdl_op_definition
 from warploom.dialects.registry import all_dialects
 
 

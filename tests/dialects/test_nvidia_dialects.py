@@ -14,7 +14,7 @@ from xdsl.parser import Parser
 
 from warploom.dialects import effects as fx
 from warploom.dialects import gpu, llvm, nvgpu, nvvm
-from warploom.dialects.ods import FormattedOp
+from warploom.dialects._definitions.formats import FormattedOp
 from warploom.syntax.text import parse, to_text
 
 LIT = ROOT / "lit_tests" / "dialects"

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import Builtin, DenseArrayBase, IntegerAttr, StringAt
 from xdsl.parser import Parser
 
 from warploom.dialects import effects, tt, ttg, ttng
-from warploom.dialects.tt.enums import Keyword
+from warploom.dialects._definitions.keywords import Keyword
 from warploom.syntax.text import parse
 
 DIALECTS = {"Triton": tt, "TritonGPU": ttg, "TritonNvidiaGPU": ttng}

@@ -49,7 +49,7 @@ def _python():
         for op in dialect.operations:
             name = f"{module.__name__}.{op.__name__}"
             if getattr(module, op.__name__, None) is op:
-                is_generic = op.__init__.__module__.startswith("xdsl.irdl")
+                is_generic = op.__init__.__qualname__ in ("IRDLOperation.__init__", "Op.__init__")
                 yield name if is_generic else name + signature(op.__init__, skip=1)
 
 

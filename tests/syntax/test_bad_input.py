@@ -124,7 +124,7 @@ def test_a_crash_in_an_op_s_parser_or_verifier_becomes_a_diagnostic():
     from xdsl.ir import Dialect
     from xdsl.irdl import IRDLOperation
 
-    from warploom.dialects.define import irdl_op_definition
+    from warploom.dialects._definitions.lazy import irdl_op_definition
 
     @irdl_op_definition
     class Fragile(IRDLOperation):

@@ -1,6 +1,6 @@
 """Pieces of MLIR's custom op syntax, for ops that parse and print themselves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from xdsl.dialects.builtin import FunctionType
@@ -10,26 +10,55 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
+from ...ir.notes import without_notes
+from .op import Op
+
 OpT = TypeVar("OpT", bound=IRDLOperation)
 
 
-def with_attr_dict(op: OpT, entries: dict[str, Attribute]) -> OpT:
-    """Gives `op` the entries of its `{...}`: as properties, those that its definition names."""
+def split_inherent(
+    cls: type[IRDLOperation], entries: Mapping[str, Attribute]
+) -> tuple[dict[str, Attribute], dict[str, Attribute]]:
+    """The properties and the other attributes in an op's `{...}`."""
+    inherent = cls.get_irdl_definition().properties
+    return (
+        {name: value for name, value in entries.items() if name in inherent},
+        {name: value for name, value in entries.items() if name not in inherent},
+    )
+
+
+def with_attr_dict(op: OpT, entries: Mapping[str, Attribute]) -> OpT:
     if entries:
-        inherent = op.get_irdl_definition().properties
-        for name, value in entries.items():
-            (op.properties if name in inherent else op.attributes)[name] = value
+        properties, attributes = split_inherent(type(op), entries)
+        op.properties |= properties
+        op.attributes |= attributes
     return op
 
 
 def print_attr_dict(
-    printer: Printer, op: Operation, inherent: Iterable[str] = (), *, keyword: bool = False
-) -> None:
-    """Prints the discardable attributes and the `inherent` ones that `op` has, by name."""
+    printer: Printer,
+    op: Operation,
+    inherent: Iterable[str] = (),
+    *,
+    elided: Collection[str] = (),
+    keyword: bool = False,
+) -> bool:
+    """Prints the discardable attributes and the `inherent` ones that `op` has, if any."""
     entries = {name: op.properties[name] for name in inherent if name in op.properties}
-    if entries or op.attributes:
-        entries = dict(sorted((op.attributes | entries).items()))
-        printer.print_op_attributes(entries, print_keyword=keyword)
+    if not (entries or op.attributes):
+        return False
+    entries = dict(sorted((without_notes(op.attributes) | entries).items()))
+    return printer.print_op_attributes(entries, reserved_attr_names=elided, print_keyword=keyword)
+
+
+def print_inherent_dict(
+    printer: Printer, op: IRDLOperation, elided: Collection[str], *, keyword: bool = False
+) -> None:
+    """As `print_attr_dict`, with every property that does not have its default."""
+    declared = op.get_irdl_definition().properties
+    defaults = {name: field.default_value for name, field in declared.items()}
+    shown = [name for name, value in op.properties.items() if defaults.get(name) != value]
+    print_attr_dict(printer, op, shown, elided=elided, keyword=keyword)
 
 
 def parse_keyword_attr_dict(parser: Parser) -> dict[str, Attribute]:
@@ -150,13 +179,15 @@ def print_body(printer: Printer, region: Region, *, arguments: bool = False) -> 
     """Prints a region of one block, less a terminator that says nothing."""
     last = region.last_block.last_op if region.last_block else None
     spelled_out = last is None or bool(
-        last.operands or last.attributes or any(b.ops for r in last.regions for b in r.blocks)
+        last.operands
+        or without_notes(last.attributes)
+        or any(b.ops for r in last.regions for b in r.blocks)
     )
     printer.print_string(" ")
     printer.print_region(region, arguments, False, spelled_out)
 
 
-class YieldLike(IRDLOperation):
+class YieldLike(Op):
     """A terminator that is written `{attributes} %a, %b : A, B`."""
 
     def __init__(self, *values: SSAValue | Operation):

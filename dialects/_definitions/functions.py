@@ -13,14 +13,15 @@ from xdsl.dialects.builtin import (
     SymbolNameConstraint,
 )
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region
-from xdsl.irdl import IRDLOperation, opt_prop_def, prop_def, region_def, traits_def
+from xdsl.irdl import opt_prop_def, prop_def, region_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import CallableOpInterface, IsolatedFromAbove, SymbolOpInterface
 
-from ..ir import interfaces
-from .upstream import syntax
-from .upstream.checks import require, require_types
+from ...ir import interfaces
+from . import syntax
+from .checks import require, require_types
+from .op import Op
 
 _Entries = dict[str, Attribute]
 _IN_SIGNATURE = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
@@ -76,7 +77,7 @@ def parse_outputs(parser: Parser) -> Sequence[tuple[Attribute, _Entries]]:
     return [(parser.parse_type(), {})] if outputs is None else outputs
 
 
-class FunctionLike(IRDLOperation, interfaces.Function):
+class FunctionLike(Op, interfaces.Function):
     """A function, or the declaration of one if `body` has no block."""
 
     IN_ATTR_DICT: ClassVar[tuple[str, ...]] = ()

@@ -18,10 +18,12 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
-from ...ir.types import INDEX, element_of, shape_of
+from ...ir.types import INDEX, shape_of
 from . import index_lists
-from .checks import require, require_rank, shapes_may_match
-from .index_lists import I64_ARRAY, Index, IndexArray, join_indices, split_indices
+from .checks import require, require_rank, require_same_element, shapes_may_match
+from .constraints import I64_ARRAY
+from .index_lists import Index, IndexArray, join_indices, split_indices
+from .op import Op
 
 
 def parse_index_list(
@@ -74,7 +76,7 @@ SLICE = (
 )
 
 
-class SliceOp(IRDLOperation):
+class SliceOp(Op):
     """An op whose last operands are the dynamic offsets, sizes and strides of a slice."""
 
     offsets = var_operand_def(INDEX)
@@ -129,7 +131,7 @@ class SliceOp(IRDLOperation):
         require_rank(whole, len(self.static_offsets), "offsets")
         require_rank(whole, len(self.static_sizes), "sizes")
         require_rank(whole, len(self.static_strides), "strides")
-        require(element_of(whole) == element_of(part), "a slice must keep the element type")
+        require_same_element(whole, part, "a slice must keep the element type")
         if kept_dimensions(self.static_sizes.get_values(), shape_of(part)) is None:
             require(False, f"the sizes of the slice do not give {part}")
 
@@ -145,7 +147,7 @@ def kept_dimensions(sizes: Sequence[int], shape: Sequence[int]) -> list[int] | N
     return kept if len(kept) == len(shape) else None
 
 
-class ReshapeOp(IRDLOperation):
+class ReshapeOp(Op):
     """`reassociation` lists the dimensions of the higher rank that make each of the lower."""
 
     reassociation = prop_def(ArrayAttr[ArrayAttr[IntegerAttr]])
@@ -158,7 +160,7 @@ class ReshapeOp(IRDLOperation):
     def verify_reshape(self, expanded: Attribute, collapsed: Attribute) -> None:
         high, groups = shape_of(expanded), self.groups
         require_rank(collapsed, len(groups), "groups of dimensions")
-        require(element_of(expanded) == element_of(collapsed), "it must keep the element type")
+        require_same_element(expanded, collapsed, "it must keep the element type")
         if not groups:
             require(prod(high) == 1, "only a shape of 1s collapses to rank 0")
             return

@@ -10,7 +10,7 @@ read in either prints in generic form, which both accept.
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import IntegerAttr, UnitAttr, i1, i64
 from xdsl.ir import Attribute
@@ -25,7 +25,9 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from ...ir.assembly import PartialCustomForm
 from .index_lists import parse_i64
+from .llvm_releases import LlvmSpelled
 from .syntax import print_attr_dict
 
 
@@ -39,7 +41,7 @@ class Style(Enum):
     DICTIONARY = auto()  # <{a = 1 : i64}>
 
 
-class Respelled(IRDLOperation):
+class Respelled(LlvmSpelled, PartialCustomForm):
     """An op with a declarative `FORMAT`, whose `attr-dict` also stands for those in `MOVED`."""
 
     FORMAT: ClassVar[str]
@@ -47,29 +49,15 @@ class Respelled(IRDLOperation):
     STYLE: ClassVar[Style] = Style.SPACED
     irdl_options = (ParsePropInAttrDict(),)
 
-    @property
-    def in_attr_dict(self) -> bool | None:
-        """Whether the op has MLIR 22's spelling; `None` if nothing tells."""
-        return vars(self).get("_in_attr_dict")
-
-    @in_attr_dict.setter
-    def in_attr_dict(self, value: bool | None) -> None:
-        vars(self)["_in_attr_dict"] = value
-
     def needs_generic_form(self) -> bool:
-        return self.in_attr_dict is None and any(name in self.properties for name in self.MOVED)
-
-    def clone_without_regions(self, *args: Any, **kwargs: Any) -> Self:
-        clone = super().clone_without_regions(*args, **kwargs)
-        clone.in_attr_dict = self.in_attr_dict
-        return clone
+        return self.release is None and any(name in self.properties for name in self.MOVED)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         op = _program(cls).parse(parser, cls)
         older = [name for name in cls.MOVED if name in op.attributes]
         if older or any(name in op.properties for name in cls.MOVED):
-            op.in_attr_dict = bool(older)
+            op.spell_for(22 if older else 24)
         for name in older:
             op.properties[name] = op.attributes.pop(name)
         return op
@@ -130,10 +118,9 @@ class _MovedAttributes(FormatDirective):
     def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
         assert isinstance(op, Respelled)
         entries = {name: op.properties[name] for name in self.names if name in op.properties}
-        if entries and not op.in_attr_dict:
+        if entries and op.release != 22:
             self._print_entries(printer, entries)
-        print_attr_dict(printer, op, self.names if op.in_attr_dict else ())
-        if entries or op.attributes:
+        if print_attr_dict(printer, op, self.names if op.release == 22 else ()) or entries:
             state.should_emit_space, state.last_was_punctuation = True, False
 
     def _print_entries(self, printer: Printer, entries: dict[str, Attribute]) -> None:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation
 
-from ..ir.structure import block_size
-from . import gpu, iree_gpu
-from .scf import ForallOp
+from ...ir.structure import block_size
+from .. import gpu
+from ..scf import ForallOp
+from .workers import LaneIdAttr
 
 _ACROSS_WORKGROUPS = (
     "#gpu.block<",
@@ -43,7 +44,7 @@ def _position(mapping: Attribute) -> Position:
     }
     if isinstance(mapping, gpu.MappingAttr) and type(mapping) in kinds:
         return Position(kinds[type(mapping)], mapping.relative_index, mapping.is_linear)
-    if isinstance(mapping, iree_gpu.LaneIdAttr):
+    if isinstance(mapping, LaneIdAttr):
         return Position(Worker.LANE, mapping.data)
     return Position(Worker.WORKGROUP if str(mapping).startswith(_ACROSS_WORKGROUPS) else None)
 

@@ -1,4 +1,4 @@
-"""What the definitions of MLIR's and IREE's dialects share: syntax, shapes and checks."""
+"""Gathers classes into a dialect."""
 
 from collections.abc import Mapping, Sequence
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from xdsl.ir import Operation, SSAValue
-from xdsl.irdl import IRDLOperation, traits_def
+from xdsl.irdl import traits_def
 from xdsl.traits import EffectInstance, MemoryEffect
 
 from ...ir import effects as fx
 from ...ir.types import is_memref
 from ..memref.spaces import space_of
 from .checks import require_types
+from .op import Op
 
 
 def buffer_effects(read: Iterable[SSAValue], written: Iterable[SSAValue]) -> Iterator[fx.Effect]:
@@ -26,7 +27,7 @@ class WritesSharedOutput(MemoryEffect):
         return set() if op.results else None
 
 
-class DestinationOp(IRDLOperation):
+class DestinationOp(Op):
     """It may read any operand, and has a result for each destination that is not a memref."""
 
     traits = traits_def(fx.Declared())

@@ -12,7 +12,6 @@ from .checks import require
 
 Index = SSAValue | int
 IndexArray = DenseArrayBase[IntegerType]
-I64_ARRAY = DenseArrayBase.constr(i64)
 
 
 def split_indices(indices: Sequence[Index]) -> tuple[IndexArray, list[SSAValue]]:

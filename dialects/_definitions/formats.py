@@ -43,7 +43,10 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import ParseError
 
 from ...ir import effects as fx
-from .attributes import Keyword, next_is, parse_stripped, print_stripped, reads_llvm24
+from ...ir.assembly import ReadsGenericForm
+from ...ir.notes import NOTES, Note
+from .attributes import next_is, parse_stripped, print_stripped
+from .llvm_releases import LlvmKeyword, LlvmSpelled, reads_llvm24
 
 _Op = TypeVar("_Op", bound=type[IRDLOperation])
 
@@ -62,7 +65,7 @@ class _State(ParsingState):
         self.stripped: list[str] = []
 
 
-class FormattedOp(IRDLOperation):
+class FormattedOp(LlvmSpelled, ReadsGenericForm):
     FORMAT: ClassVar[str] = "attr-dict"
     INHERENT_24: ClassVar[str | None] = None
     """What LLVM 24 writes ahead of `attr-dict`, for the properties that MLIR 22 has inside it."""
@@ -78,14 +81,6 @@ class FormattedOp(IRDLOperation):
         # IRDL wants each constant annotated again in every subclass that overrides it.
         super().__init_subclass__()
         cls.__annotations__.update((name, ClassVar[Any]) for name in vars(cls) if name.isupper())
-
-    @property
-    def release(self) -> int:
-        """24 if the op is spelled as only LLVM 24 spells it, else 22."""
-        return vars(self).get("spelled_for", 22)
-
-    def spell_for(self, release: int) -> None:
-        vars(self)["spelled_for"] = release
 
     def after_generic_parse(self, parser: Parser) -> None:
         if reads_llvm24(parser):
@@ -121,18 +116,12 @@ class FormattedOp(IRDLOperation):
         if release != 22:
             op.spell_for(release)
         if state.stripped:
-            vars(op)["stripped_types"] = tuple(state.stripped)
+            Note.STRIPPED_TYPES.set(op, " ".join(state.stripped))
         return op
 
     def print(self, printer: Printer) -> None:
         programs = self.formats()
-        programs.get(self.release, programs[22]).print(printer, self)
-
-    def clone_without_regions(self, *args: Any, **kwargs: Any) -> Self:
-        clone = super().clone_without_regions(*args, **kwargs)
-        if self.release != 22:
-            clone.spell_for(self.release)
-        return clone
+        programs.get(self.release or 22, programs[22]).print(printer, self)
 
 
 class PureOp(FormattedOp):
@@ -238,9 +227,13 @@ def _extended(
                 then_first=extend(directive.then_first),
                 then_elements=tuple(map(extend, directive.then_elements)),
             )
-        case AttrDictDirective() if release == 24 or cls.FORMAT_24 is cls.INHERENT_24:
-            expected = directive.expected_properties - set(cls.SHOWN_24)
-            return replace(directive, expected_properties=expected)
+        case AttrDictDirective():
+            is_24 = release == 24 or cls.FORMAT_24 is cls.INHERENT_24
+            return replace(
+                directive,
+                expected_properties=directive.expected_properties - set(cls.SHOWN_24 * is_24),
+                reserved_attr_names=directive.reserved_attr_names | NOTES,
+            )
         case AttributeVariable(name=name) if name in cls.SPELLINGS:
             return _Spelled(directive, cls.SPELLINGS[name])
         case UniqueBaseAttributeVariable() if not isinstance(directive, TypedAttributeVariable):
@@ -264,12 +257,12 @@ class Stripped:
         self.release = release
 
     def parse_optional(self, parser: Parser) -> Attribute | None:
-        if issubclass(self.kind, Keyword) and self.kind.is_bare_in(self.release):
+        if issubclass(self.kind, LlvmKeyword) and self.kind.is_bare_in(self.release):
             return self.kind.parse_in_op(parser)
         return parse_stripped(parser, self.kind)
 
     def print(self, printer: Printer, attribute: Attribute) -> None:
-        if isinstance(attribute, Keyword):
+        if isinstance(attribute, LlvmKeyword):
             attribute.print_in_op(printer, self.release)
         else:
             print_stripped(printer, attribute)
@@ -314,7 +307,7 @@ class _StrippableType(FormatDirective):
             self.full.parse(parser, state)
 
     def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
-        if self.name in vars(op).get("stripped_types", ()):
+        if self.name in Note.STRIPPED_TYPES.of(op).split():
             state.print_whitespace(printer)
             print_stripped(printer, self.full.get(op)[0])
         else:

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import DenseArrayBase, i32
 from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.irdl import prop_def, var_operand_def
 
-from ..upstream.checks import require
+from .checks import require
 from .formats import DeclaringOp
 
 
