@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import ttg
 from ...ir import effects as fx
@@ -245,7 +245,7 @@ class Memories:
             if units is not None:
                 footprint = self._of_units(source.footprint.memory, base, units)
                 return replace(source, footprint=footprint, base=base)
-        elif base == source.base and not is_pointer(kind):
+        elif base == source.base and not isinstance(kind, AddressType):
             return source
         return replace(source, footprint=self.somewhere_in(source.allocation), base=base)
 
@@ -301,10 +301,6 @@ def access_scalars(access: fx.Access) -> list[fx.Scalar]:
     return list(access.indices or ()) if access.size is None else [access.size]
 
 
-def is_pointer(kind: Attribute) -> bool:
-    return isinstance(kind, AddressType)
-
-
 def _byte_strides(kind: Attribute) -> list[int] | None:
     if isinstance(kind, MemRefType):
         return geometry.byte_strides(cast(MemRefType[Attribute], kind))
@@ -322,8 +318,8 @@ def _span(
         whole = buffer.footprint
         is_known = whole.exact and whole.end - whole.start <= LARGEST
         return (whole.start, whole.units(whole.start)) if is_known else None
-    kind = getattr(access.buffer, "type", None)
-    if not isinstance(kind, Attribute) or (strides := _byte_strides(kind)) is None:
+    kind = access.buffer.type if isinstance(access.buffer, SSAValue) else None
+    if kind is None or (strides := _byte_strides(kind)) is None:
         return None
     start = buffer.base + sum(n * stride for n, stride in zip(numbers, strides, strict=False))
     memref = cast(MemRefType[Attribute], kind)

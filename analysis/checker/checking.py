@@ -11,21 +11,22 @@ from xdsl.ir import Operation
 from ...dialects.tt import Release, assume_release
 from ...ir import effects as fx
 from ...ir.interfaces import IntegerFunction
+from ...ir.program import Program
 from ...ir.structure import integer_constant
 from ...ir.types import shape_of
 from . import witness
 from .buffers import MBARRIER_BYTES
 from .findings import Finding, Kind, Report, Stage
-from .kernels import Functions, Kernel, survey
+from .kernels import Kernel, kernels_of
 from .machine import Machine
 from .operators import REMAINDERS
-from .program import Program
 from .releases import Reading, merged, readings_of
 from .runner import Run
 from .search import Scenario, Search
 from .skipping import are_skips_even, cut_at_skips
 from .slicing import ON_CHIP, Slice
 from .trace import NEVER, Group
+from .tracing import Tracer
 from .world import World
 
 _DEEPEST_RING = 16
@@ -40,17 +41,17 @@ def check(
     module: Operation, stage: Stage | None = None, *, timelines: bool = False
 ) -> list[Report]:
     """One report for each kernel. With `timelines`, it and each of its findings get one."""
-    kernels, functions = survey(module)
-    return [_check_kernel(kernel, functions, stage, timelines) for kernel in kernels]
+    program = Program()
+    return [
+        _check_kernel(kernel, program, stage, timelines) for kernel in kernels_of(module, program)
+    ]
 
 
-def _check_kernel(
-    kernel: Kernel, functions: Functions, stage: Stage | None, timelines: bool
-) -> Report:
+def _check_kernel(kernel: Kernel, program: Program, stage: Stage | None, timelines: bool) -> Report:
     if not kernel.is_triton:
-        return _check_launches(kernel, Slice(kernel.body, functions), timelines)
+        return _check_launches(kernel, Slice(kernel.body, program), timelines)
     reports: list[tuple[Report, list[Release]]] = []
-    for reading, releases in (readings := readings_of(kernel, functions, stage)):
+    for reading, releases in (readings := readings_of(kernel, program, stage)):
         with assume_release(releases[0]):
             reports.append((_Exploration(kernel, reading, timelines).complete(), releases))
     report = merged(reports)
@@ -98,7 +99,7 @@ def _counts_threads(code: Slice) -> bool:
     )
 
 
-def _ring_depths(code: Slice) -> list[int]:
+def _ring_depths(kernel: Kernel, code: Slice) -> list[int]:
     """How many iterations can pass between two uses of one slot, as far as can be seen."""
     depths = [2]
     for effect in code.declared():
@@ -106,13 +107,19 @@ def _ring_depths(code: Slice) -> list[int]:
             depths += shape_of(effect.source.type)[:1]
         elif isinstance(effect, fx.Wait):
             depths.append(effect.pending + 1)
-        elif isinstance(effect, fx.Allocate) and "mbarrier" in effect.result.type.name:
+        elif isinstance(effect, fx.Allocate) and not kernel.is_triton and _holds_mbarriers(effect):
             depths.append((effect.size or 0) // MBARRIER_BYTES)
     for op in code.live:
         if isinstance(op, IntegerFunction) and op.ARITHMETIC in REMAINDERS:
             divisor = integer_constant(op.operands[1]) or 0
             depths.append(divisor if divisor <= _DEEPEST_RING else 0)
     return [min(depth, _DEEPEST_RING) for depth in depths if depth > 0]
+
+
+def _holds_mbarriers(buffer: fx.Allocate) -> bool:
+    from ...dialects.nvgpu.types import MBarrierGroupType  # Triton's IR never needs it
+
+    return isinstance(buffer.result.type, MBarrierGroupType)
 
 
 class _Exploration:
@@ -123,8 +130,8 @@ class _Exploration:
         self._timelines = timelines
         self._report = Report(kernel.name, kernel.op, stage)
         self._found: dict[Hashable, Finding] = {}
-        self._program = Program(kernel, code)
-        depths = _ring_depths(code)
+        self._tracer = Tracer(kernel, code)
+        depths = _ring_depths(kernel, code)
         self._longest_streak = 2 * max(depths) + 1
         self._period = 2 * math.lcm(*depths)
         self._search = Search(self._longest_streak)
@@ -170,7 +177,7 @@ class _Exploration:
         search.start(scenario)
         fuel = _FUEL_FOR_A_RUN + 50 * len(self._code.live)
         run = Run(search, fuel, 3 * self._longest_streak, self._period if may_skip else NEVER)
-        trace = self._program.trace(run)
+        trace = self._tracer.trace(run)
         self._fuel -= fuel - run.fuel + 100
         if run.skips and (run.unconfirmed or not are_skips_even(trace)):
             # A full run may spend its budget in one partition, so the beginning is judged first.

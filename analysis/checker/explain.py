@@ -86,7 +86,10 @@ def threads_text(threads: Sequence[int]) -> str:
 def _work(record: Record) -> str:
     if record.queue is not None:
         return WORK[record.queue]
-    return "TMA load" if getattr(record.step.effect, "proxy", None) is fx.Proxy.ASYNC else "copy"
+    effect = record.step.effect
+    return (
+        "TMA load" if isinstance(effect, fx.Access) and effect.proxy is fx.Proxy.ASYNC else "copy"
+    )
 
 
 def _edge(earlier: Agent, later: Agent) -> str:
@@ -217,7 +220,7 @@ def _blame_wait(fault: Fault, work: Record, agent: Agent) -> None:
         fault.cure += f" after the loop, leaving at most {_groups(left)} pending"
     elif backlog.last_wait is not None and backlog.last_wait[2] >= work.group:
         wait, _, committed = backlog.last_wait
-        pending = getattr(wait.effect, "pending", 0)
+        pending = wait.effect.pending if isinstance(wait.effect, fx.Wait) else 0
         fault.notes.append(
             (wait, f"this wait leaves {_groups(pending)} pending, that one included")
         )
@@ -398,7 +401,8 @@ def deadlock(stuck: Sequence[tuple[Agent, Step, MBarrier | Meeting | None]], now
     chosen = max(range(len(stuck)), key=suspicion)
     agent, step, obstacle = stuck[chosen]
     fault = _never_passes(step, obstacle, now + chosen)
-    if getattr(step.effect, "outcome", None) is not None and step.iteration is None:
+    is_test = isinstance(step.effect, fx.MBarrierWait) and step.effect.outcome is not None
+    if is_test and step.iteration is None:
         fault.doubt = "cannot tell whether the kernel relies on this test to pass"
     others = {id(s.op): (a, s) for a, s, _ in stuck if s.op is not step.op}
     fault.notes += [(s, f"this is blocked too{_place_of(a, agent)}") for a, s in others.values()]

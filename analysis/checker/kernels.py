@@ -15,13 +15,11 @@ from ...dialects import ttg
 from ...dialects._definitions.functions import launch_bounds
 from ...ir import effects as fx
 from ...ir.interfaces import Function, Launch
-from ...ir.structure import children, upper_bound
+from ...ir.program import Program
+from ...ir.structure import enclosing_function, upper_bound
 from ...ir.target import is_allocated
 from .findings import Stage
 from .trace import WARP
-
-Functions = dict[tuple[Operation, str], Operation]
-"""By symbol table and name."""
 
 _MOST_THREADS = 1024
 _USUAL_BLOCK = (128, 1, 1)
@@ -53,35 +51,29 @@ class Kernel:
         return dict(zip(sizes, self.block, strict=False))
 
 
-def survey(module: Operation) -> tuple[list[Kernel], Functions]:
+def kernels_of(module: Operation, program: Program) -> list[Kernel]:
     """A kernel is a launch, or a function that holds none and that no other function calls."""
-    functions: Functions = {}
-    roots: list[tuple[Function, Operation | None]] = []
-    called: set[tuple[Operation, str]] = set()
+    functions: list[Function] = []
     launches: list[Launch] = []
-    hosts: set[Operation | None] = set()
-    pending: list[tuple[Operation, Operation, Function | None]] = [(module, module, None)]
-    while pending:
-        op, table, function = pending.pop()
+    called: set[Operation | None] = set()
+    for op in module.walk():
         if isinstance(op, Launch):
-            hosts.add(function)
             launches.append(op)
-            roots += [(op, None)] if isinstance(op, Function) else []
-        elif isinstance(op, Function) and op.regions[0].first_block:
-            function = functions[table, op.symbol or ""] = op
-            roots.append((op, table))
-        elif "callee" in op.properties:
-            calls = [call.callee for call in fx.of(op).sure(fx.Call)]
-            called.update((table, c) for c in calls if function is None or c != function.symbol)
-        if op.regions:
-            table = op if op.has_trait(SymbolTable) else table
-            pending += [(child, table, function) for child in reversed(children(op))]
-    kernels = [
+        if isinstance(op, Function) and op.regions[0].first_block:
+            functions.append(op)
+        elif "callee" in op.properties:  # quicker than asking every op for its effects
+            callees = {program.callee(op, call) for call in fx.of(op).sure(fx.Call)}
+            called |= callees - {enclosing_function(op)}
+    hosts = {host_of(launch) for launch in launches}.difference(launches)
+    return [
         _describe(op, launches)
-        for op, table in roots
-        if op not in hosts and ((table, op.symbol) not in called or _is_marked_as_kernel(op))
+        for op in functions
+        if op not in hosts and (op not in called or _is_marked_as_kernel(op))
     ]
-    return kernels, functions
+
+
+def host_of(launch: Operation) -> Operation:
+    return enclosing_function(launch.parent_op() or launch)
 
 
 def _is_marked_as_kernel(op: Function) -> bool:

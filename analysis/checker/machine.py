@@ -92,10 +92,11 @@ class Machine:
         steps, log = agent.steps, self.world.log
         while agent.position < len(steps):
             step = steps[agent.position]
-            if not (agent.cta and agent.cta & getattr(step.effect, "idle_ctas", 0)):
+            effect = step.effect
+            if not (agent.cta and isinstance(effect, fx.Action) and agent.cta & effect.idle_ctas):
                 log.append((agent, step))
-                handler = self._handlers.get(type(step.effect), self._unknown)
-                if handler(agent, step, step.effect) is False:
+                handler = self._handlers.get(type(effect), self._unknown)
+                if handler(agent, step, effect) is False:
                     log.pop()
                     return
             agent.position += 1
@@ -271,7 +272,9 @@ class Machine:
         if step.count is None and meeting.arrivals:
             other, first = meeting.arrivals[0]
             shares_a_warp = {t // WARP for t in other.threads} & {t // WARP for t in agent.threads}
-            is_aligned = getattr(step.effect, "scope", None) is not fx.Scope.WARP
+            is_aligned = (
+                isinstance(step.effect, fx.Barrier) and step.effect.scope is not fx.Scope.WARP
+            )
             if first.op is not step.op and other.cta == agent.cta and shares_a_warp and is_aligned:
                 raise self.world.halt(
                     explain.divergent_barrier(other, first, agent, step, self.world.now)

@@ -118,7 +118,7 @@ class Shadow:
 
 
 def is_asynchronous(record: Record) -> bool:
-    until = getattr(record.step.effect, "until", None)
+    until = effect.until if isinstance(effect := record.step.effect, fx.Access) else None
     return record.queue is not None or isinstance(until, fx.Signal)
 
 
@@ -133,7 +133,8 @@ def _is_pipelined(earlier: Record, before: Footprint, later: Record, footprint: 
     """For two tcgen05 ops of one thread: see "Pipelined tcgen05 Instructions" in the PTX ISA."""
     if earlier.mode is not Mode.WRITE or not (before.exact and footprint.exact):
         return True
-    first, second = (getattr(record.step.effect, "shape", None) for record in (earlier, later))
+    effects = earlier.step.effect, later.step.effect
+    first, second = (e.shape if isinstance(e, fx.Access) else None for e in effects)
     if first is not None:
         # An op is a row of instructions, each on N columns. A unit is half a column.
         return first == second and (before.start - footprint.start) % (2 * first[1]) == 0

@@ -9,9 +9,9 @@ from operator import itemgetter
 from xdsl.ir import Operation, SSAValue
 
 from ...ir import effects as fx
-from ...ir.types import shape_of
+from ...ir.types import AddressType, encoding_of, shape_of
 from . import geometry
-from .buffers import Buffer, Footprint, Memories, access_scalars, is_pointer, view_scalars
+from .buffers import Buffer, Footprint, Memories, access_scalars, view_scalars
 from .findings import Undecided
 from .runner import CutShort, Instruction, Runner
 from .scalars import Scalars
@@ -240,14 +240,15 @@ class Recorder:
         signal = access.until if isinstance(access.until, fx.Signal) else None
         fill_signal = None if signal is None else self._mbarrier(op, signal.mbarrier)
         in_tensor_memory = access.space is fx.Space.TENSOR
-        has_no_extent = isinstance(access.buffer, SSAValue) and is_pointer(access.buffer.type)
+        kind = None if access.buffer is None else access.buffer.type
+        has_no_extent = isinstance(kind, AddressType)
         is_whole = access.extents is None and not access.masked
         indices = self._scalars.cells(access.indices or ()) if is_whole else []
         holders = None
         if access.elements is not None:
             holders = geometry.holders(access.elements.type, in_tensor_memory)
         if holders is not None:
-            holders = (holders, getattr(getattr(access.buffer, "type", None), "encoding", None))
+            holders = (holders, None if kind is None else encoding_of(kind))
 
         def fill(runner: Runner, step: Step) -> bool:
             buffer = runner.values[buffer_cell]

@@ -6,9 +6,10 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from ...dialects.tt import Release, assume_release, possible_releases
+from ...ir.program import Program
 from ...ir.release import spelled
 from .findings import Finding, Kind, Report, Stage
-from .kernels import Functions, Kernel, infer_stage
+from .kernels import Kernel, infer_stage
 from .late_passes import LatePasses
 from .slicing import Slice
 
@@ -25,14 +26,14 @@ class Reading(NamedTuple):
 
 
 def readings_of(
-    kernel: Kernel, functions: Functions, stage: Stage | None
+    kernel: Kernel, program: Program, stage: Stage | None
 ) -> list[tuple[Reading, list[Release]]]:
     """Each distinct one with its releases, the newest first."""
     groups: list[tuple[Reading, list[Release]]] = []
     possible = possible_releases(kernel.op)
     for release in sorted(possible, reverse=True):
         with assume_release(release):
-            code = Slice(kernel.body, functions)
+            code = Slice(kernel.body, program)
         stage = stage or infer_stage(kernel, list(code.declared()))
         late = LatePasses(code, release, kernel.ctas, min(possible)) if stage == "ttgir" else None
         reading = Reading(code, stage, late)

@@ -9,7 +9,6 @@ from typing import cast
 
 from xdsl.dialects.builtin import UnrealizedConversionCastOp, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.traits import SymbolTable
 
 from ...dialects import scf
 from ...ir import effects as fx
@@ -25,6 +24,8 @@ from ...ir.interfaces import (
     WhileLoop,
     exits,
 )
+from ...ir.program import Program
+from .kernels import host_of
 
 ON_CHIP = fx.Space.SHARED | fx.Space.TENSOR
 
@@ -76,15 +77,8 @@ def values_in(effect: object) -> Iterator[SSAValue]:
                 parts += cast(Sequence[object], item)
 
 
-def _host_of(launch: Operation) -> Operation:
-    op = launch
-    while (parent := op.parent_op()) is not None and not parent.has_trait(SymbolTable):
-        op = parent
-    return op if op is not launch else parent or op
-
-
 class Slice:
-    def __init__(self, body: Region, functions: dict[tuple[Operation, str], Operation]) -> None:
+    def __init__(self, body: Region, program: Program) -> None:
         self.effects: dict[Operation, fx.Effects] = {}
         self.callees: dict[Operation, Operation] = {}
         self.graphs: dict[Region, ControlFlowGraph] = {}
@@ -100,7 +94,7 @@ class Slice:
         """The needed values that a launch takes from the code around it, as inputs."""
         self._computed_outside: set[Operation] = set()
         self._body = body
-        self._functions = functions
+        self._program = program
         self._callers: dict[Operation, list[Operation]] = {}
         self._copies: dict[SSAValue, list[tuple[SSAValue, Operation]]] = defaultdict(list)
         """For a block argument or a result of control flow: each source, and who passes it."""
@@ -130,7 +124,7 @@ class Slice:
         """The pure ops around a launch that its body needs, in the order of the text."""
         if not self._computed_outside or (launch := self._body.parent) is None:
             return []
-        return [op for op in _host_of(launch).walk() if op in self._computed_outside]
+        return [op for op in host_of(launch).walk() if op in self._computed_outside]
 
     def declares(self, kind: type[fx.Effect]) -> bool:
         return any(isinstance(effect, kind) for effect in self.declared())
@@ -167,22 +161,16 @@ class Slice:
             self._pending += (op, op.operands[0])
         elif effects.is_unknown:
             self._pending.append(op)
-        elif is_followed(op) or is_select(op):
-            for by, sources, targets in edges_of(op, fx.NOTHING):
+        elif is_followed(op) or is_select(op) or effects.sure((fx.Forward, fx.Concurrent)):
+            for by, sources, targets in edges_of(op, effects):
                 self._link(targets, sources, by)
             if isinstance(op, CountedLoop):  # A run takes the results from the last arguments.
                 self._link(op.results, op.body.block.args[1:], op)
         for effect in effects.sure():
-            if isinstance(effect, fx.Forward):
-                self._link([effect.result], [effect.source], op)
-            elif isinstance(effect, fx.Call):
+            if isinstance(effect, fx.Call):
                 bodies += self._link_call(op, effect)
             elif isinstance(effect, fx.Concurrent):
                 self._pending.append(op)
-                for partition in effect.partitions:
-                    self._link(partition.region.blocks[0].args, partition.arguments, op)
-                    if partition.warps is None:
-                        self._link_exits(op.results, partition.region)
             elif is_tracked(effect):
                 self._pending += (op, *values_in(effect))
         return bodies
@@ -191,23 +179,16 @@ class Slice:
         for target, source in zip(targets, sources, strict=False):
             self._copies[target].append((source, op))
 
-    def _link_exits(self, targets: Sequence[SSAValue], region: Region) -> None:
-        for last in exits(region):
-            self._link(targets, last.operands, last)
-
     def _link_call(self, op: Operation, call: fx.Call) -> list[Region]:
-        table = op.parent_op()
-        while table is not None and not table.has_trait(SymbolTable):
-            table = table.parent_op()
-        callee = None if table is None else self._functions.get((table, call.callee))
-        if callee is None:
+        if (callee := self._program.callee(op, call)) is None:
             self.effects[op] = fx.UNKNOWN
             self._pending.append(op)
             return []
         body = callee.regions[0]
         self.callees[op] = callee
         self._link(body.blocks[0].args, call.arguments, op)
-        self._link_exits(op.results, body)
+        for last in exits(body):
+            self._link(op.results, last.operands, last)
         is_new = callee not in self._callers and body is not self._body
         self._callers.setdefault(callee, []).append(op)
         return [body] if is_new else []

@@ -13,10 +13,11 @@ input with that release's PTX:
 import re
 import sys
 
-from warploom.analysis.checker.kernels import survey
+from warploom.analysis.checker.kernels import kernels_of
 from warploom.analysis.checker.releases import readings_of
 from warploom.dialects import effects as fx
 from warploom.dialects import tt
+from warploom.ir.program import Program
 from warploom.syntax.source import position_of
 from warploom.syntax.text import parse
 
@@ -158,8 +159,8 @@ def kernel(sketch, release):
 def assumed(text, release):
     """The lines at which the checker takes the release to have a barrier or a proxy fence."""
     with tt.assume_release(release):
-        (found,), functions = survey(parse(text))
-        ((reading, _),) = readings_of(found, functions, "ttgir")
+        (found,) = kernels_of(parse(text), program := Program())
+        ((reading, _),) = readings_of(found, program, "ttgir")
     return {
         (position_of(op).line, type(effect).__name__)
         for op, effects in reading.code.effects.items()

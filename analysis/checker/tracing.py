@@ -26,7 +26,7 @@ _COST_OF_A_BLOCK = 4
 _DEEPEST_NEST = 60
 
 
-class Program:
+class Tracer:
     def __init__(self, kernel: Kernel, code: Slice) -> None:
         self._kernel = kernel
         self._slice = code
@@ -149,9 +149,7 @@ class Program:
         if effects.is_unknown:
             code.append(self._recorder.record(op, fx.Unknown()))
         for effect in effects.sure():
-            defined += [getattr(effect, name, None) for name in ("result", "token", "outcome")]
-            if isinstance(effect, fx.Call | fx.Concurrent):
-                defined += op.results
+            defined += _defined_by(op, effect)
             if (instruction := self._effect(op, effect)) is not None:
                 code.append(instruction)
         if self._hides_live_ops(op, effects):
@@ -251,3 +249,16 @@ class Program:
             runner.steps.append(Step(op, Join(), runner.iteration))
 
         return instruction
+
+
+def _defined_by(op: Operation, effect: fx.Effect) -> Sequence[SSAValue | None]:
+    """The results to which the effect's own instruction gives values."""
+    match effect:
+        case fx.Allocate() | fx.View() | fx.Forward() | fx.InFlight() | fx.Varies():
+            return [effect.result]
+        case fx.MBarrierArrive():
+            return [effect.token]
+        case fx.MBarrierWait():
+            return [effect.outcome]
+        case _:
+            return op.results if isinstance(effect, fx.Call | fx.Concurrent) else ()
