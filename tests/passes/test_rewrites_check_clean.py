@@ -4,7 +4,7 @@ import functools
 from collections import Counter
 
 import pytest
-from corpus import dumps
+from corpus import OPTIONAL, dumps
 
 from warploom.analysis.checker import check
 from warploom.dialects.registry import new_context
@@ -33,8 +33,8 @@ def structure(module):
     return [(op, *op.operands, *op.result_types, *op.properties.values()) for op in module.walk()]
 
 
-def judge_rewrites(source, fired):
-    """Returns the reports on `source` itself. If they have no error, no rewrite may add to them."""
+def judge_rewrites(source, fired, added):
+    """Returns the reports on `source`. If they have no error, `added` gets what rewrites add."""
     module = parse(source)
     reports = check(module)
     if not reports or any(
@@ -49,8 +49,8 @@ def judge_rewrites(source, fired):
             rewrite.apply(context, module)
         if structure(module) != before:
             fired[name] += 1
-            added = set(messages(check(module, stage))) - set(messages(reports))
-            assert added == set(), f"{name}, from line {source.first_line}"
+            for message in set(messages(check(module, stage))) - set(messages(reports)):
+                added.append(f"{source.name}:{source.first_line}: {name}: {message}")
             module = parse(source, verify=False)
             before = structure(module)
     return reports
@@ -58,8 +58,15 @@ def judge_rewrites(source, fired):
 
 # For each part of the corpus, on how many of its modules each rewrite fires at least.
 REPLACE = "insert-proxy-fences{replace=true}"
+
+
+def on_loops(least):
+    return {"peel-loops": least, "unroll-loops": least}
+
+
 ON_TTGIR = {"insert-barriers": 30, REPLACE: 30, "propagate-swizzle0": 2, "narrow-tmem-messages": 2}
-ON_IREE = {"fuse-forall": 4, "combine-barrier-regions": 6, "lower-barrier-region": 7, "cse": 7}
+ON_TTGIR |= {"licm": 25, **on_loops(35)}
+ON_IREE = {"fuse-forall": 5, "combine-barrier-regions": 11, "lower-barrier-region": 23}
 FIRINGS = {
     "triton-3.9/*.ttgir.mlir": ON_TTGIR | {"minimize-sync": 6},
     "triton-3.9/*.presync.mlir": {REPLACE: 1},
@@ -67,23 +74,27 @@ FIRINGS = {
     "triton-3.6/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5},
     "triton-3.7/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5},
     "triton-3.8/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5},
-    "hazards/*.mlir": {"minimize-sync": 5, REPLACE: 5},
-    "nvgpu/*.mlir": {"insert-wgmma-fences": 8, "minimize-sync": 1},
-    "iree/*.mlir": ON_IREE,
-    "upstream-iree/**/*.mlir": ON_IREE | {"lower-value-barrier": 3},
+    "hazards/*.mlir": {"minimize-sync": 5, REPLACE: 5, **on_loops(7)},
+    "nvgpu/*.mlir": {"insert-wgmma-fences": 8, "minimize-sync": 1, **on_loops(5)},
+    "iree/*.mlir": ON_IREE | {"canonicalize": 7, "cse": 20, "licm": 7, **on_loops(35)},
+    "iree-kernels/*.mlir": {"lower-value-barrier": 1},
+    "upstream-iree/**/*.mlir": {
+        "fuse-forall": 4,
+        "combine-barrier-regions": 6,
+        "lower-barrier-region": 7,
+        "lower-value-barrier": 3,
+        "cse": 7,
+    },
     "upstream-triton/valid/*.mlir": {"canonicalize": 200, "cse": 200, "insert-barriers": 46},
 }
 
 
 @pytest.mark.parametrize("pattern", FIRINGS)
 def test_rewrites_fire_and_leave_clean_kernels_clean(pattern):
-    fired = Counter()
+    fired, added = Counter(), []
     for path in dumps(pattern):
         for chunk in chunks.split(read_source(path)):
-            try:
-                reports = judge_rewrites(chunk.source, fired)
-            except AssertionError as error:
-                raise AssertionError(f"{path}: {error}") from None
+            reports = judge_rewrites(chunk.source, fired, added)
             if path.match("triton-3.9/*.ttgir.mlir") or path.match("*.synced.mlir"):
                 assert [(r.stage, r.findings) for r in reports] == [(path.suffixes[-2][1:], [])], (
                     path
@@ -91,7 +102,9 @@ def test_rewrites_fire_and_leave_clean_kernels_clean(pattern):
             elif path.match("triton-3.*/*.ttgir.mlir"):
                 assert not any(f.is_certain for r in reports for f in r.findings), path
     assert Counter(FIRINGS[pattern]) - fired == {}
+    assert not added, "\n".join(sorted(added))
 
 
-def test_every_rewrite_is_seen_to_fire():
-    assert {name for least in FIRINGS.values() for name in least} == set(rewrites())
+def test_every_rewrite_is_seen_to_fire_without_the_optional_suites():
+    own = [least for pattern, least in FIRINGS.items() if pattern.split("/")[0] not in OPTIONAL]
+    assert {name for least in own for name in least} == set(rewrites())

@@ -104,6 +104,7 @@ def generated(folder, command, version, sources):
             folder.mkdir()
             # The key does not cover the variables that change what a compiler prints.
             plain = {k: v for k, v in os.environ.items() if not k.startswith(("TRITON_", "MLIR_"))}
+            plain["TRITON_DEFAULT_FP_FUSION"] = "1"  # Triton warns where it is unset
             subprocess.run([*command, folder], env=plain, check=True)
             stamp.write_text(key)
     return folder
