@@ -1,4 +1,4 @@
-// Each thread reads its neighbour's row. A barrier on the vector that it wrote orders the two.
+// Each thread reads its neighbour's row. The vector then passes through a barrier.
 !rows = memref<64x4xf32, #gpu.address_space<workgroup>>
 func.func @exchange(%own: vector<4xf32>, %out: memref<64x4xf32>)
     attributes {gpu.known_block_size = array<i32: 64, 1, 1>} {
@@ -9,9 +9,10 @@ func.func @exchange(%own: vector<4xf32>, %out: memref<64x4xf32>)
   %me = gpu.thread_id x
   %next = arith.xori %me, %c1 : index
   vector.transfer_write %own, %rows[%me, %c0] : vector<4xf32>, !rows
-  %kept = iree_gpu.value_barrier %own : vector<4xf32>
+  gpu.barrier
   %theirs = vector.transfer_read %rows[%next, %c0], %pad : !rows, vector<4xf32>
-  %sum = arith.addf %kept, %theirs : vector<4xf32>
+  %read = iree_gpu.value_barrier %theirs : vector<4xf32>
+  %sum = arith.addf %own, %read : vector<4xf32>
   vector.transfer_write %sum, %out[%me, %c0] : vector<4xf32>, memref<64x4xf32>
   return
 }
