@@ -26,6 +26,10 @@ def pytest_collection_finish():
     gc.set_threshold(100_000)
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or Triton's bindings report leaks at exit
+
+
 def _forbid_skip_in_ci(report):
     """CI installs every judge, so a skip there hides a test that never runs."""
     if report.skipped and os.environ.get("CI"):
