@@ -1,10 +1,14 @@
 """The public API for scripts and plug-ins. docs/api.md describes it, and releases keep it."""
 
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..dialects.effects import effects_of
 from ..dialects.registry import all_dialects
+from ..interpreter import Fault, WrongArguments
 from ..layouts import LinearLayout, NoLayout
 from ..rewriting.pipeline import PassCrash, PipelineError
 from ..syntax import text as _text
@@ -17,14 +21,17 @@ from .toolchain import Paths, Toolchain
 __all__ = [
     "Diagnostic",
     "DiagnosticError",
+    "Fault",
     "LinearLayout",
     "NoLayout",
     "PassCrash",
     "PipelineError",
+    "WrongArguments",
     "all_dialects",
     "collect_diagnostics",
     "effects_of",
     "error",
+    "interpret",
     "layout_of",
     "may_alias",
     "parse",
@@ -75,7 +82,31 @@ def rewrite(
     return to_text(module)
 
 
-# The queries are imported on first use, so that a plug-in that needs none starts quickly.
+# These are imported on first use, so that a plug-in that needs none starts quickly.
+
+
+def interpret(
+    module: ModuleOp,
+    grid: int | Sequence[int],
+    arguments: Sequence[Any] | Mapping[str, Any],
+    *,
+    kernel: str | None = None,
+    values: Iterable[str] = (),
+    program: Sequence[int] = (0, 0, 0),
+    checks: bool = True,
+    schedule: str | None = None,
+    budget: int | None = None,
+) -> dict[str, list[Any]]:
+    """Runs a kernel on NumPy arrays, which it changes in place. Raises `Fault` or `WrongArguments`.
+
+    For each name in `values`, such as `%acc`, it gives all that `program` computed there.
+    """
+    from . import interpreting
+
+    options = {"checks": checks, "schedule": schedule}
+    return interpreting.interpret(
+        module, grid, arguments, kernel, values, program, budget, **options
+    )
 
 
 def layout_of(value: SSAValue | Attribute) -> LinearLayout | NoLayout:

@@ -24,3 +24,13 @@ def triton_release(version: str) -> str:
 def add_triton_release(parser: ArgumentParser) -> None:
     text = RELEASE_HELP[0].lower() + RELEASE_HELP[1:]
     parser.add_argument("--triton-release", type=triton_release, metavar="VERSION", help=text)
+
+
+def add_load(parser: ArgumentParser, help: str = "a plug-in") -> None:
+    parser.add_argument("--load", action="append", default=[], metavar="FILE_OR_MODULE", help=help)
+
+
+def add_interpreter_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--no-checks", action="store_true", help="look for no races, overflows or undefined values")
+    add("--budget", type=int, metavar="OPS", help="what one program may run in loops: 2,000,000")

@@ -6,6 +6,7 @@ import stat
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from typing import cast
 
 INTERNAL_ERROR = 70
 """The exit status for a fault of warploom's own."""
@@ -85,12 +86,12 @@ def report_internal_error(program: str, error: Exception, ir: str = "") -> int:
     return INTERNAL_ERROR
 
 
-def write_output(path: str | os.PathLike[str], text: str) -> None:
+def write_output(path: str | os.PathLike[str], text: str | bytes) -> None:
     """To standard output for `-`. A file is replaced whole or not at all. Raises CommandError."""
     path = os.fspath(path)
     try:
         if path == "-":
-            _write_stdout(text)
+            _write_stdout(cast(str, text))
         elif _is_stream(path):
             with open(path, "ab") as stream:
                 stream.write(_encode(text))
@@ -103,8 +104,8 @@ def write_output(path: str | os.PathLike[str], text: str) -> None:
         raise CommandError(f"cannot write {name}: {error.strerror}") from None
 
 
-def _encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
+def _encode(text: str | bytes) -> bytes:
+    return text if isinstance(text, bytes) else text.encode("utf-8", "surrogateescape")
 
 
 def _write_stdout(text: str) -> None:

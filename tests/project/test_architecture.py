@@ -12,7 +12,8 @@ from judges import ROOT
 from warploom.ir import effects as fx
 from warploom.tools import api
 
-ORDER = ["layouts", "ir", "dialects", "syntax", "analysis", "rewriting", "passes", "tools"]
+ORDER = ["layouts", "ir", "dialects", "syntax", "interpreter"]
+ORDER += ["analysis", "rewriting", "passes", "tools"]
 TREES = {
     path.relative_to(ROOT): ast.parse(path.read_text(encoding="utf-8"))
     for folder in ORDER
@@ -40,7 +41,8 @@ def _forbidden(path, tree):
         top, second, *_ = *name.split("."), ""
         if (
             (top == "warploom" and second in ORDER[ORDER.index(folder) + 1 :])
-            or (top in ("triton", "torch", "iree", "numpy") and folder != "tools")
+            or (top in ("triton", "torch", "iree") and folder != "tools")
+            or (top == "numpy" and folder not in ("interpreter", "tools"))
             or (top == "xdsl" and folder == "layouts")
         ):
             yield f"{path} imports {name}"
@@ -99,6 +101,8 @@ CONSERVATIVE = [f"analysis.{name}" for name in ("scalars", "memory", "cost", "or
 
 def test_the_witnesses_share_no_analysis():
     assert _reached_from("analysis.checker").isdisjoint(CONSERVATIVE)
+    for package in ("analysis", "rewriting"):
+        assert not any(name.startswith("interpreter") for name in _reached_from(package))
     for position, package in enumerate(CONSERVATIVE, 1):
         later = ["analysis.checker", *CONSERVATIVE[position:]]
         assert _reached_from(package).isdisjoint(later), package
@@ -113,7 +117,7 @@ def test_only_the_dialects_and_the_syntax_spell_the_name_of_an_op():
     spelled = [
         f"{path}:{node.lineno} {word}"
         for path, tree in TREES.items()
-        if path.parts[0] in ("ir", "analysis", "rewriting", "passes")
+        if path.parts[0] in ("ir", "interpreter", "analysis", "rewriting", "passes")
         for node in ast.walk(tree)
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
         for word in node.value.split()

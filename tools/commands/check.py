@@ -19,7 +19,7 @@ from ...syntax.diagnostics import DiagnosticError
 from ...syntax.files import read_source
 from ...syntax.text import parse
 from ..check_report import FileResult, summary_of, to_html, to_json
-from ..options import add_triton_release
+from ..options import add_load, add_triton_release
 from ..plugins import Plugins, load_plugins
 from ..process import CommandError, write_output
 
@@ -38,13 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_triton_release(parser)
     add("--json", action="store_true", help="print the results as JSON")
     add("--html", metavar="FILE", help="write one page with a timeline for each finding")
-    add(
-        "--load",
-        action="append",
-        default=[],
-        metavar="FILE_OR_MODULE",
-        help="a plug-in that defines ops",
-    )
+    add_load(parser, "a plug-in that defines ops")
     add(
         "--allow-unregistered-dialect",
         action="store_true",

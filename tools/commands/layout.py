@@ -12,24 +12,23 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
 
 from xdsl.dialects.builtin import IntegerType, ModuleOp, f16, f32
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ...analysis.memory.value_layouts import Tile, tile_of
 from ...dialects import encodings
 from ...layouts import NoLayout
 from ...syntax.files import read_source
-from ...syntax.names import Names
-from ...syntax.source import Source, position_of, surroundings_of
+from ...syntax.source import Source, surroundings_of
 from ...syntax.text import parse
 from ..layout_picture.draw import fit_terminal, to_svg, to_terminal
 from ..layout_picture.picture import Picture, Window
-from ..options import add_triton_release
+from ..options import add_load, add_triton_release
 from ..process import CommandError, write_output
 from ..toolchain import Toolchain
+from ..value_names import named_values
 
 _SVG_SIDE = 128
 _MOST_CELLS = 1 << 16
@@ -43,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--line", type=int, help="where the value is defined, if several have its name")
     add("--window", help="the part to show, such as 0:16,32:64; one index for earlier dimensions")
     add("--svg", metavar="OUT", help="draw into this file, not the terminal")
-    add("--load", action="append", default=[], metavar="FILE_OR_MODULE", help="a plug-in")
+    add_load(parser)
     add_triton_release(parser)
 
 
@@ -79,16 +78,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _values(module: ModuleOp) -> Iterator[tuple[str, int, SSAValue]]:
-    """Each with its name and the line of its op."""
-    for value, name in Names(module).values.items():
-        op = value.owner if isinstance(value.owner, Operation) else value.owner.parent_op()
-        position = None if op is None else position_of(op)
-        yield name, 0 if position is None else position.line, value
-
-
 def _list_values(module: ModuleOp) -> None:
-    rows = [(line, name, tile_of(value.type)) for name, line, value in _values(module)]
+    rows = [(line, name, tile_of(value.type)) for name, line, value in named_values(module)]
     tiles = [(line, name, tile) for line, name, tile in rows if isinstance(tile, Tile)]
     if not tiles:
         raise CommandError("no value in this file has a layout: TTGIR has them, TTIR does not")
@@ -98,11 +89,8 @@ def _list_values(module: ModuleOp) -> None:
 
 
 def _find_value(module: ModuleOp, wanted: str, wanted_line: int | None) -> SSAValue:
-    named = [
-        (line, value)
-        for name, line, value in _values(module)
-        if wanted in (name, name.removesuffix("#0")) and wanted_line in (None, line)
-    ]
+    found = named_values(module, wanted)
+    named = [(line, value) for _, line, value in found if wanted_line in (None, line)]
     if not named:
         where = "" if wanted_line is None else f" on line {wanted_line}"
         raise CommandError(f"no value{where} is named {wanted}: leave it out to see a list")

@@ -10,7 +10,17 @@ from ..process import version
 from ..toolchain import Toolchain
 from .user_code import UserCode
 
-_FOLDERS = ("layouts", "ir", "dialects", "syntax", "analysis", "rewriting", "passes", "tools")
+_FOLDERS = (
+    "layouts",
+    "ir",
+    "dialects",
+    "syntax",
+    "interpreter",
+    "analysis",
+    "rewriting",
+    "passes",
+    "tools",
+)
 
 
 def fingerprint(toolchain: Toolchain, settings: Iterable[str], code: UserCode | None = None) -> str:

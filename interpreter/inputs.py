@@ -1,0 +1,267 @@
+"""Inputs that are made up from the IR, for a kernel that comes with no launch.
+
+Each pointer leads into a space of its own that has no bounds, and whose content is a seeded
+function of the address. So no size or stride is out of range, and only touched pages exist.
+"""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from math import prod
+from typing import Any, Literal
+
+import numpy as np
+from xdsl.ir import BlockArgument, SSAValue
+
+from ..dialects import tt, ttg, ttng
+from ..dialects.tt.program import GridQueryOp
+from ..ir.types import bit_width, shape_of
+from . import elements as el
+from .arguments import Binding, divisor_of, element_dtype, names_of, number_value, sizes_after
+from .elements import I8, I64, Array, DType, dtype_of
+from .faults import Program
+from .launch import Kernel
+from .memory import PAGE, Argument, Content, Memory, lazy_argument
+from .ops.descriptors import descriptor
+from .roles import Role, Roles
+from .slices import is_address
+
+Signs = Literal["both", "positive", "negative"]
+_ELSEWHERE = 255
+"""The number of the space that addresses in memory lead into."""
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """What a pointer or a descriptor leads to."""
+
+    role: Role = Role.DATA
+    unit: int = 1
+    """Lengths in it grow by about this much from one to the next."""
+    shape: tuple[int, ...] = ()
+    strides: tuple[int, ...] = ()
+    is_bounded: bool = False
+    """Whether it ends where its shape does."""
+    values: tuple[int, ...] = ()
+    range: tuple[int, int] | None = None
+    """The least and the greatest of its integers, if they were recorded."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A launch, as plain data. Only `programs` run."""
+
+    grid: Program
+    programs: tuple[int, ...]
+    arguments: tuple[int | float | Tensor, ...]
+    seed: int = 0
+    signs: Signs = "both"
+    are_indices_small: bool = False
+    """Indices and flags in memory are 0 and 1. Otherwise no two indices are equal."""
+    overlaps: Mapping[int, int] = field(default_factory=dict[int, int])
+    """The arguments that lead into the memory of an earlier one."""
+
+    def bind(self, kernel: Kernel) -> Binding:
+        """With memory that no run has touched."""
+        values, names = kernel.slices.arguments, names_of(kernel.op)
+        memory = Memory(
+            [], lazy_argument("memory", _ELSEWHERE, I8, self._content(_ELSEWHERE, Tensor(), el.F16))
+        )
+        owners: dict[SSAValue, Argument] = {}
+        tiles: list[Array] = []
+        for value, name, given in zip(values, names, self.arguments, strict=True):
+            if not isinstance(given, Tensor):
+                is_null = isinstance(value.type, tt.PointerType)
+                tiles.append(
+                    np.zeros(1, I64) if is_null else number_value(kernel.op, value, name, given)
+                )
+                continue
+            dtype = element_dtype(value)
+            argument = lazy_argument(
+                name, value.index, dtype, self._content(value.index, given, dtype)
+            )
+            if value.index in self.overlaps:
+                argument = replace(
+                    owners[values[self.overlaps[value.index]]], name=name, dtype=dtype
+                )
+            if given.is_bounded:
+                last = sum(
+                    (n - 1) * step for n, step in zip(given.shape, given.strides, strict=True)
+                )
+                count = last + 1 if all(given.shape) else 0
+                argument.start, argument.stop = (
+                    argument.base,
+                    argument.base + count * dtype.itemsize,
+                )
+            owners[value] = memory.add(argument)
+            strides = [stride * dtype.itemsize for stride in given.strides]
+            is_map = isinstance(value.type, tt.TensorDescriptor)
+            pointer = np.array([argument.pointer], I64)
+            tiles.append(descriptor(pointer, given.shape, strides, False) if is_map else pointer)
+        kernel.mark_written(memory, owners)
+        return Binding(kernel.op, memory, owners, tiles)
+
+    def _content(self, number: int, tensor: Tensor, dtype: DType) -> Content:
+        def content(starts: Array) -> Array:
+            index = (starts // dtype.itemsize)[:, None] + np.arange(PAGE // dtype.itemsize)
+            noise = _hashed(index, self.seed * 1000 + number)
+            if el.is_float(dtype):
+                found = el.rounded(
+                    _floats(noise, self.signs) * (tensor.role is not Role.LOCK), dtype
+                )
+            else:
+                found = el.truncated(self._integers(tensor, index, noise, dtype), dtype)
+            return np.ascontiguousarray(found).view(np.uint8)
+
+        return content
+
+    def _integers(self, tensor: Tensor, index: Array, noise: Array, dtype: DType) -> Array:
+        if tensor.values:
+            return np.array(tensor.values, I64).take(index, mode="wrap")
+        if tensor.range is not None:
+            return tensor.range[0] + noise % (tensor.range[1] - tensor.range[0] + 1)
+        match tensor.role:
+            case Role.LOCK:
+                return np.full(index.shape, self.are_indices_small and self.signs != "both", I64)
+            case Role.ADDRESS:
+                return lazy_argument("", _ELSEWHERE, I8).base + (index % 256 << 28)
+            case Role.SCALE:
+                return 125 + noise % 5
+            case Role.LENGTH:
+                # They serve as lengths, and as the starts of sequences that follow each other.
+                return index % 8 * tensor.unit + noise % max(tensor.unit // 2, 1) + (index % 8 > 0)
+            case Role.INDEX if self.are_indices_small:
+                return noise & 1
+            case Role.INDEX:
+                return (index & -64 | index * 37 + self.seed & 63) % (
+                    1 << min(8 * dtype.itemsize - 1, 20)
+                )
+            case _ if dtype.itemsize == 1 and self.signs == "positive":
+                return 116 + noise % 8  # finite as either kind of fp8, and mild as a scale
+            case _:
+                numbers = (noise >> 8) % np.where(noise & 1, 5, 201) - np.where(noise & 1, 2, 100)
+                return abs(numbers) if self.signs == "positive" else numbers
+
+
+def _hashed(index: Array, seed: int) -> Array:
+    """31 well-mixed bits for each index."""
+    bits = (index + (seed + 1) * 0x3C6EF372_00000000 % 2**62).view(np.uint64)
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        bits *= np.uint64(multiplier)
+        bits ^= bits >> 29
+    return (bits >> 33).view(I64)
+
+
+def _floats(noise: Array, signs: Signs) -> Array:
+    numbers = noise.astype(el.F32) * np.float32(2.0**-30) - np.float32(1)
+    return (
+        numbers
+        if signs == "both"
+        else (abs(numbers) + np.float32(1 / 64)) * (-1) ** (signs == "negative")
+    )
+
+
+class Extent(Enum):
+    """How a size stands to its tile."""
+
+    RAGGED = "ragged"
+    LONG = "long"
+    WHOLE = "whole"
+    SHORT = "short"
+    ZERO = "zero"
+    NEGATIVE = "negative"
+
+
+class Inputs:
+    """Makes up cases. They are long enough for the rings of all `kernels`, and fit the first."""
+
+    def __init__(self, *kernels: Kernel) -> None:
+        self._kernel, self.roles = kernels[0], Roles(kernels[0].slices)
+        ops = [op for kernel in kernels for op in kernel.slices.ops]
+        rings = (shape_of(op.src.type)[0] for op in ops if isinstance(op, ttg.MemDescIndexOp))
+        self._trips = 2 * min(max(rings, default=2), 8) + 1
+        self._axes = {op.grid_axis for op in ops if isinstance(op, GridQueryOp)}
+        self._is_persistent = any(
+            isinstance(op, tt.GetNumProgramsOp | ttng.CLCTryCancelOp | ttng.CLCTryCancelSyncOp)
+            for op in ops
+        )
+
+    def cases(self) -> Iterator[Case]:
+        """Without end: first one for each extent, and then mixtures."""
+        usual = [Extent.RAGGED, Extent.LONG, Extent.WHOLE, Extent.SHORT]
+        for seed, extent in enumerate([*usual, Extent.ZERO, Extent.NEGATIVE]):
+            yield self.case(seed, [extent])
+        for seed in range(len(Extent), 1 << 30):
+            yield self.case(seed, usual * 3 + [Extent.ZERO, Extent.NEGATIVE] * (seed % 2))
+
+    def case(self, seed: int, extents: Sequence[Extent]) -> Case:
+        """Each size has one of `extents`."""
+        chance, arguments = random.Random(seed), list[Any]()
+        values = self._kernel.slices.arguments
+        for value in values:
+            if value.index < len(arguments):
+                continue
+            extent = chance.choice(extents)
+            if not is_address(value):
+                arguments.append(self._number(value, extent, chance))
+                continue
+            unit = max(self._size(self.roles.tile(value), extent, chance) // 2, 1)
+            tensor = Tensor(self.roles.of_memory(value), unit)
+            if isinstance(value.type, tt.TensorDescriptor):
+                tensor = self._described(value, tensor, extent, chance)
+            arguments += [tensor, *(tensor.shape + tensor.strides)[: len(sizes_after(value))]]
+        grid, programs = self._grid(Extent.LONG in extents and seed % 2 == 1)
+        signs: Signs = ("both", "both", "positive", "both", "negative")[seed % 5]
+        return Case(grid, programs, tuple(arguments), seed, signs, are_indices_small=seed % 3 == 2)
+
+    def _size(self, tile: int, extent: Extent, chance: random.Random) -> int:
+        part = chance.randint(tile // 4, tile - 1) if tile > 1 else chance.randint(1, 3)
+        return {
+            Extent.RAGGED: tile + part,
+            Extent.LONG: tile * self._trips + part,
+            Extent.WHOLE: 2 * tile,
+            Extent.SHORT: part,
+            Extent.ZERO: 0,
+            Extent.NEGATIVE: -tile - part,
+        }[extent]
+
+    def _number(self, value: BlockArgument, extent: Extent, chance: random.Random) -> int | float:
+        if el.is_float(dtype_of(value.type)):
+            return chance.randint(5, 23) / 16 * (-1 if extent is Extent.NEGATIVE else 1)
+        divisor, bits = divisor_of(self._kernel.op, value.index), bit_width(value.type)
+        match self.roles.of_number(value):
+            case _ if bits == 1:
+                return chance.randint(0, 1)
+            case Role.ADDRESS:
+                return lazy_argument("", _ELSEWHERE, I8).base - ((value.index + 1) << 28)
+            case Role.LENGTH | Role.SIZE:
+                number = self._size(self.roles.tile(value), extent, chance)
+                number += -number % divisor if 0 < number < divisor else 0
+            case Role.STRIDE:
+                # Wider than any row, unlike every other stride, and one that TMA takes.
+                number = 16 * (chance.randint(2048, 8192) | 1)
+            case _:
+                number = chance.randint(1, 7) * divisor
+        return max(min(number, (1 << bits - 1) - 1), -(1 << bits - 1)) // divisor * divisor
+
+    def _described(
+        self, value: SSAValue, tensor: Tensor, extent: Extent, chance: random.Random
+    ) -> Tensor:
+        """It reaches beyond most sizes, so that more than padding is loaded."""
+        extent = (
+            extent
+            if extent in (Extent.RAGGED, Extent.WHOLE) and chance.random() < 0.5
+            else Extent.LONG
+        )
+        shape = [self._size(size, extent, chance) for size in shape_of(value.type)]
+        shape[-1] += -shape[-1] % 16
+        strides = [prod(n + 16 for n in shape[axis + 1 :]) for axis in range(len(shape))]
+        return replace(tensor, shape=tuple(shape), strides=tuple(strides))
+
+    def _grid(self, is_long: bool) -> tuple[Program, tuple[int, ...]]:
+        """The first, a middle and the last program. All, if they share the work out."""
+        side = self._trips + 1 if is_long and not self._is_persistent else 2 + (len(self._axes) < 2)
+        x, y, z = (side if axis in self._axes else 1 for axis in range(3))
+        count = x * y * z
+        return (x, y, z), tuple(range(count) if count <= 4 else (0, count // 2 + 1, count - 1))

@@ -1,0 +1,215 @@
+"""Global memory: the arguments of a launch, and the pointers into them.
+
+A pointer is an `int64`. Its low 48 bits are an address, and those above number the `Argument` that
+it came from. So provenance costs nothing, and survives any select, loop or rearrangement.
+"""
+
+import ctypes
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .elements import I64, Array, DType
+
+ADDRESS_BITS = 48
+ADDRESS = (1 << ADDRESS_BITS) - 1
+_PAGE_BITS = 8
+PAGE = 1 << _PAGE_BITS
+
+
+class Space(ABC):
+    """Bytes that one or more arguments point into."""
+
+    data: Array
+    """Its size is a multiple of 16."""
+    used: slice = slice(0, None)
+    """The part of `data` that is its own."""
+    is_written = True
+    """False if the kernel is known never to write here."""
+
+    @abstractmethod
+    def locate(self, pointers: Array, tag: int, size: int) -> Array:
+        """The index in `data`, counted in elements of `size` bytes, for each pointer."""
+
+    @abstractmethod
+    def address(self, offsets: Any) -> Any:
+        """Of these bytes of `data`."""
+
+    @abstractmethod
+    def saved(self) -> Callable[[], None]:
+        """A function that undoes all later writes."""
+
+
+class Real(Space):
+    """Memory of the caller's own."""
+
+    def __init__(self, start: int, stop: int) -> None:
+        self._start, self.used = start & -16, slice(start & 15, (start & 15) + stop - start)
+        size = (stop - self._start + 15) & -16
+        self.data = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(self._start))
+
+    def locate(self, pointers: Array, tag: int, size: int) -> Array:
+        offsets = pointers - (tag + self._start)
+        offsets >>= size.bit_length() - 1
+        return offsets
+
+    def address(self, offsets: Any) -> Any:
+        return self._start + offsets
+
+    def saved(self) -> Callable[[], None]:
+        copy = self.data[self.used].copy()
+        return lambda: np.copyto(self.data[self.used], copy)
+
+
+Content = Callable[[Array], Array]
+"""From byte offsets of whole pages, a row for each, to their bytes."""
+
+
+class Lazy(Space):
+    """Unbounded memory whose content is a function of the address, kept page by page."""
+
+    def __init__(self, origin: int, content: Content | None = None, limit: int = 1 << 28) -> None:
+        self.origin = origin
+        self._content = content
+        self._limit = limit
+        self.data = np.zeros(0, np.uint8)
+        self.pages = np.zeros(0, I64)
+        """The page that each part of `data` holds, counted from `origin`."""
+        self._sorted = self._slots = self.pages
+
+    def locate(self, pointers: Array, tag: int, size: int) -> Array:
+        offsets = pointers - (tag + self.origin)
+        pages = offsets >> _PAGE_BITS
+        found = np.searchsorted(self._sorted, pages)
+        if not self.pages.size or (self._sorted.take(found, mode="clip") != pages).any():
+            self._add(np.setdiff1d(pages, self.pages))
+            found = np.searchsorted(self._sorted, pages)
+        return (self._slots[found] << _PAGE_BITS | offsets & PAGE - 1) >> size.bit_length() - 1
+
+    def address(self, offsets: Any) -> Any:
+        return self.origin + (self.pages[offsets >> _PAGE_BITS] << _PAGE_BITS | offsets & PAGE - 1)
+
+    def _add(self, pages: Array) -> None:
+        start, stop = self.pages.size * PAGE, (self.pages.size + pages.size) * PAGE
+        if stop > self._limit:
+            raise MemoryError(f"the kernel touches over {self._limit >> 20} MiB of one argument")
+        if stop > self.data.size:
+            self.data = np.concatenate([self.data[:start], np.zeros(stop * 2 - start, np.uint8)])
+        self._fill(start, pages)
+        self.pages = np.concatenate([self.pages, pages])
+        self._slots = np.argsort(self.pages, kind="stable")
+        self._sorted = self.pages[self._slots]
+
+    def _fill(self, start: int, pages: Array) -> None:
+        content = 0 if self._content is None else self._content(pages * PAGE).reshape(-1)
+        self.data[start : start + pages.size * PAGE] = content
+
+    def saved(self) -> Callable[[], None]:
+        copy = self.data[: self.pages.size * PAGE].copy()
+
+        def restore() -> None:
+            self.data[: copy.size] = copy
+            self._fill(copy.size, self.pages[copy.size // PAGE :])
+
+        return restore
+
+
+@dataclass(eq=False)
+class Argument:
+    """What a pointer may reach: the addresses from `start` up to `stop`."""
+
+    name: str
+    space: Space
+    base: int
+    """The address of its element 0."""
+    start: int
+    stop: int
+    dtype: DType
+    is_read_only: bool = False
+    tag: int = 0
+
+    @property
+    def pointer(self) -> int:
+        return self.tag + self.base
+
+    def index(self, pointer: Any) -> int:
+        """How many elements `pointer` lies past the first."""
+        return (int(pointer) - self.pointer) // self.dtype.itemsize
+
+
+def span_of(array: Array) -> tuple[int, int]:
+    """The first address of an array and the one past its last."""
+    start = array.ctypes.data
+    return np.lib.array_utils.byte_bounds(array) if array.size else (start, start)
+
+
+def real_arguments(arrays: Sequence[tuple[str, Array]]) -> list[Argument]:
+    """Arrays that overlap share a space, so that a race through both is seen."""
+    spans = [span_of(array) for _, array in arrays]
+    merged: list[list[int]] = []
+    for start, stop in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1][1] = max(merged[-1][1], stop)
+        else:
+            merged.append([start, stop])
+    spaces = [(start, stop, Real(start, stop)) for start, stop in merged]
+    return [
+        Argument(
+            name,
+            next(space for low, high, space in spaces if low <= start and stop <= high),
+            array.ctypes.data,
+            start,
+            stop,
+            array.dtype,
+            is_read_only=not array.flags.writeable,
+        )
+        for (name, array), (start, stop) in zip(arrays, spans, strict=True)
+    ]
+
+
+_LAZY_SPAN = 1 << 40
+
+
+def lazy_argument(name: str, number: int, dtype: DType, content: Content | None = None) -> Argument:
+    """Each `number` has addresses of its own, far from any that the process has."""
+    base = (1 << 47) + (2 * number + 1) * _LAZY_SPAN // 4
+    reach = _LAZY_SPAN // 4
+    return Argument(name, Lazy(base, content), base, base - reach, base + reach, dtype)
+
+
+class Memory:
+    """All that the pointers of one launch can reach."""
+
+    def __init__(self, arguments: Sequence[Argument], elsewhere: Argument | None = None) -> None:
+        """`elsewhere` takes the addresses that the kernel makes and that lie in no argument."""
+        self.arguments: list[Argument] = []
+        self._elsewhere = elsewhere
+        for argument in (*arguments, *filter(None, [elsewhere])):
+            self.add(argument)
+
+    def add(self, argument: Argument) -> Argument:
+        self.arguments.append(argument)
+        argument.tag = len(self.arguments) << ADDRESS_BITS
+        return argument
+
+    def spaces(self) -> Iterator[Space]:
+        return iter(dict.fromkeys(argument.space for argument in self.arguments))
+
+    def argument(self, pointer: Any) -> Argument | None:
+        number = int(pointer) >> ADDRESS_BITS
+        return self.arguments[number - 1] if 0 < number <= len(self.arguments) else None
+
+    def adopted(self, addresses: Array) -> Array:
+        """Pointers for plain addresses, each into the widest argument that holds it."""
+        tags = np.zeros(addresses.shape, I64)
+        if self._elsewhere is not None:
+            addresses, tags = addresses & ADDRESS, tags + self._elsewhere.tag
+        named = [each for each in self.arguments if each is not self._elsewhere]
+        # An address one past the end belongs to an argument only if no other starts there.
+        for past in (1, 0):
+            for each in sorted(named, key=lambda each: each.stop - each.start):
+                tags[(addresses >= each.start) & (addresses < each.stop + past)] = each.tag
+        return np.where(tags != 0, tags + addresses, addresses & ADDRESS)

@@ -1,0 +1,15 @@
+"""What each op computes. Importing a module here registers its ops."""
+
+from . import arith, buffers, descriptors, dots, math, pointers, program, reductions, shapes
+
+__all__ = [
+    "arith",
+    "buffers",
+    "descriptors",
+    "dots",
+    "math",
+    "pointers",
+    "program",
+    "reductions",
+    "shapes",
+]

@@ -1,0 +1,65 @@
+"""Looks for races in global memory within one program, of a kernel that comes with no launch.
+
+Whether two addresses meet can depend on the inputs, and made-up ones prove nothing about real ones.
+So a race counts only if it is there under each of several, whose strides and sizes all differ, and
+if no address in it comes from a tensor of loaded indices.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from xdsl.ir import Operation
+
+from ..dialects import tt
+from ..ir.types import shape_of
+from .faults import Fault, Kind, NoMeaning, WrongArguments
+from .inputs import Extent, Inputs
+from .launch import Kernel
+from .races import Races
+from .state import Run, Schedule
+
+_CHECKS = frozenset([Kind.RACE, Kind.UNFINISHED, Kind.EARLY])
+_EXTENTS = (Extent.WHOLE, Extent.RAGGED, Extent.WHOLE)
+_BUDGET = 5_000
+
+
+def probe(function: tt.FuncOp) -> Iterator[Fault]:
+    """The errors, and the warnings, which are of `Kind.EARLY`."""
+    kernel = Kernel(function, function.symbol)
+    warnings: dict[Operation, Fault] = {}
+    counts: Counter[tuple[Operation, object]] = Counter()
+    inputs = Inputs(kernel)
+    for number, extent in enumerate(_EXTENTS, 1):
+        fault = None
+        try:
+            case = inputs.case(3 * number, [extent])
+            binding = case.bind(kernel)
+        except (NoMeaning, WrongArguments):
+            break
+        for program in case.programs[:2]:
+            run = Run(case.grid, binding.memory, Schedule.LAZY, _CHECKS, _BUDGET, waiting=[program])
+            run.races = Races(between_programs=False)
+            try:
+                kernel.execute(run, binding.values(run))
+            except Fault as found:
+                fault = (
+                    found if found.kind in _CHECKS and not _is_by_chance(kernel, found) else None
+                )
+            warnings |= {warning.op: warning for warning in run.warnings}
+            if fault is not None:
+                break
+        if fault is None:
+            break
+        counts[key := (fault.op, fault.notes[0][0])] += 1
+        if counts[key] == len(_EXTENTS) or fault.kind is Kind.UNFINISHED:
+            yield fault
+            break
+    yield from warnings.values()
+
+
+def _is_by_chance(kernel: Kernel, fault: Fault) -> bool:
+    other, slices = fault.notes[0][0], kernel.slices
+    if fault.kind is not Kind.RACE or not isinstance(other, Operation):
+        return False
+    sources = slices.behind([fault.op.operands[0], other.operands[0]])
+    return other is fault.op or any(v in sources and shape_of(v.type) for v, _ in slices.loads)

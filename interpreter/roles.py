@@ -1,0 +1,131 @@
+"""Guesses what each argument of a kernel is for, from where its value goes."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from math import prod
+
+from xdsl.ir import Operation, SSAValue
+
+from ..dialects import arith, tt, ttng
+from ..dialects.tt.atomics import AtomicOp
+from ..ir.interfaces import Branch, CountedLoop, WhileLoop
+from ..ir.structure import integer_constant
+from ..ir.types import element_of, shape_of
+from .slices import Slices, is_address
+
+_USUAL_TILE, _LARGEST_TILE = 16, 1 << 16
+_DIVISIONS = (arith.DivSIOp, arith.DivUIOp, arith.CeilDivSIOp, arith.FloorDivSIOp)
+
+
+class Role(Enum):
+    """Of an integer, or of those in the memory behind a pointer."""
+
+    DATA = auto()
+    LENGTH = auto()
+    """It decides how long a loop runs."""
+    SIZE = auto()
+    """It is compared, or divided by."""
+    INDEX = auto()
+    """It is added to an address."""
+    STRIDE = auto()
+    LOCK = auto()
+    ADDRESS = auto()
+    SCALE = auto()
+    """The exponent of a block of a scaled dot."""
+
+
+class Roles:
+    def __init__(self, slices: Slices) -> None:
+        self._slices = slices
+        seeds: dict[Role, list[SSAValue]] = {role: [] for role in Role}
+        self._tiles: dict[SSAValue, int] = {}
+        offsets = slices.offsets()
+        for op in slices.ops:
+            for role, value in _uses(op, offsets):
+                seeds[role].append(value)
+            self._note_tile(op)
+        self._behind = {role: slices.behind(values) for role, values in seeds.items()}
+
+    def _note_tile(self, op: Operation) -> None:
+        if isinstance(op, CountedLoop):
+            values, tile = [op.ub], integer_constant(op.step)
+        elif isinstance(op, _DIVISIONS):
+            values, tile = [op.lhs], integer_constant(op.rhs)
+        elif isinstance(op, arith.CmpiOp) and shape_of(op.lhs.type):
+            ranges = (
+                v for v in self._slices.behind(op.operands) if isinstance(v.owner, tt.MakeRangeOp)
+            )
+            values, tile = op.operands, max((prod(shape_of(v.type)) for v in ranges), default=None)
+        else:
+            return
+        for value in self._slices.behind(values) if tile and 0 < tile <= _LARGEST_TILE else ():
+            self._tiles[value] = max(self._tiles.get(value, 0), tile or 0)
+
+    def of_number(self, value: SSAValue) -> Role:
+        order = (Role.ADDRESS, Role.LENGTH, Role.SIZE, Role.STRIDE, Role.INDEX)
+        return next((role for role in order if value in self._behind[role]), Role.DATA)
+
+    def of_memory(self, argument: SSAValue) -> Role:
+        if argument in self._behind[Role.LOCK]:
+            return Role.LOCK
+        order = (Role.ADDRESS, Role.SCALE, Role.LENGTH, Role.INDEX)
+        loaded = self._loaded_from(argument)
+        return next((role for role in order if loaded & self._behind[role]), Role.DATA)
+
+    def tile(self, value: SSAValue) -> int:
+        """The step in which the kernel goes through a size, or one that `value` points to."""
+        values = self._loaded_from(value) if is_address(value) else [value]
+        return max((self._tiles[v] for v in values if v in self._tiles), default=_USUAL_TILE)
+
+    def _loaded_from(self, argument: SSAValue) -> set[SSAValue]:
+        chains = (
+            (value, self._slices.behind([at], is_address)) for value, at in self._slices.loads
+        )
+        return {value for value, chain in chains if argument in chain}
+
+
+def _uses(op: Operation, offsets: set[SSAValue]) -> Iterator[tuple[Role, SSAValue]]:
+    role, values = Role.DATA, list[SSAValue]()
+    match op:
+        case CountedLoop():
+            role, values = Role.LENGTH, [op.lb, op.ub]
+        case WhileLoop():
+            role, values = Role.LENGTH, [op.condition.operands[0]]
+        case Branch():
+            role, values = Role.SIZE, list(op.operands[: len(op.successors) > 1])
+        case arith.CmpiOp() | arith.MinSIOp() | arith.MaxSIOp():
+            role, values = Role.SIZE, list(op.operands)
+        case arith.DivSIOp() | arith.DivUIOp() | arith.RemSIOp() | arith.RemUIOp():
+            role, values = Role.SIZE, [op.rhs]
+        case arith.MuliOp() if op.result in offsets:
+            role, values = Role.STRIDE, list(op.operands)
+        case tt.MakeTensorDescOp() | tt.MakeTensorPtrOp():
+            yield from ((Role.SIZE, size) for size in op.shape)
+            role, values = Role.STRIDE, list(op.strides)
+        case ttng.TensormapCreateOp():
+            yield from ((Role.SIZE, size) for size in op.global_dim)
+            role, values = Role.STRIDE, list(op.global_stride)
+        case tt.IntToPtrOp():
+            role, values = Role.ADDRESS, [op.src]
+        case tt.LoadOp() if is_address(op.result):
+            role, values = Role.ADDRESS, [op.result]
+        case AtomicOp():
+            role, values = Role.LOCK, [op.operands[0]]
+        case tt.DotScaledOp() | ttng.TCGen5MMAScaledOp():
+            role, values = Role.SCALE, [v for v in (op.a_scale, op.b_scale) if v is not None]
+        case _:
+            pass
+    yield from ((role, value) for value in values)
+    if (
+        op.operands
+        and is_address(op.operands[0])
+        and not isinstance(op, tt.LoadOp | tt.StoreOp | AtomicOp)
+    ):
+        indices = (
+            v for v in op.operands[1:] if str(element_of(v.type)) in ("i8", "i16", "i32", "i64")
+        )
+        yield from (
+            (Role.INDEX, v)
+            for v in indices
+            if isinstance(op, tt.AddPtrOp) or len(shape_of(v.type)) < 2
+        )

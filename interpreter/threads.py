@@ -1,0 +1,113 @@
+"""Which thread of which CTA holds each element of a tensor."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from xdsl.ir import Attribute, SSAValue
+
+from ..dialects import tt, ttg
+from ..layouts import LinearLayout, NoLayout
+from .elements import Array
+from .faults import NoMeaning
+
+LANES = 32
+_WIDEST_VECTOR = 16
+
+
+def places(
+    inverse: LinearLayout, shape: tuple[int, ...], start: tuple[int, ...] = ()
+) -> list[Array]:
+    """Each output of `inverse`, for all the elements of a box of its inputs."""
+    outputs = np.zeros((len(inverse.out_dims), *[1] * len(shape)), np.int64)
+    for axis, (images, size) in enumerate(zip(inverse.bases.values(), shape, strict=True)):
+        along = np.arange(size) + (start[axis] if start else 0)
+        part = np.zeros((len(outputs), size), np.int64)
+        for bit, image in enumerate(images):
+            part ^= np.outer(image, along >> bit & 1)
+        outputs = outputs ^ part.reshape(-1, *(size if i == axis else 1 for i in range(len(shape))))
+    return list(outputs)
+
+
+def inverse_of(layout: LinearLayout | NoLayout) -> LinearLayout:
+    inverse = layout if isinstance(layout, NoLayout) else layout.pseudoinvert()
+    if isinstance(inverse, NoLayout):
+        raise NoMeaning(inverse.reason)
+    return inverse
+
+
+class Holders(NamedTuple):
+    """The lowest place of each element, in arrays that have an axis for the programs."""
+
+    register: Array
+    thread: Array
+    cta: Array
+    spare_threads: int
+    """Threads whose numbers differ only in these bits hold copies of the same elements."""
+    spare_ctas: int
+
+    def in_cta(self, cta: int, *, copies: bool = True) -> Array:
+        """The elements that a CTA holds. Without `copies`, only if it is the first that does."""
+        return self.cta == (cta & ~self.spare_ctas if copies else cta)
+
+
+_ALL = np.zeros(1, np.int64)
+SCALAR = Holders(_ALL, _ALL, _ALL, -1, -1)
+
+
+@lru_cache(maxsize=256)
+def holders_of(type: Attribute) -> Holders | None:
+    """None for a tensor that has no layout yet."""
+    if tt.as_tensor(type) is None:
+        return SCALAR
+    if isinstance(layout := tt.layout_of(type), NoLayout):
+        return None
+    inverse, spare = inverse_of(layout), layout.free_masks()
+    found = dict(zip(inverse.out_dims, places(inverse, layout.shape), strict=True))
+    thread = found["warp"] * LANES + found["lane"]
+    spare_threads = spare["warp"] * LANES + spare["lane"]
+    return Holders(
+        found["register"][None], thread[None], found["block"][None], spare_threads, spare["block"]
+    )
+
+
+def copies_matter(loaded: SSAValue, warps: int) -> bool:
+    """Whether the copy of an element that another warp has loaded for itself can reach memory.
+
+    Of the threads that hold an element, only the first stores it. So a copy is harmless unless it
+    comes to decide a branch, or to be part of an element that only its own warp holds.
+    """
+    holders = holders_of(loaded.type)
+    spare = 0 if holders is None else holders.spare_threads & (warps - 1) * LANES
+    pending, seen = [loaded] if spare else [], {loaded}
+    while pending:
+        for use in pending.pop().uses:
+            user = use.operation
+            if isinstance(user, tt.ReduceOp | tt.ScanOp | ttg.ConvertLayoutOp):
+                continue
+            if user.regions or user.successors or user.next_op is None:
+                return True
+            for value in (*user.operands, *user.results):
+                held = holders_of(value.type)
+                if held is not None and spare & ~held.spare_threads:
+                    return True
+            pending += (result for result in user.results if result not in seen)
+            seen.update(user.results)
+    return False
+
+
+def vector_starts(shape: tuple[int, ...], holders: Holders | None, size: int) -> tuple[Array, int]:
+    """The elements of `size` bytes at which a thread's vectors begin, and the bytes of each.
+
+    With no layout yet, they may come to be as wide as can be, along the last axis.
+    """
+    axis, count = len(shape), min(_WIDEST_VECTOR // size, shape[-1] if shape else 1)
+    if holders is not None and shape:
+        runs = [_run_length(holders.register, axis) for axis in range(1, len(shape) + 1)]
+        axis, count = int(np.argmax(runs)) + 1, min(_WIDEST_VECTOR // size, max(runs))
+    return np.indices((1, *shape), sparse=True)[axis] % count == 0, count * size
+
+
+def _run_length(registers: Array, axis: int) -> int:
+    line = np.moveaxis(registers, axis, -1)[(0,) * (registers.ndim - 1)]
+    return int(np.argmax(np.append(line, -1) != np.arange(line.size + 1)))

@@ -1,0 +1,204 @@
+"""Run a kernel's IR on the CPU, and show or save what it computes.
+
+    warploom interpret add.ttgir --grid 4 --arg x=x.npy --arg out=zeros:4096 --arg n=4000
+    warploom interpret add.ttgir --launch add.launch.json --print %sum --program 3
+
+An argument is a number, a list such as [1,2,3], zeros:SHAPE, range:SHAPE, random:SHAPE or a .npy
+file, which is never changed. With no --print or --save, the arrays that it may write are printed.
+"""
+
+import argparse
+import io
+import json
+import os
+import sys
+from collections.abc import Callable
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+from ...interpreter.faults import WrongArguments
+from ...syntax import chunks
+from ...syntax.diagnostics import DiagnosticError
+from ...syntax.files import read_source
+from ..options import add_interpreter_options, add_load, add_triton_release
+from ..process import CommandError, write_output
+from ..progress import ProgressLine
+from ..toolchain import Toolchain
+
+if TYPE_CHECKING:
+    from xdsl.ir import Operation
+
+_MOST_ELEMENTS = 1 << 30
+
+
+def _numbers(text: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in text.replace("x", ",").split(","))
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
+    return name.removeprefix("%"), value
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="TTIR or TTGIR at any stage, or - for standard input")
+    add("--grid", type=_numbers, metavar="X[,Y,Z]", help="by default, one program")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    add(
+        "--arg",
+        type=_assignment,
+        metavar="NAME=VALUE",
+        help="an argument, by its name in the IR",
+        **repeated,
+    )
+    add(
+        "--launch",
+        metavar="FILE",
+        help="run the first, middle and last programs of a recorded launch",
+    )
+    add("--kernel", metavar="NAME", help="the tt.func to run, if there are several")
+    add(
+        "--print",
+        metavar="%VALUE",
+        help="show this value each time that it is computed",
+        **repeated,
+    )
+    add("--program", type=_numbers, default=(0,), metavar="X[,Y,Z]", help="whose values to show")
+    add(
+        "--save",
+        type=_assignment,
+        metavar="NAME=FILE",
+        help="write an argument as .npy afterwards",
+        **repeated,
+    )
+    add("--schedule", choices=("eager", "lazy"), help="only this one; by default both are compared")
+    add("--split-input-file", action="store_true", help="run each part between // ----- lines")
+    add_interpreter_options(parser)
+    add_load(parser)
+    add_triton_release(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    toolchain, source = Toolchain(args.load), read_source(args.file)
+    if args.launch and (args.arg or args.save or args.grid):
+        raise CommandError(
+            "--launch takes the place of --grid and --arg, and has no data to --save"
+        )
+    status = 0
+    for part in [c.source for c in chunks.split(source)] if args.split_input_file else [source]:
+        try:
+            _run(toolchain.parse(part, triton_release=args.triton_release), args)
+        except DiagnosticError as error:
+            sys.stdout.flush()
+            print(error, file=sys.stderr)
+            status = 1
+        except WrongArguments as error:
+            raise CommandError(error) from None
+        except Exception as error:
+            if (blamed := toolchain.plugins.blame(error)) is None:
+                raise
+            raise DiagnosticError(blamed) from None
+    return status
+
+
+def _run(module: "Operation", args: argparse.Namespace) -> None:
+    import numpy as np
+
+    from ...interpreter.arguments import names_of
+    from ...interpreter.launch import BUDGET, Kernel
+    from ..interpreting import read_launch, watcher
+
+    kernel = Kernel(module, args.kernel)
+    values = dict(zip(names_of(kernel.op), kernel.slices.arguments, strict=True))
+    options = watcher(module, args.print, args.program, _show)
+    options |= {"checks": not args.no_checks, "schedule": args.schedule, "print": print}
+    options["budget"] = BUDGET if args.budget is None else args.budget
+    given = {name: _argument(name, text, values.get(name)) for name, text in args.arg}
+    for name, path in args.save:
+        if not isinstance(given.get(name), np.ndarray):
+            raise CommandError(f"--save: '{name}' is not an array that an --arg gives")
+        if path == "-" or os.path.realpath(path) == os.path.realpath(args.file):
+            raise CommandError(f"--save: '{path}' is no place for an array")
+    case = read_launch(args.launch, kernel, args.file) if args.launch else None
+    grid = (*(case.grid if case else args.grid or (1,)), 1, 1)[:3]
+    chosen = (*args.program, 0, 0)[:3]
+    if args.print and not all(0 <= index < size for index, size in zip(chosen, grid, strict=True)):
+        raise CommandError(f"the grid {grid} has no program {chosen}")
+    with ProgressLine(f"running '{kernel.op.symbol}'") as progress:
+        if case is None:
+            kernel.launch(args.grid or 1, given, progress=progress, **options)
+        else:
+            number = chosen[0] + grid[0] * (chosen[1] + grid[1] * chosen[2])
+            programs = sorted({*case.programs, *[number] * bool(args.print)})
+            kernel.launch_bound(
+                case.grid, programs, case.bind(kernel), progress=progress, **options
+            )
+            print(f"ran {len(programs)} of {prod(grid)} programs, on made-up data")
+    for name, path in args.save:
+        np.save(content := io.BytesIO(), given[name])
+        write_output(path, content.getvalue())
+    for name, array in given.items() if not args.save and not args.print else ():
+        if values[name] in kernel.written and isinstance(array, np.ndarray):
+            _show(name, array)
+
+
+def _show(name: str, value: Any) -> None:
+    """On one line, with the fewest digits that tell a float from its neighbours."""
+    import numpy as np
+
+    def spelled(x: object) -> str:
+        return str(x).lower() if type(x) is np.bool_ else str(x)
+
+    formats: Any = {"all": spelled}
+    text = (
+        "(a token)"
+        if value is None
+        else np.array2string(value, sys.maxsize, separator=", ", formatter=formats, threshold=4096)
+    )
+    print(f"{name} = {' '.join(text.split())}")
+
+
+def _argument(name: str, text: str, value: Any) -> Any:
+    import numpy as np
+
+    from ...interpreter.arguments import element_dtype
+    from ...interpreter.slices import is_address
+
+    fillers: dict[str, Callable[[int], Any]] = {
+        "zeros": np.zeros,
+        "range": np.arange,
+        "random": np.random.default_rng(list(name.encode(errors="replace"))).standard_normal,
+    }
+    kind, _, shape = text.partition(":")
+    try:
+        if value is None or not is_address(value):
+            return _number(text)
+        if kind in fillers:
+            if prod(sizes := _numbers(shape)) > _MOST_ELEMENTS:
+                raise ValueError(f"it may have up to {_MOST_ELEMENTS:,} elements")
+            return fillers[kind](prod(sizes)).reshape(sizes).astype(element_dtype(value))
+        if text.startswith("["):
+            listed = json.loads(text.replace("nan", "NaN").replace("inf", "Infinity"))
+            return np.array(listed).astype(element_dtype(value))
+        return np.load(text, allow_pickle=False)
+    except OSError as error:
+        raise CommandError(f"--arg {name}: cannot read '{text}': {error.strerror}") from None
+    except (ValueError, TypeError, EOFError, OverflowError, RecursionError) as error:
+        if value is None:
+            return text  # the launch says which names there are
+        reason = "it is no .npy file of numbers" if os.path.exists(text) else error
+        raise CommandError(
+            f"--arg {name}: '{text}' is no value for a {value.type}: {reason}"
+        ) from None
+
+
+def _number(text: str) -> int | float:
+    if text in ("true", "false"):
+        return text == "true"
+    try:
+        return int(text, 0)
+    except ValueError:
+        return float(text)

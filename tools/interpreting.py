@@ -1,0 +1,78 @@
+"""Runs a module on NumPy arrays, for the API and the commands."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, cast
+
+from xdsl.ir import Operation, SSAValue
+
+from ..interpreter.faults import Program, WrongArguments
+from ..interpreter.inputs import Case
+from ..interpreter.launch import BUDGET, Kernel
+from ..interpreter.launches import case_of
+from ..syntax.diagnostics import Diagnostic, DiagnosticError
+from ..syntax.files import read_source
+from ..syntax.source import Position
+from .value_names import named_values
+
+
+def watcher(
+    module: Operation,
+    names: Iterable[str],
+    program: Sequence[int],
+    show: Callable[[str, Any], None],
+) -> dict[str, Any]:
+    """The options of a launch that `show` these values of one program."""
+    found: dict[SSAValue, str] = {}
+    for name in [names] if isinstance(names, str) else names:
+        if not (values := [v for _, _, v in named_values(module, f"%{name.removeprefix('%')}")]):
+            raise WrongArguments(f"no value is named {name}")
+        found |= dict.fromkeys(values, name)
+    chosen = (*program, 0, 0)[:3]
+
+    def tell(value: SSAValue, where: Program, held: Callable[[], Any]) -> None:
+        if where == chosen:
+            show(found[value], held())
+
+    return {"watched": found, "watcher": tell} if found else {}
+
+
+def interpret(
+    module: Operation,
+    grid: int | Sequence[int],
+    arguments: Sequence[Any] | Mapping[str, Any],
+    kernel: str | None,
+    values: Iterable[str],
+    program: Sequence[int],
+    budget: int | None,
+    **options: Any,
+) -> dict[str, list[Any]]:
+    seen: dict[str, list[Any]] = {
+        name: [] for name in ([values] if isinstance(values, str) else values)
+    }
+    options |= watcher(module, seen, program, lambda name, held: seen[name].append(held))
+    budget = BUDGET if budget is None else budget
+    Kernel(module, kernel).launch(grid, arguments, budget=budget, print=print, **options)
+    return seen
+
+
+def read_launch(path: str, kernel: Kernel, ir_path: str) -> Case:
+    """A file has one launch, or several under the names of their IR files, less the stages."""
+    source = read_source(path)
+    try:
+        launch: Any = json.loads(source.text)
+    except (ValueError, RecursionError) as error:
+        place = Position(source, getattr(error, "pos", 0))
+        message = f"this is no JSON: {getattr(error, 'msg', 'it is nested too deeply')}"
+        raise DiagnosticError(Diagnostic("error", message, place)) from None
+    if isinstance(launch, dict) and "grid" not in launch:
+        name, several = os.path.basename(ir_path), cast(dict[str, Any], launch)
+        stems = [stem for stem in several if name.startswith(f"{stem}.")]
+        launch = several[max(stems, key=len)] if stems else several
+    try:
+        case = case_of(kernel, launch)
+        case.bind(kernel)
+    except WrongArguments as error:
+        raise DiagnosticError(Diagnostic("error", str(error), Position(source, 0))) from None
+    return case
