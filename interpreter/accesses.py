@@ -94,10 +94,10 @@ class Reach:
         index = index if self.active is None else int(np.flatnonzero(self.active)[index])
         return tuple(map(int, np.unravel_index(index, self.shape)))
 
-    def fault(self, kind: Kind, message: str, index: int, *notes: Any) -> Fault:
+    def fault(self, kind: Kind, message: str, index: int, *notes: Any, cure: str = "") -> Fault:
         verb = "writes" if self._writes else "reads"
         text = message.replace("{access}", f"'{self.site.op.name}' {verb}")
-        return self.agent.fault(kind, self.site.op, text, self.position(index), notes)
+        return self.agent.fault(kind, self.site.op, text, self.position(index), notes, cure)
 
     def _check_taint(self, addresses: Array, taint: Array) -> None:
         agent, site = self.agent, self.site
@@ -186,16 +186,16 @@ class Reach:
         what = f"element {argument.index(self.pointers[index])} of '{argument.name}'"
         if other != self.agent.batch.program(position[0]):
             message = f"race between programs: {{access}} {what}, which program {other} {verb}"
-            cure = "cure: give the programs different elements, or order them by atomics"
+            cure = "give the programs different elements, or order them by atomics"
         else:
             ours = "" if holders is None else f" in thread {at(holders.thread, position)}"
             theirs = f"thread {race.thread}" if race.thread != ANY_THREAD else "another partition"
             is_copy = holders is not None and race.thread == at(holders.thread, position)
             theirs = "another warp" if is_copy else theirs
             message = f"missing barrier: {{access}} {what}{ours}, which {theirs} {verb}"
-            cure = "cure: put a barrier between the two, such as tl.debug_barrier()"
+            cure = "put a barrier between the two, such as tl.debug_barrier()"
         note = race.other, f"'{race.other.name}' {verb} it here"
-        raise self.fault(Kind.RACE, f"{message} in no fixed order", index, note, cure)
+        raise self.fault(Kind.RACE, f"{message} in no fixed order", index, note, cure=cure)
 
 
 def load(

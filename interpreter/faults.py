@@ -40,14 +40,18 @@ class Fault(DiagnosticError):
         message: str,
         program: Program | None = None,
         notes: Sequence[tuple[Operation, str] | str] = (),
+        cure: str = "",
     ) -> None:
         where = "" if program is None else f", in program {program}"
-        super().__init__(about(op, "error", message + where, notes))
+        super().__init__(
+            about(op, "error", message + where, [*notes, *[f"cure: {cure}"] * bool(cure)])
+        )
         self.kind = kind
         self.op = op
         self.message = message
         self.program = program
         self.notes = list(notes)
+        self.cure = cure
 
 
 class NoMeaning(Exception):

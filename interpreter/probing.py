@@ -23,7 +23,7 @@ _EXTENTS = (Extent.WHOLE, Extent.RAGGED, Extent.WHOLE)
 _BUDGET = 5_000
 
 
-def probe(function: tt.FuncOp) -> Iterator[Fault]:
+def probe(function: tt.FuncOp, *, is_synced: bool) -> Iterator[Fault]:
     """The errors, and the warnings, which are of `Kind.EARLY`."""
     kernel = Kernel(function, function.symbol)
     warnings: dict[Operation, Fault] = {}
@@ -38,7 +38,7 @@ def probe(function: tt.FuncOp) -> Iterator[Fault]:
             break
         for program in case.programs[:2]:
             run = Run(case.grid, binding.memory, Schedule.LAZY, _CHECKS, _BUDGET, waiting=[program])
-            run.races = Races(between_programs=False)
+            run.races, run.is_synced = Races(between_programs=False), is_synced
             try:
                 kernel.execute(run, binding.values(run))
             except Fault as found:

@@ -1,12 +1,13 @@
 """Which values are computed from which, across control flow, calls and on-chip memory."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import SymbolTable
 
 from ..dialects import tt
+from ..dialects.tt.atomics import AtomicOp
 from ..ir import effects as fx
 from ..ir.dataflow import edges_of, root_of
 from ..ir.interfaces import ControlFlow, CountedLoop, exits
@@ -21,6 +22,16 @@ def is_address(value: SSAValue) -> bool:
 def callee_of(op: tt.CallOp) -> tt.FuncOp | None:
     callee = SymbolTable.lookup_symbol(op, op.callee)
     return callee if isinstance(callee, tt.FuncOp) and callee.body.blocks else None
+
+
+def _is_global(accesses: Iterable[fx.Access]) -> bool:
+    return any(access.space & fx.Space.GLOBAL for access in accesses)
+
+
+def _waits_for_grid(op: Operation) -> bool:
+    if isinstance(op, tt.ElementwiseInlineAsmOp):
+        return "griddepcontrol.wait" in op.asm_string.data
+    return isinstance(op, tt.GridDependencyWaitOp)
 
 
 class Slices:
@@ -55,7 +66,7 @@ class Slices:
         elif not isinstance(op, ControlFlow) and not effects.sure((fx.Forward, fx.Concurrent)):
             written = (write.buffer for write in effects.sure(fx.Write))
             filled = [*op.results, *(root_of(b) for b in written if isinstance(b, SSAValue))]
-            reads = [a for a in effects.sure((fx.Read, fx.Update)) if a.space & fx.Space.GLOBAL]
+            reads = _is_global(effects.sure((fx.Read, fx.Update)))
             for value in filled:
                 if reads and op.operands:
                     self.loads.append((value, op.operands[0]))
@@ -91,9 +102,24 @@ class Slices:
             effects = fx.of(op)
             if effects.is_unknown and op.operands and not op.regions:
                 return set(self.arguments)
-            if any(write.space & fx.Space.GLOBAL for write in effects.sure(fx.Write)):
-                found.update(*map(self.origins, filter(is_address, op.operands)))
+            if _is_global(effects.sure(fx.Write)):
+                found |= self._reached(op)
         return found
+
+    def _reached(self, op: Operation) -> set[SSAValue]:
+        return set[SSAValue]().union(*map(self.origins, filter(is_address, op.operands)))
+
+    def orders_global_memory(self) -> bool:
+        """Whether one program's accesses to global memory can be wrongly ordered at all."""
+        accesses = [op for op in self.ops if _is_global(fx.of(op).sure(fx.Access))]
+        uses = Counter(argument for op in accesses for argument in self._reached(op))
+        writes = [write for op in accesses for write in fx.of(op).sure(fx.Write)]
+        is_copied_out = _is_global(write for write in writes if write.until is not None)
+        return (
+            any(uses[argument] > 1 for argument in self.written())
+            or (is_copied_out and any(isinstance(op, AtomicOp) for op in accesses))
+            or any(map(_waits_for_grid, self.ops))
+        )
 
     def offsets(self) -> set[SSAValue]:
         """The values that an address is made from."""

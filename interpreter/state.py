@@ -52,6 +52,8 @@ class Run:
     """Told of the pointers and programs of each write to global memory."""
     on_load: Callable[[Operation, Argument, Array], None] | None = None
     tracks_releases: bool = False
+    is_synced: bool = False
+    """Triton has placed its barriers. Until then, those that it is sure to place are assumed."""
     warnings: list[Fault] = field(default_factory=list[Fault])
     causes: Causes = field(default_factory=Causes)
     scratch: dict[Operation, Argument] = field(default_factory=dict[Operation, Argument])
@@ -214,6 +216,8 @@ class Agent(Forked):
         self.frame = 0
         """Where the offsets of shared memory count from."""
         self.clock: Clock = {self.number: 0}
+        self.buffer_uses: dict[Hashable, tuple[int, bool]] = {}
+        """When each buffer was last used, and whether it was written."""
         self.releases = 0
         self.fence: tuple[Clock, int] | None = None
         """At the last fence, which makes a release of each later atomic."""
@@ -240,6 +244,13 @@ class Agent(Forked):
     def tick(self) -> None:
         """All warps of the partition have met."""
         self.clock[self.number] += 1
+
+    def use_buffer(self, buffer: Hashable, *, writes: bool) -> None:
+        """Triton puts a barrier between two uses that conflict. It orders global memory too."""
+        time, wrote = self.buffer_uses.get(buffer, (-1, False))
+        if time == self.clock[self.number] and (writes or wrote) and not self.run.is_synced:
+            self.tick()
+        self.buffer_uses[buffer] = self.clock[self.number], writes
 
     def learn(self, clock: Clock) -> None:
         join(self.clock, clock)
@@ -284,9 +295,11 @@ class Agent(Forked):
         message: str,
         position: Sequence[int] = (0,),
         notes: Sequence[tuple[Operation, str] | str] = (),
+        cure: str = "",
     ) -> Fault:
         """`position` is the row of the program, and then the element."""
-        return Fault(kind, op, message + element(position), self.batch.program(position[0]), notes)
+        program = self.batch.program(position[0])
+        return Fault(kind, op, message + element(position), program, notes, cure)
 
 
 def join(clock: Clock, other: Clock) -> None:

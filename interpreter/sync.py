@@ -127,6 +127,8 @@ def _wait(agent: Agent, wait: fx.Wait) -> None:
     agent.queue(wait.queue).wait(wait.pending)
     if wait.queue is fx.Queue.TMA_STORE and not wait.reads_only:
         agent.queue(STORED).wait(wait.pending)
+    if wait.queue is not fx.Queue.WGMMA and not agent.run.is_synced:
+        agent.tick()  # Triton follows a wait for copies with a barrier
 
 
 class _MBarrierStep:

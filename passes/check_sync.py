@@ -9,7 +9,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ..analysis.checker import Finding, Report, check
+from ..analysis.checker import Finding, Kind, Report, Stage, check
+from ..dialects import tt
+from ..interpreter import faults
+from ..interpreter.slices import Slices
 from ..syntax import diagnostics
 
 
@@ -27,10 +30,31 @@ class CheckSyncPass(ModulePass):
     )
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for report in check(op, None if self.stage == "auto" else self.stage):
+        for report in reports_on(op, None if self.stage == "auto" else self.stage):
             for finding in report.findings:
                 diagnostics.report(diagnostic_for(finding))
             diagnostics.remark(report.op, summary_of(report))
+
+
+def reports_on(
+    module: ModuleOp, stage: Stage | None, *, timelines: bool = False
+) -> Iterator[Report]:
+    """The checker judges on-chip memory. Global addresses take the interpreter to compute."""
+    for report in check(module, stage, timelines=timelines):
+        kernel = report.op
+        if isinstance(kernel, tt.FuncOp) and Slices(kernel).orders_global_memory():
+            from ..interpreter.probing import probe
+
+            report.findings += map(_finding, probe(kernel, is_synced=report.stage == "synced"))
+        yield report
+
+
+def _finding(fault: faults.Fault) -> Finding:
+    kind = Kind.IN_FLIGHT if fault.kind is faults.Kind.UNFINISHED else Kind.MISSING_BARRIER
+    is_certain = fault.kind is not faults.Kind.EARLY
+    notes = [note for note in fault.notes if not isinstance(note, str)]
+    witness = "" if fault.program is None else f"program {fault.program}, on made-up inputs"
+    return Finding(kind, fault.op, fault.message, notes, fault.cure, witness, is_certain)
 
 
 def diagnostic_for(finding: Finding) -> diagnostics.Diagnostic:

@@ -44,6 +44,7 @@ def read(
 ) -> Tile:
     """All elements of `value`: from the copy that `cta` has, or else from a CTA that has one."""
     storage, indices = _locate(agent, op, value, buffer, cta)
+    agent.use_buffer(buffer[:2], writes=False)
     return storage.read(indices, view_of(memdesc_of(value)).dtype)
 
 
@@ -58,6 +59,7 @@ def write(
 ) -> None:
     """The elements that `where` picks. By default, those that lie in the memory of `cta`."""
     storage, indices = _locate(agent, op, value, buffer, cta)
+    agent.use_buffer(buffer[:2], writes=True)
     storage.write(indices, tile, owned(agent, value, buffer, cta) if where is None else where)
 
 

@@ -147,11 +147,9 @@ COMBINATIONS: dict[RMWOp, Combine] = {
 def _require_stores_done(agent: Agent, op: Operation) -> None:
     if Kind.UNFINISHED in agent.run.checks and (tasks := agent.queue(sync.STORED).tasks):
         message = f"in flight: '{op.name}' releases while a TMA store has not finished"
-        notes = [
-            (tasks[0].op, "the store is here"),
-            "cure: first wait for the store, and not only for its reads",
-        ]
-        raise agent.fault(Kind.UNFINISHED, op, message, notes=notes)
+        cure = "first wait for the store, and not only for its reads"
+        notes = [(tasks[0].op, "the store is here")]
+        raise agent.fault(Kind.UNFINISHED, op, message, notes=notes, cure=cure)
 
 
 def _atomic(op: tt.AtomicRMWOp | tt.AtomicCASOp | tt.AtomicStoreOp, combine: Combine) -> Run:

@@ -50,11 +50,9 @@ def wait_for_previous_grid(agent: Agent, op: Operation) -> None:
     early, agent.batch.early = agent.batch.early, None
     for access in early or ():
         message = f"'{access.name}' comes before the wait for the previous grid"
-        notes = [
-            (op, "the wait is here"),
-            "cure: move it below the wait, unless that grid leaves this memory alone",
-        ]
-        agent.run.warnings.append(Fault(Kind.EARLY, access, message, notes=notes))
+        cure = "move it below the wait, unless that grid leaves this memory alone"
+        notes = [(op, "the wait is here")]
+        agent.run.warnings.append(Fault(Kind.EARLY, access, message, notes=notes, cure=cure))
 
 
 @executes(tt.GridDependencyWaitOp)

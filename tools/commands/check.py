@@ -12,8 +12,9 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
-from ...analysis.checker import Stage, check
+from ...analysis.checker import Stage
 from ...dialects.registry import new_context
+from ...passes.check_sync import reports_on
 from ...syntax import chunks
 from ...syntax.diagnostics import DiagnosticError
 from ...syntax.files import read_source
@@ -108,7 +109,7 @@ def _check_file(path: str, args: argparse.Namespace, plugins: Plugins) -> FileRe
         context = new_context(plugins.dialects, allow_unregistered=args.allow_unregistered_dialect)
         try:
             module = parse(chunk.source, context=context, triton_release=args.triton_release)
-            for report in check(module, stage, timelines=args.html is not None):
+            for report in reports_on(module, stage, timelines=args.html is not None):
                 result.add(report, with_timelines=args.html is not None)
         except DiagnosticError as error:
             result.failures += error.diagnostics
