@@ -1,12 +1,24 @@
 """What each op computes. Importing a module here registers its ops."""
 
-from . import arith, buffers, descriptors, dots, math, pointers, program, reductions, shapes
+from . import (
+    arith,
+    buffers,
+    descriptors,
+    dots,
+    libdevice,
+    math,
+    pointers,
+    program,
+    reductions,
+    shapes,
+)
 
 __all__ = [
     "arith",
     "buffers",
     "descriptors",
     "dots",
+    "libdevice",
     "math",
     "pointers",
     "program",

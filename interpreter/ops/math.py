@@ -7,7 +7,9 @@ from xdsl.ir import Operation
 
 from ...dialects import math, ttng
 from .. import elements as el
-from ..elements import F64, Array, dtype_of, unsigned, widened
+from .. import ieee
+from ..bits import leading_zeros, ones, trailing_zeros
+from ..elements import F64, Array, dtype_of, widened
 from ..semantics import Flow, Run, computes
 from .arith import Function, maximum, maxnum, minimum, minnum, on_floats, on_integers, rounding_of
 from .shapes import unpacking
@@ -31,21 +33,6 @@ def rsqrt(x: Array) -> Array:
 def round_away(x: Array) -> Array:
     whole = np.trunc(x)
     return np.where(abs(x - whole) >= 0.5, whole + np.copysign(1, x), whole)
-
-
-def leading_zeros(x: Array) -> Array:
-    bits = unsigned(x)
-    for shift in (1, 2, 4, 8, 16, 32):
-        bits = bits | bits >> shift
-    return np.bitwise_count(~bits).astype(x.dtype)
-
-
-def trailing_zeros(x: Array) -> Array:
-    return ones(~x & x - 1)
-
-
-def ones(x: Array) -> Array:
-    return np.bitwise_count(unsigned(x)).astype(x.dtype)
 
 
 def _integer_power(x: Array, y: Array) -> Array:
@@ -113,7 +100,7 @@ computes(tuple(_CLASSES))(lambda op: _CLASSES[type(op)])
 @computes(math.FmaOp, Flow.ROUNDS)
 def _(op: math.FmaOp) -> Run:
     mode = rounding_of(op)
-    return lambda a, b, c: el.fma(a, b, c, mode)
+    return lambda a, b, c: ieee.fma(a, b, c, mode)
 
 
 @computes(math.FPowIOp, Flow.ROUNDS)
