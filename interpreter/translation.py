@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.irdl import IRDLOperation, VariadicDef
 
-from ..dialects import tt, ttg
+from ..dialects import arith, tt, ttg
 from ..ir import effects as fx
 from . import control, suspicion, sync
 from . import ops as ops
@@ -194,7 +194,9 @@ def _landed(agent: Agent, op: Operation, value: Any) -> Any:
 def _stateful(
     op: Operation, run: Callable[..., Any], fields: list[int | list[int] | None], results: list[int]
 ) -> Step:
-    takes_tasks = bool(fx.of(op).sure(fx.InFlight))
+    # Triton's pipeliner resets an accumulator by a select, which becomes a branch.
+    is_choice = isinstance(op, arith.SelectOp) and tt.as_tensor(op.cond.type) is None
+    takes_tasks = is_choice or bool(fx.of(op).sure(fx.InFlight))
 
     def step(agent: Agent) -> None:
         registers = agent.registers

@@ -14,7 +14,7 @@ from ..elements import BOOL, I64, Array, Rounding, dtype_of, signed, truncated, 
 from ..faults import NoMeaning
 from ..onchip import Buffer
 from ..semantics import Flow, Run, computes, executes
-from ..state import Agent
+from ..state import Agent, Task
 from ..values import Taint, Tile, like, parts, tainted, undefined_only, worst
 
 Function = Callable[..., Array]
@@ -223,7 +223,9 @@ def _(op: arith.SelectOp) -> Run:
     if isinstance(op.result.type, ttg.MemDescType | ttg.AsyncTokenType):
         return lambda agent, cond, lhs, rhs: lhs if agent.uniform(op, cond) else rhs
 
-    def run(agent: Agent, cond: Tile, lhs: Tile, rhs: Tile) -> Tile:
+    def run(agent: Agent, cond: Tile, lhs: Tile | Task, rhs: Tile | Task) -> Tile | Task:
+        if isinstance(lhs, Task) or isinstance(rhs, Task):
+            return lhs if agent.uniform(op, cond) else rhs
         (choice, own), (x, left), (y, right) = parts(cond), parts(lhs), parts(rhs)
         if own is None and (choice.all() or not choice.any()):
             return lhs if choice.flat[0] else rhs
