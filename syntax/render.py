@@ -29,9 +29,19 @@ def render(
     elif kernel is not None and kernel.file != position.source.name:
         folder = os.path.dirname(position.source.name)
         lines += [f"{kernel}: note: in the kernel's source", *_kernel_excerpt(kernel, folder)]
-        if (caller := source_line_of(location, outermost=True)) != kernel:
-            lines += [f"{caller}: note: called from here", *_kernel_excerpt(caller, folder)]
+        lines += _caller(location, folder)
     return "\n".join(lines)
+
+
+def render_in_source(severity: str, message: str, location: LocationAttr | None) -> str:
+    """With no word of the IR."""
+    return "\n".join([render(severity, message, None, location), *_caller(location, "")])
+
+
+def _caller(location: LocationAttr | None, folder: str) -> list[str]:
+    if (caller := source_line_of(location, outermost=True)) == source_line_of(location):
+        return []
+    return [f"{caller}: note: called from here", *_kernel_excerpt(caller, folder)]
 
 
 def _kernel_excerpt(place: SourceLine | None, folder: str) -> list[str]:

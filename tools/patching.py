@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -24,6 +25,10 @@ def when_imported(name: str, action: Action) -> None:
 
 def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
     """For good, a call to this function or (static) method becomes `wrapper(stock, ...)`."""
+    setattr(owner, name, _wrapped(owner, name, wrapper))
+
+
+def _wrapped(owner: Any, name: str, wrapper: Callable[..., Any]) -> Any:
     stock = getattr(owner, name)
     is_static = isinstance(owner.__dict__.get(name), staticmethod | classmethod)
 
@@ -33,7 +38,26 @@ def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
 
     if hasattr(stock, "cache_clear"):
         vars(wrapped)["cache_clear"] = stock.cache_clear
-    setattr(owner, name, staticmethod(wrapped) if is_static else wrapped)
+    return staticmethod(wrapped) if is_static else wrapped
+
+
+class Patches(ExitStack):
+    """Changes that last until `close`."""
+
+    def set(self, owner: Any, name: str, value: object) -> None:
+        if name in vars(owner):
+            self.callback(setattr, owner, name, vars(owner)[name])
+        else:
+            self.callback(delattr, owner, name)
+        setattr(owner, name, value)
+
+    def wrap(self, owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
+        self.set(owner, name, _wrapped(owner, name, wrapper))
+
+    def when_imported(self, name: str, action: Action) -> None:
+        pending = [action]
+        self.callback(pending.clear)
+        when_imported(name, lambda module: [each(module) for each in pending])
 
 
 class _Finder:

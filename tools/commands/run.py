@@ -1,8 +1,9 @@
-"""Run a Python script, with passes on each kernel that Triton compiles.
+"""Run a Python script, with passes on each kernel that Triton compiles, or with no GPU.
 
 The script needs no change, and what follows its name is its own command line:
 
     warploom run -p 'insert-proxy-fences{replace=true}' train.py --steps 10
+    warploom run --cpu -m pytest tests/
 """
 
 import argparse
@@ -14,8 +15,12 @@ import traceback
 from collections.abc import Iterable
 from contextlib import ExitStack
 
+from ..options import add_interpreter_options
 from ..process import CommandError
-from ..triton_hook import Hook, HookError, rewriting
+from ..toolchain import Toolchain
+from ..triton_hook.blocks import opened
+from ..triton_hook.cpu.gpus import GPUS
+from ..triton_hook.hook import Cpu, Hook, HookError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +56,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--check", action="store_true", help="refuse a kernel in which check-sync finds a fault")
     add("--remarks", action="store_true", help="say why each rewrite fired or did not")
+    add("--cpu", action="store_true", help="use no GPU: run each kernel in the interpreter")
+    add("--arch", type=int, choices=GPUS, help="the GPU that --cpu stands in for; by default 90")
+    add_interpreter_options(parser)
+    add("--dump", metavar="DIR", help="keep each kernel's final .ttgir and its launch there")
     add("-m", dest="is_module", action="store_true", help="SCRIPT is a module, as in python -m")
     add("command", nargs=argparse.REMAINDER, metavar="SCRIPT ARGS")
     parser.usage = "%(prog)s [OPTIONS] SCRIPT [ARGS...]"
@@ -64,17 +73,20 @@ def run(args: argparse.Namespace) -> int:
     if not args.is_module and not os.path.exists(script):
         hint = ": leave out 'python'" if script.startswith("python") and arguments else ""
         raise CommandError(f"cannot run '{script}': no such file{hint}")
+    if not args.cpu and (args.arch or args.no_checks or args.budget is not None):
+        raise CommandError("--arch, --no-checks and --budget need --cpu")
     this_run = _Run()
     atexit.register(this_run.end)
     try:
         this_run.hook = this_run.block.enter_context(
-            rewriting(
+            opened(
+                Toolchain(args.load, args.patterns),
                 ",".join(args.pass_pipeline),
-                synced=",".join(args.synced),
-                load=args.load,
-                patterns=args.patterns,
+                ",".join(args.synced),
                 check=args.check,
                 remarks=args.remarks,
+                cpu=Cpu(args.arch or 90, not args.no_checks, args.budget) if args.cpu else None,
+                dump=args.dump,
             )
         )
         this_run.status = _run_script(script, arguments, args.is_module)

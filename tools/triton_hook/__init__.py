@@ -2,16 +2,18 @@
 
 with triton_hook.rewriting("insert-proxy-fences{replace=true}"):
     kernel[grid](...)
+
+`on_cpu` and `dumping` open blocks of the same kind, which act on launches. All three nest.
 """
 
 from collections.abc import Generator
 from contextlib import contextmanager
 
-from ..toolchain import Paths, Toolchain
+from ..toolchain import Path, Paths, Toolchain
 from .blocks import opened
-from .hook import Hook, HookError, Kernel
+from .hook import Cpu, Hook, HookError, Kernel, LaunchError
 
-__all__ = ["Hook", "HookError", "Kernel", "rewriting"]
+__all__ = ["Hook", "HookError", "Kernel", "LaunchError", "dumping", "on_cpu", "rewriting"]
 
 
 @contextmanager
@@ -32,4 +34,22 @@ def rewriting(
     Processes that are started inside the block are hooked too.
     """
     with opened(Toolchain(load, patterns), pipeline, synced, check=check, remarks=remarks) as hook:
+        yield hook
+
+
+@contextmanager
+def on_cpu(arch: int = 90, *, checks: bool = True, budget: int | None = None) -> Generator[Hook]:
+    """Inside the block, Triton and PyTorch see a GPU of `arch`, and kernels are interpreted.
+
+    A launch that meets a fault raises `LaunchError`. Without `checks`, races, overflows and
+    undefined values are not looked for. `budget` is the ops that one program may run in loops.
+    """
+    with opened(Toolchain(), cpu=Cpu(arch, checks, budget)) as hook:
+        yield hook
+
+
+@contextmanager
+def dumping(folder: Path) -> Generator[Hook]:
+    """Keeps the final TTGIR and the first launch of each kernel that is launched in the block."""
+    with opened(Toolchain(), dump=folder) as hook:
         yield hook

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -13,15 +13,16 @@ from typing import Any
 from ...rewriting.pipeline import PipelineError
 from ...syntax.diagnostics import DiagnosticError
 from .. import children
-from ..patching import when_imported
-from ..toolchain import Toolchain
-from . import inductor, knob
-from .hook import Hook, HookError
+from ..patching import Patches, when_imported
+from ..toolchain import Path, Toolchain
+from . import dumps, inductor, knob, launches
+from .cpu import check_settings, interpret, stand_in
+from .hook import Cpu, Hook, HookError, LaunchError
 from .mailbox import Mailbox
 from .stages import is_rewriting, rewriting_here
 from .user_code import is_library
 
-_VERSION = 1
+_VERSION = 2
 """Of the description that children get, and of the reports that they send back."""
 
 
@@ -39,6 +40,8 @@ class _Recipe:
     digest: str
     key: str
     mailbox: Mailbox
+    cpu: Cpu | None
+    dump: str | None
 
     @property
     def wants_reports(self) -> bool:
@@ -50,7 +53,7 @@ class _Block:
         self.recipe = recipe
         self.is_inherited = hook is None
         self._hook = hook
-        self.thread = None if self.is_inherited else _this_thread()
+        self.thread = None if self.is_inherited or recipe.cpu else _this_thread()
         """None if it covers every thread."""
 
     def hook(self) -> Hook:
@@ -63,15 +66,28 @@ class _Block:
 
 _open: tuple[_Block, ...] = ()
 _inherited = ""
+_launching = Patches()
+_launching_for: object = (None, False)
 _forking = threading.local()
 _changing, _loading = threading.RLock(), threading.RLock()
 
 
 @contextmanager
 def opened(
-    toolchain: Toolchain, pipeline: str, synced: str, *, check: bool, remarks: bool
+    toolchain: Toolchain,
+    pipeline: str = "",
+    synced: str = "",
+    *,
+    check: bool = False,
+    remarks: bool = False,
+    cpu: Cpu | None = None,
+    dump: Path | None = None,
 ) -> Generator[Hook]:
-    hook = Hook(toolchain, pipeline, synced, check=check, remarks=remarks)
+    triton = knob.import_triton()
+    if cpu is not None:
+        check_settings(cpu, triton)
+    dump = None if dump is None else dumps.make_folder(dump)
+    hook = Hook(toolchain, pipeline, synced, check=check, remarks=remarks, cpu=cpu, dump=dump)
     knob.import_triton(synced=bool(hook.passes["synced"]))
     twin = next((b for b in _open if b.is_inherited and b.recipe.digest == hook.digest), None)
     try:
@@ -91,6 +107,8 @@ def opened(
         hook.digest,
         hook.key,
         mailbox,
+        cpu,
+        dump,
     )
     block = _Block(recipe, hook)
     try:
@@ -127,7 +145,12 @@ def _read(description: str) -> list[_Recipe]:
     try:
         whole: dict[str, Any] = json.loads(description)
         if whole["version"] == _VERSION:
-            return [_Recipe(**b | {"mailbox": Mailbox(*b["mailbox"])}) for b in whole["blocks"]]
+            return [
+                _Recipe(
+                    **b | {"mailbox": Mailbox(*b["mailbox"]), "cpu": b["cpu"] and Cpu(*b["cpu"])}
+                )
+                for b in whole["blocks"]
+            ]
     except (ValueError, TypeError, KeyError):
         pass
     raise HookError(f"{children.VARIABLE} was not set by this version of warploom")
@@ -138,7 +161,13 @@ def _rebuild(recipe: _Recipe) -> Hook:
     try:
         toolchain = Toolchain(recipe.load, recipe.patterns)
         hook = Hook(
-            toolchain, recipe.pipeline, recipe.synced, check=recipe.check, remarks=recipe.remarks
+            toolchain,
+            recipe.pipeline,
+            recipe.synced,
+            check=recipe.check,
+            remarks=recipe.remarks,
+            cpu=recipe.cpu,
+            dump=recipe.dump,
         )
         knob.import_triton(synced=bool(hook.passes["synced"]))
         if hook.digest != recipe.digest:  # its kernels would be cached as those of the old code
@@ -159,6 +188,36 @@ def _change(add: Iterable[_Block] = (), remove: Iterable[_Block] = ()) -> None:
         _open = tuple(sorted(blocks, key=lambda block: not block.is_inherited))
         children.publish(_write(_seen_by(None)))
         when_imported("triton", _update_knob)
+        _update_launching()
+
+
+def _update_launching() -> None:
+    """A process has one GPU: that of the innermost block that stands in for one."""
+    global _launching_for
+    arch = next((block.recipe.cpu.arch for block in reversed(_open) if block.recipe.cpu), None)
+    is_dumping = any(block.recipe.dump for block in _open)
+    if (arch, is_dumping) != _launching_for:
+        _launching_for = arch, is_dumping
+        _launching.close()
+        if arch or is_dumping:
+            _launching.when_imported("triton", lambda _: launches.watch(_launching, _launch))
+        if arch:
+            stand_in(_launching, arch)
+
+
+def _launch(launch: launches.Launch, proceed: Callable[[], None]) -> None:
+    """Each launch comes by here, on the CPU or a GPU, while a block has a use for it."""
+    hooks = _hooks()
+    folders = [hook.dump for hook in hooks if hook.dump]
+    dumps.keep_first(launch, folders)
+    if not (on_cpu := [hook for hook in hooks if hook.cpu]):
+        return proceed()
+    try:
+        proceed()  # the stand-in's launcher, which only prepares
+        interpret(launch, on_cpu[-1])
+    except LaunchError:
+        dumps.keep(launch, folders)
+        raise
 
 
 def _update_knob(_: object) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ...syntax.diagnostics import DiagnosticError, collect
@@ -26,6 +27,21 @@ class HookError(Exception):
     """A kernel could not be rewritten, or this Triton cannot do what was asked."""
 
 
+class LaunchError(HookError):
+    """A launch on the CPU has met a fault, or does not fit its kernel."""
+
+    kind: str | None = None
+    """Of the fault, such as "race": a `warploom.interpreter.Kind`."""
+
+
+class Cpu(NamedTuple):
+    """How the interpreter takes the place of a GPU."""
+
+    arch: int = 90
+    checks: bool = True
+    budget: int | None = None
+
+
 class Kernel(NamedTuple):
     """A kernel's IR at one stage, before and after the passes."""
 
@@ -39,7 +55,15 @@ class Hook:
     """`kernels` lists what has passed through, here or in a child process, but not from a cache."""
 
     def __init__(
-        self, toolchain: Toolchain, pipeline: str, synced: str, *, check: bool, remarks: bool
+        self,
+        toolchain: Toolchain,
+        pipeline: str,
+        synced: str,
+        *,
+        check: bool,
+        remarks: bool,
+        cpu: Cpu | None = None,
+        dump: str | None = None,
     ) -> None:
         self._kernels: list[Kernel] = []
         self._failures: list[str] = []
@@ -50,6 +74,8 @@ class Hook:
         self._toolchain = toolchain
         self.check = check
         self.remarks = remarks
+        self.cpu = cpu
+        self.dump = dump
         self.passes: dict[Stage, list[ModulePass]] = {
             "ttgir": toolchain.pattern_passes() + _for_hook(toolchain.passes(pipeline)),
             "synced": _for_hook(toolchain.passes(synced)),
@@ -60,10 +86,11 @@ class Hook:
             if check
         }
         self._code = UserCode(toolchain.plugins.modules)
-        settings = [pipeline, synced, str(check), str(remarks)]
-        self.digest = fingerprint(toolchain, settings, self._code)
+        settings = [pipeline, synced, str(check), str(remarks), str(cpu and cpu.arch)]
+        key = fingerprint(toolchain, settings, self._code)
+        self.digest = f"{key} {cpu} {dump}" if cpu or dump else key
         # Code that the digest may have missed can differ next time, so no later block reuses this.
-        self.key = self.digest if self._code.is_complete else f"{self.digest}-{os.urandom(8).hex()}"
+        self.key = key if self._code.is_complete else f"{key}-{os.urandom(8).hex()}"
 
     @property
     def kernels(self) -> list[Kernel]:
@@ -104,9 +131,15 @@ class Hook:
         message = f"kernel '{name}' failed {step}:\n{details}"
         with suppress(OSError):
             message += f"\nThe IR is kept in {temporary_file(ir)}"
+        self.record_failure(message)
+        return HookError(message)
+
+    def record_failure(self, message: str) -> None:
         self._failures.append(message)
         self._tell_parent("failure", message)
-        return HookError(message)
+
+    def parse(self, name: str, text: str) -> ModuleOp:
+        return self._toolchain.parse(Source(name, text), verify=False)
 
     def _parent(self) -> Mailbox | None:
         return self.relay if self.mailbox is None or self.mailbox.is_ours else self.mailbox
@@ -142,7 +175,7 @@ class Hook:
         step = f"while its {stage} IR was read"
         with collect(remarks=self.remarks) as diagnostics:
             try:
-                module = self._toolchain.parse(Source(f"{name}.{stage}", text), verify=False)
+                module = self.parse(f"{name}.{stage}", text)
                 for module_pass in passes:
                     step = f"in pass '{module_pass.name}'"
                     self._toolchain.run([module_pass], module, verify_own=False)

@@ -9,10 +9,13 @@ from typing import Any
 
 from ...dialects import tt
 from .hook import Hook, HookError, Stage, temporary_file
-from .synced import lower_in_two_steps
+from .synced import lower_in_two_steps, stop_before_llvm
 
 Metadata = dict[str, Any]
 Step = Callable[[Any, Metadata], Any]
+
+INTERPRETED = "mlir"
+"""The last stage of a kernel that is compiled for the CPU."""
 
 _rewriting = ContextVar("rewriting", default=False)
 
@@ -44,9 +47,16 @@ class Compilation:
         if (kind := self._backend.target.backend) != "cuda":
             raise HookError(f"warploom rewrites kernels for NVIDIA GPUs, not for Triton's '{kind}'")
         self._stages["ttgir"] = self._to_ttgir
-        self._stages["llir"] = self._to_llir
-        if self._last == "synced":
-            lower_in_two_steps(self._backend, self._at_synced)
+        if any(hook.cpu for hook in self._hooks):
+            del self._stages["llir"], self._stages["ptx"], self._stages["cubin"]
+            self._stages[INTERPRETED] = self._to_llir
+            # Triton wants a binary, and may be told to keep nothing else.
+            self._stages["cubin"] = lambda text, _: text.encode()
+            stop_before_llvm(self._backend, self._at_synced)
+        else:
+            self._stages["llir"] = self._to_llir
+            if self._last == "synced":
+                lower_in_two_steps(self._backend, self._at_synced)
 
     def _to_ttgir(self, source: Any, metadata: Metadata) -> Any:
         self._rewritten = self._rewrite("ttgir", self._stock["ttgir"](source, metadata), metadata)
@@ -59,7 +69,7 @@ class Compilation:
         return self._stock["llir"](module, metadata)
 
     def _at_synced(self, module: Any, metadata: Metadata) -> Any:
-        return self._rewrite("synced", module, metadata)
+        return self._rewrite("synced", module, metadata) if self._last == "synced" else module
 
     def _rewrite(self, stage: Stage, module: Any, metadata: Metadata) -> Any:
         with rewriting_here(), tt.assume_release(import_module("triton").__version__):

@@ -1,4 +1,4 @@
-"""Opens Triton's lowering to LLVM at the point where all barriers have been placed.
+"""Opens Triton's lowering to LLVM where all barriers have been placed, or ends it before LLVM.
 
 `make_llir` builds one pass manager and runs it, with no stop on the way. So it is called twice:
 once to collect the passes up to that point, and once with those left out. Each call is on a copy
@@ -12,49 +12,98 @@ from typing import Any
 from .hook import HookError
 
 _LAST_SYNC_PASS = "add_tmem_wait_insertion"
+_TO_LLVM = "add_to_llvmir"
 _PASS_BINDINGS = ("passes", "nvidia", "instrument")
 
-_Intercept = Callable[[str, Callable[..., None], tuple[Any, ...], dict[str, Any]], None]
+_Intercept = Callable[[str, Callable[[], None], Any], None]
+Between = Callable[[Any, dict[str, Any]], Any]
 
 
-class _Synced(Exception):
+class _Stop(Exception):
     """Carries the half-built pass manager out of `make_llir`."""
 
 
-def lower_in_two_steps(backend: Any, between: Callable[[Any, dict[str, Any]], Any]) -> None:
+def lower_in_two_steps(backend: Any, between: Between) -> None:
     """Makes this one backend object lower `between(module, metadata)` in place of the synced IR."""
     stock: FunctionType = backend.__class__.make_llir
 
     def make_llir(module: Any, metadata: dict[str, Any], *settings: Any) -> Any:
-        try:
-            _intercepted(stock, _stop_when_synced)(backend, module, metadata, *settings)
-        except _Synced as synced:
-            synced.args[0].run(module, "make_llir.synced")
-        else:
+        if _run_part(_until_synced, backend, module, metadata, *settings) != _LAST_SYNC_PASS:
             raise HookError("this Triton's lowering has no synced stage that warploom knows")
         module = between(module, metadata)
-        return _intercepted(stock, _SkipUntilSynced())(backend, module, metadata, *settings)
+        return _intercepted(stock, _AfterSynced(_add))(backend, module, metadata, *settings)
 
     backend.make_llir = make_llir
 
 
-def _stop_when_synced(
-    name: str, add: Callable[..., None], args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> None:
-    add(*args, **kwargs)
+def stop_before_llvm(backend: Any, between: Between) -> None:
+    """Makes this one backend object lower to the text of the synced IR, and say what it needs.
+
+    Before 3.9 there is no such stage, and the text is the last before LLVM, with memory allocated.
+    """
+
+    def make_llir(module: Any, metadata: dict[str, Any], *settings: Any) -> str:
+        if _run_part(_until_synced, backend, module, metadata, *settings) == _LAST_SYNC_PASS:
+            text = str(module := between(module, metadata))
+            _run_part(_AfterSynced(_until_llvm), backend, module, metadata, *settings)
+        else:
+            text = str(module)
+        for key, (attribute, default) in _RESOURCES.items():
+            metadata[key] = module.get_int_attr(attribute) or metadata.get(key, default)
+        metadata["name"] = module.get_entry_func_name()
+        return text
+
+    backend.make_llir = make_llir
+
+
+_RESOURCES = {
+    "num_warps": ("ttg.total-num-warps", 0),
+    "shared": ("ttg.shared", 0),
+    "tmem_size": ("ttg.tensor_memory_size", 0),
+    "global_scratch_size": ("ttg.global_scratch_memory_size", 0),
+    "global_scratch_align": ("ttg.global_scratch_memory_alignment", 1),
+    "profile_scratch_size": ("ttg.profile_scratch_memory_size", 0),
+    "profile_scratch_align": ("ttg.profile_scratch_memory_alignment", 1),
+}
+
+
+def _run_part(intercept: _Intercept, backend: Any, module: Any, *others: Any) -> str:
+    """Runs the passes that `intercept` lets through. Gives the name at which it has stopped."""
+    try:
+        _intercepted(backend.__class__.make_llir, intercept)(backend, module, *others)
+    except _Stop as stop:
+        name, pass_manager = stop.args
+    else:
+        raise HookError("this Triton's lowering is not one that warploom knows")
+    pass_manager.run(module, "make_llir.synced")
+    return name
+
+
+def _add(_: str, add: Callable[[], None], pass_manager: Any) -> None:
+    add()
+
+
+def _until_llvm(name: str, add: Callable[[], None], pass_manager: Any) -> None:
+    if name == _TO_LLVM:
+        raise _Stop(name, pass_manager)
+    add()
+
+
+def _until_synced(name: str, add: Callable[[], None], pass_manager: Any) -> None:
+    _until_llvm(name, add, pass_manager)
     if name == _LAST_SYNC_PASS:
-        raise _Synced(args[0])
+        raise _Stop(name, pass_manager)
 
 
-class _SkipUntilSynced:
-    synced = False
+class _AfterSynced:
+    def __init__(self, then: _Intercept) -> None:
+        self._then = then
+        self._is_synced = False
 
-    def __call__(
-        self, name: str, add: Callable[..., None], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> None:
-        if self.synced:
-            add(*args, **kwargs)
-        self.synced |= name == _LAST_SYNC_PASS
+    def __call__(self, name: str, add: Callable[[], None], pass_manager: Any) -> None:
+        if self._is_synced:
+            self._then(name, add, pass_manager)
+        self._is_synced |= name == _LAST_SYNC_PASS
 
 
 def _intercepted(function: FunctionType, intercept: _Intercept) -> FunctionType:
@@ -70,7 +119,7 @@ def _stand_in(name: str, real: Any, intercept: _Intercept) -> Any:
         return real
 
     def add(*args: Any, **kwargs: Any) -> None:
-        intercept(name, real, args, kwargs)
+        intercept(name, lambda: real(*args, **kwargs), args[0])
 
     return add
 
