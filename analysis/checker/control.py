@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...ir.cfg import ControlFlowGraph
 from ...ir.interfaces import Branch, Choice, CountedLoop, WhileLoop, exits
-from .operators import EQUAL, LESS, Comparison
+from .operators import EQUAL, LESS, Comparison, next_count
 from .runner import CutShort, Instruction, Runner, give_up
 from .scalars import Scalars, width_of
 from .search import Role
@@ -144,7 +144,7 @@ class Control:
                     _compare(runner, LESS, values[count], half)
                     values[index] = _apply(_signed, values[count], half)
                 body(runner)
-                values[count] = _apply(operator.add, values[count], stride)
+                values[count] = _apply(next_count, values[count], stride)
                 if (trips := trips + 1) == loop.next_look:
                     trips = pace.look(runner, trips)
             _leave_loop(runner, loop, trips)

@@ -47,6 +47,15 @@ class Comparison(Operator):
     __slots__ = ()
 
 
+def select(condition: int, first: int, second: int) -> int:
+    return first if condition else second
+
+
+def next_count(count: int, step: int) -> int:
+    """The counter of a loop in its next trip. It never wraps around."""
+    return count + step
+
+
 def _comparing(holds: Callable[[int, int], bool]) -> Comparison:
     def function(left: int, right: int) -> int:
         return int(holds(left, right))

@@ -18,7 +18,7 @@ from ...ir.interfaces import (
 from ...ir.structure import integer_constant, upper_bound
 from .buffers import Buffer, Memories
 from .kernels import Kernel
-from .operators import Operator, operator_of
+from .operators import Operator, operator_of, select
 from .runner import Instruction, Runner
 from .search import Role
 from .slicing import ON_CHIP, is_select
@@ -50,7 +50,7 @@ def domain_of(kind: Attribute, step: int = 1) -> Domain:
     width = min(width_of(kind) or 1, 31)
     if width <= 1:
         return Domain(0, 1, 1, 0)
-    return Domain(-(1 << width - 1), (1 << width - 1) - 1, step, 0)
+    return Domain(-(1 << width - 1), (1 << width - 1) - 1, step, 0, width_of(kind))
 
 
 class Scalars:
@@ -187,7 +187,7 @@ class Scalars:
                 and type(condition) is Term
                 and {type(first), type(second)} <= {int, Term}
             ):
-                term = calculate(_select, arguments)
+                term = calculate(select, arguments)
                 assert isinstance(term, Term)
                 term.taint = condition.taint | _taint(first if condition.value else second)
                 return term
@@ -198,14 +198,14 @@ class Scalars:
         general = self.assign(result, op.operands, lambda runner: partial(choose, runner))
         target, (test, first, second) = self.cell(result), self.cells(op.operands)
 
-        def select(runner: Runner) -> None:
+        def instruction(runner: Runner) -> None:
             values = runner.values
             if type(condition := values[test]) is int:
                 values[target] = values[first if condition else second]
             else:
                 general(runner)
 
-        return select
+        return instruction
 
     def _opaque(
         self, op: Operation, result: SSAValue, effects: fx.Effects
@@ -289,10 +289,6 @@ class Scalars:
 def _loads_kernel_data(result: SSAValue, effects: fx.Effects) -> bool:
     is_response = width_of(result.type) is None and isinstance(result.type, IntegerType)
     return not is_response and any(read.space & ON_CHIP for read in effects.sure(fx.Read))
-
-
-def _select(condition: int, first: int, second: int) -> int:
-    return first if condition else second
 
 
 def _taint(value: Value) -> int:

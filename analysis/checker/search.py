@@ -11,13 +11,12 @@ from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import product
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from .operators import DIFFERS
-from .ranges import is_constant
+from .proofs import is_constant
 from .solver import Domain, flip, inputs_of, overflows, sample
 from .values import Taint, Term, calculate
 
@@ -320,13 +319,12 @@ class Search:
         return {index: self._legal(index, numbers) for index in numbers}
 
     def _is_settled(self, term: Term) -> bool:
-        """Whether it is proved to be the same in every program of every grid."""
-        if not self._is_of_grid(term):
-            return False
-        indices = [i for i in range(term.inputs.bit_length()) if term.inputs >> i & 1]
-        ends = product(*((self._domains[i].low, self._domains[i].high) for i in indices))
-        corners = [self._launchable(dict(zip(indices, end, strict=True))) for end in ends]
-        return is_constant(term, corners)
+        """Whether it is proved to be the same for all inputs.
+
+        Any grid may be launched, but no argument is taken to be so large that a sum overflows.
+        """
+        ids = {self._index_of.get(("grid", axis, False), -1): n for n, axis in self._axes.items()}
+        return is_constant(term, self._domains, ids, sums_wrap=self._is_of_grid(term))
 
     def combinations(self) -> Iterator[Scenario]:
         """Further runs, which mix the outcomes of neighbouring branches."""

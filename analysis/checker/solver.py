@@ -30,6 +30,8 @@ class Domain(NamedTuple):
     high: int
     step: int
     usual_low: int
+    width: int | None = None
+    """If it may really be any number of this many bits, and the bounds only limit the search."""
 
 
 def overflows(root: Term, inputs: int) -> bool:

@@ -277,3 +277,37 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
     tt.return
   }
 }
+
+// -----
+
+// Arithmetic shows that no inputs take these branches, as after peeling and unrolling.
+#rows = #ttg.blocked<{sizePerThread = [1, 4], threadsPerWarp = [4, 8], warpsPerCTA = [4, 1], order = [1, 0]}>
+#cols = #ttg.blocked<{sizePerThread = [4, 1], threadsPerWarp = [8, 4], warpsPerCTA = [1, 4], order = [0, 1]}>
+#tile = #ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>
+!rows = tensor<64x64xf16, #rows>
+!cols = tensor<64x64xf16, #cols>
+!tile = !ttg.memdesc<64x64xf16, #tile, #ttg.shared_memory, mutable>
+module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
+  tt.func public @dead_branches(%x: !rows, %n: i32) {
+    %c2 = arith.constant 2 : i32
+    %c64 = arith.constant 64 : i32
+    %c128 = arith.constant 128 : i32
+    %buf = ttg.local_alloc : () -> !tile
+    ttg.local_store %x, %buf : !rows -> !tile
+    %id = tt.get_program_id x : i32
+    %start = arith.muli %id, %c128 : i32
+    %end = arith.addi %start, %c64 : i32
+    %is_empty = arith.cmpi sge, %start, %end : i32
+    scf.if %is_empty {
+      %y = ttg.local_load %buf : !tile -> !cols
+    }
+    %odd = arith.remui %n, %c2 : i32
+    %even = arith.subi %n, %odd : i32
+    %ahead = arith.addi %even, %c2 : i32
+    %has_more = arith.cmpi slt, %ahead, %n : i32
+    scf.if %has_more {
+      %y = ttg.local_load %buf : !tile -> !cols
+    }
+    tt.return
+  }
+}
