@@ -27,8 +27,8 @@ from ..analysis.scalars.activation import LoopKey
 from ..ir import effects as fx
 from ..ir.program import Program
 from ..ir.structure import is_triton
+from ..rewriting.ordering.remarks import explain_kept, explain_removed, in_order_of_text
 from ..syntax.diagnostics import remark, remarks_wanted
-from .support.ordering_remarks import explain_kept, explain_removed, in_order_of_text
 
 # A change can make another possible, but hardly ever more than once.
 _MAX_ROUNDS = 4

@@ -10,7 +10,7 @@ from typing import Any
 
 from xdsl.passes import ModulePass
 
-_NOT_PASSES = ("canonical", "registry", "support")
+_NOT_PASSES = ("canonical", "registry")
 
 
 class PassRegistry:

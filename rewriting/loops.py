@@ -13,6 +13,7 @@ from ..ir.refusal import demand
 from ..ir.structure import ancestors, children, enclosing_function, is_triton
 from .builder import Builder
 from .editing import append_results, append_yielded, clone_slice, move, replace
+from .ordering import keeping_order
 from .queries import is_invariant, is_pure, is_speculatable, trip_count, used_values
 
 # Between two of Triton's passes, each op of such a loop must carry its stage or its partition.
@@ -136,9 +137,10 @@ def hoist(loop: scf.ForOp, ops: Sequence[Operation], *, guarded: bool = False) -
         demand(is_ready, "an operand changes from trip to trip", op)
         demand(guarded or trip_count(loop) or is_speculatable(op), "the loop may not run", op)
         moved.add(op)
-    if guarded:
-        _skip_if_empty(loop)
-    move(ops, Builder.before(loop))
+    with keeping_order(*ops):
+        if guarded:
+            _skip_if_empty(loop)
+        move(ops, Builder.before(loop))
 
 
 def hoist_invariants(loop: scf.ForOp) -> list[Operation]:
@@ -169,6 +171,11 @@ def peel(loop: scf.ForOp, *, last: bool = False) -> None:
     """Takes the first trip out of `loop`, or the last. Both run only if the loop would have."""
     require_unscheduled(loop)
     demand(trip_count(loop) != 0, "it makes no trip")
+    with keeping_order(loop):
+        _peel(loop, last)
+
+
+def _peel(loop: scf.ForOp, last: bool) -> None:
     _skip_if_empty(loop)
     before = Builder.before(loop)
     if not last:
@@ -195,6 +202,11 @@ def unroll(loop: scf.ForOp, factor: int) -> scf.ForOp:
     demand(factor * sum(1 for _ in loop.walk()) <= _MOST_OPS, f"it would pass {_MOST_OPS} ops")
     fits = 0 < factor * (step or 1) < 1 << types.bit_width(loop.step.type) - 1
     demand(fits, "its step would not be a positive number of its type")
+    with keeping_order(loop):
+        return _unroll(loop, factor, count, step)
+
+
+def _unroll(loop: scf.ForOp, factor: int, count: int | None, step: int | None) -> scf.ForOp:
     before = Builder.before(loop)
     if count is None:
         trips = before.trip_count(loop)

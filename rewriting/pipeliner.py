@@ -23,6 +23,7 @@ from ..ir.structure import children
 from .builder import Builder
 from .editing import erase_unused, replace
 from .loops import add_carried, branch, placeholder, require_unscheduled
+from .ordering import keeping_order
 from .queries import is_invariant, is_pure, is_speculatable, trip_count, used_values
 
 _MOST_STAGES = 64
@@ -39,7 +40,8 @@ def software_pipeline(loop: scf.ForOp, stages: Mapping[Operation, int]) -> scf.F
     demand(set(stages) == set(children(loop)[:-1]), "the schedule must have each op of the body")
     last = max(stages.values(), default=0)
     demand(last - min(stages.values(), default=0) < _MOST_STAGES, "it has too many stages")
-    return _Pipeliner(loop, {op: last - stage for op, stage in stages.items()}).run()
+    with keeping_order(loop):
+        return _Pipeliner(loop, {op: last - stage for op, stage in stages.items()}).run()
 
 
 class _Pipeliner:
