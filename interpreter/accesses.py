@@ -214,7 +214,7 @@ def load(
         if run.on_load is not None:
             run.on_load(site.op, argument, reach.pointers[chosen])
         if run.races is not None and (access := reach.access(argument, chosen, indices)):
-            if site.is_polling:
+            if site.is_polling or (site.is_atomic and run.has_fences):
                 run.races.acquire(access)
             if site.is_atomic or not site.is_polling:
                 reach.report(run.races.read(access), argument, chosen)
@@ -294,7 +294,7 @@ def update(
             _note_write(reach, argument, chosen)
             run.version = version + bool((before != after).any())
         if run.races is not None and (access := reach.access(argument, chosen, indices)):
-            if acquires and run.tracks_releases:
+            if (acquires or run.has_fences) and run.tracks_releases:
                 run.races.acquire(access)
             reach.report(run.races.write(access, before, after, after), argument, chosen)
             if run.tracks_releases and (releases or agent.fence is not None):

@@ -165,9 +165,13 @@ def from_integer(x: Array, dtype: DType, mode: Rounding = "rn") -> Array:
 
 
 def to_integer(x: Array, dtype: DType, *, is_signed: bool) -> Array:
-    """A float cut towards zero. As on the GPU it saturates, and a NaN gives 0 in 32 bits."""
-    if dtype.itemsize == 1:
-        return truncated(to_integer(x, I16, is_signed=is_signed), dtype)
+    """A float cut towards zero. As on the GPU it saturates, but to no fewer than 16 bits."""
+    wider = I16 if dtype.itemsize == 1 else dtype
+    return truncated(saturated_integer(x, wider, is_signed=is_signed), dtype)
+
+
+def saturated_integer(x: Array, dtype: DType, *, is_signed: bool) -> Array:
+    """A NaN gives 0, or only the top bit if either type has 64 bits."""
     target = np.iinfo(dtype if is_signed else f"u{dtype.itemsize}")
     wide = widened(x).astype(F64)
     inside = np.clip(np.nan_to_num(wide), target.min, np.nextafter(target.max + 1.0, 0))

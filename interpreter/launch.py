@@ -19,7 +19,7 @@ from .faults import Fault, Kind, Program, WrongArguments
 from .machine import Progress, batch_size, run_programs
 from .memory import Argument, Memory, Space
 from .races import Races
-from .slices import Slices
+from .slices import Slices, runs_ptx
 from .state import Agent, Run, Schedule, program_id
 from .translation import Translation
 from .watching import shown
@@ -70,6 +70,8 @@ class Kernel:
         def listens(op: Operation) -> bool:
             if isinstance(op, tt.LoadOp):
                 return fx.of(op).may(fx.SideEffect)
+            if runs_ptx(op, "ld", "atom") and runs_ptx(op, "bra"):
+                return True
             is_heard = isinstance(op, tt.AtomicPollOp) or any(result.uses for result in op.results)
             return is_heard and (isinstance(op, AtomicOp) or fx.of(op).is_unknown)
 
@@ -80,11 +82,16 @@ class Kernel:
         """Whether it may reach memory that is in no argument."""
         return any(
             isinstance(op, tt.IntToPtrOp)
+            or runs_ptx(op, "ld", "st", "atom", "red")
             or (
                 isinstance(op, tt.LoadOp) and isinstance(element_of(op.result.type), tt.PointerType)
             )
             for op in self.slices.ops
         )
+
+    @cached_property
+    def _has_fences(self) -> bool:
+        return any(runs_ptx(op, "fence", "membar") for op in self.slices.ops)
 
     @cached_property
     def _batch_size(self) -> int:
@@ -102,6 +109,7 @@ class Kernel:
             code = self._codes[run.checks] = Translation(self.op, self.slices, run.checks)
         # What a program has acquired is kept for its whole batch.
         run.tracks_releases = run.races is not None and self.communicates
+        run.has_fences = self._has_fences
         with np.errstate(all="ignore"):
             run_programs(code, run, values, 1 if self.communicates else self._batch_size, progress)
 

@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import SymbolTable
 
 from ..dialects import tt
+from ..dialects.llvm.inline_ptx import names_in
 from ..dialects.tt.atomics import AtomicOp
 from ..ir import effects as fx
 from ..ir.dataflow import edges_of, root_of
@@ -28,10 +30,18 @@ def _is_global(accesses: Iterable[fx.Access]) -> bool:
     return any(access.space & fx.Space.GLOBAL for access in accesses)
 
 
+def _ptx_of(op: Operation) -> str:
+    code = op.properties.get("asm_string")
+    return code.data if isinstance(code, StringAttr) else ""
+
+
+def runs_ptx(op: Operation, *names: str) -> bool:
+    """Whether it has inline PTX with one of these instructions."""
+    return not names_in(_ptx_of(op)).isdisjoint(names)
+
+
 def _waits_for_grid(op: Operation) -> bool:
-    if isinstance(op, tt.ElementwiseInlineAsmOp):
-        return "griddepcontrol.wait" in op.asm_string.data
-    return isinstance(op, tt.GridDependencyWaitOp)
+    return isinstance(op, tt.GridDependencyWaitOp) or "griddepcontrol.wait" in _ptx_of(op)
 
 
 class Slices:
@@ -100,7 +110,8 @@ class Slices:
         found = set[SSAValue]()
         for op in self.ops:
             effects = fx.of(op)
-            if effects.is_unknown and op.operands and not op.regions:
+            is_opaque = effects.is_unknown and op.operands and not op.regions
+            if is_opaque or runs_ptx(op, "st", "atom", "red"):
                 return set(self.arguments)
             if _is_global(effects.sure(fx.Write)):
                 found |= self._reached(op)

@@ -52,6 +52,8 @@ class Run:
     """Told of the pointers and programs of each write to global memory."""
     on_load: Callable[[Operation, Argument, Array], None] | None = None
     tracks_releases: bool = False
+    has_fences: bool = False
+    """A fence can make an acquire of any atomic before it, so each is taken for one."""
     is_synced: bool = False
     """Triton has placed its barriers. Until then, those that it is sure to place are assumed."""
     warnings: list[Fault] = field(default_factory=list[Fault])
@@ -221,6 +223,10 @@ class Agent(Forked):
         self.releases = 0
         self.fence: tuple[Clock, int] | None = None
         """At the last fence, which makes a release of each later atomic."""
+        self.time = 0
+        """What its clocks last read."""
+        self.suspended: Any = None
+        """The state of inline PTX that has had to stop halfway."""
         self.meetings = 0
         self.children: list[Agent] = []
         self.polled: tuple[int, int, list[Any]] | None = None

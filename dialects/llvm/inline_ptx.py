@@ -30,21 +30,34 @@ class Instruction(NamedTuple):
         return [int(slot) for slot in _SLOT.findall(text)]
 
 
-@lru_cache(maxsize=256)
-def _instructions(text: str, first_write: int, first_read: int) -> tuple[Instruction, ...]:
+def normalized(text: str, first_write: int = 0, first_read: int = 0) -> str:
+    """With no comments, and each placeholder as `$N`."""
+
     def number(match: re.Match[str]) -> str:
         first = {"w": first_write, "r": first_read}.get(match[1], 0)
         return f"${first + int(match[2] or match[3] or match[4])}"
 
-    text = _PLACEHOLDER.sub(number, _COMMENT.sub("", text).replace("${:uid}", "0"))
+    return _PLACEHOLDER.sub(number, _COMMENT.sub("", text).replace("${:uid}", "0"))
+
+
+def operands_in(text: str) -> tuple[str, ...]:
+    return tuple(operand.strip() for operand in _OPERAND.findall(text))
+
+
+@lru_cache(maxsize=256)
+def _instructions(text: str, first_write: int, first_read: int) -> tuple[Instruction, ...]:
     found: list[Instruction] = []
-    for statement in text.split(";"):
+    for statement in normalized(text, first_write, first_read).split(";"):
         parts = cast(re.Match[str], _STATEMENT.match(statement))
         opcode, rest = parts["opcode"], parts["operands"]
         if (opcode or rest.strip()) and not opcode.startswith("."):
-            operands = tuple(operand.strip() for operand in _OPERAND.findall(rest))
-            found.append(Instruction(opcode, operands, parts["guard"]))
+            found.append(Instruction(opcode, operands_in(rest), parts["guard"]))
     return tuple(found)
+
+
+def names_in(text: str) -> set[str]:
+    """Of its instructions, less their modifiers."""
+    return {instruction.opcode.partition(".")[0] for instruction in _instructions(text, 0, 0)}
 
 
 class InlinePtx(NamedTuple):

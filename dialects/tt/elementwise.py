@@ -28,6 +28,7 @@ from .._definitions.keywords import Case
 from .._definitions.lazy import irdl_op_definition
 from .._definitions.op import Value, type_of
 from .._definitions.values import i32_attr, is_set
+from ..llvm.inline_ptx import names_in
 from .base import TritonOp
 from .constraints import ADDRESSES, FLOATS, INTEGERS, POINTERS, VALUE, scalar_or_tensor_kind
 from .enums import PropagateNan, RoundingMode
@@ -259,9 +260,10 @@ class ForeignCodeOp(TritonOp):
     traits = traits_def(fx.Declared())
 
     def effects(self) -> Iterator[fx.Effect]:
-        if not is_set(self.pure):
-            yield fx.Unknown()
         code = self.properties.get("asm_string")
+        if not is_set(self.pure):
+            is_known = isinstance(code, StringAttr) and names_in(code.data) == {"griddepcontrol"}
+            yield fx.SideEffect() if is_known else fx.Unknown()
         if isinstance(code, StringAttr) and _SPECIAL_REGISTER.search(code.data):
             yield from (fx.Varies(value) for value in self.results if as_tensor(value.type) is None)
 

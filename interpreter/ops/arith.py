@@ -76,6 +76,11 @@ def on_floats(op: Operation, function: Function) -> Function:
     return lambda *operands: el.rounded(function(*map(widened, operands)), dtype)
 
 
+def on_narrow(function: Function) -> Function:
+    """As `on_floats`, for a result of the type of the first operand."""
+    return lambda *operands: el.rounded(function(*map(widened, operands)), operands[0].dtype)
+
+
 def _integer(cls: type[Operation], function: Function, is_signed: bool, flow: Flow) -> None:
     computes(cls, flow)(lambda op: on_integers(op, function, is_signed=is_signed))
 

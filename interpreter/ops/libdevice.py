@@ -80,6 +80,11 @@ def saturated(x: Array) -> Array:
     return np.where(x > 0, np.minimum(x, x.dtype.type(1)), x.dtype.type(0))
 
 
+def fast_quotient(x: Array, y: Array) -> Array:
+    """A product with the reciprocal, which for the largest divisors is flushed to zero."""
+    return np.where(abs(y) > 2.0**126, x * np.copysign(0, y), x / y)
+
+
 def _flushing(function: Function) -> Function:
     def flush(x: Array) -> Array:
         return el.flushed(x) if x.dtype == F32 else x
@@ -151,7 +156,7 @@ _FAST: dict[str, Function] = {
     **{name: _ROUNDED[name] for name in ("sin", "cos", "tan", "tanh", "exp", "exp10")},
     **{name: _ROUNDED[name] for name in ("log", "log2", "log10")},
     "pow": _in_f64(lambda x, y: np.exp2(y * np.log2(x))),
-    "fdivide": lambda x, y: np.where(abs(y) > 2.0**126, x * np.copysign(0, y), x / y),
+    "fdivide": fast_quotient,
 }
 _CLASSES: dict[str, Function] = {
     "isnan": np.isnan,
