@@ -16,6 +16,7 @@ from xdsl.irdl import (
 from xdsl.traits import IsTerminator, NoMemoryEffect, RecursiveMemoryEffect
 
 from warploom.dialects import effects
+from warploom.dialects._definitions.op import REQUIRED, Op, parameters_of
 from warploom.dialects.registry import all_dialects
 from warploom.dialects.tt.clues import RELEASES_WITH
 
@@ -27,7 +28,9 @@ attributes of its class: `?` marks an optional one, `*` a list, and a name in br
 property's name in the IR. A type that is not given is checked by the op's verifier.
 *Effects* says where passes learn what the op does: from its own [declaration](../effects.md), or
 from the ops in its regions. Of a pure op there is nothing to learn, and an op whose effects are
-unknown may do anything. To add an op, see [Adding an op](../adding-an-op.md).
+unknown may do anything. *Python* is the constructor. Where that takes only keywords, each is a
+field, `x_type` is the type of the result `x`, and a property is given as an attribute.
+To add an op, see [Adding an op](../adding-an-op.md).
 """
 EFFECTS = {
     effects.Declared: "declared",
@@ -68,24 +71,30 @@ def _releases(op, name):
 
 
 def _summary(definition):
-    """The first paragraph of the class's own docstring, or else of its nearest base's."""
-    ours = (base for base in definition.__mro__ if base.__module__.startswith("warploom"))
-    text = next((vars(base)["__doc__"] for base in ours if vars(base).get("__doc__")), "")
-    is_generated = text.startswith(f"{definition.__name__}(")
-    return "" if is_generated else " ".join(inspect.cleandoc(text).partition("\n\n")[0].split())
+    """The first paragraph of the class's own docstring. That of a base says nothing of this op."""
+    text = vars(definition).get("__doc__") or ""
+    if text.startswith(f"{definition.__name__}(") or definition.__module__.startswith("xdsl"):
+        return ""
+    return " ".join(inspect.cleandoc(text).partition("\n\n")[0].split())
 
 
 def _constructor(op):
-    if not op.__init__.__module__.startswith("warploom"):
-        return op.__name__
-    parameters = list(inspect.signature(op.__init__).parameters.values())[1:]
-    bare = [
-        each.replace(
-            annotation=each.empty, default=each.empty if each.default is each.empty else ...
-        )
-        for each in parameters
-    ]
-    return op.__name__ + str(inspect.Signature(bare)).replace("Ellipsis", "...")
+    empty = inspect.Parameter.empty
+    if op.__init__ is Op.__init__:
+        parameters = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=empty if each.default is REQUIRED else ...,
+            )
+            for name, each in parameters_of(op).items()
+        ]
+    else:
+        parameters = [
+            each.replace(annotation=empty, default=empty if each.default is empty else ...)
+            for each in list(inspect.signature(op.__init__).parameters.values())[1:]
+        ]
+    return op.__name__ + str(inspect.Signature(parameters)).replace("Ellipsis", "...")
 
 
 def _op_section(op):
