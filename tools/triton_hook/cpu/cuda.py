@@ -1,5 +1,6 @@
 """Answers for `torch.cuda`: one GPU, on which everything is done by the time that it is asked."""
 
+import inspect
 import sys
 import time
 from collections import defaultdict
@@ -81,14 +82,26 @@ def install(patches: Patches, torch: Any, gpu: Gpu) -> None:
     }
     for module in filter(None, (torch.cuda, getattr(torch, "accelerator", None))):
         for name in answers.keys() & dir(module):
-            patches.set(module, name, answers[name])
-    patches.set(torch.cuda, "get_device_capability", _always(capability))
+            _answer(patches, module, name, answers[name])
+    _answer(patches, torch.cuda, "get_device_capability", _always(capability))
     for name in ("range_push", "range_pop", "range_start", "range_end", "mark"):
         patches.set(torch.cuda.nvtx, name, _always(0))
     patches.set(torch.cuda.CUDAGraph, "__new__", staticmethod(_no_graphs))
     patches.set(torch.version, "cuda", torch.version.cuda or "12.8")
     patches.set(torch, "Generator", _generators(torch.Generator, streams.device))
     _compile_nothing(patches, torch)
+
+
+def _answer(patches: Patches, module: object, name: str, answer: Any) -> None:
+    """Dynamo keeps a rule for each function, so no two names may share one."""
+
+    def instead(_: Stock, /, *args: Any, **kwargs: Any) -> Any:
+        return answer(*args, **kwargs)
+
+    if inspect.isroutine(answer) and not inspect.isclass(getattr(module, name)):
+        patches.wrap(module, name, instead)
+    else:
+        patches.set(module, name, answer)
 
 
 def _properties(gpu: Gpu) -> object:
