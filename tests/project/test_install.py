@@ -46,9 +46,9 @@ def wheel(clone, tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-def _install(folder, requirement):
+def _install(folder, *requirement):
     _call(UV, "venv", "--python", sys.executable, folder)
-    _call(UV, "pip", "install", "--python", folder, *PINNED, requirement)
+    _call(UV, "pip", "install", "--python", folder, *PINNED, *requirement)
     return next(folder.glob("lib/*/site-packages"))
 
 
@@ -98,6 +98,18 @@ def test_the_first_example_sets_itself_up_in_a_fresh_clone(clone, tmp_path):
     _call("env", f"PATH={reader.environment['PATH']}", "bash", "-c", command, cwd=reader.folder)
     assert (reader.folder / ".venv/bin/warploom-opt").exists()
     reader.read([FIRST_EXAMPLE])
+
+
+def test_a_type_checker_follows_the_editable_install_of_the_manual(clone, tmp_path):
+    if not (checker := UV.with_name("basedpyright")).exists():
+        pytest.skip("basedpyright is not installed")
+    setting = ["--config-settings", "editable_mode=strict"]
+    assert " ".join(setting) in (ROOT / "docs/plug-ins.md").read_text(encoding="utf-8")
+    _call("git", "clone", clone, tmp_path / "checkout")
+    _install(tmp_path / "venv", "--editable", tmp_path / "checkout", *setting)
+    (tmp_path / "mine.py").write_text("from warploom import rewriting\nreveal_type(rewriting.peel)")
+    said = _call(checker, "--pythonpath", tmp_path / "venv/bin/python", "mine.py", cwd=tmp_path)
+    assert "(loop: ForOp," in said
 
 
 @needs_triton
