@@ -7,5 +7,8 @@ An op derives from `op.Op` and is decorated with `lazy.irdl_op_definition`. Its 
 - its own `parse` and `print`, from the pieces in `syntax`.
 
 Its fields take their rules from `constraints`, and its verifier from `checks`.
+So a class with a `name`, `src = operand_def(...)`, `result = result_def(...)` and a format is a
+whole op: `Op` gives it the constructor `(*, src, result_type)`, and it is defined on first use.
+
 Import from the modules: a dialect then loads only those that it needs.
 """
