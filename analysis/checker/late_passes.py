@@ -212,7 +212,7 @@ class LatePasses:
     def _conflicts(
         self, bits: dict[_Access, int], conflict: Callable[[_Access, _Access], bool]
     ) -> dict[_Access, int]:
-        """For each touch, the earlier ones that it must be ordered after."""
+        """For each access, the earlier ones that it must be ordered after."""
         banks: dict[Hashable, list[_Access]] = defaultdict(list)
         for access in bits:
             banks[access.root and self.allocations.bank(access.root)].append(access)

@@ -168,7 +168,7 @@ class Machine:
             if access.shape is not None:
                 agent.backlog(until).accumulated = agent.backlog(until).issued
         for cta in ctas:
-            self.world.touch(record, cta, step.footprint)
+            self.world.access(record, cta, step.footprint)
 
     def _enqueue(self, record: Record, queue: fx.Queue) -> None:
         agent = record.agent

@@ -40,7 +40,7 @@ class Signals:
         old = self._mbarriers.get((agent.cta, step.mbarrier))
         if old is not None and old.inval is None and not old.init.step.is_same_visit(step):
             raise self._world.halt(explain.second_init(old, record))
-        self._world.touch(record, agent.cta, step.mbarrier)
+        self._world.access(record, agent.cta, step.mbarrier)
         component, base = self._world.components.of(record), 0
         if self._retired:
             spare = self._retired.pop()
@@ -58,13 +58,13 @@ class Signals:
             mbarrier = self.mbarrier(agent, step, agent.cta)
             mbarrier.inval = record
             self._retired.append(mbarrier)
-        self._world.touch(record, agent.cta, step.mbarrier)
+        self._world.access(record, agent.cta, step.mbarrier)
 
     def land(self, record: Record, cta: int, signal: fx.Signal) -> None:
         agent, step = record.agent, record.step
         mbarrier = self.mbarrier(agent, step, cta)
         record.done = [(mbarrier.component, mbarrier.base + mbarrier.open.number)]
-        self._world.touch(record, cta, step.footprint)
+        self._world.access(record, cta, step.footprint)
         use = Record(agent, step, record.time, Mode.SIGNAL, record.alone, record.done)
         if signal.size is None:
             self._world.unknowns.append(record.time)
@@ -95,7 +95,7 @@ class Signals:
             self._signal(mbarrier, use, cta, clock)
 
     def _signal(self, mbarrier: MBarrier, use: Record, cta: int, clock: Clock) -> None:
-        self._world.touch(use, _owner(use.step, cta), use.step.mbarrier)
+        self._world.access(use, _owner(use.step, cta), use.step.mbarrier)
         if mbarrier.may_be_early(use):
             raise self._world.halt(explain.early_signal(mbarrier, use))
         if mbarrier.open.pending < 0:
@@ -119,7 +119,7 @@ class Signals:
             number = agent.tokens.get(step.source, number)
         if number > mbarrier.last.number:
             return False
-        self._world.touch(use, _owner(step, agent.cta), step.mbarrier)
+        self._world.access(use, _owner(step, agent.cta), step.mbarrier)
         if number < mbarrier.last.number:
             raise self._world.halt(explain.overrun(mbarrier, use, is_stale=number == known))
         if number == known:

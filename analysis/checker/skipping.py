@@ -83,12 +83,12 @@ class Pace:
         if not repeats or (turns := self._turns(runner)) is None:
             self._period, self._marks = 2 * self._period, [here]
             return 0
-        room = min(turns, default=None)
-        if room is None or room < _FEWEST_PERIODS + _MARGIN:
+        safe = min(turns, default=None)
+        if safe is None or safe < _FEWEST_PERIODS + _MARGIN:
             self._marks = []
-            return room
+            return safe
         # Strands that signal each other must skip the same number of trips.
-        choices = [n * self._period for n in range(room - _MARGIN - 2, room - _MARGIN + 3)]
+        choices = [n * self._period for n in range(safe - _MARGIN - 2, safe - _MARGIN + 3)]
         trips = next((n for n in runner.run.skips if n in choices), choices[2])
         runner.run.skips.append(trips)
         runner.run.unconfirmed += 1

@@ -176,10 +176,10 @@ def _breakpoints(
     step, end = direction * domain.step, high if direction > 0 else low
     here, seen = start, probe(start)
     for _ in range(_MOST_BREAKPOINTS):
-        room = (end - here) // step
+        steps_left = (end - here) // step
         same, other, changed = 0, 0, seen
-        while changed == seen and other < room:
-            same, other = other, min(other + 1 if other < 3 else other * 8, room)
+        while changed == seen and other < steps_left:
+            same, other = other, min(other + 1 if other < 3 else other * 8, steps_left)
             changed = probe(here + other * step)
         if changed == seen:
             return

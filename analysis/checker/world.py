@@ -60,7 +60,7 @@ class World:
         now, alone = self.now, agent.is_alone_in(by)
         return Record(agent, step, now, mode, alone, [agent.stamp(alone, now)], epoch=agent.epoch)
 
-    def touch(self, record: Record, cta: int, footprint: Footprint | None) -> None:
+    def access(self, record: Record, cta: int, footprint: Footprint | None) -> None:
         assert footprint is not None
         if (race := self.shadows[cta].access(record, footprint)) is not None:
             if self._is_backwards(race):

@@ -133,10 +133,10 @@ class SharedMemoryBudget:
 
     def __init__(self, limit: int = SHARED_LIMIT):
         self._limit = limit
-        self._rooms: dict[Operation, SharedMemory] = {}
+        self._by_function: dict[Operation, SharedMemory] = {}
 
     def around(self, op: Operation) -> SharedMemory:
         function = enclosing_function(op)
-        if function not in self._rooms:
-            self._rooms[function] = SharedMemory(function, self._limit)
-        return self._rooms[function]
+        if function not in self._by_function:
+            self._by_function[function] = SharedMemory(function, self._limit)
+        return self._by_function[function]

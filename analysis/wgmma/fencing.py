@@ -88,10 +88,10 @@ class _Uses:
             for s, m in zip(sources, merges, strict=True)
             if s in results
         ]
-        self.accumulators = self._feeding([r for mma in mmas for r in mma.accumulator] + met)
-        self.fragments = self._feeding([r for mma in mmas for r in mma.fragment])
+        self.accumulators = self._backward_slice([r for mma in mmas for r in mma.accumulator] + met)
+        self.fragments = self._backward_slice([r for mma in mmas for r in mma.fragment])
 
-    def _feeding(self, pending: list[Register]) -> set[Register]:
+    def _backward_slice(self, pending: list[Register]) -> set[Register]:
         found: set[Register] = set()
         while pending:
             if (register := pending.pop()) not in found:

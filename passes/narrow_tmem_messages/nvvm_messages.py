@@ -60,19 +60,19 @@ def _registers(op: _Message) -> int:
 
 def _tile_registers(messages: Sequence[_Message]) -> dict[Operation, int]:
     """The size of each message's tile: what goes the same way from one base, or back to back."""
-    places = {(op.name, _base(op.tmem_addr), op.tmem_addr): _registers(op) for op in messages}
-    by_base: Counter[tuple[str, SSAValue]] = Counter()
-    for (name, base, _), registers in places.items():
-        by_base[name, base] += registers
+    places = {(type(op), _base(op.tmem_addr), op.tmem_addr): _registers(op) for op in messages}
+    by_base: Counter[tuple[type[Operation], SSAValue]] = Counter()
+    for (kind, base, _), registers in places.items():
+        by_base[kind, base] += registers
     by_run: Counter[Operation] = Counter()
     run_of: dict[Operation, Operation] = {}
     for op in messages:
         previous = op.prev_op
         while previous and not isinstance(previous, _Message | nvvm.Tcgen05WaitOp):
             previous = previous.prev_op
-        run_of[op] = run_of[previous] if previous and previous.name == op.name else op
+        run_of[op] = run_of[previous] if previous and type(previous) is type(op) else op
         by_run[run_of[op]] += _registers(op)
-    return {op: max(by_base[op.name, _base(op.tmem_addr)], by_run[run_of[op]]) for op in messages}
+    return {op: max(by_base[type(op), _base(op.tmem_addr)], by_run[run_of[op]]) for op in messages}
 
 
 def _base(address: SSAValue) -> SSAValue:

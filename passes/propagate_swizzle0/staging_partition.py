@@ -38,10 +38,10 @@ class StagingPartition:
     """One that can be bypassed. Anything else is refused."""
 
     def __init__(self, group: TmaOperands, ring: Ring):
-        demand(len(ring.loads) == 1, "the relaying partition loads in several places")
+        demand(len(ring.loads) == 1, "the staging partition loads in several places")
         [self.load] = ring.loads
         path = group.paths[self.load]
-        demand(len(path.stores) == 1 and not path.readers, "the tile is relayed more than once")
+        demand(len(path.stores) == 1 and not path.readers, "the tile is staged more than once")
         store = path.stores[0].op
         mmas = [operand.mma for operand in ring.operands]
         self._loops, self._twins = nest_around(self.load), nest_around(mmas[0])
@@ -78,7 +78,7 @@ class StagingPartition:
             order.get(awaited, len(order)) < order.get(mma, -1) <= order.get(signal, -1)
             for mma in mmas
         )
-        reason = "the MMA is not known to read each relayed tile once"
+        reason = "the MMA is not known to read each staged tile once"
         demand(is_bracketed, reason, mmas[0])
         if not isinstance(awaited, ttng.WaitBarrierOp) or not is_true(awaited.pred):
             raise Refusal(reason, awaited)
@@ -139,7 +139,7 @@ def _handshakes(
         ):
             return filled, drained, free, ready
         case _:
-            raise Refusal("the partition that loads the tile does more than relay it")
+            raise Refusal("the partition that loads the tile does more than stage it")
 
 
 def _other_end(barrier: SSAValue, ours: Operation) -> Operation:

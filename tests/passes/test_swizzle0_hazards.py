@@ -224,7 +224,7 @@ def test_a_buffer_of_one_partition_takes_room_in_all():
     assert "no room" in rewritten(edited(LOOP, ("%sum =", both)))[1]
 
 
-RELAY = kernel("partitions", "relay")
+STAGED = kernel("partitions", "staging_partition")
 ARRIVE = "ttng.arrive_barrier %ready, 1 : !bar"
 MMA = "ttng.tc_gen5_mma %a_0"
 
@@ -232,13 +232,13 @@ MMA = "ttng.tc_gen5_mma %a_0"
 @pytest.mark.parametrize(
     ("edit", "reason"),
     [
-        ((ARRIVE, f"@@\n%asm = {OPAQUE_ASM} -> i32"), "does more than relay it"),
-        ((ARRIVE, "ttng.arrive_barrier %ready, 2 : !bar"), "does more than relay it"),
+        ((ARRIVE, f"@@\n%asm = {OPAQUE_ASM} -> i32"), "does more than stage it"),
+        ((ARRIVE, "ttng.arrive_barrier %ready, 2 : !bar"), "does more than stage it"),
         (("init_barrier %ready, 1", "init_barrier %ready, 2"), "have other uses"),
         ((MMA, "ttng.wait_barrier %ready_0, %phase : !bar\n@@"), "have other uses"),
         (("n_0 step %one iter_args(%old = %one", "n_0 step %one iter_args(%old = %zero"), "once"),
-        (("%other = %zero", "%other = %one"), "each relayed tile once"),
-        (("%free_0[%true]", "%free_0[%false]"), "each relayed tile once"),
+        (("%other = %zero", "%other = %one"), "each staged tile once"),
+        (("%free_0[%true]", "%free_0[%false]"), "each staged tile once"),
         (("to %n_1", "to %m_1"), "filled in other trips"),
         (("to %n_0", "to %m_0"), "loops may differ"),
         (
@@ -247,9 +247,9 @@ MMA = "ttng.tc_gen5_mma %a_0"
         ),
     ],
 )  # fmt: skip
-def test_a_relay_is_bypassed_only_if_both_sides_keep_step(edit, reason):
+def test_a_staging_partition_is_bypassed_only_if_both_sides_keep_step(edit, reason):
     false = ("%last = scf.for %i = %zero to %n_0", "%false = arith.constant false\n@@")
-    assert_left_alone(edited(RELAY, false, edit), reason)
+    assert_left_alone(edited(STAGED, false, edit), reason)
 
 
 def test_split_dots_stay_apart_where_a_slice_is_rewritten_early():

@@ -25,8 +25,8 @@
 
 module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.target = "cuda:100", "ttg.threads-per-warp" = 32 : i32} {
 
-  // The MMA's partition takes the relay's place at the tile's buffer, and the staging buffer goes.
-  // CHECK-LABEL: @relay(
+  // The MMA's partition reads the tile's own buffer, and the staging buffer goes.
+  // CHECK-LABEL: @staging_partition(
   // CHECK-NOT: ttg.memdesc<16x64xf16, #sw128
   // CHECK: default {
   // CHECK-NOT: ttng.
@@ -34,7 +34,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
   // CHECK: ttng.wait_barrier %filled_0
   // CHECK-NEXT: ttg.memdesc_reshape %slot_0
   // CHECK: ttng.tc_gen5_mma {{.*}} %drained_0[%true]
-  tt.func public @relay(%desc: !desc, %a: !a, %d: !d, %n: i32, %m: i32) {
+  tt.func public @staging_partition(%desc: !desc, %a: !a, %d: !d, %n: i32, %m: i32) {
     %slot = ttg.local_alloc : () -> !slot
     %b = ttg.local_alloc : () -> !staging
     %filled = ttg.local_alloc : () -> !bar
