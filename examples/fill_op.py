@@ -1,9 +1,10 @@
-"""A new op. It declares what it does, and that is all that the passes and the checker need."""
+"""A new op. It declares what it does, for the passes and the checker, and what it computes."""
 
 from xdsl.ir import Dialect
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, traits_def
 
 from warploom.dialects import effects, ttg
+from warploom.interpreter import Flow, computes
 
 
 @irdl_op_definition
@@ -21,6 +22,11 @@ class FillOp(IRDLOperation):
 
     def effects(self):
         yield effects.Write(self.buffer, proxy=effects.Proxy.GENERIC)
+
+
+@computes(FillOp, Flow.TILES)
+def fill(op):
+    return lambda content, value: value
 
 
 DEMO = Dialect("demo", [FillOp])

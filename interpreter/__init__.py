@@ -15,7 +15,7 @@ Take `tt.store(out + offsets, tt.load(x + offsets) * 2)` on a grid of 1,000 prog
 Importing this package does not import NumPy, so a plug-in can give its ops a meaning for free.
 """
 
-from .faults import Fault, Kind, NoMeaning, WrongArguments
+from .faults import Fault, NoMeaning, WrongArguments
 from .semantics import Flow, computes
 
-__all__ = ["Fault", "Flow", "Kind", "NoMeaning", "WrongArguments", "computes"]
+__all__ = ["Fault", "Flow", "NoMeaning", "WrongArguments", "computes"]

@@ -87,6 +87,6 @@ def _single_function(region: Region) -> Callable[[Array, Array], Array] | None:
         op, end = block.ops
         meaning = meaning_of(op)
         is_plain = tuple(op.operands) == block.args and tuple(end.operands) == tuple(op.results)
-        if is_plain and meaning is not None and meaning.flow is not Flow.OWN:
+        if is_plain and meaning is not None and meaning.flow not in (Flow.OWN, Flow.TILES):
             return meaning.factory(op)
     return None

@@ -31,6 +31,11 @@ class Flow(Enum):
     """Elementwise, and an overflow in an operand is still one in the result."""
     MOVES = auto()
     """The op only rearranges elements."""
+    TILES = auto()
+    """Any element may reach any other. The function runs for each program, on arrays of the
+    operands' own shapes, a buffer as its content. It returns the results, and then the new content
+    of each buffer that the op declares to write.
+    """
     OWN = auto()
     """The function takes the `Agent` first, and tiles that may be `Tainted`.
 
@@ -42,6 +47,8 @@ class Flow(Enum):
 class Meaning(NamedTuple):
     factory: Callable[..., Callable[..., Any]]
     flow: Flow
+    absorbing: int | None = None
+    """An operand with this value settles the result, whatever taint the other has."""
 
 
 _MEANINGS: dict[type[Operation], Meaning] = {}
@@ -58,6 +65,11 @@ def computes(
         return factory
 
     return register
+
+
+def absorbs(cls: type[Operation], element: int) -> None:
+    """`0 * x` is 0 for any `x`: so a mask can guard what another left undefined."""
+    _MEANINGS[cls] = _MEANINGS[cls]._replace(absorbing=element)
 
 
 def executes(

@@ -13,13 +13,14 @@ from . import control, suspicion, sync
 from . import ops as ops
 from .code import Code, Step
 from .combiner import Combiner
-from .elements import Array
+from .elements import Array, signed
 from .faults import Kind, NoMeaning
 from .noise import shaken
 from .semantics import Flow, Meaning, meaning_of
 from .slices import Slices
 from .state import Agent, Task
 from .values import Tile, data_of, parts, tainted, undefined_only, worst
+from .whole_tiles import on_whole_tiles
 
 Watch = Callable[[Agent, SSAValue, Any], None]
 
@@ -109,8 +110,11 @@ class Translation(Code):
             function = meaning.factory(op)
         if meaning.flow is Flow.OWN:
             self.emit(op, _stateful(op, function, self._fields(op), results))
+        elif meaning.flow is Flow.TILES:
+            operands = list[int | list[int] | None](self.slots(op.operands))
+            self.emit(op, _stateful(op, on_whole_tiles(op, function), operands, results))
         else:
-            self.emit(op, _pure(op, function, meaning.flow, self.slots(op.operands), results))
+            self.emit(op, _pure(op, function, meaning, self.slots(op.operands), results))
         for result in op.results:
             if self.ctas > 1 and is_atomic and result.uses:
                 self.emit(op, *sync.exchange(result, self.slot(result)))
@@ -222,8 +226,14 @@ def _stateful(
 
 
 def _pure(
-    op: Operation, run: Callable[..., Any], flow: Flow, operands: list[int], results: list[int]
+    op: Operation,
+    run: Callable[..., Any],
+    meaning: Meaning,
+    operands: list[int],
+    results: list[int],
 ) -> Step:
+    flow, absorbing = meaning.flow, meaning.absorbing
+
     def carefully(agent: Agent) -> None:
         tiles: list[Tile] = [_landed(agent, op, agent.registers[slot]) for slot in operands]
         found = run(*map(data_of, tiles))
@@ -235,6 +245,9 @@ def _pure(
             reached = list(moved) if len(results) > 1 else [moved]
         else:
             taint = worst(taints) if flow is Flow.ADDRESS else undefined_only(worst(taints))
+            for data, own in map(parts, tiles if absorbing is not None else ()):
+                if taint is not None:
+                    taint = taint * ((signed(data) != absorbing) | (own is not None and own != 0))
             reached = [taint] * len(results)
         for slot, value, taint in zip(results, values, reached, strict=True):
             if flow is Flow.ROUNDS and agent.run.noise is not None:

@@ -18,7 +18,12 @@ class PassRegistry:
 
     def __init__(self, extra: Iterable[type[ModulePass]] = ()) -> None:
         self._extra = {pass_class.name: pass_class for pass_class in extra}
-        modules = (entry.removesuffix(".py") for entry in os.listdir(os.path.dirname(__file__)))
+        # A folder that holds only stale bytecode is no package.
+        modules = (
+            entry.name.removesuffix(".py")
+            for entry in os.scandir(os.path.dirname(__file__))
+            if entry.is_file() or os.path.exists(os.path.join(entry, "__init__.py"))
+        )
         self._modules = {
             module.replace("_", "-"): module
             for module in modules

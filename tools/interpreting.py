@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any, cast
 
 from xdsl.ir import Operation, SSAValue
@@ -19,16 +20,23 @@ from .value_names import named_values
 
 def watcher(
     module: Operation,
-    names: Iterable[str],
+    names: Sequence[str],
     program: Sequence[int],
     show: Callable[[str, Any], None],
 ) -> dict[str, Any]:
-    """The options of a launch that `show` these values of one program."""
+    """The options of a launch that `show` these values of one program. `*` is any text."""
     found: dict[SSAValue, str] = {}
-    for name in [names] if isinstance(names, str) else names:
-        if not (values := [v for _, _, v in named_values(module, f"%{name.removeprefix('%')}")]):
-            raise WrongArguments(f"no value is named {name}")
-        found |= dict.fromkeys(values, name)
+    named = [(name, value) for name, _, value in named_values(module)] if names else []
+    for wanted in names:
+        pattern = f"%{wanted.removeprefix('%')}"
+        matches = {
+            value: name if "*" in wanted else wanted
+            for name, value in named
+            if fnmatchcase(name, pattern) or name == f"{pattern}#0"
+        }
+        if not matches:
+            raise WrongArguments(f"no value is named {wanted}")
+        found |= matches
     chosen = (*program, 0, 0)[:3]
 
     def tell(value: SSAValue, where: Program, held: Callable[[], Any]) -> None:
@@ -48,10 +56,9 @@ def interpret(
     budget: int | None,
     **options: Any,
 ) -> dict[str, list[Any]]:
-    seen: dict[str, list[Any]] = {
-        name: [] for name in ([values] if isinstance(values, str) else values)
-    }
-    options |= watcher(module, seen, program, lambda name, held: seen[name].append(held))
+    names = [values] if isinstance(values, str) else list(values)
+    seen: dict[str, list[Any]] = {name: [] for name in names if "*" not in name}
+    options |= watcher(module, names, program, lambda n, held: seen.setdefault(n, []).append(held))
     budget = BUDGET if budget is None else budget
     Kernel(module, kernel).launch(grid, arguments, budget=budget, print=print, **options)
     return seen

@@ -13,7 +13,7 @@ from .. import elements as el
 from ..elements import BOOL, I64, Array, Rounding, dtype_of, signed, truncated, unsigned, widened
 from ..faults import NoMeaning
 from ..onchip import Buffer
-from ..semantics import Flow, Run, computes, executes
+from ..semantics import Flow, Run, absorbs, computes, executes
 from ..state import Agent, Task
 from ..values import Taint, Tile, like, parts, tainted, undefined_only, worst
 
@@ -97,21 +97,11 @@ _integer(arith.MinSIOp, np.minimum, True, Flow.ELEMENTWISE)
 _integer(arith.MaxSIOp, np.maximum, True, Flow.ELEMENTWISE)
 _integer(arith.MinUIOp, np.minimum, False, Flow.ELEMENTWISE)
 _integer(arith.MaxUIOp, np.maximum, False, Flow.ELEMENTWISE)
-
-
-@executes((arith.AndIOp, arith.OrIOp))
-def _(op: arith.AndIOp | arith.OrIOp) -> Run:
-    """`false and x` is false, whatever `x` is: so a mask can guard what another left undefined."""
-    function, decides = (np.bitwise_and, 0) if isinstance(op, arith.AndIOp) else (np.bitwise_or, -1)
-
-    def run(agent: Agent, lhs: Tile, rhs: Tile) -> Tile:
-        (x, left), (y, right) = parts(lhs), parts(rhs)
-        taint = undefined_only(worst([left, right]))
-        for data, own in () if taint is None else ((x, left), (y, right)):
-            taint = taint * ((signed(data) != decides) | (own is not None and own != 0))
-        return tainted(function(x, y), taint)
-
-    return run
+_integer(arith.AndIOp, np.bitwise_and, True, Flow.ELEMENTWISE)
+_integer(arith.OrIOp, np.bitwise_or, True, Flow.ELEMENTWISE)
+absorbs(arith.MuliOp, 0)
+absorbs(arith.AndIOp, 0)
+absorbs(arith.OrIOp, -1)
 
 
 def quotient(x: Array, y: Array) -> Array:

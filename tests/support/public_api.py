@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
 
-from warploom import rewriting
+from warploom import interpreter, rewriting
 from warploom.dialects import effects
 from warploom.passes.registry import PassRegistry
 from warploom.rewriting.pass_options import options_of
@@ -36,7 +36,7 @@ def spelled(module, name):
 
 
 def _python():
-    for module in (api, triton_hook, rewriting):
+    for module in (api, triton_hook, rewriting, interpreter):
         yield from (f"{module.__name__}.{spelled(module, name)}" for name in module.__all__)
     for name, method in vars(rewriting.Builder).items():
         if callable(method) and name[0] != "_":

@@ -63,7 +63,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--print",
         metavar="%VALUE",
-        help="show this value each time that it is computed",
+        help="show this value each time that it is computed; * stands for any text",
         **repeated,
     )
     add("--program", type=_numbers, default=(0,), metavar="X[,Y,Z]", help="whose values to show")

@@ -1,0 +1,60 @@
+"""What `check-sync` says of global memory."""
+
+import pytest
+from corpus import dump
+
+from warploom.passes.check_sync import reports_on
+from warploom.tools import api
+
+MIRRORED = "faults/global_store_then_load.racy.mlir"
+LOAD = "    %x = tt.load %theirs"
+BUFFER = "!ttg.memdesc<128xi32, #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>, #ttg.shared_memory>"  # noqa: E501
+
+
+def findings(text, stage="ttgir"):
+    reports = reports_on(api.parse(text), stage)
+    return [(f.severity, f.kind, f.op.name) for report in reports for f in report.findings]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("global_store_then_load", ("error", "missing-barrier", "tt.load")),
+        ("flag_before_tma_store_wait", ("error", "in-flight", "tt.atomic_rmw")),
+        ("load_before_grid_wait", ("warning", "missing-barrier", "tt.load")),
+    ],
+)
+def test_tells_each_known_fault_from_its_cure(name, expected):
+    assert findings(dump(f"faults/{name}.safe.mlir").read_text()) == []
+    assert findings(dump(f"faults/{name}.racy.mlir").read_text()) == [expected]
+
+
+def test_the_wait_for_a_grid_may_be_an_op():
+    lines = dump("faults/load_before_grid_wait.racy.mlir").read_text().splitlines()
+    text = "\n".join("tt.grid_dependency_wait" if "%unused" in line else line for line in lines)
+    assert findings(text) == [("warning", "missing-barrier", "tt.load")]
+
+
+def test_a_wait_for_the_reads_of_a_store_does_not_finish_it():
+    text = dump("faults/flag_before_tma_store_wait.safe.mlir").read_text()
+    text = text.replace("{pendings = 0 : i32}", "{pendings = 0 : i32, read_only}")
+    assert findings(text) == [("error", "in-flight", "tt.atomic_rmw")]
+
+
+def test_a_thread_may_load_what_it_stored():
+    assert findings(dump(MIRRORED).read_text().replace("load %theirs", "load %mine")) == []
+
+
+def test_a_barrier_inside_a_reduction_orders_global_memory():
+    reduction = """%all = "tt.reduce"(%i) <{axis = 0 : i32}> ({ ^bb0(%a: i32, %b: i32):
+        %sum = arith.addi %a, %b : i32
+        tt.reduce.return %sum : i32 }) : (!ints) -> i32\n"""
+    assert findings(dump(MIRRORED).read_text().replace(LOAD, reduction + LOAD)) == []
+
+
+def test_so_does_one_that_triton_has_yet_to_add():
+    staging = f"""%tile = ttg.local_alloc %i : (!ints) -> {BUFFER}
+        %again = ttg.local_load %tile : {BUFFER} -> !ints\n"""
+    text = dump(MIRRORED).read_text().replace(LOAD, staging + LOAD)
+    assert findings(text) == []
+    assert ("error", "missing-barrier", "tt.load") in findings(text, "synced")
