@@ -1,7 +1,8 @@
 """Reads a pipeline such as `a{option=1},b` or `builtin.module(a,b)`, and runs it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Protocol
 
 from xdsl.context import Context
@@ -16,10 +17,12 @@ from ..syntax.verifier import verify
 from .pass_options import PipelineError, instantiate
 
 __all__ = [
+    "Observer",
     "PassCrash",
     "PipelineError",
     "apply_pass",
     "make_pass",
+    "observed",
     "parse_pipeline",
     "run_pipeline",
 ]
@@ -30,6 +33,10 @@ _ELEMENT = re.compile(
     re.VERBOSE,
 )
 _CLOSERS = re.compile(r"[\s)]*")
+
+Observer = Callable[[ModulePass, ModuleOp], AbstractContextManager[object]]
+"""Is entered before a pass, and left once its result is verified. It sees the pass's failure as an
+exception, and may raise a DiagnosticError of its own."""
 
 
 class Registry(Protocol):
@@ -46,13 +53,17 @@ class PassCrash(Exception):
 
 
 def make_pass(name: str, options: str, registry: Registry) -> ModulePass:
+    return instantiate(find_pass(name, registry), options)
+
+
+def find_pass(name: str, registry: Registry) -> type[ModulePass]:
     if (pass_class := registry.find(name)) is None:
         from difflib import get_close_matches
 
         close = get_close_matches(name, registry.names(), n=1)
         hint = f"did you mean '{close[0]}'?" if close else "`warploom-opt --help` lists the passes"
         raise PipelineError(f"no pass is named '{name}': {hint}")
-    return instantiate(pass_class, options)
+    return pass_class
 
 
 def parse_pipeline(text: str, registry: Registry) -> list[ModulePass]:
@@ -84,7 +95,7 @@ def run_pipeline(
     context: Context | None = None,
     *,
     verify_each: bool = True,
-    after_pass: Callable[[ModulePass], None] | None = None,
+    observers: Sequence[Observer] = (),
 ) -> None:
     """Run `passes` on `module` in place. Without `verify_each`, only the last result is verified.
 
@@ -94,15 +105,25 @@ def run_pipeline(
     passes = list(passes)
     context = context or new_context()
     for index, module_pass in enumerate(passes, 1):
-        apply_pass(module_pass, module, context)
-        if verify_each or index == len(passes):
-            try:
-                verify(module)
-            except DiagnosticError as error:
-                name = module_pass.name if verify_each else ",".join(p.name for p in passes)
-                raise PassCrash(name, f"left IR that does not verify:\n{error}") from None
-        if after_pass is not None:
-            after_pass(module_pass)
+        with observed(observers, module_pass, module):
+            apply_pass(module_pass, module, context)
+            if verify_each or index == len(passes):
+                try:
+                    verify(module)
+                except DiagnosticError as error:
+                    name = module_pass.name if verify_each else ",".join(p.name for p in passes)
+                    raise PassCrash(name, f"left IR that does not verify:\n{error}") from None
+
+
+@contextmanager
+def observed(
+    observers: Sequence[Observer], module_pass: ModulePass, module: ModuleOp
+) -> Generator[None]:
+    """The first observer is the outermost."""
+    with ExitStack() as stack:
+        for observer in observers:
+            stack.enter_context(observer(module_pass, module))
+        yield
 
 
 def apply_pass(module_pass: ModulePass, module: ModuleOp, context: Context) -> None:

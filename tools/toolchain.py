@@ -10,7 +10,14 @@ from xdsl.passes import ModulePass
 
 from ..dialects.registry import new_context
 from ..passes.registry import PassRegistry
-from ..rewriting.pipeline import PassCrash, apply_pass, parse_pipeline, run_pipeline
+from ..rewriting.pipeline import (
+    Observer,
+    PassCrash,
+    apply_pass,
+    observed,
+    parse_pipeline,
+    run_pipeline,
+)
 from ..syntax.diagnostics import DiagnosticError
 from ..syntax.files import read_source
 from ..syntax.source import Source
@@ -57,7 +64,12 @@ class Toolchain:
         return [read_patterns(source, self.context()) for source in self.pattern_sources]
 
     def run(
-        self, passes: Sequence[ModulePass], module: ModuleOp, *, verify_own: bool = True
+        self,
+        passes: Sequence[ModulePass],
+        module: ModuleOp,
+        *,
+        verify_own: bool = True,
+        observers: Sequence[Observer] = (),
     ) -> None:
         """A fault in a plug-in becomes a DiagnosticError at its own line.
 
@@ -67,9 +79,10 @@ class Toolchain:
         try:
             for each in passes:
                 if verify_own or isinstance(each, self.plugins.passes):
-                    run_pipeline([each], module, context)
+                    run_pipeline([each], module, context, observers=observers)
                 else:
-                    apply_pass(each, module, context)
+                    with observed(observers, each, module):
+                        apply_pass(each, module, context)
         except PassCrash as crash:
             if (fault := self.plugins.blame(crash)) is None:
                 raise

@@ -82,6 +82,54 @@ def test_its_own_log_can_be_read_back(opt):
     assert opt("--split-input-file", data=log)[1].count(CLEAN) == 4
 
 
+@pytest.mark.parametrize(
+    ("flags", "titles"),
+    [
+        ("before=cse", ["Before cse", "Before cse"]),
+        ("after=licm,canonicalize", ["After canonicalize"]),
+        ("before=canonicalize before=cse", ["Before canonicalize", "Before cse", "Before cse"]),
+        ("after-change", ["After cse"]),
+        ("after-change after=canonicalize", []),
+        ("after-change after-all before=canonicalize", ["Before canonicalize", "After cse"]),
+        ("after-failure after-all", []),
+    ],
+)
+def test_the_ir_is_printed_around_the_chosen_passes(opt, flags, titles):
+    twice = "%1 = arith.addi %a, %a : i32\n%2 = arith.muli %0, %1 : i32\nreturn %2"
+    flags = [f"--mlir-print-ir-{flag}" for flag in flags.split()]
+    status, _, log = opt(
+        "-p", "canonicalize,cse,cse", *flags, data=CLEAN.replace("return %0", twice)
+    )
+    assert status == 0
+    assert [" ".join(t) for t in re.findall(r"IR Dump (\w+) \w+ \((\w+)\)", log)] == titles
+
+
+def test_printing_around_an_unknown_pass_is_refused(opt):
+    status, _, errors = opt("--cse", "--mlir-print-ir-after=csee")
+    assert status == 1
+    assert "--mlir-print-ir-after: no pass is named 'csee': did you mean 'cse'?" in errors
+
+
+BREAKS = """
+from xdsl.passes import ModulePass
+
+class Breaks(ModulePass):
+    name = "breaks"
+
+    def apply(self, ctx, op):
+        next(each for each in op.walk() if each.name == "func.return").operands = []
+"""
+
+
+@pytest.mark.parametrize("flag", ["after-failure", "after=breaks"])
+def test_the_ir_that_a_failed_pass_has_left_is_printed(opt, flag):
+    Path("breaks.py").write_text(BREAKS)
+    status, _, log = opt("--load=breaks.py", "-p", "cse,breaks", f"--mlir-print-ir-{flag}")
+    assert status == 1
+    assert re.findall(r"IR Dump (.*) //-", log) == ["After Breaks Failed (breaks)"]
+    assert '"func.return"() : () -> ()' in log
+
+
 def test_timing_lists_each_stage(opt):
     assert re.search(r"(?s)Parser.*cse.*Output.*Total", opt("-p", "cse", "--mlir-timing")[2])
 

@@ -33,6 +33,10 @@ FLAGS = {
     "mlir-print-local-scope": Flag("Spell attributes out in place of their #aliases"),
     "mlir-print-ir-before-all": Flag("Print the IR to standard error before each pass"),
     "mlir-print-ir-after-all": Flag("Print the IR to standard error after each pass"),
+    "mlir-print-ir-before": Flag("The same before these passes, written 'a,b'", "PASSES"),
+    "mlir-print-ir-after": Flag("The same after these passes", "PASSES"),
+    "mlir-print-ir-after-change": Flag("Print it after a pass only if that has changed it"),
+    "mlir-print-ir-after-failure": Flag("Print it after a pass only if that has failed"),
     "mlir-timing": Flag("Print the CPU time of parsing, each pass and printing"),
     "version": Flag("Print the version"),
     "help": Flag("Print this list"),
@@ -54,6 +58,8 @@ class Arguments:
         self.triton_release: str | None = None
         self.steps: list[Step] = []
         self.switches: dict[str, bool] = {}
+        self.printed: dict[str, list[str]] = {"before": [], "after": []}
+        """The passes around which the IR is printed."""
         files: list[str] = []
         words = iter(argv)
         for word in words:
@@ -82,6 +88,8 @@ class Arguments:
             self.plugins.append(value)
         elif name == "triton-release":
             self.triton_release = triton_release(value)
+        elif name in ("mlir-print-ir-before", "mlir-print-ir-after"):
+            self.printed[name.rpartition("-")[2]] += map(str.strip, value.split(","))
         elif name not in FLAGS or FLAGS[name].value:
             self.steps.append(Step(name, value))
         elif value.lower() in ("", *_TRUTH):

@@ -4,14 +4,15 @@ import gc
 import re
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import contextmanager
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ...dialects.registry import new_context
 from ...passes.registry import PassRegistry
-from ...rewriting.pipeline import PipelineError, make_pass, parse_pipeline, run_pipeline
+from ...rewriting.pipeline import Observer, PipelineError, make_pass, parse_pipeline, run_pipeline
 from ...syntax import chunks
 from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect, report
 from ...syntax.files import read_source
@@ -22,6 +23,7 @@ from ..plugins import Plugins, load_plugins
 from ..process import CommandError, exit_at_once, report_internal_error, version, write_output
 from ..spills import with_spill_counter
 from .arguments import FLAGS, Arguments, Step
+from .printing import IRPrinter, check_names
 
 PROGRAM = "warploom-opt"
 # A whole compiler's log passes through dialects that warploom has no part in, or only some ops of.
@@ -75,6 +77,11 @@ class _Stopwatch:
         self._seconds[name] = self._seconds.get(name, 0) + now - self._last
         self._last = now
 
+    @contextmanager
+    def timing(self, module_pass: ModulePass, _: ModuleOp) -> Generator[None]:
+        yield
+        self.lap(module_pass.name)
+
     def __str__(self) -> str:
         rows = [*self._seconds.items(), ("Total", self._last)]
         lines = (f"{seconds:10.4f} ({seconds / self._last:6.1%})  {name}" for name, seconds in rows)
@@ -103,6 +110,7 @@ class _Run:
             write_output("-", usage(self._registry))
             return 0
         passes = with_spill_counter(each for step in arguments.steps for each in self._passes(step))
+        check_names(arguments, passes, self._registry)
         source = read_source(arguments.input)
         parts = (
             chunks.split(source) if arguments.has("split-input-file") else [chunks.Chunk(source)]
@@ -172,11 +180,7 @@ class _Run:
         with collect(remarks=remarks) as diagnostics:
             try:
                 module = self._parse(source)
-                for module_pass in passes:
-                    self._dump("Before", module_pass, module)
-                    run_pipeline([module_pass], module, self._context)
-                    self._stopwatch.lap(module_pass.name)
-                    self._dump("After", module_pass, module)
+                run_pipeline(passes, module, self._context, observers=self._observers())
                 output = self._print(module)
             except DiagnosticError as error:
                 diagnostics += error.diagnostics
@@ -188,6 +192,9 @@ class _Run:
                     raise
                 diagnostics.append(blame)
         return output, diagnostics
+
+    def _observers(self) -> list[Observer]:
+        return [IRPrinter(self._arguments, self._print), self._stopwatch.timing]
 
     def _parse(self, source: Source) -> ModuleOp:
         with collector_paused():
@@ -202,17 +209,12 @@ class _Run:
             _notice_missing_ops(module, source)
         return module
 
-    def _print(self, module: ModuleOp) -> str:
+    def _print(self, module: ModuleOp, generic: bool = False) -> str:
         text = to_text(
             module,
-            generic=self._arguments.has("mlir-print-op-generic"),
+            generic=generic or self._arguments.has("mlir-print-op-generic"),
             locations=self._arguments.switches.get("mlir-print-debuginfo"),
             aliases=not self._arguments.has("mlir-print-local-scope"),
         )
         self._stopwatch.lap("Output")
         return text
-
-    def _dump(self, when: str, module_pass: ModulePass, module: ModuleOp) -> None:
-        if self._arguments.has(f"mlir-print-ir-{when.lower()}-all"):
-            title = f"IR Dump {when} {type(module_pass).__name__} ({module_pass.name})"
-            print(chunks.dump_header(title), self._print(module), sep="\n", file=sys.stderr)
