@@ -74,6 +74,8 @@ def _repeat(code: Code, op: Operation, label: object, carried: Sequence[SSAValue
                 raise Polling("repeats a loop in which nothing changes")
             agent.polled = state
         batch.cost += cost
+        if batch.run.on_trip is not None:
+            batch.run.on_trip()
         if batch.cost > batch.run.budget:
             message = (
                 f"the budget of {batch.run.budget:,} ops for one program was spent in this loop"

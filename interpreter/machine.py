@@ -1,6 +1,7 @@
 """Runs the programs of a launch: batch after batch, and in each batch its partitions in turn."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -29,6 +30,7 @@ def run_programs(
     code: Code, run: Run, arguments: Sequence[Any], size: int, progress: Progress | None = None
 ) -> None:
     """Runs `run.waiting` in order, `size` at a time. One that polls lets later ones start."""
+    run.on_trip = progress and partial(progress, 0)  # one batch may be all that there is
     ready: list[Batch] = []
     polling: list[tuple[Batch, int]] = []
     while ready or polling or run.waiting:

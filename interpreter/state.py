@@ -51,6 +51,7 @@ class Run:
     on_store: Callable[[Operation, Argument, Array, Array], None] | None = None
     """Told of the pointers and programs of each write to global memory."""
     on_load: Callable[[Operation, Argument, Array], None] | None = None
+    on_trip: Callable[[], None] | None = None
     tracks_releases: bool = False
     has_fences: bool = False
     """A fence can make an acquire of any atomic before it, so each is taken for one."""

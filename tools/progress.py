@@ -12,7 +12,8 @@ class ProgressLine:
 
     def __init__(self, what: str) -> None:
         self._what = what
-        self._next = time.monotonic() + _FIRST_AFTER
+        self._start = time.monotonic()
+        self._next = self._start + _FIRST_AFTER
         self._is_drawn = False
 
     def __enter__(self) -> Self:
@@ -22,7 +23,7 @@ class ProgressLine:
         if (now := time.monotonic()) >= self._next and sys.stderr is not None:
             self._is_drawn = sys.stderr.isatty()
             self._next = now + (_IN_A_TERMINAL if self._is_drawn else _IN_A_LOG)
-            line = f"warploom: {self._what}: {share:.0%}"
+            line = f"warploom: {self._what}: {share:.0%} after {now - self._start:.0f} s"
             sys.stderr.write(f"\r{line}\033[K" if self._is_drawn else f"{line}\n")
             sys.stderr.flush()
 

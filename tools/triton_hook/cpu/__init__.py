@@ -34,10 +34,11 @@ def stand_in(patches: Patches, arch: int) -> None:
         driver.install(patches, triton, GPUS[arch])
 
     def for_torch(torch: Any) -> None:
-        from . import cuda, tensors
+        from . import cuda, operators, tensors
 
         cuda.install(patches, torch, GPUS[arch])
         tensors.install(patches)
+        operators.install(patches)
 
     patches.when_imported("triton", for_triton)
     patches.when_imported("torch", for_torch)

@@ -62,9 +62,9 @@ def install(patches: Patches, torch: Any, gpu: Gpu) -> None:
         **dict.fromkeys(["mem_get_info", "get_memory_info"], _always((gpu.memory, gpu.memory))),
         "memory_stats": _always(defaultdict[str, int](int)),
         "memory_summary": _always(""),
-        "Stream": _Stream,
-        "ExternalStream": _Stream,
-        "Event": _Event,
+        "Stream": _CudaStream,
+        "ExternalStream": _CudaStream,
+        "Event": _CudaEvent,
         "default_stream": _always(streams.current()),
         "current_stream": streams.current,
         "set_stream": streams.set,
@@ -80,13 +80,18 @@ def install(patches: Patches, torch: Any, gpu: Gpu) -> None:
         "get_rng_state_all": lambda: [state()],
         "set_rng_state_all": set_states,
     }
-    for module in filter(None, (torch.cuda, getattr(torch, "accelerator", None))):
+    modules = torch.cuda, torch.cuda.memory, torch.cuda.random, getattr(torch, "accelerator", None)
+    for module in filter(None, modules):
         for name in answers.keys() & dir(module):
             _answer(patches, module, name, answers[name])
     _answer(patches, torch.cuda, "get_device_capability", _always(capability))
     for name in ("range_push", "range_pop", "range_start", "range_end", "mark"):
         patches.set(torch.cuda.nvtx, name, _always(0))
     patches.set(torch.cuda.CUDAGraph, "__new__", staticmethod(_no_graphs))
+    patches.set(torch._C, "_cuda_getCurrentRawStream", _always(0))
+    patches.wrap(torch, "get_device_module", _device_module)
+    patches.set(torch, "Stream", _Stream)
+    patches.set(torch, "Event", _Event)
     patches.set(torch.version, "cuda", torch.version.cuda or "12.8")
     patches.set(torch, "Generator", _generators(torch.Generator, streams.device))
     _compile_nothing(patches, torch)
@@ -102,6 +107,10 @@ def _answer(patches: Patches, module: object, name: str, answer: Any) -> None:
         patches.wrap(module, name, instead)
     else:
         patches.set(module, name, answer)
+
+
+def _device_module(stock: Stock, device: object = None) -> object:
+    return stock("cuda" if device is None else device)
 
 
 def _properties(gpu: Gpu) -> object:
@@ -152,7 +161,7 @@ class _Stream:
         self._entered: list[Any] = []
 
     def record_event(self, event: _Event | None = None) -> _Event:
-        (event := event or _Event()).record()
+        (event := event or _CudaEvent()).record()
         return event
 
     def __enter__(self) -> Self:
@@ -168,10 +177,18 @@ class _Stream:
     wait_event = wait_stream = synchronize = _always(None)
 
 
+class _CudaEvent(_Event):
+    pass
+
+
+class _CudaStream(_Stream):
+    pass
+
+
 class _Streams:
     def __init__(self, device: object) -> None:
         self.device = device
-        self._current = _Stream()
+        self._current: _Stream = _CudaStream()
         self._current.cuda_stream = self._current.stream_id = 0
 
     def current(self, device: object = None) -> _Stream:

@@ -23,21 +23,20 @@ _SIDE, _HOST, _PINNED = "warploom_side", "host", "pinned"
 
 
 def install(patches: Patches) -> None:
-    mode = _Mode()
-
-    def in_mode(stock: Stock, *args: Any, **kwargs: Any) -> Any:
-        with nullcontext() if mode in _modes() else _pushed(mode):
-            return stock(*args, **kwargs)
-
-    patches.enter_context(_pushed(mode))
-    patches.callback(setattr, mode, "is_over", True)  # for the threads that still have it
-    # A mode belongs to one thread, and is off while it handles a call, such as that of `backward`.
+    patches.enter_context(_pushed(_MODE))
+    patches.set(_MODE, "is_on", True)  # a thread may keep the mode for longer
     patches.wrap(threading.Thread, "_bootstrap_inner", in_mode)
     patches.wrap(torch.autograd, "_engine_run_backward", in_mode)
     for name in ("from_numpy", "frombuffer", "from_file"):
         patches.wrap(torch, name, _made_on_host)
     patches.wrap(torch, "load", _load)
     patches.wrap(torch.UntypedStorage, "data_ptr", _address_of_storage)
+
+
+def in_mode(stock: Stock, /, *args: Any, **kwargs: Any) -> Any:
+    """A mode belongs to one thread, and is off while it handles a call, such as `backward`."""
+    with _pushed(_MODE) if _MODE.is_on and _MODE not in _modes() else nullcontext():
+        return stock(*args, **kwargs)
 
 
 def _modes() -> list[Any]:
@@ -78,6 +77,10 @@ def _tensors(held: Any) -> Iterator[Any]:
         for each in cast(Any, held.values() if isinstance(held, dict) else held):
             if not isinstance(each, int | float):
                 yield from _tensors(each)
+
+
+def any_on_gpu(held: Any) -> bool:
+    return any(map(_is_on_gpu, _tensors(held)))
 
 
 def _on_host(result: Any, side: str = _HOST) -> Any:
@@ -219,7 +222,7 @@ _UNTOUCHED = {torch.device, torch._C._nn._parse_to, _Tensor.backward, torch.auto
 
 
 class _Mode(torch.overrides.TorchFunctionMode):
-    is_over = False
+    is_on = False
 
     def __torch_function__(
         self,
@@ -229,17 +232,20 @@ class _Mode(torch.overrides.TorchFunctionMode):
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         kwargs = dict(kwargs or {})
-        if self.is_over or function in _UNTOUCHED:
+        if not self.is_on or function in _UNTOUCHED:
             return function(*args, **kwargs)
         if (answer := _ANSWERS.get(function)) is not None:
             return answer(*args, **kwargs)
-        device, given = kwargs.get("device"), list(_tensors((args, kwargs)))
+        device = kwargs.get("device")
         if device is None and function in _default_device._device_constructors():
             device = _default_device.CURRENT_DEVICE
         if device is None and kwargs.get("pin_memory"):
             device = _CPU
         if device is not None:
             return _placed(function, args, kwargs, device)
-        if not any(map(_is_on_gpu, given)):
+        if not any_on_gpu((args, kwargs)):
             return _on_host(function(*args, **kwargs))
         return precision.call_as_on_gpu(function, args, kwargs)
+
+
+_MODE = _Mode()
