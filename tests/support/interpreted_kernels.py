@@ -8,11 +8,13 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
-import ml_dtypes
 import torch
+from triton.runtime.jit import mangle_type
 
 from warploom.interpreter.arguments import Descriptor
 from warploom.tools import api
+from warploom.tools.triton_hook.cpu.launching import in_place
+from warploom.tools.triton_hook.launches import Pointer
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "benchmarks"))
 import launchers
@@ -24,12 +26,7 @@ LARGER = ("attention", "matmul_persistent", "gluon_tcgen05", "matmul_tma_device"
 def array(x):
     if hasattr(x, "block_shape"):
         return Descriptor(array(x.base), x.shape, x.strides)
-    if not isinstance(x, torch.Tensor):
-        return x
-    name = str(x.dtype).removeprefix("torch.")
-    if hasattr(ml_dtypes, name):
-        return x.view(torch.uint8).numpy().view(getattr(ml_dtypes, name))
-    return x.numpy()
+    return in_place(Pointer(x, mangle_type(x)[1:])) if isinstance(x, torch.Tensor) else x
 
 
 def main(paths):

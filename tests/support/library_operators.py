@@ -283,7 +283,8 @@ def fused_linear_score_centering(draw):
         return loss(x, w, tokens, mask, advantages, chosen, top.indices, top.values)[0]
 
     def plain(x, w, tokens, advantages, sampler):
-        log_p, top = (x @ w.T).log_softmax(-1), sampler.topk(4)
+        # The terms of this loss cancel, so it matters that the logits are held in the input's type.
+        log_p, top = (x @ w.T).to(draw.dtype).double().log_softmax(-1), sampler.topk(4)
         p, q = log_p.detach().exp(), top.values.exp()
         tail = (1 - q.sum(-1, True)) / (1 - p.gather(-1, top.indices).sum(-1, True))
         expected = ((tail * p).scatter(-1, top.indices, q) * log_p).sum(-1)

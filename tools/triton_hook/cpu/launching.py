@@ -35,7 +35,7 @@ def interpret(launch: Launch, hook: Hook) -> None:
             tt.assume_release(import_module("triton").__version__),
             ProgressLine(f"running '{launch.name}'") as progress,
         ):
-            kernel, arguments = _kernel(launch.compiled, hook), arguments_of(launch, _in_place)
+            kernel, arguments = _kernel(launch.compiled, hook), arguments_of(launch, in_place)
             return kernel.launch(
                 launch.grid,
                 arguments,
@@ -80,7 +80,8 @@ def _kernel(compiled: Any, hook: Hook) -> Kernel:
     return kernel
 
 
-def _in_place(pointer: Pointer) -> Any:
+def in_place(pointer: Pointer) -> Any:
+    """An array on the tensor's own memory."""
     tensor = tensor_of(pointer)
     if tensor is None:
         return None
