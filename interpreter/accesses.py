@@ -158,6 +158,11 @@ class Reach:
         index = int(np.arange(self.pointers.size)[chosen][np.argmax(which)])
         return self.fault(Kind.OUT_OF_BOUNDS, message.rstrip(","), index)
 
+    def tell(self, argument: Argument, indices: Array) -> None:
+        if (listener := self.agent.run.on_access) is not None:
+            program = int(self.agent.batch.programs[0])
+            listener(self.site.op, argument, indices, self.site.dtype, program, self._writes)
+
     def programs(self) -> Array:
         return self.picked(self.agent.batch.programs)
 
@@ -211,8 +216,7 @@ def load(
         else:
             values = values if values.size else np.empty(reach.pointers.size, site.dtype)
             values[chosen] = found
-        if run.on_load is not None:
-            run.on_load(site.op, argument, reach.pointers[chosen])
+        reach.tell(argument, indices)
         if run.races is not None and (access := reach.access(argument, chosen, indices)):
             if site.is_polling or (site.is_atomic and run.has_fences):
                 run.races.acquire(access)
@@ -245,7 +249,8 @@ def write(agent: Agent, site: Site, pointers: Tile, tile: Tile, mask: Tile | Non
         memory[indices] = new
         if old is not None:
             recorded.append((reach, argument, chosen, indices, (old, new, memory.take(indices))))
-        _note_write(reach, argument, chosen)
+        agent.run.version += 1
+        reach.tell(argument, indices)
     return recorded
 
 
@@ -254,13 +259,6 @@ def record(recorded: Recorded) -> None:
         races, access = reach.agent.run.races, reach.access(argument, chosen, indices)
         if races is not None and access is not None:
             reach.report(races.write(access, *values), argument, chosen)
-
-
-def _note_write(reach: Reach, argument: Argument, chosen: Array | slice) -> None:
-    run = reach.agent.run
-    run.version += 1
-    if run.on_store is not None:
-        run.on_store(reach.site.op, argument, reach.pointers[chosen], reach.programs()[chosen])
 
 
 Combine = Callable[..., Array]
@@ -289,10 +287,8 @@ def update(
         before = unsigned(memory.take(indices))
         olds[chosen] = combined(memory, indices, [each[chosen] for each in given], combine)
         after = unsigned(memory.take(indices))
-        if (before != after).any() or run.on_store is not None:
-            version = run.version
-            _note_write(reach, argument, chosen)
-            run.version = version + bool((before != after).any())
+        run.version += bool((before != after).any())
+        reach.tell(argument, indices)
         if run.races is not None and (access := reach.access(argument, chosen, indices)):
             if (acquires or run.has_fences) and run.tracks_releases:
                 run.races.acquire(access)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import singledispatch
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,9 @@ def _repeat(code: Code, op: Operation, label: object, carried: Sequence[SSAValue
         batch.cost += cost
         if batch.run.on_trip is not None:
             batch.run.on_trip()
+        batch.run.spent += cost
+        if monotonic() > batch.run.deadline:
+            raise agent.fault(Kind.BUDGET, op, "the time was up in this loop")
         if batch.cost > batch.run.budget:
             message = (
                 f"the budget of {batch.run.budget:,} ops for one program was spent in this loop"

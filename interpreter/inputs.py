@@ -5,8 +5,8 @@ function of the address. So no size or stride is out of range, and only touched 
 """
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import Enum
 from math import prod
 from typing import Any, Literal
@@ -46,6 +46,8 @@ class Tensor:
     values: tuple[int, ...] = ()
     range: tuple[int, int] | None = None
     """The least and the greatest of its integers, if they were recorded."""
+    within: tuple[int, int] | None = None
+    """If it has no memory of its own: which of the case's tensors has, and how many bytes on."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,15 @@ class Case:
     programs: tuple[int, ...]
     arguments: tuple[int | float | Tensor, ...]
     seed: int = 0
-    signs: Signs = "both"
-    are_indices_small: bool = False
-    """Indices and flags in memory are 0 and 1. Otherwise no two indices are equal."""
-    overlaps: Mapping[int, int] = field(default_factory=dict[int, int])
-    """The arguments that lead into the memory of an earlier one."""
+
+    @property
+    def signs(self) -> Signs:
+        return ("both", "both", "positive", "both", "negative")[self.seed % 5]
+
+    @property
+    def are_indices_small(self) -> bool:
+        """Indices and flags in memory are 0 and 1. Otherwise no two indices are equal."""
+        return self.seed % 3 == 2
 
     def bind(self, kernel: Kernel) -> Binding:
         """With memory that no run has touched."""
@@ -70,7 +76,13 @@ class Case:
         )
         owners: dict[SSAValue, Argument] = {}
         tiles: list[Array] = []
-        for value, name, given in zip(values, names, self.arguments, strict=True):
+        triples = list(zip(values, names, self.arguments, strict=True))
+        tensors = [(value, given) for value, _, given in triples if isinstance(given, Tensor)]
+        homes = [
+            lazy_argument("", number, I8, self._content(number, given, element_dtype(value)))
+            for number, (value, given) in enumerate(tensors)
+        ]
+        for value, name, given in triples:
             if not isinstance(given, Tensor):
                 is_null = isinstance(value.type, tt.PointerType)
                 tiles.append(
@@ -78,13 +90,8 @@ class Case:
                 )
                 continue
             dtype = element_dtype(value)
-            argument = lazy_argument(
-                name, value.index, dtype, self._content(value.index, given, dtype)
-            )
-            if value.index in self.overlaps:
-                argument = replace(
-                    owners[values[self.overlaps[value.index]]], name=name, dtype=dtype
-                )
+            home, shift = given.within or (len(owners), 0)
+            argument = replace(homes[home], name=name, dtype=dtype, base=homes[home].base + shift)
             if given.is_bounded:
                 last = sum(
                     (n - 1) * step for n, step in zip(given.shape, given.strides, strict=True)
@@ -169,6 +176,8 @@ class Extent(Enum):
     LONG = "long"
     WHOLE = "whole"
     SHORT = "short"
+    OVER = "over"
+    """By as little as can be."""
     ZERO = "zero"
     NEGATIVE = "negative"
 
@@ -187,13 +196,17 @@ class Inputs:
             for op in ops
         )
 
-    def cases(self) -> Iterator[Case]:
-        """Without end: first one for each extent, and then mixtures."""
-        usual = [Extent.RAGGED, Extent.LONG, Extent.WHOLE, Extent.SHORT]
-        for seed, extent in enumerate([*usual, Extent.ZERO, Extent.NEGATIVE]):
-            yield self.case(seed, [extent])
-        for seed in range(len(Extent), 1 << 30):
-            yield self.case(seed, usual * 3 + [Extent.ZERO, Extent.NEGATIVE] * (seed % 2))
+    def numbered(self, number: int, *, has_one_stride: bool = False) -> Case:
+        """First one for each extent, and then mixtures. With one stride, rows that overlap meet."""
+        extents = list(Extent)
+        mixture = extents[:5] * 3 + extents[5:] * (number % 2)
+        case = self.case(number, extents[number : number + 1] or mixture)
+        values, arguments = self._kernel.slices.arguments, list(case.arguments)
+        strides = [v.index for v in values if self.roles.of_number(v) is Role.STRIDE]
+        strides = [index for index in strides if isinstance(arguments[index], int)]
+        for index in strides if has_one_stride and number % 4 < 3 else ():
+            arguments[index] = arguments[strides[0]]
+        return replace(case, arguments=tuple(arguments))
 
     def case(self, seed: int, extents: Sequence[Extent]) -> Case:
         """Each size has one of `extents`."""
@@ -204,7 +217,7 @@ class Inputs:
                 continue
             extent = chance.choice(extents)
             if not is_address(value):
-                arguments.append(self._number(value, extent, chance))
+                arguments.append(self._number(value, extent, chance, len(extents) > 1))
                 continue
             unit = max(self._size(self.roles.tile(value), extent, chance) // 2, 1)
             tensor = Tensor(self.roles.of_memory(value), unit)
@@ -212,8 +225,7 @@ class Inputs:
                 tensor = self._described(value, tensor, extent, chance)
             arguments += [tensor, *(tensor.shape + tensor.strides)[: len(sizes_after(value))]]
         grid, programs = self._grid(Extent.LONG in extents and seed % 2 == 1)
-        signs: Signs = ("both", "both", "positive", "both", "negative")[seed % 5]
-        return Case(grid, programs, tuple(arguments), seed, signs, are_indices_small=seed % 3 == 2)
+        return Case(grid, programs, tuple(arguments), seed)
 
     def _size(self, tile: int, extent: Extent, chance: random.Random) -> int:
         part = chance.randint(tile // 4, tile - 1) if tile > 1 else chance.randint(1, 3)
@@ -222,11 +234,14 @@ class Inputs:
             Extent.LONG: tile * self._trips + part,
             Extent.WHOLE: 2 * tile,
             Extent.SHORT: part,
+            Extent.OVER: tile * chance.randint(1, 3) + 1,
             Extent.ZERO: 0,
             Extent.NEGATIVE: -tile - part,
         }[extent]
 
-    def _number(self, value: BlockArgument, extent: Extent, chance: random.Random) -> int | float:
+    def _number(
+        self, value: BlockArgument, extent: Extent, chance: random.Random, is_mixed: bool
+    ) -> int | float:
         if el.is_float(dtype_of(value.type)):
             return chance.randint(5, 23) / 16 * (-1 if extent is Extent.NEGATIVE else 1)
         divisor, bits = divisor_of(self._kernel.op, value.index), bit_width(value.type)
@@ -237,7 +252,10 @@ class Inputs:
                 return lazy_argument("", _ELSEWHERE, I8).base - ((value.index + 1) << 28)
             case Role.LENGTH | Role.SIZE:
                 number = self._size(self.roles.tile(value), extent, chance)
-                number += -number % divisor if 0 < number < divisor else 0
+                if (marks := self.roles.marks(value)) and is_mixed and chance.random() < 0.4:
+                    number = chance.choice(marks) + chance.choice((0, 0, 1, -1))
+                is_rounded_up = 0 < number < divisor or extent is Extent.OVER
+                number += -number % divisor if is_rounded_up else 0
             case Role.STRIDE:
                 # Wider than any row, unlike every other stride, and one that TMA takes.
                 number = 16 * (chance.randint(2048, 8192) | 1)
@@ -260,8 +278,12 @@ class Inputs:
         return replace(tensor, shape=tuple(shape), strides=tuple(strides))
 
     def _grid(self, is_long: bool) -> tuple[Program, tuple[int, ...]]:
-        """The first, a middle and the last program. All, if they share the work out."""
         side = self._trips + 1 if is_long and not self._is_persistent else 2 + (len(self._axes) < 2)
         x, y, z = (side if axis in self._axes else 1 for axis in range(3))
-        count = x * y * z
-        return (x, y, z), tuple(range(count) if count <= 4 else (0, count // 2 + 1, count - 1))
+        return (x, y, z), sampled(x * y * z, self._kernel)
+
+
+def sampled(count: int, kernel: Kernel) -> tuple[int, ...]:
+    """The first, a middle and the last program. Of a few, or of some that wait for others, all."""
+    is_whole = count <= (64 if kernel.communicates else 4)
+    return tuple(range(count)) if is_whole else (0, count // 2 + 1, count - 1)

@@ -12,7 +12,7 @@ from ..dialects import tt, ttng
 from ..dialects.tt.atomics import AtomicOp
 from ..ir import effects as fx
 from ..ir.structure import is_kernel
-from ..ir.types import element_of
+from ..ir.types import element_of, shape_of
 from .arguments import Binding, bind, checked_grid
 from .elements import Array
 from .faults import Fault, Kind, Program, WrongArguments
@@ -28,6 +28,8 @@ BUDGET = 2_000_000
 """The ops that one program may run in loops."""
 CHECKS = frozenset(Kind) - {Kind.UNFINISHED, Kind.EARLY}
 """Those of a real launch."""
+_COST_OF_AN_OP = 4096
+"""In elements: what is spent on an op, whatever its size."""
 
 Watcher = Callable[[SSAValue, Program, Callable[[], Any]], None]
 """Told of a value that a program has computed, with a function that gives it."""
@@ -94,6 +96,12 @@ class Kernel:
         return any(runs_ptx(op, "fence", "membar") for op in self.slices.ops)
 
     @cached_property
+    def weight(self) -> int:
+        """What its average op costs, in a unit of time that does not depend on the machine."""
+        sizes = (prod(shape_of(result.type)) for op in self.slices.ops for result in op.results)
+        return _COST_OF_AN_OP + sum(sizes) // len(self.slices.ops)
+
+    @cached_property
     def _batch_size(self) -> int:
         return batch_size(self.slices.ops)
 
@@ -103,15 +111,18 @@ class Kernel:
         values: Sequence[Any],
         progress: Progress | None = None,
         code: Translation | None = None,
+        *,
+        in_turn: bool = False,
     ) -> None:
-        """Runs the programs of `run.waiting`, under the one schedule of `run`."""
+        """Runs `run.waiting` under the one schedule of `run`; if `in_turn`, one at a time."""
         if code is None and (code := self._codes.get(run.checks)) is None:
             code = self._codes[run.checks] = Translation(self.op, self.slices, run.checks)
         # What a program has acquired is kept for its whole batch.
         run.tracks_releases = run.races is not None and self.communicates
         run.has_fences = self._has_fences
         with np.errstate(all="ignore"):
-            run_programs(code, run, values, 1 if self.communicates else self._batch_size, progress)
+            size = 1 if in_turn or self.communicates else self._batch_size
+            run_programs(code, run, values, size, progress)
 
     def launch(
         self,

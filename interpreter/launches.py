@@ -12,8 +12,9 @@ from ..ir.types import shape_of
 from .arguments import Descriptor, checked_grid, names_of
 from .elements import Array
 from .faults import Program, WrongArguments
-from .inputs import Case, Tensor
+from .inputs import Case, Tensor, sampled
 from .launch import Kernel
+from .memory import span_of
 from .roles import Roles
 from .slices import is_address
 
@@ -24,7 +25,23 @@ _MOST_VALUES = 1024
 
 def recorded(grid: Program, arguments: Sequence[Any]) -> dict[str, Any]:
     """`arguments` has one for each of the `tt.func`."""
-    return {"version": VERSION, "grid": list(grid), "args": list(map(_entry, arguments))}
+    entries = list(map(_entry, arguments))
+    bases = [each.base if isinstance(each, Descriptor) else each for each in arguments]
+    tensors = [
+        (entry, base)
+        for entry, base in zip(entries, bases, strict=True)
+        if isinstance(base, np.ndarray)
+    ]
+    spans = [span_of(base) for _, base in tensors]
+    home = end = 0
+    for number in sorted(range(len(spans)), key=lambda number: spans[number][0]):
+        (start, stop), (entry, base) = spans[number], tensors[number]
+        if start < end and start < stop:
+            entry["within"] = [home, base.ctypes.data - tensors[home][1].ctypes.data]
+        elif start < stop:
+            home = number
+        end = max(end, stop)
+    return {"version": VERSION, "grid": list(grid), "args": entries}
 
 
 def _entry(given: Any) -> Any:
@@ -80,9 +97,11 @@ def case_of(kernel: Kernel, launch: Any, seed: int = 0) -> Case:
             raise WrongArguments(
                 f"the launch's entry for '{name}' does not fit a {value.type}"
             ) from None
-    count = prod(grid)
-    programs = sorted({0, count // 2, count - 1}) if count else []
-    return Case(grid, tuple(programs), tuple(arguments), seed)
+    homes = [each.within is None for each in arguments if isinstance(each, Tensor)]
+    for each in arguments:
+        if isinstance(each, Tensor) and each.within and not any(homes[each.within[0] :][:1]):
+            raise WrongArguments("a tensor of the launch lies within one that has no memory")
+    return Case(grid, sampled(prod(grid), kernel), tuple(arguments), seed)
 
 
 def _tensor(entry: Any, tensor: Tensor, rank: int) -> Tensor:
@@ -98,6 +117,16 @@ def _tensor(entry: Any, tensor: Tensor, rank: int) -> Tensor:
     ):
         raise ValueError
     values = integers("values") if "values" in entry else ()
+    home, shift = integers("within") if "within" in entry else (0, 0)
+    if home < 0 or abs(shift) >= 1 << 37:
+        raise ValueError
     return Tensor(
-        tensor.role, 1, shape, strides, True, values, (low, high) if "range" in entry else None
+        tensor.role,
+        1,
+        shape,
+        strides,
+        True,
+        values,
+        (low, high) if "range" in entry else None,
+        (home, shift) if "within" in entry else None,
     )

@@ -39,11 +39,13 @@ class Roles:
         self._slices = slices
         seeds: dict[Role, list[SSAValue]] = {role: [] for role in Role}
         self._tiles: dict[SSAValue, int] = {}
+        self._marks: dict[SSAValue, set[int]] = {}
         offsets = slices.offsets()
         for op in slices.ops:
             for role, value in _uses(op, offsets):
                 seeds[role].append(value)
             self._note_tile(op)
+            self._note_mark(op)
         self._behind = {role: slices.behind(values) for role, values in seeds.items()}
 
     def _note_tile(self, op: Operation) -> None:
@@ -60,6 +62,16 @@ class Roles:
             return
         for value in self._slices.behind(values) if tile and 0 < tile <= _LARGEST_TILE else ():
             self._tiles[value] = max(self._tiles.get(value, 0), tile or 0)
+
+    def _note_mark(self, op: Operation) -> None:
+        for pair in (op.operands, op.operands[::-1]) if isinstance(op, arith.CmpiOp) else ():
+            if (mark := integer_constant(pair[1])) and abs(mark) <= _LARGEST_TILE:
+                for value in self._slices.behind(pair[:1]):
+                    self._marks.setdefault(value, set()).add(mark)
+
+    def marks(self, value: SSAValue) -> list[int]:
+        """The constants that it, or what is made of it, is compared with."""
+        return sorted(self._marks.get(value, ()))
 
     def of_number(self, value: SSAValue) -> Role:
         order = (Role.ADDRESS, Role.LENGTH, Role.SIZE, Role.STRIDE, Role.INDEX)

@@ -27,6 +27,8 @@ class Flow(Enum):
     ELEMENTWISE = auto()
     ROUNDS = auto()
     """Elementwise, with a result that is not always exact."""
+    ADDS = auto()
+    """Rounds, and is a sum whose last operand is a term."""
     ADDRESS = auto()
     """Elementwise, and an overflow in an operand is still one in the result."""
     MOVES = auto()

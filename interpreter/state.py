@@ -10,15 +10,17 @@ from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from math import inf
 from typing import Any, cast
 
 import numpy as np
 from xdsl.ir import Operation
 
 from ..ir import effects as fx
-from .elements import Array
+from .elements import Array, DType
 from .faults import Fault, Kind, Program
 from .memory import Argument, Memory
+from .noise import Noise
 from .onchip import Storage
 from .races import Acquired, Clock, Races
 from .values import UNDEFINED, Causes, Taint, Tainted, Tile, at, element, first, parts, worst
@@ -46,12 +48,15 @@ class Run:
     budget: int
     races: Races | None = None
     print: Callable[[str], None] | None = None
-    noise: np.random.Generator | None = None
-    """If given, each result that the hardware may round in another way is shaken that much."""
-    on_store: Callable[[Operation, Argument, Array, Array], None] | None = None
-    """Told of the pointers and programs of each write to global memory."""
-    on_load: Callable[[Operation, Argument, Array], None] | None = None
     on_trip: Callable[[], None] | None = None
+    noise: Noise | None = None
+    """If given, each result that the hardware may round in another way is shaken."""
+    on_access: Callable[[Operation, Argument, Array, DType, int, bool], None] | None = None
+    """Told of the indices and type of each global access, its first program, and if it writes."""
+    deadline: float = inf
+    """On the monotonic clock."""
+    spent: int = 0
+    """The ops that all batches have run in loops."""
     tracks_releases: bool = False
     has_fences: bool = False
     """A fence can make an acquire of any atomic before it, so each is taken for one."""

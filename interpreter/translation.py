@@ -233,6 +233,7 @@ def _pure(
     results: list[int],
 ) -> Step:
     flow, absorbing = meaning.flow, meaning.absorbing
+    rounds = flow in (Flow.ROUNDS, Flow.ADDS)
 
     def carefully(agent: Agent) -> None:
         tiles: list[Tile] = [_landed(agent, op, agent.registers[slot]) for slot in operands]
@@ -250,14 +251,15 @@ def _pure(
                     taint = taint * ((signed(data) != absorbing) | (own is not None and own != 0))
             reached = [taint] * len(results)
         for slot, value, taint in zip(results, values, reached, strict=True):
-            if flow is Flow.ROUNDS and agent.run.noise is not None:
-                value = shaken(value, agent.run.noise)
+            if rounds and agent.run.noise is not None:
+                term = data_of(tiles[-1]) if flow is Flow.ADDS else None
+                value = shaken(value, agent.run.noise, term)
             agent.registers[slot] = tainted(value, taint)
 
     if len(results) != 1 or len(operands) not in (1, 2):
         return carefully
     [result], left, right = results, operands[0], operands[-1]
-    array, rounds = np.ndarray, flow is Flow.ROUNDS
+    array = np.ndarray
 
     # Most steps are one of these two, so they are kept short.
     def unary(agent: Agent) -> None:

@@ -1,7 +1,7 @@
 """The public API for scripts and plug-ins. docs/api.md describes it, and releases keep it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -18,6 +18,9 @@ from ..syntax.files import cleaned
 from ..syntax.source import Source
 from .toolchain import Paths, Toolchain
 
+if TYPE_CHECKING:
+    from ..interpreter.comparison.search import Comparison
+
 __all__ = [
     "Diagnostic",
     "DiagnosticError",
@@ -29,6 +32,7 @@ __all__ = [
     "WrongArguments",
     "all_dialects",
     "collect_diagnostics",
+    "compare",
     "effects_of",
     "error",
     "interpret",
@@ -107,6 +111,27 @@ def interpret(
     return interpreting.interpret(
         module, grid, arguments, kernel, values, program, budget, **options
     )
+
+
+def compare(
+    before: ModuleOp,
+    after: ModuleOp,
+    *,
+    kernel: str | None = None,
+    launch: Mapping[str, Any] | None = None,
+    arguments: Mapping[str, int | float] | None = None,
+    overlap: Iterable[str] = (),
+    exact: bool = False,
+    budget: float | None = None,
+) -> "Comparison":
+    """Runs both on the same made-up inputs. Raises `WrongArguments` if they cannot share any.
+
+    The result has a `verdict` ("same", "different" or "unknown"), a `summary` and a `diagnostic`.
+    """
+    from . import comparing
+
+    choices = comparing.choices_of(launch, arguments, overlap)
+    return comparing.compare(before, after, kernel, choices, exact=exact, budget=budget)
 
 
 def layout_of(value: SSAValue | Attribute) -> LinearLayout | NoLayout:

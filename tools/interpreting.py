@@ -64,7 +64,7 @@ def interpret(
     return seen
 
 
-def read_launch(path: str, kernel: Kernel, ir_path: str) -> Case:
+def launch_in(path: str, ir_path: str) -> Any:
     """A file has one launch, or several under the names of their IR files, less the stages."""
     source = read_source(path)
     try:
@@ -77,9 +77,13 @@ def read_launch(path: str, kernel: Kernel, ir_path: str) -> Case:
         name, several = os.path.basename(ir_path), cast(dict[str, Any], launch)
         stems = [stem for stem in several if name.startswith(f"{stem}.")]
         launch = several[max(stems, key=len)] if stems else several
+    return launch
+
+
+def read_launch(path: str, kernel: Kernel, ir_path: str) -> Case:
     try:
-        case = case_of(kernel, launch)
+        case = case_of(kernel, launch_in(path, ir_path))
         case.bind(kernel)
     except WrongArguments as error:
-        raise DiagnosticError(Diagnostic("error", str(error), Position(source, 0))) from None
+        raise WrongArguments(f"{path}: {error}") from None
     return case

@@ -30,6 +30,28 @@ def add_load(parser: ArgumentParser, help: str = "a plug-in") -> None:
     parser.add_argument("--load", action="append", default=[], metavar="FILE_OR_MODULE", help=help)
 
 
+def numbers(text: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in text.replace("x", ",").split(","))
+
+
+def number(text: str) -> int | float:
+    if text in ("true", "false"):
+        return text == "true"
+    try:
+        return int(text, 0)
+    except ValueError:
+        return float(text)
+
+
+def assignment(text: str) -> tuple[str, str]:
+    from argparse import ArgumentTypeError
+
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
+    return name.removeprefix("%"), value
+
+
 def add_interpreter_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--no-checks", action="store_true", help="look for no races, overflows or undefined values")

@@ -3,7 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -42,6 +43,18 @@ class Plugins(NamedTuple):
             names = error.pass_name.split(",")
             location = next((_definition(p) for p in self.passes if p.name in names), None)
         return None if location is None else Diagnostic("error", message, location=location)
+
+    @contextmanager
+    def blamed(self) -> Generator[None]:
+        """What a plug-in's code raises inside becomes a DiagnosticError at its own line."""
+        try:
+            yield
+        except DiagnosticError:
+            raise
+        except Exception as error:
+            if (fault := self.blame(error)) is None:
+                raise
+            raise DiagnosticError(fault) from None
 
 
 def load_plugins(names: Iterable[str] = ()) -> Plugins:

@@ -267,8 +267,8 @@ def extremum(function: Function, is_greatest: bool) -> Function:
 maximum, minimum = extremum(np.maximum, True), extremum(np.minimum, False)
 maxnum, minnum = extremum(np.fmax, True), extremum(np.fmin, False)
 
-_float(arith.AddfOp, np.add, Flow.ROUNDS)
-_float(arith.SubfOp, np.subtract, Flow.ROUNDS)
+_float(arith.AddfOp, np.add, Flow.ADDS)
+_float(arith.SubfOp, np.subtract, Flow.ADDS)
 _float(arith.MulfOp, np.multiply, Flow.ROUNDS)
 _float(arith.DivfOp, np.divide, Flow.ROUNDS)
 _float(tt.PreciseDivFOp, np.divide, Flow.ROUNDS)

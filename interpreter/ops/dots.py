@@ -46,8 +46,11 @@ class _Product:
                 precision is InputPrecision.TF32
                 and not isinstance(layout, encodings.BlockedEncodingAttr)
             )
-            if layout is None and precision is not InputPrecision.IEEE:
-                self._precision = _TF32_PRECISION ** (1 if self._is_tf32 else 1.5)
+            is_open = layout is None or isinstance(layout, encodings.BlockedEncodingAttr)
+            if is_open and precision is not InputPrecision.IEEE:
+                self._precision = _TF32_PRECISION ** (
+                    1 if precision is InputPrecision.TF32 else 1.5
+                )
 
     def matrix(self, agent: Agent, index: int, operand: Tile | Buffer, cta: int | None) -> Tile:
         value = self._op.operands[index]
@@ -98,7 +101,7 @@ class _Product:
         a, b = (np.ascontiguousarray(el.tf32(x) if self._is_tf32 else widened(x)) for x in (a, b))
         total = a @ b if c is None else a @ b + widened(c)
         if (noise := agent.run.noise) is not None:
-            total = shaken_sum(total, abs(a) @ abs(b) + abs(total), self._precision, noise)
+            total = shaken_sum(total, abs(a) @ abs(b) + abs(total), 2 * self._precision, noise)
         return tainted(el.rounded(total, self._dtype), taint)
 
 

@@ -97,7 +97,7 @@ computes(tuple(_ON_INTEGERS))(lambda op: on_integers(op, _ON_INTEGERS[type(op)])
 computes(tuple(_CLASSES))(lambda op: _CLASSES[type(op)])
 
 
-@computes(math.FmaOp, Flow.ROUNDS)
+@computes(math.FmaOp, Flow.ADDS)
 def _(op: math.FmaOp) -> Run:
     mode = rounding_of(op)
     return lambda a, b, c: ieee.fma(a, b, c, mode)

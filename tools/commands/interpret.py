@@ -20,7 +20,14 @@ from ...interpreter.faults import WrongArguments
 from ...syntax import chunks
 from ...syntax.diagnostics import DiagnosticError
 from ...syntax.files import read_source
-from ..options import add_interpreter_options, add_load, add_triton_release
+from ..options import (
+    add_interpreter_options,
+    add_load,
+    add_triton_release,
+    assignment,
+    number,
+    numbers,
+)
 from ..process import CommandError, write_output
 from ..progress import ProgressLine
 from ..toolchain import Toolchain
@@ -31,25 +38,14 @@ if TYPE_CHECKING:
 _MOST_ELEMENTS = 1 << 30
 
 
-def _numbers(text: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in text.replace("x", ",").split(","))
-
-
-def _assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
-    return name.removeprefix("%"), value
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="TTIR or TTGIR at any stage, or - for standard input")
-    add("--grid", type=_numbers, metavar="X[,Y,Z]", help="by default, one program")
+    add("--grid", type=numbers, metavar="X[,Y,Z]", help="by default, one program")
     repeated: dict[str, Any] = {"action": "append", "default": []}
     add(
         "--arg",
-        type=_assignment,
+        type=assignment,
         metavar="NAME=VALUE",
         help="an argument, by its name in the IR",
         **repeated,
@@ -66,10 +62,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="show this value each time that it is computed; * stands for any text",
         **repeated,
     )
-    add("--program", type=_numbers, default=(0,), metavar="X[,Y,Z]", help="whose values to show")
+    add("--program", type=numbers, default=(0,), metavar="X[,Y,Z]", help="whose values to show")
     add(
         "--save",
-        type=_assignment,
+        type=assignment,
         metavar="NAME=FILE",
         help="write an argument as .npy afterwards",
         **repeated,
@@ -90,17 +86,14 @@ def run(args: argparse.Namespace) -> int:
     status = 0
     for part in [c.source for c in chunks.split(source)] if args.split_input_file else [source]:
         try:
-            _run(toolchain.parse(part, triton_release=args.triton_release), args)
+            with toolchain.plugins.blamed():
+                _run(toolchain.parse(part, triton_release=args.triton_release), args)
         except DiagnosticError as error:
             sys.stdout.flush()
             print(error, file=sys.stderr)
             status = 1
         except WrongArguments as error:
             raise CommandError(error) from None
-        except Exception as error:
-            if (blamed := toolchain.plugins.blame(error)) is None:
-                raise
-            raise DiagnosticError(blamed) from None
     return status
 
 
@@ -131,8 +124,8 @@ def _run(module: "Operation", args: argparse.Namespace) -> None:
         if case is None:
             kernel.launch(args.grid or 1, given, progress=progress, **options)
         else:
-            number = chosen[0] + grid[0] * (chosen[1] + grid[1] * chosen[2])
-            programs = sorted({*case.programs, *[number] * bool(args.print)})
+            own = chosen[0] + grid[0] * (chosen[1] + grid[1] * chosen[2])
+            programs = sorted({*case.programs, *[own] * bool(args.print)})
             kernel.launch_bound(
                 case.grid, programs, case.bind(kernel), progress=progress, **options
             )
@@ -175,9 +168,9 @@ def _argument(name: str, text: str, value: Any) -> Any:
     kind, _, shape = text.partition(":")
     try:
         if value is None or not is_address(value):
-            return _number(text)
+            return number(text)
         if kind in fillers:
-            if prod(sizes := _numbers(shape)) > _MOST_ELEMENTS:
+            if prod(sizes := numbers(shape)) > _MOST_ELEMENTS:
                 raise ValueError(f"it may have up to {_MOST_ELEMENTS:,} elements")
             return fillers[kind](prod(sizes)).reshape(sizes).astype(element_dtype(value))
         if text.startswith("["):
@@ -193,12 +186,3 @@ def _argument(name: str, text: str, value: Any) -> Any:
         raise CommandError(
             f"--arg {name}: '{text}' is no value for a {value.type}: {reason}"
         ) from None
-
-
-def _number(text: str) -> int | float:
-    if text in ("true", "false"):
-        return text == "true"
-    try:
-        return int(text, 0)
-    except ValueError:
-        return float(text)
