@@ -270,6 +270,8 @@ def _(op: _Return, code: Code) -> None:
     def step(agent: Agent) -> None:
         agent.returned = [agent.registers[slot] for slot in slots]
         if not agent.calls:
+            if slots and not agent.is_combining and agent.run.on_return is not None:
+                agent.run.on_return(agent, op)
             agent.is_done = True
             agent.batch.signals += not agent.is_combining
             raise Paused

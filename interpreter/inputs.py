@@ -20,7 +20,7 @@ from ..ir.types import bit_width, shape_of
 from . import elements as el
 from .arguments import Binding, divisor_of, element_dtype, names_of, number_value, sizes_after
 from .elements import I8, I64, Array, DType, dtype_of
-from .faults import Program
+from .faults import NoMeaning, Program
 from .launch import Kernel
 from .memory import PAGE, Argument, Content, Memory, lazy_argument
 from .ops.descriptors import descriptor
@@ -79,7 +79,7 @@ class Case:
         triples = list(zip(values, names, self.arguments, strict=True))
         tensors = [(value, given) for value, _, given in triples if isinstance(given, Tensor)]
         homes = [
-            lazy_argument("", number, I8, self._content(number, given, element_dtype(value)))
+            lazy_argument("", number, I8, self._content(number, given, _held(value)))
             for number, (value, given) in enumerate(tensors)
         ]
         for value, name, given in triples:
@@ -89,7 +89,7 @@ class Case:
                     np.zeros(1, I64) if is_null else number_value(kernel.op, value, name, given)
                 )
                 continue
-            dtype = element_dtype(value)
+            dtype, shape = _held(value), shape_of(value.type)
             home, shift = given.within or (len(owners), 0)
             argument = replace(homes[home], name=name, dtype=dtype, base=homes[home].base + shift)
             if given.is_bounded:
@@ -102,10 +102,17 @@ class Case:
                     argument.base + count * dtype.itemsize,
                 )
             owners[value] = memory.add(argument)
-            strides = [stride * dtype.itemsize for stride in given.strides]
-            is_map = isinstance(value.type, tt.TensorDescriptor)
-            pointer = np.array([argument.pointer], I64)
-            tiles.append(descriptor(pointer, given.shape, strides, False) if is_map else pointer)
+            pointers = np.array([argument.pointer], I64)
+            if isinstance(value.type, tt.TensorDescriptor):
+                strides = [stride * dtype.itemsize for stride in given.strides]
+                tiles.append(descriptor(pointers, given.shape, strides, False))
+                continue
+            # A function in a test may take tensors: of consecutive pointers, or of what is there.
+            pointers = pointers + np.arange(prod(shape)) * dtype.itemsize
+            if not is_address(value):
+                indices = argument.space.locate(pointers, argument.tag, dtype.itemsize)
+                pointers = argument.space.data.view(dtype)[indices]
+            tiles.append(pointers.reshape(1, *shape))
         kernel.mark_written(memory, owners)
         return Binding(kernel.op, memory, owners, tiles)
 
@@ -149,6 +156,12 @@ class Case:
             case _:
                 numbers = (noise >> 8) % np.where(noise & 1, 5, 201) - np.where(noise & 1, 2, 100)
                 return abs(numbers) if self.signs == "positive" else numbers
+
+
+def _held(value: SSAValue) -> DType:
+    if isinstance(value.type, ttg.MemDescType | ttg.AsyncTokenType):
+        raise NoMeaning(f"no value can be made up for a {value.type}")
+    return element_dtype(value) if is_address(value) else dtype_of(value.type)
 
 
 def _hashed(index: Array, seed: int) -> Array:
@@ -216,7 +229,7 @@ class Inputs:
             if value.index < len(arguments):
                 continue
             extent = chance.choice(extents)
-            if not is_address(value):
+            if not is_address(value) and not shape_of(value.type):
                 arguments.append(self._number(value, extent, chance, len(extents) > 1))
                 continue
             unit = max(self._size(self.roles.tile(value), extent, chance) // 2, 1)
@@ -259,8 +272,10 @@ class Inputs:
             case Role.STRIDE:
                 # Wider than any row, unlike every other stride, and one that TMA takes.
                 number = 16 * (chance.randint(2048, 8192) | 1)
-            case _:
-                number = chance.randint(1, 7) * divisor
+            case role:
+                is_wide = role is Role.DATA and extent in (Extent.LONG, Extent.OVER)
+                sign = {Extent.ZERO: 0, Extent.NEGATIVE: -1}.get(extent, 1)
+                number = sign * chance.randint(1, 1 << 14 if is_wide else 7) * divisor
         return max(min(number, (1 << bits - 1) - 1), -(1 << bits - 1)) // divisor * divisor
 
     def _described(

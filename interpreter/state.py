@@ -53,6 +53,8 @@ class Run:
     """If given, each result that the hardware may round in another way is shaken."""
     on_access: Callable[[Operation, Argument, Array, DType, int, bool], None] | None = None
     """Told of the indices and type of each global access, its first program, and if it writes."""
+    on_return: Callable[[Agent, Operation], None] | None = None
+    """Told when the kernel is a function that returns values, which are in `Agent.returned`."""
     deadline: float = inf
     """On the monotonic clock."""
     spent: int = 0

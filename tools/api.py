@@ -60,13 +60,22 @@ def to_text(op: Operation, *, generic: bool = False, locations: bool | None = No
 
 
 def run_pipeline(
-    module: ModuleOp, pipeline: str, *, load: Paths = (), triton_release: str | None = None
+    module: ModuleOp,
+    pipeline: str,
+    *,
+    load: Paths = (),
+    triton_release: str | None = None,
+    validate: bool = False,
 ) -> None:
-    """Runs a pipeline such as `a{option=1},b` on `module`, in place."""
+    """Runs a pipeline such as `a{option=1},b` on `module`, in place.
+
+    With `validate`, a pass that changes what a kernel computes raises a `DiagnosticError`.
+    """
     toolchain = Toolchain(load)
     if triton_release is not None:
         _text.name_release(module, triton_release)
-    toolchain.run(toolchain.passes(pipeline), module)
+    observers = [toolchain.validator()] if validate else []
+    toolchain.run(toolchain.passes(pipeline), module, observers=observers)
 
 
 def rewrite(
@@ -77,12 +86,13 @@ def rewrite(
     load: Paths = (),
     patterns: Paths = (),
     triton_release: str | None = None,
+    validate: bool = False,
 ) -> str:
     """What `warploom-opt` prints for `text`, after the PDL `patterns` and then `pipeline`."""
     toolchain = Toolchain(load, patterns)
     passes = toolchain.pattern_passes() + toolchain.passes(pipeline)
     module = toolchain.parse(Source(name, cleaned(text)), triton_release=triton_release)
-    toolchain.run(passes, module)
+    toolchain.run(passes, module, observers=[toolchain.validator()] if validate else [])
     return to_text(module)
 
 

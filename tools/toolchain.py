@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -24,6 +25,9 @@ from ..syntax.source import Source
 from ..syntax.text import parse
 from .plugins import load_plugins
 from .spills import with_spill_counter
+
+if TYPE_CHECKING:
+    from .validation import Validator
 
 Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
@@ -62,6 +66,11 @@ class Toolchain:
         from ..rewriting.pdl_patterns import read_patterns
 
         return [read_patterns(source, self.context()) for source in self.pattern_sources]
+
+    def validator(self) -> "Validator":
+        from .validation import Validator
+
+        return Validator(self.context(), self.plugins)
 
     def run(
         self,

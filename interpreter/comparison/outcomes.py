@@ -1,18 +1,22 @@
 """Runs one kernel on one case, and keeps what it did to global memory."""
 
+from math import prod
 from typing import cast
 
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 
-from ..elements import Array, DType
+from ...dialects import tt, ttg
+from ...ir.types import shape_of
+from ..accesses import Site, store
+from ..elements import Array, DType, dtype_of
 from ..faults import Fault, Kind, WrongArguments
 from ..inputs import Case
 from ..launch import Kernel
-from ..memory import PAGE, Argument, Lazy
+from ..memory import PAGE, Argument, Lazy, lazy_argument
 from ..noise import Noise
 from ..races import Races
-from ..state import Run, Schedule
+from ..state import Agent, Run, Schedule, Task
 
 _READ, _MOST_WRITERS = 1, 127
 """A byte's mark has `_READ` set, and above that the number of the op that last wrote it."""
@@ -82,6 +86,12 @@ class Outcome:
             self.fault = Fault(Kind.ASSUMPTION, kernel.op, str(error))
             return
         arguments = binding.memory.arguments
+        self._results = [
+            binding.memory.add(lazy_argument(f"result {index}", len(arguments), dtype_of(type)))
+            if _is_data(type)
+            else None
+            for index, type in enumerate(kernel.op.function_type.outputs)
+        ]
         self._of = {
             space: Footprint([each for each in arguments if each.space is space])
             for space in binding.memory.spaces()
@@ -90,11 +100,22 @@ class Outcome:
         run = Run(case.grid, binding.memory, schedule, checks, budget, waiting=case.programs)
         run.races = Races(between_programs=False) if Kind.RACE in checks else None
         run.noise, run.on_access, run.deadline = noise, self._note, deadline
+        run.on_return = self._store_results
         try:
             kernel.execute(run, binding.values(run), in_turn=True)
         except Fault as fault:
             self.fault = fault
         self.work = (run.spent + len(kernel.slices.ops) * len(case.programs)) * kernel.weight
+
+    def _store_results(self, agent: Agent, op: Operation) -> None:
+        """What a function returns is compared as if it were stored, by each program in turn."""
+        for result, value, held in zip(self._results, op.operands, agent.returned, strict=True):
+            if result is not None and not agent.cta:
+                shape, dtype = shape_of(value.type), result.dtype
+                indices = agent.batch.programs[0] * prod(shape) + np.arange(prod(shape))
+                pointers = result.pointer + indices.reshape(1, *shape) * dtype.itemsize
+                tile = held.run() if isinstance(held, Task) else held
+                store(agent, Site(op, dtype, shape), pointers, tile)
 
     def _note(
         self,
@@ -121,6 +142,10 @@ class Outcome:
             [index] = footprint.indices(np.array([self._spot[1]]), size)
             if index in indices:
                 self.visits[writes] = op, program
+
+
+def _is_data(type: Attribute) -> bool:
+    return not isinstance(type, ttg.MemDescType | ttg.AsyncTokenType | tt.TensorDescriptor)
 
 
 def writer_of(marks: Array) -> Array:

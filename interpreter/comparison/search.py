@@ -44,7 +44,7 @@ class Comparison:
 
 
 def cannot_tell(op: Operation, reason: str, notes: Notes = (), summary: str = "") -> Comparison:
-    message = f"cannot tell whether the kernels compute the same: {reason}"
+    message = f"cannot tell whether the values are the same: {reason}"
     return Comparison(
         "unknown", summary or "nothing was compared", about(op, "warning", message, notes)
     )
@@ -62,12 +62,7 @@ class Search:
         # A made-up size may make a loop run for ever, and a recorded one is meant as it is.
         share = 1 / 40 if choices.launch is None and choices.number is None else 8
         self._pair.budget = int(self._allowance * share) // before.weight + 1
-        self._stores = [
-            op
-            for op in (*before.slices.ops, *after.slices.ops)
-            if any(each.space is fx.Space.GLOBAL for each in fx.of(op).sure(fx.Write))
-            and _is_output(op)
-        ]
+        self._stores = [op for op in (*before.slices.ops, *after.slices.ops) if _is_output(op)]
 
     def result(self) -> Comparison:
         first = self._choices.number or 0
@@ -149,10 +144,11 @@ class Search:
     def _summary(self) -> str:
         tally, reached = self._tally, sum(op in self._tally.stores for op in self._stores)
         bits = f"{tally.rounded:,} within rounding" if tally.rounded else "all bit for bit"
+        stores = f"{reached} of {_counted(len(self._stores), 'store')} reached, "
         dropped = f"; {_counted(len(self._dropped), 'input')} dropped" if self._dropped else ""
         return (
             f"{_counted(tally.cases, 'input')}, {_counted(tally.programs, 'program')}, "
-            f"{reached} of {_counted(len(self._stores), 'store')} reached, "
+            f"{stores if self._stores else ''}"
             f"{_counted(tally.elements, 'element')} compared, {bits}{dropped}"
         )
 
@@ -191,7 +187,8 @@ class Search:
 
 
 def _is_output(op: Operation) -> bool:
-    return not isinstance(op, ttng.TensormapCreateOp)
+    is_store = any(each.space is fx.Space.GLOBAL for each in fx.of(op).sure(fx.Write))
+    return is_store and not isinstance(op, ttng.TensormapCreateOp)
 
 
 def _counted(number: int, noun: str) -> str:

@@ -17,7 +17,9 @@ def _kind(type: Attribute) -> tuple[object, ...]:
     """Layouts and tile sizes may differ, and a descriptor's integers may have a sign."""
     if isinstance(type, tt.TensorDescriptor):
         return "descriptor", len(shape_of(type)), bit_width(element_of(pointee_of(type)))
-    return ("pointer", pointee_of(type)) if isinstance(type, tt.PointerType) else (type,)
+    element = element_of(type)
+    is_pointer = isinstance(element, tt.PointerType)
+    return shape_of(type), is_pointer, element_of(pointee_of(type)) if is_pointer else element
 
 
 class Signatures:
@@ -25,6 +27,9 @@ class Signatures:
 
     def __init__(self, before: Kernel, after: Kernel) -> None:
         old, new = ([value.type for value in kernel.slices.arguments] for kernel in (before, after))
+        results = (list(map(_kind, each.op.function_type.outputs)) for each in (before, after))
+        if next(results) != next(results):
+            raise WrongArguments("the functions return values of different types")
         ranks = [len(shape_of(t)) if isinstance(t, tt.TensorDescriptor) else 0 for t in old]
         self._flags: int | None = None
         if any(ranks) and not any(isinstance(type, tt.TensorDescriptor) for type in new):

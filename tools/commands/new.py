@@ -46,7 +46,7 @@ class {title}Pass(ModulePass):
 '''
 
 _TEST = """\
-// RUN: warploom-opt --load "%S/../{module}.py" --{name} "%s" | FileCheck "%s"
+// RUN: warploom-opt --load "%S/../{module}.py" --{name} --validate "%s" | FileCheck "%s"
 
 // Adding zero goes. Any other addition stays.
 // CHECK-LABEL: tt.func @sums(

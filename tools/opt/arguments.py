@@ -21,6 +21,7 @@ FLAGS = {
     "load": Flag("Register the passes and dialects of a Python file or module", "PLUGIN"),
     "triton-release": Flag(RELEASE_HELP, "VERSION"),
     "remarks": Flag("Say why each rewrite fired or did not"),
+    "validate": Flag("Run the kernels before and after each pass, and fail if their values differ"),
     "split-input-file": Flag(
         "Treat each part between // ----- lines, or dump of a log, on its own"
     ),

@@ -82,6 +82,11 @@ class _Stopwatch:
         yield
         self.lap(module_pass.name)
 
+    @contextmanager
+    def validating(self, *_: object) -> Generator[None]:
+        yield
+        self.lap("Validation")
+
     def __str__(self) -> str:
         rows = [*self._seconds.items(), ("Total", self._last)]
         lines = (f"{seconds:10.4f} ({seconds / self._last:6.1%})  {name}" for name, seconds in rows)
@@ -194,7 +199,12 @@ class _Run:
         return output, diagnostics
 
     def _observers(self) -> list[Observer]:
-        return [IRPrinter(self._arguments, self._print), self._stopwatch.timing]
+        observers: list[Observer] = [IRPrinter(self._arguments, self._print)]
+        if self._arguments.has("validate"):
+            from ..validation import Validator
+
+            observers += [self._stopwatch.validating, Validator(self._context, self._plugins)]
+        return [*observers, self._stopwatch.timing]
 
     def _parse(self, source: Source) -> ModuleOp:
         with collector_paused():
