@@ -26,3 +26,5 @@ if choice in ("llvm", "both"):
     if choice == "both":
         filecheck = f"{here / 'both-filechecks'} {filecheck}"
 config.substitutions.append((r"\bFileCheck\b", filecheck))
+if importlib.util.find_spec("triton") is not None:
+    config.available_features.add("triton")

@@ -33,6 +33,10 @@ class PassRegistry:
     def names(self) -> list[str]:
         return sorted({*self._modules, *self._extra})
 
+    def lister(self) -> str:
+        """Where a user who has given an unknown name finds the known ones."""
+        return "`warploom-opt --help` lists the passes"
+
     def find(self, name: str) -> type[ModulePass] | None:
         if name in self._extra:
             return self._extra[name]

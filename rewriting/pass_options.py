@@ -78,7 +78,7 @@ def _convert(text: str | None, kind: Any) -> object:
     if get_origin(kind) is Literal:
         choices = {str(choice): choice for choice in arguments}
         if text not in choices:
-            raise ValueError(f"one of {', '.join(choices)}")
+            raise ValueError(f"{'one of' if len(choices) > 1 else 'only'} {', '.join(choices)}")
         return choices[text]
     if text is None:
         raise ValueError("a value")

@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 _ELEMENT = re.compile(
-    r"""\s*(?P<name>[\w.-]+)\s*
+    r"""\s*(?P<name>[\w.:-]+)\s*
         (?:(?P<nest>\()|\{(?P<options>(?:"[^"]*"|'[^']*'|\{[^{}]*\}|[^{}"'])*+)\})?\s*""",
     re.VERBOSE,
 )
@@ -41,6 +41,7 @@ exception, and may raise a DiagnosticError of its own."""
 
 class Registry(Protocol):
     def names(self) -> list[str]: ...
+    def lister(self) -> str: ...
     def find(self, name: str) -> type[ModulePass] | None: ...
 
 
@@ -61,7 +62,7 @@ def find_pass(name: str, registry: Registry) -> type[ModulePass]:
         from difflib import get_close_matches
 
         close = get_close_matches(name, registry.names(), n=1)
-        hint = f"did you mean '{close[0]}'?" if close else "`warploom-opt --help` lists the passes"
+        hint = f"did you mean '{close[0]}'?" if close else registry.lister()
         raise PipelineError(f"no pass is named '{name}': {hint}")
     return pass_class
 

@@ -31,7 +31,7 @@ class SourcePrinter(AttributePrinter):
         self._names = Names(root)
         self._locations = locations
         self.print_generic_format = generic
-        self.print_debuginfo = _has_locations(root) if locations is None else locations
+        self.print_debuginfo = has_locations(root) if locations is None else locations
         self._default_dialect = "builtin."
         self._formats: dict[Hashable, str] = {}
         """What follows the name of a region-less op, with `{0}` for its first operand."""
@@ -258,7 +258,7 @@ def _default_dialect(op: Operation | None) -> str:
     return "builtin." if isinstance(op, ModuleOp) else "."
 
 
-def _has_locations(op: Operation) -> bool:
+def has_locations(op: Operation) -> bool:
     top = op.get_toplevel_object()
     surroundings = surroundings_of(top) if isinstance(top, Operation) else None
     if surroundings is not None:

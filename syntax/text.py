@@ -16,7 +16,7 @@ from .garbage import collector_paused
 from .locations import locate_new_ops
 from .parser import SourceParser
 from .printer import SourcePrinter
-from .source import Position, Source
+from .source import ORIGIN, SURROUNDINGS, Position, Source
 
 
 def parse(
@@ -45,6 +45,16 @@ def name_release(module: ModuleOp, version: str) -> None:
     """Raises ValueError for no release, and DiagnosticError for one that cannot read `module`."""
     if unreadable := release.name_release(module, release.Release.named(version)):
         raise DiagnosticError(about(unreadable[0], "error", unreadable[1]))
+
+
+def replace_contents(module: ModuleOp, other: ModuleOp) -> None:
+    """`module` becomes what `other` was, with the text that it was read from. Consumes `other`."""
+    module.detach_region(module.body)
+    module.add_region(other.detach_region(other.body))
+    module.attributes, module.properties = other.attributes, other.properties
+    module.location = other.location
+    for note in (ORIGIN, SURROUNDINGS):
+        setattr(module, note, getattr(other, note, None))
 
 
 def _parse(source: Source, context: Context) -> ModuleOp:

@@ -38,7 +38,7 @@ def count_spills(ttgir: str) -> int:
         path = os.path.join(folder, "kernel")
         try:
             _write(f"{path}.ttgir", ttgir)
-            _write(f"{path}.ptx", _lower(compiler, f"{path}.ttgir", arch))
+            _write(f"{path}.ptx", _lower(f"{path}.ttgir", arch))
         except RuntimeError as error:
             raise PassFailedException(f"Triton cannot compile the kernel: {error}") from None
         command = [compiler.get_ptxas(arch).path, "-lineinfo", "-v", f"{path}.ptx", "-o", path]
@@ -56,14 +56,10 @@ def _write(path: str, text: str) -> None:
         file.write(text)
 
 
-def _lower(compiler: Any, path: str, arch: int) -> str:
-    ir: Any = import_module("triton._C.libtriton").ir
-    backend = compiler.CUDABackend(compiler.GPUTarget("cuda", arch, 32))
-    context = ir.context()
-    ir.load_dialects(context)
-    backend.load_dialects(context)
-    module = ir.parse_mlir_module(path, context)
-    module.context = context
+def _lower(path: str, arch: int) -> str:
+    from .triton_passes import bindings, steps
+
+    backend, module = steps.backend_for(arch), bindings.read_module(path, bindings.new_context())
     counts = {"num_warps": "ttg.num-warps", "num_ctas": "ttg.num-ctas"}
     options = backend.parse_options({k: module.get_int_attr(n) or 1 for k, n in counts.items()})
     metadata: dict[str, Any] = {}

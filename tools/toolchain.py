@@ -10,7 +10,6 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ..dialects.registry import new_context
-from ..passes.registry import PassRegistry
 from ..rewriting.pipeline import (
     Observer,
     PassCrash,
@@ -25,6 +24,7 @@ from ..syntax.source import Source
 from ..syntax.text import parse
 from .plugins import load_plugins
 from .spills import with_spill_counter
+from .triton_passes.registry import WithTriton
 
 if TYPE_CHECKING:
     from .validation import Validator
@@ -58,7 +58,7 @@ class Toolchain:
         return parse(source, context=self.context(), verify=verify, triton_release=triton_release)
 
     def passes(self, pipeline: str) -> list[ModulePass]:
-        return with_spill_counter(parse_pipeline(pipeline, PassRegistry(self.plugins.passes)))
+        return with_spill_counter(parse_pipeline(pipeline, WithTriton(self.plugins.passes)))
 
     def pattern_passes(self) -> list[ModulePass]:
         if not self.pattern_sources:

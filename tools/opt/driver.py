@@ -11,7 +11,6 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ...dialects.registry import new_context
-from ...passes.registry import PassRegistry
 from ...rewriting.pipeline import Observer, PipelineError, make_pass, parse_pipeline, run_pipeline
 from ...syntax import chunks
 from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect, report
@@ -22,8 +21,9 @@ from ...syntax.text import parse, to_text
 from ..plugins import Plugins, load_plugins
 from ..process import CommandError, exit_at_once, report_internal_error, version, write_output
 from ..spills import with_spill_counter
+from ..triton_passes.registry import WithTriton
 from .arguments import FLAGS, Arguments, Step
-from .printing import IRPrinter, check_names
+from .printing import IRPrinter, resolve_names
 
 PROGRAM = "warploom-opt"
 # A whole compiler's log passes through dialects that warploom has no part in, or only some ops of.
@@ -100,7 +100,7 @@ class _Run:
         self._owns_process = owns_process
         self._arguments = arguments
         self._plugins = plugins
-        self._registry = PassRegistry(self._plugins.passes)
+        self._registry = WithTriton(self._plugins.passes)
         self._context = new_context(
             self._plugins.dialects, allow_unregistered=arguments.has("allow-unregistered-dialect")
         )
@@ -115,7 +115,7 @@ class _Run:
             write_output("-", usage(self._registry))
             return 0
         passes = with_spill_counter(each for step in arguments.steps for each in self._passes(step))
-        check_names(arguments, passes, self._registry)
+        resolve_names(arguments, passes, self._registry)
         source = read_source(arguments.input)
         parts = (
             chunks.split(source) if arguments.has("split-input-file") else [chunks.Chunk(source)]
@@ -145,10 +145,10 @@ class _Run:
             return [read_patterns(read_source(step.value), self._context)]
         if step.flag in FLAGS:
             return parse_pipeline(step.value, self._registry)
-        if step.flag not in (names := self._registry.names()):
+        if self._registry.find(step.flag) is None:
             from difflib import get_close_matches
 
-            close = get_close_matches(step.flag, [*names, *FLAGS], n=1)
+            close = get_close_matches(step.flag, [*self._registry.names(), *FLAGS], n=1)
             hint = f"did you mean --{close[0]}?" if close else "--help lists them"
             raise CommandError(f"no pass or option is named --{step.flag}: {hint}")
         options = step.value.strip()

@@ -14,13 +14,13 @@ from ...syntax.verifier import verify
 from .arguments import Arguments
 
 
-def check_names(arguments: Arguments, passes: Sequence[ModulePass], registry: Registry) -> None:
+def resolve_names(arguments: Arguments, passes: Sequence[ModulePass], registry: Registry) -> None:
     """A name need not be in the pipeline, but must be that of a pass."""
     for when, names in arguments.printed.items():
-        for name in names:
+        for index, name in enumerate(names):
             try:
                 if all(name != each.name for each in passes):
-                    find_pass(name, registry)
+                    names[index] = find_pass(name, registry).name
             except PipelineError as error:
                 raise PipelineError(f"--mlir-print-ir-{when}: {error}") from None
 

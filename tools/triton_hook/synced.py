@@ -1,21 +1,19 @@
 """Opens Triton's lowering to LLVM where all barriers have been placed, or ends it before LLVM.
 
 `make_llir` builds one pass manager and runs it, with no stop on the way. So it is called twice:
-once to collect the passes up to that point, and once with those left out. Each call is on a copy
-of the function that sees stand-ins for Triton's pass bindings, so other threads notice nothing.
+once to collect the passes up to that point, and once with those left out.
 """
 
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
+from ..triton_passes.steps import Add, Intercept, intercepted
 from .hook import HookError
 
 _LAST_SYNC_PASS = "add_tmem_wait_insertion"
 _TO_LLVM = "add_to_llvmir"
-_PASS_BINDINGS = ("passes", "nvidia", "instrument")
 
-_Intercept = Callable[[str, Callable[[], None], Any], None]
 Between = Callable[[Any, dict[str, Any]], Any]
 
 
@@ -31,7 +29,7 @@ def lower_in_two_steps(backend: Any, between: Between) -> None:
         if _run_part(_until_synced, backend, module, metadata, *settings) != _LAST_SYNC_PASS:
             raise HookError("this Triton's lowering has no synced stage that warploom knows")
         module = between(module, metadata)
-        return _intercepted(stock, _AfterSynced(_add))(backend, module, metadata, *settings)
+        return intercepted(stock, _AfterSynced(_add))(backend, module, metadata, *settings)
 
     backend.make_llir = make_llir
 
@@ -67,10 +65,10 @@ _RESOURCES = {
 }
 
 
-def _run_part(intercept: _Intercept, backend: Any, module: Any, *others: Any) -> str:
+def _run_part(intercept: Intercept, backend: Any, module: Any, *others: Any) -> str:
     """Runs the passes that `intercept` lets through. Gives the name at which it has stopped."""
     try:
-        _intercepted(backend.__class__.make_llir, intercept)(backend, module, *others)
+        intercepted(backend.__class__.make_llir, intercept)(backend, module, *others)
     except _Stop as stop:
         name, pass_manager = stop.args
     else:
@@ -79,55 +77,28 @@ def _run_part(intercept: _Intercept, backend: Any, module: Any, *others: Any) ->
     return name
 
 
-def _add(_: str, add: Callable[[], None], pass_manager: Any) -> None:
-    add()
+def _add(_: str, add: Add, pass_manager: Any) -> None:
+    add(pass_manager)
 
 
-def _until_llvm(name: str, add: Callable[[], None], pass_manager: Any) -> None:
+def _until_llvm(name: str, add: Add, pass_manager: Any) -> None:
     if name == _TO_LLVM:
         raise _Stop(name, pass_manager)
-    add()
+    add(pass_manager)
 
 
-def _until_synced(name: str, add: Callable[[], None], pass_manager: Any) -> None:
+def _until_synced(name: str, add: Add, pass_manager: Any) -> None:
     _until_llvm(name, add, pass_manager)
     if name == _LAST_SYNC_PASS:
         raise _Stop(name, pass_manager)
 
 
 class _AfterSynced:
-    def __init__(self, then: _Intercept) -> None:
+    def __init__(self, then: Intercept) -> None:
         self._then = then
         self._is_synced = False
 
-    def __call__(self, name: str, add: Callable[[], None], pass_manager: Any) -> None:
+    def __call__(self, name: str, add: Add, pass_manager: Any) -> None:
         if self._is_synced:
             self._then(name, add, pass_manager)
         self._is_synced |= name == _LAST_SYNC_PASS
-
-
-def _intercepted(function: FunctionType, intercept: _Intercept) -> FunctionType:
-    names = dict(function.__globals__)
-    names |= {n: _stand_in(n, names[n], intercept) for n in _PASS_BINDINGS if n in names}
-    return FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
-
-
-def _stand_in(name: str, real: Any, intercept: _Intercept) -> Any:
-    if isinstance(real, ModuleType):
-        return _Bindings(real, intercept)
-    if not name.startswith(("add_", "instrument")):
-        return real
-
-    def add(*args: Any, **kwargs: Any) -> None:
-        intercept(name, lambda: real(*args, **kwargs), args[0])
-
-    return add
-
-
-class _Bindings:
-    def __init__(self, real: ModuleType, intercept: _Intercept) -> None:
-        self._real = real
-        self._intercept = intercept
-
-    def __getattr__(self, name: str) -> Any:
-        return _stand_in(name, getattr(self._real, name), self._intercept)

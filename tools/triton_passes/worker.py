@@ -1,0 +1,71 @@
+"""The process in which Triton's passes run. It reads requests and writes replies as lines of JSON.
+
+A request is a method of `_Requests` and its arguments. It gets any number of `["item", ...]`
+lines, and then `["end", null]` or `["error", why]`.
+"""
+
+import json
+import os
+import resource
+import signal
+from collections.abc import Iterator
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from . import bindings
+from .steps import Plan, backend_for, run_passes
+
+
+class _Requests:
+    def describe(self) -> Iterator[Any]:
+        version: str = import_module("triton").__version__
+        if tuple(map(int, version.split(".")[:2])) < (3, 6):
+            raise ImportError(f"this is {version}")
+        yield version, {name: each[1:] for name, each in bindings.table().items()}
+
+    def has_gpu(self) -> Iterator[bool]:
+        yield import_module("triton.backends.nvidia.driver").CudaDriver.is_active()
+
+    def apply(self, path: str, name: str, options: Any, locations: bool) -> Iterator[str | None]:
+        """The result, or None if the pass has changed nothing."""
+        module = bindings.read_module(path, bindings.new_context())
+        show = module.str if locations else module.str_nodebug
+        before = show()
+        run_passes([partial(bindings.add_pass, name=name, options=options)], module)
+        yield None if (after := show()) == before else after
+
+    def trace(self, path: str, arch: int, options: Any, gluon: bool) -> Iterator[Any]:
+        """The passes and the source. Then the IR after each pass, or None if it is the same."""
+        module = bindings.read_module(path, bindings.new_context())
+        backend = backend_for(arch)
+        plan = Plan(backend, backend.parse_options(options), arch, module.context, gluon)
+        yield [(step.name, str(step), step.occurrence) for step in plan.steps], module.str()
+        before = module.str_nodebug()
+        for function in plan.functions:
+            for add in plan.prepare(function, module):
+                run_passes([add], module, function)
+                after = module.str_nodebug()
+                yield None if after == before else module.str()
+                before = after
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # No Python runs during a pass. By default these end the process, even if its parent is gone.
+    for number in (signal.SIGINT, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)
+    for line in os.fdopen(0):
+        method, arguments, seconds = json.loads(line)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            for item in getattr(_Requests(), method)(*arguments):
+                print(json.dumps(["item", item]), file=replies, flush=True)
+                signal.setitimer(signal.ITIMER_REAL, seconds)
+            last = ["end", None]
+        except Exception as error:
+            last = ["error", str(error) or type(error).__name__]
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(json.dumps(last), file=replies, flush=True)
