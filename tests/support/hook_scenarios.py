@@ -243,6 +243,8 @@ def a_new_python_follows_the_block_that_started_it():
         assert marker_in_child() == 2222
     assert [kernel.name for kernel in hook.kernels] == ["store_marker"]
     assert marker_in_child() == 1111
+    with rewriting(after={"sccp": "marker,symbol-dce"}, load=plugin(3333)):
+        assert marker_in_child() == 3333
 
 
 def a_failure_names_the_kernel_and_the_pass():
@@ -269,7 +271,57 @@ def the_synced_stage_works_or_says_why_not():
     assert rewritten.asm["cubin"] == kernel_sources.compile_kernel("transpose").asm["cubin"]
 
 
+def each_early_place_has_kernels_of_its_own():
+    for settings, marker in (
+        ({"at": {"ttir": "marker"}}, 2222),
+        ({"at": {"ttir": ""}}, 1111),
+        ({"after": {"triton-combine": "marker"}}, 2222),
+        ({"after": {"triton-combine": "triton:cse"}}, 1111),
+        ({"after": {"triton:canonicalize": "marker"}}, 2222),
+    ):
+        with rewriting(load=plugin(2222), **settings):
+            assert marker_of(warm(70)) == marker, settings
+    Path("given.ttir").write_text(warm(70).asm["ttir"])
+    with rewriting(at={"ttir": "marker"}, load=plugin(2222)):
+        assert marker_of(triton.compile("given.ttir")) == 2222
+
+
+def a_pass_is_named_by_its_occurrence_and_stopping_changes_nothing():
+    places = ["cse", "tritongpu-pipeline", "tritongpu-schedule-loops", "cse#1"]
+    source = kernel_sources.source_of("matmul_tma_host")
+    options = {"num_warps": 8, "maxnreg": 200}
+    stock = kernel_sources.ttgir_of(source, 90, options)
+    with rewriting(after=dict.fromkeys(places, ""), at={"ttir": ""}) as hook:
+        assert kernel_sources.ttgir_of(source, 90, options) == stock
+    seen = {kernel.stage: kernel.before for kernel in hook.kernels}
+    assert list(seen) == ["cse#1", "ttir", places[2], places[1], "cse", "ttgir"]
+    assert "#blocked" not in seen["cse#1"] and "ttng.wait_barrier" in seen["cse"]
+    assert "loop.stage" in seen[places[2]] and "loop.stage" not in seen[places[1]]
+
+
+def gluon_has_places_of_its_own_and_a_missed_one_is_told():
+    stock, printed = kernel_sources.compile_kernel("gluon_smem_views"), io.StringIO()
+    after = {"gluon-resolve-auto-encodings": "cse", "tritongpu-pipeline": "cse"}
+    with rewriting(after=after) as hook, contextlib.redirect_stderr(printed):
+        rewritten = kernel_sources.compile_kernel("gluon_smem_views")
+    assert [kernel.stage for kernel in hook.kernels] == ["gluon-resolve-auto-encodings", "ttgir"]
+    assert hook.kernels[0].after.count("arith.") < hook.kernels[0].before.count("arith.")
+    assert "does not come by 'tritongpu-pipeline'" in printed.getvalue()
+    assert rewritten.metadata.tensordesc_meta == stock.metadata.tensordesc_meta
+
+
+def an_unknown_place_lists_the_known():
+    message = failure_of(after={"tritongpu-pipelin": "cse"})
+    assert "did you mean 'tritongpu-pipeline'" in message and "\n  cse (#1 to #" in message
+    assert "once at most: no #2" in failure_of(after={"tritongpu-pipeline#2": "cse"})
+    assert "the stages are ttir, ttgir, synced" in failure_of(at={"llir": "cse"})
+
+
 SCENARIOS = [
+    each_early_place_has_kernels_of_its_own,
+    a_pass_is_named_by_its_occurrence_and_stopping_changes_nothing,
+    gluon_has_places_of_its_own_and_a_missed_one_is_told,
+    an_unknown_place_lists_the_known,
     stock_and_rewritten_kernels_stay_apart_in_memory_and_on_disk,
     editing_a_plugin_recompiles,
     gluon_kernels_pass_through_and_keep_their_cubin,

@@ -32,6 +32,7 @@ CASES = {
         Process("once=1", ["once: 6.0 here"], DOUBLE),
         Process("once=1", ["once: 3.0"]),
         Process("once", ["once: 6.0 in a worker"], f"{DOUBLE} --remarks", "remark: doubled"),
+        Process("once", ["once: 6.0 in a worker"], "--after triton-combine double-threes,sccp"),
     ],
     "failure": [Process("hiding_failures", [], "-p crash", "failed in pass 'crash'", 1)],
     **{method: _blocks(method) for method in ("subprocess", "fork", "spawn")},

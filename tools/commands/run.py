@@ -41,6 +41,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="passes to run after Triton has placed its barriers (Triton 3.9)",
     )
     add(
+        "--at",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar=("STAGE", "PIPELINE"),
+        help="passes to run at a stage: ttir, ttgir or synced",
+    )
+    add(
+        "--after",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar=("TRITON_PASS", "PIPELINE"),
+        help="passes to run after the last pass of Triton's with that name, or after NAME#2",
+    )
+    add(
         "--load",
         action="append",
         default=[],
@@ -87,6 +103,8 @@ def run(args: argparse.Namespace) -> int:
                 remarks=args.remarks,
                 cpu=Cpu(args.arch or 90, not args.no_checks, args.budget) if args.cpu else None,
                 dump=args.dump,
+                at=args.at,
+                after=args.after,
             )
         )
         this_run.status = _run_script(script, arguments, args.is_module)

@@ -6,7 +6,7 @@ with triton_hook.rewriting("insert-proxy-fences{replace=true}"):
 `on_cpu` and `dumping` open blocks of the same kind, which act on launches. All three nest.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 
 from ..toolchain import Path, Paths, Toolchain
@@ -25,15 +25,26 @@ def rewriting(
     patterns: Paths = (),
     check: bool = False,
     remarks: bool = False,
+    at: Mapping[str, str] | None = None,
+    after: Mapping[str, str] | None = None,
 ) -> Generator[Hook]:
     """Inside the block, kernels are compiled through warploom and cached apart from stock ones.
 
     `patterns` (PDL files) and then `pipeline` run on the final TTGIR. `synced` runs after Triton
     has placed its barriers, which needs Triton 3.9. `load` names plug-ins. `check` refuses a kernel
     in which `check-sync` finds a fault. `remarks` prints why each rewrite fired or did not.
+    `at` has a pipeline for each stage, such as `ttir`, and `after` for each pass of Triton's.
     Processes that are started inside the block are hooked too.
     """
-    with opened(Toolchain(load, patterns), pipeline, synced, check=check, remarks=remarks) as hook:
+    with opened(
+        Toolchain(load, patterns),
+        pipeline,
+        synced,
+        check=check,
+        remarks=remarks,
+        at=(at or {}).items(),
+        after=(after or {}).items(),
+    ) as hook:
         yield hook
 
 

@@ -16,13 +16,14 @@ from .. import children
 from ..patching import Patches, when_imported
 from ..toolchain import Path, Toolchain
 from . import dumps, inductor, knob, launches
+from .between import placed
 from .cpu import check_settings, interpret, stand_in
 from .hook import Cpu, Hook, HookError, LaunchError
 from .mailbox import Mailbox
 from .stages import is_rewriting, rewriting_here
 from .user_code import is_library
 
-_VERSION = 2
+_VERSION = 3
 """Of the description that children get, and of the reports that they send back."""
 
 
@@ -42,6 +43,7 @@ class _Recipe:
     mailbox: Mailbox
     cpu: Cpu | None
     dump: str | None
+    earlier: dict[str, str]
 
     @property
     def wants_reports(self) -> bool:
@@ -82,12 +84,24 @@ def opened(
     remarks: bool = False,
     cpu: Cpu | None = None,
     dump: Path | None = None,
+    at: Iterable[tuple[str, str]] = (),
+    after: Iterable[tuple[str, str]] = (),
 ) -> Generator[Hook]:
     triton = knob.import_triton()
     if cpu is not None:
         check_settings(cpu, triton)
+    pipeline, synced, earlier = placed(pipeline, synced, at, after)
     dump = None if dump is None else dumps.make_folder(dump)
-    hook = Hook(toolchain, pipeline, synced, check=check, remarks=remarks, cpu=cpu, dump=dump)
+    hook = Hook(
+        toolchain,
+        pipeline,
+        synced,
+        check=check,
+        remarks=remarks,
+        cpu=cpu,
+        dump=dump,
+        earlier=earlier,
+    )
     knob.import_triton(synced=bool(hook.passes["synced"]))
     twin = next((b for b in _open if b.is_inherited and b.recipe.digest == hook.digest), None)
     try:
@@ -109,6 +123,7 @@ def opened(
         mailbox,
         cpu,
         dump,
+        earlier,
     )
     block = _Block(recipe, hook)
     try:
@@ -168,6 +183,7 @@ def _rebuild(recipe: _Recipe) -> Hook:
             remarks=recipe.remarks,
             cpu=recipe.cpu,
             dump=recipe.dump,
+            earlier=recipe.earlier,
         )
         knob.import_triton(synced=bool(hook.passes["synced"]))
         if hook.digest != recipe.digest:  # its kernels would be cached as those of the old code

@@ -3,10 +3,10 @@
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
@@ -20,7 +20,8 @@ from .fingerprint import fingerprint
 from .mailbox import Mailbox
 from .user_code import UserCode
 
-Stage = Literal["ttgir", "synced"]
+Stage = str
+"""`ttir`, `ttgir`, `synced`, or the pass of Triton's that has just run, as the user named it."""
 
 
 class HookError(Exception):
@@ -64,6 +65,7 @@ class Hook:
         remarks: bool,
         cpu: Cpu | None = None,
         dump: str | None = None,
+        earlier: Mapping[Stage, str] | None = None,
     ) -> None:
         self._kernels: list[Kernel] = []
         self._failures: list[str] = []
@@ -85,8 +87,12 @@ class Hook:
             for stage in self.passes
             if check
         }
+        self.earlier = dict(earlier or {})
+        """The pipelines of the stages before the final TTGIR."""
+        self.passes |= {at: _for_hook(toolchain.passes(p)) for at, p in self.earlier.items()}
         self._code = UserCode(toolchain.plugins.modules)
         settings = [pipeline, synced, str(check), str(remarks), str(cpu and cpu.arch)]
+        settings += map(str, self.earlier.items())
         key = fingerprint(toolchain, settings, self._code)
         self.digest = f"{key} {cpu} {dump}" if cpu or dump else key
         # Code that the digest may have missed can differ next time, so no later block reuses this.
@@ -133,6 +139,9 @@ class Hook:
             message += f"\nThe IR is kept in {temporary_file(ir)}"
         self.record_failure(message)
         return HookError(message)
+
+    def warn(self, message: str) -> None:
+        self._show(f"warploom: warning: {message}\n")
 
     def record_failure(self, message: str) -> None:
         self._failures.append(message)

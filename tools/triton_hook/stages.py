@@ -4,10 +4,15 @@ import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 from ...dialects import tt
+from ..triton_passes.bindings import read_module
+from ..triton_passes.steps import Plan
+from ..triton_passes.steps import Step as TritonStep
+from .between import Stop, is_at, open_pipeline
 from .hook import Hook, HookError, Stage, temporary_file
 from .synced import lower_in_two_steps, stop_before_llvm
 
@@ -42,11 +47,19 @@ class Compilation:
         self._stock = dict(stages)
         self._last: Stage = "synced" if any(hook.passes["synced"] for hook in hooks) else "ttgir"
         self._rewritten: Any = None
+        self._ahead = [(hook, stage) for hook in hooks for stage in hook.earlier]
+        """The earlier stages that this kernel has not come by."""
+        self._changed: tuple[Hook, Stage, str] | None = None
+        """Who has last handed Triton other IR, and that IR."""
 
     def attach(self) -> None:
         if (kind := self._backend.target.backend) != "cuda":
             raise HookError(f"warploom rewrites kernels for NVIDIA GPUs, not for Triton's '{kind}'")
         self._stages["ttgir"] = self._to_ttgir
+        if "ttir" in self._stages:
+            self._stages["ttir"] = self._to_ttir
+        if any(stage != "ttir" for _, stage in self._ahead):
+            open_pipeline(self._backend, self._stop_after)
         if any(hook.cpu for hook in self._hooks):
             del self._stages["llir"], self._stages["ptx"], self._stages["cubin"]
             self._stages[INTERPRETED] = self._to_llir
@@ -58,9 +71,36 @@ class Compilation:
             if self._last == "synced":
                 lower_in_two_steps(self._backend, self._at_synced)
 
-    def _to_ttgir(self, source: Any, metadata: Metadata) -> Any:
-        self._rewritten = self._rewrite("ttgir", self._stock["ttgir"](source, metadata), metadata)
+    def _to_ttir(self, source: Any, metadata: Metadata) -> Any:
+        self._rewritten = self._at_ttir(self._by_triton("ttir", source, metadata))
         return self._rewritten
+
+    def _at_ttir(self, module: Any) -> Any:
+        return self._visit(
+            [(hook, "ttir") for hook in self._hooks if "ttir" in hook.earlier], module
+        )
+
+    def _stop_after(self, step: TritonStep, plan: Plan) -> Stop | None:
+        due = [(hook, stage) for hook, stage in self._ahead if is_at(stage, step, plan)]
+        return partial(self._visit, due) if due else None
+
+    def _to_ttgir(self, source: Any, metadata: Metadata) -> Any:
+        if "ttir" in self._stock and source is not self._rewritten:  # a file, or an override
+            source = self._at_ttir(source)
+        module = self._by_triton("ttgir", source, metadata)
+        self._rewritten = self._rewrite("ttgir", module, metadata)
+        return self._rewritten
+
+    def _by_triton(self, stage: str, source: Any, metadata: Metadata) -> Any:
+        name = source.get_entry_func_name()
+        try:
+            return self._stock[stage](source, metadata)
+        except RuntimeError as error:
+            if self._changed is None:
+                raise
+            hook, last, text = self._changed
+            details = "A later pass of Triton's fails, for the reason that it has printed."
+            raise hook.failure(name, _after_passes(hook, last), details, text) from error
 
     def _to_llir(self, module: Any, metadata: Metadata) -> Any:
         if module is not self._rewritten:  # it came from a .ttgir file, or from an override
@@ -72,42 +112,55 @@ class Compilation:
         return self._rewrite("synced", module, metadata) if self._last == "synced" else module
 
     def _rewrite(self, stage: Stage, module: Any, metadata: Metadata) -> Any:
-        with rewriting_here(), tt.assume_release(import_module("triton").__version__):
-            module = self._through_hooks(stage, module)
+        name = module.get_entry_func_name()
+        while self._ahead:
+            hook, missed = self._ahead.pop(0)
+            hook.warn(f"kernel '{name}' does not come by '{missed}', so no pass has run there")
+        due = [(hook, stage) for hook in self._hooks if hook.passes[stage] or stage == "ttgir"]
+        module = self._visit(due, module)
+        for hook in self._hooks:
+            if hook.check and stage == self._last:
+                with _inside_triton():
+                    hook.check_sync(name, stage, str(module))
         # The launcher encodes host descriptors from this, and a pass may have changed their types.
         if "tensordesc_meta" in metadata:
             metadata["tensordesc_meta"] = module.get_tensordesc_metadata()
         metadata["warploom"] = " ".join(hook.key for hook in self._hooks)
         return module
 
-    def _through_hooks(self, stage: Stage, module: Any) -> Any:
-        name = module.get_entry_func_name()
-        for hook in self._hooks:
-            if hook.passes[stage] or stage == "ttgir":
-                before = str(module)
-                after = hook.rewrite(name, stage, before)
-                if after.strip() != before.strip():
-                    module = _hand_back(hook, stage, module, after)
-        for hook in self._hooks:
-            if hook.check and stage == self._last:
-                hook.check_sync(name, stage, str(module))
+    def _visit(self, due: Sequence[tuple[Hook, Stage]], module: Any) -> Any:
+        self._ahead = [each for each in self._ahead if each not in due]
+        for hook, stage in due:
+            with _inside_triton():
+                after = hook.rewrite(module.get_entry_func_name(), stage, before := str(module))
+            if after.strip() != before.strip():
+                module = _hand_back(hook, stage, module, after)
+                self._changed = hook, stage, after
         return module
+
+
+@contextmanager
+def _inside_triton() -> Generator[None]:
+    with rewriting_here(), tt.assume_release(import_module("triton").__version__):
+        yield
+
+
+def _after_passes(hook: Hook, stage: Stage) -> str:
+    return f"after the passes '{','.join(each.name for each in hook.passes[stage])}'"
 
 
 def _hand_back(hook: Hook, stage: Stage, original: Any, text: str) -> Any:
     """`text` as a module of Triton's, in the context of `original`."""
-    ir: Any = import_module("triton._C.libtriton").ir
     name = original.get_entry_func_name()
-    step = f"after the passes '{','.join(p.name for p in hook.passes[stage])}'"
+    step = _after_passes(hook, stage)
     path = temporary_file(text)
     try:
-        module = ir.parse_mlir_module(path, original.context)
+        module = read_module(path, original.context)
     except RuntimeError:
         details = "Triton refuses their output, for the reason that it has printed."
         raise hook.failure(name, step, details, text) from None
     finally:
         os.remove(path)
-    module.context = original.context
     if _launch_interface(module) != _launch_interface(original):
         details = "The kernel's arguments no longer match its launcher's."
         raise hook.failure(name, step, details, text)
