@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ..dialects import cf, scf, tt, ttg
+from ..dialects import cf, nvws, scf, tt, ttg
+from ..ir import effects as fx
 from ..ir.target import integer_attribute
 from .code import Code, Step
 from .elements import Array, unsigned
@@ -264,7 +265,7 @@ _Return = (
 
 
 @_emit.register
-def _(op: _Return, code: Code) -> None:
+def _return(op: _Return, code: Code) -> None:
     slots = code.slots(op.operands)
 
     def step(agent: Agent) -> None:
@@ -281,9 +282,24 @@ def _(op: _Return, code: Code) -> None:
 
 
 @_emit.register
-def _(op: ttg.WarpSpecializeOp, code: Code) -> None:
-    regions, warps = op.partition_regions, op.partition_num_warps.get_values()
-    moves = [_move(code, op.explicit_captures, region.blocks[0].args) for region in regions]
+def _(op: nvws.WarpGroupYieldOp | nvws.WarpGroupReturnOp, code: Code) -> None:
+    group = op.parent_op()
+    assert group is not None
+    if op.parent_region() is group.regions[0]:
+        results = _move(code, op.operands[: len(group.results)], group.results)
+        code.emit(op, results, _jump(code, (group, "end")))
+    else:
+        _return(op, code)
+
+
+@_emit.register
+def _(op: ttg.WarpSpecializeOp | nvws.WarpGroupOp, code: Code) -> None:
+    [concurrent] = fx.of(op).sure(fx.Concurrent)
+    if not concurrent.partitions:
+        return
+    own, *others = concurrent.partitions
+    regions, warps = [each.region for each in others], [each.warps or 1 for each in others]
+    moves = [_move(code, each.arguments, each.region.blocks[0].args) for each in others]
     code.pending += ((region, region) for region in regions)
 
     def start(agent: Agent) -> None:
@@ -309,7 +325,7 @@ def _(op: ttg.WarpSpecializeOp, code: Code) -> None:
         agent.tick()
 
     code.emit(op, start, give_way)
-    code.region(op.default_region)
+    code.region(own.region)
     code.label((op, "end"))
     code.emit(op, join)
 

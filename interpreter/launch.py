@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ..dialects import tt, ttng
+from ..dialects import nvws, tt, ttng
 from ..dialects.tt.atomics import AtomicOp
 from ..ir import effects as fx
 from ..ir.structure import is_kernel
@@ -63,7 +63,9 @@ class Kernel:
             or (isinstance(each, fx.Barrier) and each.scope is fx.Scope.CLUSTER)
             or (isinstance(each, fx.Access) and each.until is not None)
             for each in effects
-        ) or any(isinstance(op, ttng.CLCTryCancelSyncOp) for op in self.slices.ops)
+        ) or any(
+            isinstance(op, ttng.CLCTryCancelSyncOp | nvws.CLCTryCancelOp) for op in self.slices.ops
+        )
 
     @cached_property
     def communicates(self) -> bool:

@@ -15,6 +15,7 @@ from . import sync
 from .code import Code
 from .elements import I64
 from .faults import Fault, Kind, NoMeaning
+from .marks import has_unsplit_loop
 from .state import Agent, Batch, Blocked, Diverged, LongRunning, Paused, Polling, Run, forked
 
 MOST_RESIDENT = 132 * 32
@@ -133,6 +134,11 @@ def _turn(code: Code, agent: Agent) -> bool:
 
 def _deadlock(code: Code, batch: Batch) -> Fault:
     first, *others = sorted(batch.agents, key=lambda agent: bool(agent.children))
+
+    if has_unsplit_loop(code.ops):
+        op = code.ops[first.pc]
+        reason = f"it {first.blocked_by}, in a loop that is not yet split into its partitions"
+        return Fault(Kind.NO_MEANING, op, f"cannot run '{name_of(op)}': {reason}")
 
     def named(agent: Agent) -> str:
         who = f"partition {agent.partition - 1}" if agent.partition else "the kernel"

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import SymbolTable
 
-from ..dialects import tt
+from ..dialects import nvws, tt
 from ..dialects.llvm.inline_ptx import names_in
 from ..dialects.tt.atomics import AtomicOp
 from ..ir import effects as fx
@@ -111,7 +111,9 @@ class Slices:
         for op in self.ops:
             effects = fx.of(op)
             is_opaque = effects.is_unknown and op.operands and not op.regions
-            if is_opaque or runs_ptx(op, "st", "atom", "red"):
+            if (is_opaque and not isinstance(op, nvws.HandshakeOp)) or runs_ptx(
+                op, "st", "atom", "red"
+            ):
                 return set(self.arguments)
             if _is_global(effects.sure(fx.Write)):
                 found |= self._reached(op)

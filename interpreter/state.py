@@ -192,6 +192,8 @@ class Batch(Forked):
         self.queues: dict[tuple[int, fx.Queue | str], Queue] = {}
         self.meetings: dict[Hashable, dict[int, Any]] = {}
         """What each CTA has brought to a cluster barrier or an exchange."""
+        self.turns: dict[Hashable, dict[int | str, int]] = {}
+        """How many slots of each aref its producer, and each consumer, has taken."""
         self.acquired = Acquired()
         self.early: dict[Operation, None] | None = {} if Kind.EARLY in run.checks else None
         """The ops that have touched global memory, until a wait for the previous grid."""

@@ -9,6 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from ..ir import effects as fx
 from .code import Slots, Step
 from .faults import Kind
+from .marks import marks_of
 from .onchip import Buffer
 from .races import Clock
 from .state import Agent, Blocked, MBarrier, Task, join
@@ -51,6 +52,21 @@ def _signal(agent: Agent, mbarrier: MBarrier, arrivals: int, bytes: int, clock: 
         mbarrier.arrivals_left += mbarrier.count
         join(mbarrier.clock, mbarrier.open_clock)
         agent.batch.signals += 1
+
+
+def arrive(agent: Agent, mbarrier: MBarrier, count: int) -> None:
+    agent.tick()
+    _signal(agent, mbarrier, count, 0, agent.clock)
+
+
+def wait_for(agent: Agent, mbarrier: MBarrier, parity: int) -> None:
+    while mbarrier.phase & 1 == parity:
+        if not mbarrier.deferred:
+            missing = f"{mbarrier.arrivals_left} of {mbarrier.count} arrivals"
+            missing += f" and {mbarrier.bytes_left} bytes" if mbarrier.bytes_left else ""
+            raise Blocked(f"waits for phase {mbarrier.phase} of an mbarrier that lacks {missing}")
+        _force(mbarrier)
+    agent.learn(mbarrier.clock)
 
 
 def signalled_write(op: Operation) -> tuple[fx.Write, fx.Signal]:
@@ -136,6 +152,7 @@ class _MBarrierStep:
         self._op, self._action, self._slot = op, action, slot
         self._buffer = slot(action.mbarrier.buffer)
         self._shared_by = action.mbarrier.shared_by
+        self._copies = len(marks_of(op)) or 1
 
     def _number(self, agent: Agent, scalar: fx.Scalar | None) -> int:
         if isinstance(scalar, SSAValue):
@@ -149,7 +166,7 @@ class _MBarrierStep:
         cta = agent.cta & ~self._shared_by
         if isinstance(action, fx.MBarrierWait):
             parity = self._number(agent, action.parity) & 1
-            self._wait(agent, _mbarrier(agent, self._op, buffer, cta), parity)
+            wait_for(agent, _mbarrier(agent, self._op, buffer, cta), parity)
         elif isinstance(action, fx.MBarrierArrive):
             self._arrive(agent, action, buffer)
         elif cta != agent.cta:
@@ -161,19 +178,9 @@ class _MBarrierStep:
             while old.deferred:
                 _force(old)
 
-    def _wait(self, agent: Agent, mbarrier: MBarrier, parity: int) -> None:
-        while mbarrier.phase & 1 == parity:
-            if not mbarrier.deferred:
-                missing = f"{mbarrier.arrivals_left} of {mbarrier.count} arrivals"
-                missing += f" and {mbarrier.bytes_left} bytes" if mbarrier.bytes_left else ""
-                raise Blocked(
-                    f"waits for phase {mbarrier.phase} of an mbarrier that lacks {missing}"
-                )
-            _force(mbarrier)
-        agent.learn(mbarrier.clock)
-
     def _arrive(self, agent: Agent, action: fx.MBarrierArrive, buffer: Buffer) -> None:
         threads = agent.warps * LANES if action.by is fx.Threads.EACH else 1
+        threads *= self._copies
         count, expect = (self._number(agent, n) * threads for n in (action.count, action.expect))
         agent.tick()
         for cta in ctas_of(agent, action.peers):

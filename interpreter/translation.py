@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.irdl import IRDLOperation, VariadicDef
 
-from ..dialects import arith, tt, ttg
+from ..dialects import arith, nvws, tt, ttg
 from ..ir import effects as fx
 from . import control, suspicion, sync
 from . import ops as ops
@@ -41,7 +41,7 @@ class Translation(Code):
         self._watched, self._watch = set(watched), watch
         self._offsets = slices.offsets()
         self._is_concurrent = self.ctas > 1 or any(
-            isinstance(op, ttg.WarpSpecializeOp) for op in slices.ops
+            isinstance(op, ttg.WarpSpecializeOp | nvws.WarpGroupOp) for op in slices.ops
         )
         for label, region in self.pending:
             if label not in self.labels:
@@ -90,7 +90,9 @@ class Translation(Code):
             self._compute(op, meaning, effects)
             self.emit(op, *(step for steps in carried[main:] for step in steps or ()))
         signals = (e for e in effects if isinstance(e, fx.MBarrierArrive | fx.Access))
-        if self._is_concurrent and any(_may_unblock(effect) for effect in signals):
+        if self._is_concurrent and (
+            isinstance(op, nvws.HandshakeOp) or any(map(_may_unblock, signals))
+        ):
             self.emit(op, control.give_way)
 
     def _compute(self, op: Operation, meaning: Meaning, effects: Sequence[fx.Effect]) -> None:
@@ -141,7 +143,9 @@ def _may_unblock(effect: fx.Effect) -> bool:
 
 
 def _is_token(value: SSAValue) -> bool:
-    return isinstance(value.type, ttg.AsyncTokenType)
+    """One that holds nothing. That of an aref holds its slot."""
+    is_slot = isinstance(value.owner, nvws.ArefEnterOp)
+    return isinstance(value.type, ttg.AsyncTokenType) and not is_slot
 
 
 def _last_uses(block: Block) -> dict[Operation, list[SSAValue]]:

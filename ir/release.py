@@ -65,7 +65,7 @@ def until(last: Release) -> Releases:
     return frozenset(release for release in Release if release <= last)
 
 
-_PREFIXES = ("tt.", "ttg.", "ttng.")
+_PREFIXES = ("tt.", "ttg.", "ttng.", "nvws.", "nvg.", "gluon.")
 _assumed: ContextVar[Release | None] = ContextVar("triton_release", default=None)
 
 

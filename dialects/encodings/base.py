@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self
 
-from xdsl.ir import Attribute, Data
+from xdsl.ir import Attribute, Data, ParametrizedAttribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
@@ -16,6 +16,10 @@ from ...layouts.gf2 import is_power_of_two
 from ...layouts.linear import Bases, LinearLayout, NoLayout
 from ...layouts.tiling import extent, shape_per_cta
 from .parameters import REQUIRED, Parameter, parse_entries, spell
+
+
+class OpenEncoding(ParametrizedAttribute):
+    """Stands for a layout that is not chosen yet. What rearranges such a tensor keeps it open."""
 
 
 class Encoding(Data[tuple[Any, ...]]):

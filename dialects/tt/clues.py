@@ -10,7 +10,7 @@ from ...ir.release import EVERY, Clue, Release, Releases, Strength, Versioned, s
 from .types import PointerType, TensorDescriptor, as_tensor
 
 _NAMES = {
-    until(Release.V3_6): "ttg.local_barrier",
+    until(Release.V3_6): "ttg.local_barrier nvg.warp_id",
     until(Release.V3_7): "tt.advance tt.make_tensor_ptr boundaryCheck",
     until(Release.V3_8): "ttng.cluster_arrive ttng.cluster_wait cache evict N",
     since(Release.V3_7): """ttg.barrier ttg.warp_id ttg.local_gather ttg.local_scatter
@@ -21,6 +21,7 @@ _NAMES = {
     since(Release.V3_9): """tt.approx_divf tt.atomic_load tt.atomic_store tt.atomic_poll
         tt.grid_dependency_wait tt.grid_dependency_launch_dependents ttg.inline_asm
         ttng.clc_try_cancel_sync ttng.tmem_wait
+        nvws.aref.phi nvws.clc_try_cancel nvg.warp_group_barrier_id
         cachePolicy offset warpGroupLocal fromCTA multicastCTA force_warp_shuffle""",
     frozenset({Release.V3_7}): "backend",
 }

@@ -18,6 +18,8 @@ MAX_ELEMENTS = 1 << 20
 def _verify_shape(type: Tensor) -> None:
     shape, encoding = type.get_shape(), type.encoding
     count = prod(shape)
+    if type.element_type.name == "nvws.token":  # one for each slot of a ring
+        return
     if min(shape, default=1) < 1 or count & (count - 1):
         raise VerifyException(f"the number of elements of {type} must be a power of two")
     if count > MAX_ELEMENTS:

@@ -11,6 +11,7 @@ from ...ir.types import element_of, encoding_of, shape_of
 from ...layouts.linear import NoLayout
 from .._definitions.checks import require
 from ..encodings import Encoding, SliceEncodingAttr, views
+from ..encodings.base import OpenEncoding
 from .types import tensor
 
 
@@ -24,7 +25,9 @@ def _like(
     source: Attribute, shape: Sequence[int], infer: Callable[[Attribute], Attribute | NoLayout]
 ) -> Attribute:
     encoding = encoding_of(source)
-    return tensor(shape, element_of(source), None if encoding is None else found(infer(encoding)))
+    if encoding is not None and not isinstance(encoding, OpenEncoding):
+        encoding = found(infer(encoding))
+    return tensor(shape, element_of(source), encoding)
 
 
 def permuted(shape: Sequence[int], order: Sequence[int]) -> tuple[int, ...]:
@@ -81,7 +84,8 @@ def reduced(type: Attribute, axis: int) -> Attribute:
     shape, parent = shape_of(type), encoding_of(type)
     if len(shape) == 1:
         return element_of(type)
-    encoding = None if parent is None else SliceEncodingAttr(dim=axis, parent=parent)
+    is_open = parent is None or isinstance(parent, OpenEncoding)
+    encoding = parent if is_open else SliceEncodingAttr(dim=axis, parent=parent)
     return tensor(shape[:axis] + shape[axis + 1 :], element_of(type), encoding)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects import tt, ttng
+from ...dialects import nvws, tt, ttng
 from ...dialects.tt import DescriptorReduceKind as Reduce
 from ...dialects.tt import RMWOp
 from ...dialects.tt.types import descriptor_of, pointee_of
@@ -182,6 +182,20 @@ def _(op: tt.DescriptorLoadOp) -> Run:
 def _(op: tt.DescriptorGatherOp) -> Run:
     block = _Block(op, op.result, by_rows=True)
     return lambda agent, desc, *indices: block.load(agent, desc, indices)
+
+
+@executes((nvws.DescriptorLoadOp, nvws.DescriptorGatherOp))
+def _(op: nvws.DescriptorLoadOp | nvws.DescriptorGatherOp) -> Run:
+    by_rows = isinstance(op, nvws.DescriptorGatherOp)
+    block = _Block(op, op.result, by_rows=by_rows)
+
+    def run(agent: Agent, desc: Tile, *operands: Any) -> None:
+        *indices, result = operands
+        ours = owned(agent, op.result, result)
+        tile = block.load(agent, desc, indices if by_rows else indices[0], ours)
+        write(agent, op, op.result, result, tile)
+
+    return run
 
 
 _Store = tt.DescriptorStoreOp | tt.DescriptorReduceOp | tt.DescriptorScatterOp

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 from xdsl.ir import Operation
 
-from ...dialects import cf, llvm, tt, ttg, ttng
+from ...dialects import cf, llvm, nvws, tt, ttg, ttng
 from ...ir.target import num_ctas
 from ...ir.types import element_of, shape_of
 from .. import sync
@@ -138,6 +138,13 @@ def _(op: ttng.CLCTryCancelSyncOp) -> Run:
     if num_ctas(op) > 1:
         raise NoMeaning("in a cluster it has a meaning only once Triton has split it")
     return _cancel
+
+
+@executes(nvws.CLCTryCancelOp)
+def _(op: nvws.CLCTryCancelOp) -> Run:
+    if num_ctas(op) > 1:
+        raise NoMeaning("in a cluster it has a meaning only once Triton has lowered it")
+    return lambda agent, result: write(agent, op, op.result, result, _cancel(agent)[:, None])
 
 
 @executes(ttng.CLCTryCancelOp)

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 from xdsl.ir import Attribute, Operation
 
-from ...dialects import tt, ttg
+from ...dialects import gluon, tt, ttg
 from ...ir.types import shape_of
 from ...layouts import NoLayout
 from .. import elements as el
@@ -40,7 +40,7 @@ def _(op: tt.ExpandDimsOp) -> Run:
     return lambda src: src[index]
 
 
-@computes((tt.BroadcastOp, ttg.ConvertLayoutOp), Flow.MOVES)
+@computes((tt.BroadcastOp, ttg.ConvertLayoutOp, gluon.SetAutoLayoutOp), Flow.MOVES)
 def _(op: Operation) -> Run:
     return lambda src: src
 

@@ -1,4 +1,4 @@
-"""The definitions of tt, ttg and ttng: complete, constructible, and usable from stock xDSL."""
+"""The definitions of Triton's dialects: complete, constructible, and usable from stock xDSL."""
 
 import inspect
 import re
@@ -10,18 +10,21 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin, DenseArrayBase, IntegerAttr, StringAttr, UnitAttr
 from xdsl.parser import Parser
 
-from warploom.dialects import effects, tt, ttg, ttng
+from warploom.dialects import effects, gluon, nvg, nvws, tt, ttg, ttng
 from warploom.dialects._definitions.keywords import Keyword
 from warploom.syntax.text import parse
 
 DIALECTS = {"Triton": tt, "TritonGPU": ttg, "TritonNvidiaGPU": ttng}
+NAMES = ["tt", "ttg", "ttng", "gluon", "nvg", "nvws"]
 SAMPLES = ROOT / "lit_tests/dialects/triton"
-MODULES = [parse((SAMPLES / f"{name}.mlir").read_text()) for name in ("tt", "ttg", "ttng")]
+MODULES = [parse((SAMPLES / f"{name}.mlir").read_text()) for name in NAMES]
 MODULES += map(parse, (SAMPLES / "older-releases.mlir").read_text().split("// -----"))
 EXAMPLES = {}
 for _op in (op for module in MODULES for op in module.walk()):
     EXAMPLES.setdefault(type(_op), []).append(_op)
-OPS = [op for dialect in DIALECTS.values() for op in dialect.DIALECT.operations]
+OPS = [
+    op for dialect in (*DIALECTS.values(), gluon, nvg, nvws) for op in dialect.DIALECT.operations
+]
 
 
 def _tablegen(folder):
@@ -79,9 +82,10 @@ def test_each_type_and_attribute_of_the_td_files_has_a_definition(folder):
 
 @pytest.mark.parametrize("op_class", OPS, ids=lambda op: op.name)
 def test_each_op_has_an_example_and_declares_its_effects(op_class):
-    may_do_anything = (tt.FuncOp, ttg.MaskOp)
+    may_do_anything = (tt.FuncOp, ttg.MaskOp, nvws.HandshakeOp)
     assert op_class.__doc__
-    assert effects.effects_of(EXAMPLES[op_class][0]) is not None or op_class in may_do_anything
+    is_unknown = effects.effects_of(EXAMPLES[op_class][0]) is None
+    assert is_unknown == issubclass(op_class, may_do_anything)
 
 
 def _plain(value, annotation):
@@ -104,6 +108,10 @@ def _argument(op, parameter):
             return result if parameter.default is parameter.empty else None
         case "result_types":
             return op.result_types
+        case "buffer_types":
+            return op.buffers.types
+        case "async_ops":
+            return [kind.data for kind in op.async_ops]
         case "shape" if not hasattr(op, "shape"):
             return tt.shape_of(result)
         case "encoding":
@@ -134,7 +142,7 @@ def _argument(op, parameter):
 
 
 @pytest.mark.parametrize(
-    "op_class", [op for op in OPS if op is not tt.FuncOp], ids=lambda op: op.name
+    "op_class", [op for op in OPS if op not in (tt.FuncOp, nvg.WGMMAOp)], ids=lambda op: op.name
 )
 def test_constructor_builds_what_the_parser_reads(op_class):
     op = EXAMPLES[op_class][0]

@@ -32,7 +32,7 @@ def test_upstream_chunks():
         triton_round_trip.check(chunk, generic=index % 5 == 0)
 
 
-@pytest.mark.parametrize("dialect", ["tt", "ttg", "ttng"])
+@pytest.mark.parametrize("dialect", ["tt", "ttg", "ttng", "gluon", "nvg", "nvws"])
 def test_every_op_in_both_forms(dialect):
     triton_round_trip.check((SAMPLES / f"{dialect}.mlir").read_text(), generic=True)
 

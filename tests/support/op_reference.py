@@ -65,7 +65,10 @@ def _field(name, definition, ir_name=None, releases=None):
 
 
 def _releases(op, name):
-    if not op.name.startswith(("tt.", "ttg.", "ttng.")) or name not in RELEASES_WITH:
+    if (
+        not op.name.startswith(("tt.", "ttg.", "ttng.", "nvws.", "nvg."))
+        or name not in RELEASES_WITH
+    ):
         return None
     return "Triton " + ", ".join(map(str, sorted(RELEASES_WITH[name])))
 

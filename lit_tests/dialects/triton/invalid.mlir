@@ -171,3 +171,56 @@ tt.func @block_of_another_type(%base: !tt.ptr<f16>, %size: i64, %at: i32) {
   %block = "tt.make_tensor_ptr"(%base, %size, %size, %at) <{order = array<i32: 0>}> : (!tt.ptr<f16>, i64, i64, i32) -> !tt.ptr<tensor<16xf32>>
   tt.return
 }
+
+// -----
+
+// Only an open layout can be set.
+#blocked = #ttg.blocked<{sizePerThread = [1], threadsPerWarp = [32], warpsPerCTA = [4], order = [0]}>
+module attributes {"ttg.num-warps" = 4 : i32} {
+  tt.func @settled_source(%x: tensor<128xf32, #blocked>) {
+    // expected-error @below {{the source must have #gluon.auto_encoding}}
+    %y = gluon.set_auto_layout %x : tensor<128xf32, #blocked> -> tensor<128xf32, #blocked>
+    tt.return
+  }
+}
+
+// -----
+
+// Setting a layout must settle something.
+tt.func @open_result(%x: tensor<128xf32, #gluon.auto_encoding>) {
+  // expected-error @below {{needs a layout other than #gluon.auto_encoding}}
+  %y = gluon.set_auto_layout %x : tensor<128xf32, #gluon.auto_encoding> -> tensor<128xf32, #gluon.auto_encoding>
+  tt.return
+}
+
+// -----
+
+// The rings of an aref turn together.
+#plain = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>
+!two = !ttg.memdesc<2x8xf32, #plain, #ttg.shared_memory, mutable>
+!three = !ttg.memdesc<3x8xf32, #plain, #ttg.shared_memory, mutable>
+tt.func @uneven_rings(%a: !two, %b: !three) {
+  // expected-error @below {{as many slots each}}
+  %aref = nvws.aref.create %a, %b : <[!two, !three]>
+  tt.return
+}
+
+// -----
+
+// Entering gives one slot of each ring.
+#plain = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>
+!ring = !ttg.memdesc<2x8xf32, #plain, #ttg.shared_memory, mutable>
+tt.func @half_a_slot(%aref: !nvws.aref<[!ring]>) {
+  // expected-error @below {{the shape and elements of a slot, [8]}}
+  %slot, %token = nvws.aref.put.enter %aref : <[!ring]> -> !ttg.memdesc<4xf32, #plain, #ttg.shared_memory, mutable>, !ttg.async.token
+  tt.return
+}
+
+// -----
+
+// A phi chooses by partition.
+tt.func @unmarked_phi(%x: i32, %y: i32) {
+  // expected-error @below {{needs a ttg.partition}}
+  %either = nvws.aref.phi %x, %y : i32
+  tt.return
+}

@@ -13,6 +13,7 @@
 module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, "ttg.threads-per-warp" = 32 : i32} {
   tt.func @oldest(%staged: !ttg.memdesc<128x128xf32, #words, #smem, mutable>, %sum: !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable>, %bar: !ttg.memdesc<1xi64, #flat, #smem, mutable>, %n: i32) {
     ttg.local_barrier
+    %warp = nvg.warp_id
     ttng.tmem_copy %staged, %sum, %bar : !ttg.memdesc<128x128xf32, #words, #smem, mutable>, !ttg.memdesc<128x128xf32, #tmem, #ttng.tensor_memory, mutable>, !ttg.memdesc<1xi64, #flat, #smem, mutable>
     ttng.tc_gen5_commit %bar : !ttg.memdesc<1xi64, #flat, #smem, mutable>
     ttg.warp_specialize(%n)
