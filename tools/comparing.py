@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,8 @@ from ..interpreter.faults import NoMeaning, WrongArguments
 from ..interpreter.launch import Kernel
 from ..ir.structure import is_kernel
 from ..syntax.diagnostics import Diagnostic
+from .interpreting import launch_in
+from .options import number
 
 _OVERLAP = re.compile(r"%?([^=\s]+)=%?(.+?)([+-]\d{1,10})?")
 
@@ -82,8 +85,8 @@ def with_command(comparison: Comparison, files: Sequence[str], flags: Iterable[s
     words += ["--case", str(choices.number)]
     words += ["--grid", ",".join(map(str, choices.grid))] if choices.grid else []
     words += ["--programs", ",".join(map(str, choices.programs))]
-    for name, number in choices.arguments.items():
-        words += ["--arg", f"{name}={str(number).lower()}"]
+    for name, value in choices.arguments.items():
+        words += ["--arg", f"{name}={str(value).lower()}"]
     for name, other, shift in choices.overlaps:
         words += ["--overlap", f"{name}={other}{f'{shift:+}' if shift else ''}"]
     note = Diagnostic("note", f"to repeat it: {shlex.join(words)}")
@@ -93,3 +96,12 @@ def with_command(comparison: Comparison, files: Sequence[str], flags: Iterable[s
 def choices_of(launch: Any, arguments: Mapping[str, Any] | None, overlap: Iterable[str]) -> Choices:
     texts = [overlap] if isinstance(overlap, str) else overlap
     return Choices(launch, dict(arguments or {}), tuple(map(overlap_of, texts)))
+
+
+def chosen_by(args: Namespace, ir_path: str) -> Choices:
+    """What the options of `add_comparison_options` fix."""
+    try:
+        fixed = {name: number(text) for name, text in args.arg}
+    except ValueError as error:
+        raise WrongArguments(f"--arg takes a number: {error}") from None
+    return choices_of(launch_in(args.launch, ir_path) if args.launch else None, fixed, args.overlap)

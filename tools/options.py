@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .process import CommandError
 
@@ -50,6 +50,17 @@ def assignment(text: str) -> tuple[str, str]:
     if not equals:
         raise ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
     return name.removeprefix("%"), value
+
+
+def add_comparison_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    add("--exact", action="store_true", help="demand equal bits, and allow for no rounding")
+    add("--strict", action="store_true", help="give status 1 if it cannot tell")
+    add("--launch", metavar="FILE", help="take the grid and the sizes from a recorded launch")
+    add("--arg", type=assignment, metavar="NAME=NUMBER", help="fix an argument", **repeated)
+    add("--overlap", metavar="A=B[+N]", help="let A point to element N of B's memory", **repeated)
+    add("--budget", type=float, metavar="SECONDS", help="when to give up: 50")
 
 
 def add_interpreter_options(parser: ArgumentParser) -> None:

@@ -41,6 +41,8 @@ class Comparison:
     """What gives the difference again."""
     kernel: str | None = None
     """Its name, if that had to be said."""
+    has_gap: bool = False
+    """They ran and agreed, and it cannot tell only because too little was compared."""
 
 
 def cannot_tell(op: Operation, reason: str, notes: Notes = (), summary: str = "") -> Comparison:
@@ -182,7 +184,7 @@ class Search:
         if endless or not self._tally.cases:
             return self._unknown([*endless, *self._dropped][0])
         if (gap := self._gap()) is not None:
-            return cannot_tell(*gap, summary=self._summary())
+            return replace(cannot_tell(*gap, summary=self._summary()), has_gap=True)
         return Comparison("same", self._summary())
 
 

@@ -25,14 +25,14 @@ def _blocks(start_method):
 
 
 DOUBLE = "-p double-threes"
+DOUBLE_EARLY = "--after triton-combine double-threes,sccp"
 IN_TURN = ["stock: 3.0", "hooked: 6.0 here", "stock: 3.0", "hooked: 6.0"]
 CHECKED = 2 * ["checked: 6.0 here"]
 CASES = {
     "runs": [
         Process("once=1", ["once: 6.0 here"], DOUBLE),
         Process("once=1", ["once: 3.0"]),
-        Process("once", ["once: 6.0 in a worker"], f"{DOUBLE} --remarks", "remark: doubled"),
-        Process("once", ["once: 6.0 in a worker"], "--after triton-combine double-threes,sccp"),
+        Process("once", ["once: 6.0 in a worker"], f"{DOUBLE_EARLY} --remarks", "remark: doubled"),
     ],
     "failure": [Process("hiding_failures", [], "-p crash", "failed in pass 'crash'", 1)],
     **{method: _blocks(method) for method in ("subprocess", "fork", "spawn")},

@@ -21,6 +21,7 @@ from ..triton_passes.steps import (
     Plan,
     Step,
     backend_for,
+    options_for,
     run_passes,
 )
 from .hook import HookError
@@ -64,7 +65,7 @@ def _check_passes(points: Iterable[str]) -> None:
     for gluon in (False, True):
         for arch, options in _TARGETS:
             backend = backend_for(arch)
-            most |= Plan(backend, backend.parse_options(dict(options)), arch, context, gluon).counts
+            most |= Plan(backend, options_for(backend, options), arch, context, gluon).counts
     for name, occurrence in map(_split, points):
         if name not in most:
             close = get_close_matches(name, list(most), n=1)

@@ -20,6 +20,7 @@ from .between import placed
 from .cpu import check_settings, interpret, stand_in
 from .hook import Cpu, Hook, HookError, LaunchError
 from .mailbox import Mailbox
+from .records import note_launch
 from .stages import is_rewriting, rewriting_here
 from .user_code import is_library
 
@@ -44,10 +45,11 @@ class _Recipe:
     cpu: Cpu | None
     dump: str | None
     earlier: dict[str, str]
+    records: bool
 
     @property
     def wants_reports(self) -> bool:
-        return self.check or self.remarks
+        return self.check or self.remarks or self.records
 
 
 class _Block:
@@ -86,6 +88,7 @@ def opened(
     dump: Path | None = None,
     at: Iterable[tuple[str, str]] = (),
     after: Iterable[tuple[str, str]] = (),
+    records: bool = False,
 ) -> Generator[Hook]:
     triton = knob.import_triton()
     if cpu is not None:
@@ -101,6 +104,7 @@ def opened(
         cpu=cpu,
         dump=dump,
         earlier=earlier,
+        records=records,
     )
     knob.import_triton(synced=bool(hook.passes["synced"]))
     twin = next((b for b in _open if b.is_inherited and b.recipe.digest == hook.digest), None)
@@ -124,6 +128,7 @@ def opened(
         cpu,
         dump,
         earlier,
+        records,
     )
     block = _Block(recipe, hook)
     try:
@@ -184,6 +189,7 @@ def _rebuild(recipe: _Recipe) -> Hook:
             cpu=recipe.cpu,
             dump=recipe.dump,
             earlier=recipe.earlier,
+            records=recipe.records,
         )
         knob.import_triton(synced=bool(hook.passes["synced"]))
         if hook.digest != recipe.digest:  # its kernels would be cached as those of the old code
@@ -211,7 +217,7 @@ def _update_launching() -> None:
     """A process has one GPU: that of the innermost block that stands in for one."""
     global _launching_for
     arch = next((block.recipe.cpu.arch for block in reversed(_open) if block.recipe.cpu), None)
-    is_dumping = any(block.recipe.dump for block in _open)
+    is_dumping = any(block.recipe.dump or block.recipe.records for block in _open)
     if (arch, is_dumping) != _launching_for:
         _launching_for = arch, is_dumping
         _launching.close()
@@ -226,6 +232,7 @@ def _launch(launch: launches.Launch, proceed: Callable[[], None]) -> None:
     hooks = _hooks()
     folders = [hook.dump for hook in hooks if hook.dump]
     dumps.keep_first(launch, folders)
+    note_launch(launch, [hook for hook in hooks if hook.records])
     if not (on_cpu := [hook for hook in hooks if hook.cpu]):
         return proceed()
     try:

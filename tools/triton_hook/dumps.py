@@ -32,7 +32,7 @@ def keep_first(launch: Launch, folders: Sequence[str]) -> None:
     if not folders:
         return
     have = _kept.setdefault(launch.compiled, set())
-    if (lacking := [folder for folder in folders if folder not in have]) and not _is_capturing():
+    if (lacking := [folder for folder in folders if folder not in have]) and not is_capturing():
         keep(launch, lacking)
         have.update(lacking)
 
@@ -79,7 +79,7 @@ def _holds(path: str, content: bytes) -> bool:
         return file.read() == content
 
 
-def _is_capturing() -> bool:
+def is_capturing() -> bool:
     """A tensor cannot be read while a CUDA graph is being recorded."""
     cuda = sys.modules.get("torch.cuda")
     return cuda is not None and cuda.is_initialized() and cuda.is_current_stream_capturing()

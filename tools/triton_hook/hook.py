@@ -66,6 +66,7 @@ class Hook:
         cpu: Cpu | None = None,
         dump: str | None = None,
         earlier: Mapping[Stage, str] | None = None,
+        records: bool = False,
     ) -> None:
         self._kernels: list[Kernel] = []
         self._failures: list[str] = []
@@ -78,6 +79,9 @@ class Hook:
         self.remarks = remarks
         self.cpu = cpu
         self.dump = dump
+        self.records = records
+        """Whether to note the source and the launches of each kernel."""
+        self._records: list[tuple[str, str, Any]] = []
         self.passes: dict[Stage, list[ModulePass]] = {
             "ttgir": toolchain.pattern_passes() + _for_hook(toolchain.passes(pipeline)),
             "synced": _for_hook(toolchain.passes(synced)),
@@ -92,7 +96,7 @@ class Hook:
         self.passes |= {at: _for_hook(toolchain.passes(p)) for at, p in self.earlier.items()}
         self._code = UserCode(toolchain.plugins.modules)
         settings = [pipeline, synced, str(check), str(remarks), str(cpu and cpu.arch)]
-        settings += map(str, self.earlier.items())
+        settings += [str(records), *map(str, self.earlier.items())]
         key = fingerprint(toolchain, settings, self._code)
         self.digest = f"{key} {cpu} {dump}" if cpu or dump else key
         # Code that the digest may have missed can differ next time, so no later block reuses this.
@@ -113,6 +117,15 @@ class Hook:
         self._read_mail()
         taken, self._unseen_failures = self._unseen_failures, []
         return list(dict.fromkeys(taken))
+
+    def record(self, key: str, kind: str, content: object) -> None:
+        self._records.append((key, kind, content))
+        self._tell_parent("record", self._records[-1])
+
+    def take_records(self) -> list[tuple[str, str, Any]]:
+        self._read_mail()
+        taken, self._records = self._records, []
+        return taken
 
     def close(self) -> None:
         for failure in self.take_child_failures():
@@ -165,6 +178,8 @@ class Hook:
                 continue
             if kind == "kernel":
                 self._kernels.append(Kernel(*content))
+            elif kind == "record":
+                self._records.append(content)
             else:
                 self._failures.append(content)
                 self._unseen_failures.append(content)

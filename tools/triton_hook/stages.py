@@ -14,6 +14,7 @@ from ..triton_passes.steps import Plan
 from ..triton_passes.steps import Step as TritonStep
 from .between import Stop, is_at, open_pipeline
 from .hook import Hook, HookError, Stage, temporary_file
+from .records import note_source
 from .synced import lower_in_two_steps, stop_before_llvm
 
 Metadata = dict[str, Any]
@@ -60,6 +61,8 @@ class Compilation:
             self._stages["ttir"] = self._to_ttir
         if any(stage != "ttir" for _, stage in self._ahead):
             open_pipeline(self._backend, self._stop_after)
+        if recording := [hook for hook in self._hooks if hook.records]:
+            note_source(self._backend, recording)
         if any(hook.cpu for hook in self._hooks):
             del self._stages["llir"], self._stages["ptx"], self._stages["cubin"]
             self._stages[INTERPRETED] = self._to_llir

@@ -5,7 +5,7 @@ passes and their options are this release's own choice, and other threads notice
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from inspect import getattr_static
 from types import FunctionType, ModuleType, SimpleNamespace
@@ -55,6 +55,9 @@ class Plan:
     def of(self, function: str) -> list[Step]:
         return [step for step in self.steps if step.function == function]
 
+    def point_of(self, step: Step) -> str:
+        return f"{step.name}#{step.occurrence}" if self.counts[step.name] > 1 else step.name
+
     def prepare(self, function: str, module: Any) -> list[Add]:
         """Gives the passes of `function`, and does to `module` what it does before they run."""
         adds: list[Add] = []
@@ -72,6 +75,11 @@ class Plan:
 def backend_for(arch: int) -> Any:
     compiler: Any = import_module("triton.backends.nvidia.compiler")
     return compiler.CUDABackend(compiler.GPUTarget("cuda", arch, 32))
+
+
+def options_for(backend: Any, given: Mapping[str, Any]) -> Any:
+    """Fusion comes after TTGIR, but Triton 3.9 warns if it is left open."""
+    return backend.parse_options({"enable_fp_fusion": False, **given})
 
 
 def run_passes(adds: Iterable[Add], module: Any, title: str = "warploom") -> None:

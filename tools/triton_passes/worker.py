@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any
 
 from . import bindings
-from .steps import Plan, backend_for, run_passes
+from .steps import FROM_GLUON, Plan, backend_for, options_for, run_passes
 
 
 class _Requests:
@@ -35,14 +35,17 @@ class _Requests:
         run_passes([partial(bindings.add_pass, name=name, options=options)], module)
         yield None if (after := show()) == before else after
 
-    def trace(self, path: str, arch: int, options: Any, gluon: bool) -> Iterator[Any]:
+    def trace(self, path: str, arch: int, options: Any, first: str) -> Iterator[Any]:
         """The passes and the source. Then the IR after each pass, or None if it is the same."""
         module = bindings.read_module(path, bindings.new_context())
         backend = backend_for(arch)
-        plan = Plan(backend, backend.parse_options(options), arch, module.context, gluon)
-        yield [(step.name, str(step), step.occurrence) for step in plan.steps], module.str()
+        gluon = first == FROM_GLUON
+        plan = Plan(backend, options_for(backend, options), arch, module.context, gluon)
+        functions = plan.functions[plan.functions.index(first) :]
+        steps = [step for step in plan.steps if step.function in functions]
+        yield [(step.name, str(step), plan.point_of(step)) for step in steps], module.str()
         before = module.str_nodebug()
-        for function in plan.functions:
+        for function in functions:
             for add in plan.prepare(function, module):
                 run_passes([add], module, function)
                 after = module.str_nodebug()
