@@ -175,7 +175,15 @@ class Reach:
         spare_lanes = 0 if holders is None or self._writes else holders.spare_threads & LANES - 1
         time = agent.clock[agent.number]
         event = Event(
-            site.op, agent.number, time, agent.releases, site.is_atomic, spare_lanes, site.is_shared
+            site.op,
+            agent.number,
+            time,
+            agent.releases,
+            site.is_atomic,
+            spare_lanes,
+            site.is_shared,
+            agent.warp_barriers,
+            agent.shuffles,
         )
         who = self.programs()[chosen], self.picked(threads)[chosen]
         size = site.dtype.itemsize

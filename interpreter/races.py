@@ -2,7 +2,8 @@
 
 Each element remembers its last write and two of its reads, as `program, thread, event`. An *event*
 is an op at one time of one partition's clock, which ticks at each barrier. So within a program, an
-access is ordered before ours if our clock is past its event or the same thread made both.
+access is ordered before ours if our clock is past its event or the same thread made both. Between
+the lanes of one warp, a warp barrier is enough. So is a shuffle, but only after a read.
 
 Between programs only atomics give order. Each release makes a `Release`, which points to those
 that its program had acquired. That graph is searched only when two programs do touch one element,
@@ -41,6 +42,9 @@ class Event(NamedTuple):
     spare_lanes: int
     is_shared: bool
     """Several warps read each element, and it matters what they get."""
+    warp_barriers: int
+    shuffles: int
+    """How often the lanes of each warp had met in these two ways."""
 
 
 @dataclass(eq=False)
@@ -233,13 +237,13 @@ class Races:
             event = self._events[number]
             if event is None or (event.is_atomic and access.event.is_atomic):
                 continue
-            for cell in self._unordered(numbers == number, theirs, ours, event, access):
+            for cell in self._unordered(numbers == number, theirs, ours, event, access, they_write):
                 program, thread = divmod(int(theirs[cell]) >> _EVENT_BITS, 1 << _THREAD_BITS)
                 return Race(cell // count, event.op, they_write, program, thread)
         return None
 
     def _unordered(
-        self, chosen: Array, theirs: Array, ours: Array, event: Event, access: Access
+        self, chosen: Array, theirs: Array, ours: Array, event: Event, access: Access, wrote: bool
     ) -> list[int]:
         """The first of the `chosen` cells whose record, of `event`, is not ordered before ours."""
         own, apart = access.event, (theirs ^ ours) >> _EVENT_BITS
@@ -248,7 +252,11 @@ class Races:
             racing = chosen & ~is_foreign
             if event.partition == own.partition:
                 if not (event.is_shared or own.is_shared):
-                    racing &= apart & ~(event.spare_lanes | own.spare_lanes) != 0
+                    have_met = event.warp_barriers < own.warp_barriers or (
+                        event.shuffles < own.shuffles and not wrote
+                    )
+                    lanes = LANES - 1 if have_met else event.spare_lanes | own.spare_lanes
+                    racing &= apart & ~lanes != 0
                 for records in (theirs, ours) if racing.any() else ():
                     racing &= records >> _EVENT_BITS & ANY_THREAD != ANY_THREAD
             if racing.any():

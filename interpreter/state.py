@@ -230,7 +230,7 @@ class Agent(Forked):
         self.clock: Clock = {self.number: 0}
         self.buffer_uses: dict[Hashable, tuple[int, bool]] = {}
         """When each buffer was last used, and whether it was written."""
-        self.releases = 0
+        self.releases = self.warp_barriers = self.shuffles = 0
         self.fence: tuple[Clock, int] | None = None
         """At the last fence, which makes a release of each later atomic."""
         self.time = 0
@@ -260,6 +260,12 @@ class Agent(Forked):
     def tick(self) -> None:
         """All warps of the partition have met."""
         self.clock[self.number] += 1
+
+    def meet_in_warps(self) -> None:
+        self.warp_barriers += 1
+
+    def shuffle(self) -> None:
+        self.shuffles += 1
 
     def use_buffer(self, buffer: Hashable, *, writes: bool) -> None:
         """Triton puts a barrier between two uses that conflict. It orders global memory too."""

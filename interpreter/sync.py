@@ -101,7 +101,7 @@ def steps_for(op: Operation, effect: fx.Effect, slot: Slots, ctas: int) -> list[
         case fx.Barrier(scope=fx.Scope.CLUSTER) if ctas > 1:
             return [arrive_in_cluster] * effect.arrives + [wait_in_cluster] * effect.waits
         case fx.Barrier():
-            return [] if effect.scope is fx.Scope.WARP else [Agent.tick]
+            return [Agent.meet_in_warps if effect.scope is fx.Scope.WARP else Agent.tick]
         case fx.Commit():
             return [_guarded(op, effect, slot, lambda agent: _commit(agent, effect))]
         case fx.Wait():

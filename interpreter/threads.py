@@ -4,9 +4,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..dialects import tt, ttg
+from ..dialects.encodings import NvidiaMmaEncodingAttr
+from ..ir.types import encoding_of
 from ..layouts import LinearLayout, NoLayout
 from .elements import Array
 from .faults import NoMeaning
@@ -94,6 +96,21 @@ def copies_matter(loaded: SSAValue, warps: int) -> bool:
             pending += (result for result in user.results if result not in seen)
             seen.update(user.results)
     return False
+
+
+def shuffles(op: Operation) -> bool:
+    """Whether the lanes of a warp wait for each other's values in it."""
+    if not isinstance(op, ttg.ConvertLayoutOp | tt.ReduceOp | tt.ScanOp | tt.DotOp):
+        return False
+    if (source := holders_of(op.operands[0].type)) is None:
+        return False
+    if isinstance(op, tt.DotOp):
+        return isinstance(encoding_of(op.results[0].type), NvidiaMmaEncodingAttr)
+    if isinstance(op, ttg.ConvertLayoutOp):
+        result = holders_of(op.result.type)
+        moves = 0 if result is None else (source.thread ^ result.thread) & ~source.spare_threads
+        return bool(np.any(moves & LANES - 1))
+    return bool(np.diff(source.thread % LANES, axis=op.axis.value.data + 1).any())
 
 
 def vector_starts(shape: tuple[int, ...], holders: Holders | None, size: int) -> tuple[Array, int]:

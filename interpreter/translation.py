@@ -19,6 +19,7 @@ from .noise import shaken
 from .semantics import Flow, Meaning, meaning_of
 from .slices import Slices
 from .state import Agent, Task
+from .threads import shuffles
 from .values import Tile, data_of, parts, tainted, undefined_only, worst
 from .whole_tiles import on_whole_tiles
 
@@ -122,6 +123,8 @@ class Translation(Code):
                 self.emit(op, *sync.exchange(result, self.slot(result)))
             if result in self._offsets:
                 self.emit(op, *suspicion.steps_for(result, self.slot, self._checks))
+        if Kind.RACE in self._checks and shuffles(op):
+            self.emit(op, Agent.shuffle)
         if scratch and isinstance(bytes := scratch[0].buffer, fx.Scratch):
             self.emit(op, *suspicion.spoiling(op, bytes))
 

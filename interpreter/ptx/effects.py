@@ -204,7 +204,11 @@ def _barrier(opcode: Opcode, statement: Statement) -> Step:
         if _is_run(lanes):
             lanes.agent.tick()
 
-    return _nothing if is_for_warp else step
+    def warp_step(lanes: Lanes) -> None:
+        if _is_run(lanes):
+            lanes.agent.meet_in_warps()
+
+    return warp_step if is_for_warp else step
 
 
 def _grid(opcode: Opcode, statement: Statement) -> Step:
