@@ -183,7 +183,8 @@ def saturated_integer(x: Array, dtype: DType, *, is_signed: bool) -> Array:
 
 def flushed(x: Array) -> Array:
     """Subnormal numbers become zeros of the same sign."""
-    return np.where(abs(x) < limits(x.dtype).smallest_normal, x * x.dtype.type(0), x)
+    is_small = abs(x) < limits(x.dtype).smallest_normal
+    return np.where(is_small, x * x.dtype.type(0), x) if is_small.any() else x
 
 
 def tf32(x: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import elements as el
-from .elements import F64, Array, Rounding, widened
+from .elements import F32, F64, Array, DType, Rounding, widened
 
 Operator = Callable[..., Array]
 """Takes the operands, and then the rounding."""
@@ -64,6 +64,10 @@ def reciprocal(x: Array, mode: Rounding = "rn") -> Array:
     return divide(np.ones(1, x.dtype), x, mode)
 
 
+def copy(x: Array, mode: Rounding = "rn") -> Array:
+    return x
+
+
 def sqrt(x: Array, mode: Rounding = "rn") -> Array:
     if x.dtype == F64:
         return _mended(np.sqrt(x), lambda near, x: x - near * near, mode, x)
@@ -92,6 +96,25 @@ def _nearest_fma(a: float, b: float, c: float) -> float:
         return float(exact)
     except OverflowError:
         return np.inf if exact > 0 else -np.inf
+
+
+def flushing(operator: Operator, dtype: DType = F32) -> Operator:
+    """For a result of `dtype`, with its subnormal numbers as zeros, as under PTX's `.ftz`.
+
+    A result is subnormal if it is so when rounded to a full significand. That takes in some
+    numbers which would otherwise round to the least normal one.
+    """
+    normal = float(el.limits(dtype).smallest_normal)
+
+    def run(*given: Any) -> Array:
+        operands, mode = [el.flushed(x) if x.dtype == dtype else x for x in given[:-1]], given[-1]
+        found = el.flushed(el.rounded(operator(*operands, mode), dtype, mode))
+        if not (is_least := abs(found) == normal).any():
+            return found
+        doubled = el.rounded(2 * operator(*map(_wide, operands), "rn"), dtype, mode)
+        return np.where(is_least & (abs(doubled) < 2 * normal), found * dtype.type(0), found)
+
+    return run
 
 
 WHOLE: dict[Rounding, Callable[[Array], Array]] = {

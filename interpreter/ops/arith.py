@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Operation
 from ...dialects import arith, tt, ttg, ub
 from ...ir.types import element_of, shape_of
 from .. import elements as el
+from .. import ieee
 from ..elements import BOOL, I64, Array, Rounding, dtype_of, signed, truncated, unsigned, widened
 from ..faults import NoMeaning
 from ..onchip import Buffer
@@ -81,17 +82,30 @@ def on_narrow(function: Function) -> Function:
     return lambda *operands: el.rounded(function(*map(widened, operands)), operands[0].dtype)
 
 
+def flushing(function: Function) -> Function:
+    """With subnormal `f32`s as zeros, in its operands and its result."""
+
+    def flush(x: Array) -> Array:
+        return el.flushed(x) if x.dtype == el.F32 else x
+
+    return lambda *operands: flush(function(*map(flush, operands)))
+
+
 def _integer(cls: type[Operation], function: Function, is_signed: bool, flow: Flow) -> None:
     computes(cls, flow)(lambda op: on_integers(op, function, is_signed=is_signed))
+
+
+def _shift(function: Function) -> Function:
+    """As in PTX, the amount has 32 bits, and one of the width or more moves all bits out."""
+    return lambda x, amount: function(x, amount & 0xFFFFFFFF if amount.itemsize == 8 else amount)
 
 
 _integer(arith.AddiOp, np.add, True, Flow.ADDRESS)
 _integer(arith.SubiOp, np.subtract, True, Flow.ADDRESS)
 _integer(arith.MuliOp, np.multiply, True, Flow.ADDRESS)
-# As in PTX, and in NumPy, a shift by the width or more moves all bits out.
-_integer(arith.ShLIOp, np.left_shift, True, Flow.ADDRESS)
-_integer(arith.ShRSIOp, np.right_shift, True, Flow.ELEMENTWISE)
-_integer(arith.ShRUIOp, np.right_shift, False, Flow.ELEMENTWISE)
+_integer(arith.ShLIOp, _shift(np.left_shift), True, Flow.ADDRESS)
+_integer(arith.ShRSIOp, _shift(np.right_shift), True, Flow.ELEMENTWISE)
+_integer(arith.ShRUIOp, _shift(np.right_shift), False, Flow.ELEMENTWISE)
 _integer(arith.XOrIOp, np.bitwise_xor, True, Flow.ELEMENTWISE)
 _integer(arith.MinSIOp, np.minimum, True, Flow.ELEMENTWISE)
 _integer(arith.MaxSIOp, np.maximum, True, Flow.ELEMENTWISE)
@@ -264,6 +278,16 @@ def extremum(function: Function, is_greatest: bool) -> Function:
     return run
 
 
+def fast_quotient(x: Array, y: Array) -> Array:
+    """A product with the reciprocal, which for the largest divisors is flushed to zero."""
+    return np.where(abs(y) > 2.0**126, x * np.copysign(0, y), x / y)
+
+
+def _remainder(x: Array, y: Array) -> Array:
+    """LLVM makes it of a rounded quotient, so it is C's `fmod` only while that is small."""
+    return np.where(np.isinf(y), x, ieee.fma(-np.trunc(x / y), y, x))
+
+
 maximum, minimum = extremum(np.maximum, True), extremum(np.minimum, False)
 maxnum, minnum = extremum(np.fmax, True), extremum(np.fmin, False)
 
@@ -272,9 +296,9 @@ _float(arith.SubfOp, np.subtract, Flow.ADDS)
 _float(arith.MulfOp, np.multiply, Flow.ROUNDS)
 _float(arith.DivfOp, np.divide, Flow.ROUNDS)
 _float(tt.PreciseDivFOp, np.divide, Flow.ROUNDS)
-_float(tt.ApproxDivFOp, np.divide, Flow.ROUNDS)
+_float(tt.ApproxDivFOp, fast_quotient, Flow.ROUNDS)
 _float(tt.PreciseSqrtOp, np.sqrt, Flow.ROUNDS)
-_float(arith.RemfOp, np.fmod, Flow.ELEMENTWISE)
+_float(arith.RemfOp, _remainder, Flow.ELEMENTWISE)
 _float(arith.NegfOp, np.negative, Flow.ELEMENTWISE)
 _float(arith.MaximumfOp, maximum, Flow.ELEMENTWISE)
 _float(arith.MinimumfOp, minimum, Flow.ELEMENTWISE)
@@ -332,10 +356,18 @@ def _(op: arith.ExtFOp | arith.TruncFOp | arith.ConvertFOp) -> Run:
     return lambda x: el.rounded(x, dtype, mode)
 
 
+def _e5m2_to_bf16(x: Array) -> Array:
+    """Triton moves the bits and scales them, so infinities and NaNs come out as numbers."""
+    bits = unsigned(x).astype(np.uint32)
+    return el.rounded((bits >> 7 << 31 | (bits & 0x7F) << 21).view(el.F32) * 2.0**112, el.BF16)
+
+
 @computes(tt.FpToFpOp)
 def _(op: tt.FpToFpOp) -> Run:
     """The hardware's conversions to 8 bits saturate."""
     dtype = dtype_of(element_of(op.result.type))
+    if (dtype_of(op.src.type), dtype) == (el.E5M2, el.BF16):
+        return _e5m2_to_bf16
     is_cut = op.rounding is not None and tt.RoundingMode.of(op.rounding) is tt.RoundingMode.RTZ
     return lambda x: el.rounded(x, dtype, "rz" if is_cut else "rn", saturates=dtype.itemsize == 1)
 

@@ -1,11 +1,11 @@
 """The functions of NVIDIA's libdevice, which `tt.extern_elementwise` calls by name.
 
 Where libdevice approximates, these give about the nearest number. Triton links it with subnormal
-`f32`s flushed to zero, which shows in the functions that are a single instruction.
+`f32`s flushed to zero, and only a few functions take care to keep them.
 """
 
 import re
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..noise import shaken
 from ..semantics import Run, executes
 from ..state import Agent
 from ..values import Tile, data_of, parts, tainted, undefined_only, worst
-from .arith import Function, high_half, maxnum, minnum
+from .arith import Function, fast_quotient, flushing, high_half, maxnum, minnum
 from .math import round_away, rsqrt, special
 
 
@@ -28,8 +28,17 @@ def _in_f64(function: Function) -> Function:
     return lambda *operands: function(*(x.astype(F64) for x in operands))
 
 
-def _norm(*operands: Array) -> Array:
-    return reduce(np.hypot, (x.astype(F64) for x in operands))
+def _norm(*operands: Array, is_inverse: bool = False) -> Array:
+    """Large operands are scaled, so that no step overflows."""
+    scale = np.where(reduce(np.fmax, map(np.abs, operands)) > 2.0**100, 0.25, 1)
+    scaled = reduce(np.hypot, (x * scale for x in operands))
+    return scale / scaled if is_inverse else scaled / scale
+
+
+def _next_after(x: Array, y: Array) -> Array:
+    """In `f32`, the number after zero is the least normal one."""
+    leaves_zero = (x.dtype == F32) & (x == 0) & (abs(y) > 0)
+    return np.where(leaves_zero, np.copysign(2.0**-126, y), np.nextafter(x, y))
 
 
 def _sinpi(x: Array) -> Array:
@@ -52,6 +61,14 @@ def _remainder(x: Array, y: Array) -> Array:
     return np.where(is_past, rest - size, rest) * np.copysign(1, x)
 
 
+def _integer_power(x: Array, n: Array) -> Array:
+    """By squaring, whose errors add up. A negative power is the reciprocal of the positive one."""
+    multiply, power, rest = flushing(np.multiply), np.ones_like(x), abs(n.astype(I64))
+    while rest.any():
+        power, x, rest = np.where(rest & 1, multiply(power, x), power), multiply(x, x), rest >> 1
+    return np.where(n < 0, 1 / power, power)
+
+
 def _logb(x: Array) -> Array:
     return np.where(np.isfinite(x) & (x != 0), np.frexp(x)[1] - 1, np.log2(abs(x)))
 
@@ -61,12 +78,15 @@ def _ilogb(x: Array) -> Array:
 
 
 def _bessel(name: str, order: int | None = None) -> Function:
-    """SciPy's `jv` and `yv` keep their digits for a large argument, and its `j0` does not."""
+    """SciPy's `jv` and `yv` keep their digits for a large argument, its `y0` for a small one."""
 
     def run(*operands: Array) -> Array:
         n, x = operands if order is None else (np.array(order), *operands)
         vanishes = np.isinf(x) if name == "jv" else x == np.inf
-        return np.where(n < 0, np.nan, np.where(vanishes, 0, special(name)(n, x.astype(F64))))
+        found = np.where(n < 0, np.nan, np.where(vanishes, 0, special(name)(n, x.astype(F64))))
+        if order is None:
+            return found
+        return np.where(abs(x) < 1, special(f"{name[0]}{order}")(x.astype(F64)), found)
 
     return run
 
@@ -78,18 +98,6 @@ def _modified_bessel(name: str, at_infinity: Function) -> Function:
 def saturated(x: Array) -> Array:
     """Clamped to [0, 1], where a NaN gives 0."""
     return np.where(x > 0, np.minimum(x, x.dtype.type(1)), x.dtype.type(0))
-
-
-def fast_quotient(x: Array, y: Array) -> Array:
-    """A product with the reciprocal, which for the largest divisors is flushed to zero."""
-    return np.where(abs(y) > 2.0**126, x * np.copysign(0, y), x / y)
-
-
-def _flushing(function: Function) -> Function:
-    def flush(x: Array) -> Array:
-        return el.flushed(x) if x.dtype == F32 else x
-
-    return lambda *operands: flush(function(*map(flush, operands)))
 
 
 def _low_24(x: Array) -> Array:
@@ -108,7 +116,7 @@ _ROUNDED: dict[str, Function] = {
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sinh", "cosh", "tanh")},
     **{name: special(name) for name in ("erf", "erfc", "erfcx", "erfinv", "erfcinv")},
     **dict.fromkeys(("hypot", "norm3d", "norm4d"), _norm),
-    **{name: lambda *x: 1 / _norm(*x) for name in ("rhypot", "rnorm3d", "rnorm4d")},
+    **dict.fromkeys(("rhypot", "rnorm3d", "rnorm4d"), partial(_norm, is_inverse=True)),
     **{f"{kind}{n}": _bessel(f"{kind}v", n) for kind in "jy" for n in (0, 1)},
     "jn": _bessel("jv"),
     "yn": _bessel("yv"),
@@ -118,33 +126,32 @@ _ROUNDED: dict[str, Function] = {
     "normcdfinv": special("ndtri"),
     "lgamma": lambda x: np.where(np.isinf(x), np.inf, special("gammaln")(x)),
     "tgamma": special("gamma"),
-    "exp2": _flushing(np.exp2),
+    "exp2": np.exp2,
     "exp10": _in_f64(lambda x: 10**x),
     "pow": np.power,
-    "powi": _in_f64(np.power),
-    "sqrt": _flushing(np.sqrt),
-    "rsqrt": _flushing(rsqrt),
+    "powi": _integer_power,
+    "sqrt": np.sqrt,
+    "rsqrt": rsqrt,
     "rcbrt": _in_f64(lambda x: 1 / np.cbrt(x)),
     "sinpi": _in_f64(_sinpi),
     "cospi": _in_f64(_cospi),
-    "fma": _flushing(ieee.fma),
     "fdim": lambda x, y: np.where(x <= y, 0, x - y),
 }
 _EXACT: dict[str, Function] = {
-    "fabs": _flushing(np.abs),
-    "floor": _flushing(np.floor),
-    "ceil": _flushing(np.ceil),
+    "fabs": np.abs,
+    "floor": np.floor,
+    "ceil": np.ceil,
     "trunc": np.trunc,
     "rint": np.rint,
     "nearbyint": np.rint,
     "round": round_away,
     "llrint": lambda x: el.to_integer(np.rint(x), I64, is_signed=True),
     "llround": lambda x: el.to_integer(round_away(x), I64, is_signed=True),
-    "fmax": _flushing(maxnum),
-    "fmin": _flushing(minnum),
-    "saturate": _flushing(saturated),
+    "fmax": maxnum,
+    "fmin": minnum,
+    "saturate": saturated,
     "copysign": np.copysign,
-    "nextafter": np.nextafter,
+    "nextafter": _next_after,
     "ldexp": np.ldexp,
     "scalbn": np.ldexp,
     "fmod": np.fmod,
@@ -220,10 +227,8 @@ def _conversion(source: str, target: str, mode: Rounding, dtype: DType) -> Funct
         read: Function = unsigned if source[0] == "u" else el.signed
         return lambda x: el.from_integer(read(x), dtype, mode)
     if el.is_float(dtype):
-        return _flushing(lambda x: el.rounded(x, dtype, mode))
-    return _flushing(
-        lambda x: el.to_integer(ieee.WHOLE[mode](x), dtype, is_signed=target[0] != "u")
-    )
+        return lambda x: ieee.flushing(ieee.copy)(x, mode)
+    return flushing(lambda x: el.to_integer(ieee.WHOLE[mode](x), dtype, is_signed=target[0] != "u"))
 
 
 class Known(NamedTuple):
@@ -231,22 +236,32 @@ class Known(NamedTuple):
     rounds: bool
 
 
+def _as_linked(name: str, function: Function, dtype: DType) -> Function:
+    if name in ("exp", "exp10", "log", "log2", "log10", "copysign", "pow"):
+        return function
+    if name in ("fmod", "remainder", "tgamma", "nextafter", "ldexp", "scalbn"):
+        return lambda *given: function(*(el.flushed(x) if x.dtype == F32 else x for x in given))
+    return flushing(lambda *operands: function(*operands).astype(dtype, copy=False))
+
+
 def _known(name: str, dtype: DType) -> Known | None:
     for table, prefix in ((_ROUNDED, ""), (_EXACT, ""), (_FAST, "fast_")):
         for stem in (name, name.removesuffix("f")):
             if stem.startswith(prefix) and (found := table.get(stem.removeprefix(prefix))):
-                return Known(_flushing(found) if prefix else found, table is not _EXACT)
+                return Known(_as_linked(stem, found, dtype), table is not _EXACT)
+    name = f"{name}_rn" if name in ("fma", "fmaf") else name
     if name in _OTHERS:
         return Known(_OTHERS[name], False)
     if name in ("rcp64h", "frsqrt_rn"):
-        return Known(_rcp64h if name == "rcp64h" else _flushing(_in_f64(rsqrt)), True)
+        return Known(_rcp64h if name == "rcp64h" else flushing(_in_f64(rsqrt)), True)
     if re.fullmatch(f"{_TYPE}_as_{_TYPE}", name):
         return Known(lambda x: x.view(dtype), False)
     if match := re.fullmatch(f"{_TYPE}2{_TYPE}_(r[nzdu])", name):
         return Known(_conversion(match[1], match[2], _MODES[match[3]], dtype), False)
     if match := re.fullmatch(r"(?:[fd](add|sub|mul|div|rcp|sqrt)|(fma)f?)_(r[nzdu])", name):
         operator, mode = _DIRECTED[match[1] or match[2]], _MODES[match[3]]
-        return Known(_flushing(lambda *operands: operator(*operands, mode)), True)
+        operator = ieee.flushing(operator) if dtype == F32 else operator
+        return Known(lambda *operands: operator(*operands, mode), True)
     return None
 
 

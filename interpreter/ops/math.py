@@ -1,4 +1,7 @@
-"""The `math` dialect. Where a GPU approximates, these give about the nearest number."""
+"""The `math` dialect. Where a GPU approximates, these give about the nearest number.
+
+Triton takes many of them from libdevice, which it links with subnormal `f32`s flushed to zero.
+"""
 
 from typing import Any
 
@@ -11,7 +14,17 @@ from .. import ieee
 from ..bits import leading_zeros, ones, trailing_zeros
 from ..elements import F64, Array, dtype_of, widened
 from ..semantics import Flow, Run, computes
-from .arith import Function, maximum, maxnum, minimum, minnum, on_floats, on_integers, rounding_of
+from .arith import (
+    Function,
+    flushing,
+    maximum,
+    maxnum,
+    minimum,
+    minnum,
+    on_floats,
+    on_integers,
+    rounding_of,
+)
 from .shapes import unpacking
 
 
@@ -50,29 +63,29 @@ _ROUNDED: dict[type[Operation], Function] = {
     math.CbrtOp: np.cbrt,
     math.CosOp: np.cos,
     math.CoshOp: np.cosh,
-    math.ErfOp: special("erf"),
+    math.ErfOp: flushing(special("erf")),
     math.ErfcOp: special("erfc"),
     math.ExpOp: np.exp,
-    math.Exp2Op: np.exp2,
+    math.Exp2Op: flushing(np.exp2),
     math.ExpM1Op: np.expm1,
     math.LogOp: np.log,
     math.Log10Op: np.log10,
     math.Log1pOp: np.log1p,
     math.Log2Op: np.log2,
     math.PowFOp: np.power,
-    math.RsqrtOp: rsqrt,
-    math.SinOp: np.sin,
+    math.RsqrtOp: flushing(rsqrt),
+    math.SinOp: flushing(np.sin),
     math.SinhOp: np.sinh,
-    math.SqrtOp: np.sqrt,
+    math.SqrtOp: flushing(np.sqrt),
     math.TanOp: np.tan,
     math.TanhOp: np.tanh,
 }
 _EXACT: dict[type[Operation], Function] = {
     math.AbsFOp: np.abs,
-    math.CeilOp: np.ceil,
+    math.CeilOp: flushing(np.ceil),
     math.ClampFOp: lambda x, low, high: minimum(maximum(x, low), high),
     math.CopySignOp: np.copysign,
-    math.FloorOp: np.floor,
+    math.FloorOp: flushing(np.floor),
     math.RoundOp: round_away,
     math.RoundEvenOp: np.rint,
     math.TruncOp: np.trunc,

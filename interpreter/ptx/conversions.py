@@ -63,6 +63,7 @@ def _to_integer(opcode: Opcode, target: Type) -> Function:
 
 
 def _between_floats(opcode: Opcode, target: Type, source: Type) -> Function:
+    narrows = "ftz" in opcode.modifiers and (source.dtype, target.dtype) == (F64, F32)
     flush, limit, is_finite = _flush(opcode), opcode.take("sat", "relu"), opcode.take("satfinite")
     whole = opcode.rounding("i") if target == source else None
     mode = "rna" if target.name == "tf32" and opcode.take("rna") else opcode.rounding() or "rn"
@@ -79,6 +80,7 @@ def _between_floats(opcode: Opcode, target: Type, source: Type) -> Function:
             return _to_exponent(x, mode, is_finite=bool(is_finite))
         if target.name in ("e2m1", "e2m3", "e3m2"):  # which have no NaN
             return el.rounded(np.where(np.isnan(x), np.inf, x), target.dtype, mode, saturates=True)
+        x = ieee.flushing(ieee.copy)(x, mode) if narrows else x
         return canonical(flush(el.rounded(x, target.dtype, mode, saturates=bool(is_finite))))
 
     return run

@@ -8,8 +8,17 @@ import numpy as np
 from .. import elements as el
 from .. import ieee
 from ..elements import F32, F64, Array, unsigned, widened
-from ..ops.arith import RELATIONS, Function, float_relation, maximum, maxnum, minimum, minnum
-from ..ops.libdevice import fast_quotient, saturated
+from ..ops.arith import (
+    RELATIONS,
+    Function,
+    fast_quotient,
+    float_relation,
+    maximum,
+    maxnum,
+    minimum,
+    minnum,
+)
+from ..ops.libdevice import saturated
 from ..ops.math import rsqrt
 from .opcodes import PRED, Builder, Computation, Opcode, Unknown
 
@@ -81,6 +90,8 @@ def _arithmetic(opcode: Opcode, count: int) -> Computation:
     if name not in _OPERATORS or not (mode or is_optional):
         raise Unknown
     operator, count = _OPERATORS[name]
+    if opcode.type.dtype in (el.F16, F32) and opcode.take("ftz"):
+        operator = ieee.flushing(operator, opcode.type.dtype)
     return _finished(opcode, lambda *x: operator(*x, mode or "rn"), count, rounds=True)
 
 

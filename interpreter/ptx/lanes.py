@@ -4,7 +4,7 @@ A *lane* is one run of the code, by one thread. A register is a tile with an ele
 of whatever type last wrote it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from ..state import Agent
 from ..threads import LANES, Holders
 from ..values import Tile, like, parts, tainted, undefined_only, worst
 from .opcodes import U64, Type, resized, vector
-from .syntax import Scope, members_of, number_in
+from .syntax import Scope, Statement, members_of, number_in
 
 MULTIPROCESSORS = 132
 """As an H100 has. The CTAs are dealt out to them in turn."""
@@ -110,6 +110,13 @@ def reader(text: str, type: Type, scope: Scope) -> Reader:
     return lambda lanes: lanes.everywhere(value)
 
 
+def readers_of(statement: Statement, types: Sequence[Type]) -> list[Reader]:
+    if len(statement.operands) != 1 + len(types):
+        raise NoMeaning(f"'{statement.opcode}' takes {1 + len(types)} operands")
+    sources = zip(statement.operands[1:], types, strict=True)
+    return [reader(text, type, statement.scope) for text, type in sources]
+
+
 def writer(text: str, type: Type, scope: Scope) -> Writer:
     if len(members := members_of(text)) > 1:
         whole = _vector(type, len(members))
@@ -139,9 +146,9 @@ def _vector(type: Type, count: int) -> Type:
     return vector(type.bits // count, count)
 
 
-def _thread(lanes: Lanes) -> Array:
+def thread_of(lanes: Lanes) -> Array:
     if not lanes.place.is_whole or lanes.place.holders is None:
-        raise NoMeaning("it asks for its thread, which is known only once there are layouts")
+        raise NoMeaning("it depends on its thread, which is known only once there are layouts")
     return lanes.place.holders.thread
 
 
@@ -171,15 +178,15 @@ def _along(axis: int) -> dict[str, Callable[[Lanes], Array | int]]:
     return {
         f"%ctaid.{name}": lambda at: _cta(at) // prod(_ctas(at)[:axis]) % _ctas(at)[axis],
         f"%nctaid.{name}": lambda at: _ctas(at)[axis],
-        f"%tid.{name}": lambda at: 0 if axis else _thread(_in_cta(at)),
-        f"%ntid.{name}": lambda at: 1 if axis else int(_thread(_in_cta(at)).max()) + 1,
+        f"%tid.{name}": lambda at: 0 if axis else thread_of(_in_cta(at)),
+        f"%ntid.{name}": lambda at: 1 if axis else int(thread_of(_in_cta(at)).max()) + 1,
     }
 
 
 _SPECIAL: dict[str, Callable[[Lanes], Array | int]] = {
     **{name: value for axis in range(3) for name, value in _along(axis).items()},
     **dict.fromkeys(("%clock", "%clock64", "%globaltimer", "%globaltimer_lo"), _time),
-    "%laneid": lambda lanes: _thread(lanes) % LANES,
+    "%laneid": lambda lanes: thread_of(lanes) % LANES,
     "%smid": lambda lanes: _cta(lanes) % MULTIPROCESSORS,
     "%nsmid": lambda lanes: MULTIPROCESSORS,
     "%cluster_ctarank": lambda lanes: lanes.agent.cta,

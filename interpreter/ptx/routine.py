@@ -1,6 +1,6 @@
 """A piece of inline PTX, ready to run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,23 +10,16 @@ from ..faults import Kind, NoMeaning
 from ..noise import shaken
 from ..state import Diverged, Polling
 from ..values import Tile, data_of, parts, tainted, undefined_only, worst
-from . import conversions, effects, floats, integers
+from . import conversions, effects, floats, integers, warps
 from .effects import Step
-from .lanes import OF_THREAD, Lanes, Reader, chosen, mapped, reader, writer
+from .lanes import OF_THREAD, Lanes, chosen, mapped, reader, readers_of, writer
 from .opcodes import PRED, Computation, Opcode, Type, Unknown, resized
 from .syntax import Statement, statements_in
 
 
-def _readers(statement: Statement, types: Sequence[Type]) -> list[Reader]:
-    if len(statement.operands) != 1 + len(types):
-        raise NoMeaning(f"'{statement.opcode}' takes {1 + len(types)} operands")
-    sources = zip(statement.operands[1:], types, strict=True)
-    return [reader(text, type, statement.scope) for text, type in sources]
-
-
 def _computing(statement: Statement, computation: Computation) -> Step:
     result, sources, function, rounds = computation
-    readers = _readers(statement, sources)
+    readers = readers_of(statement, sources)
     write = writer(statement.operands[0], result, statement.scope)
     divides = statement.opcode.startswith(("div", "rem")) and not result.is_float
 
@@ -49,13 +42,13 @@ def _move(opcode: Opcode, statement: Statement) -> Step:
     if opcode.name == "cvta":
         opcode.take("to")
         opcode.need("global")
-    [read] = _readers(statement, [opcode.type])
+    [read] = readers_of(statement, [opcode.type])
     write = writer(statement.operands[0], opcode.type, statement.scope)
     return lambda lanes: write(lanes, read(lanes))
 
 
 def _select(opcode: Opcode, statement: Statement) -> Step:
-    yes, no, condition = _readers(statement, [opcode.type, opcode.type, PRED])
+    yes, no, condition = readers_of(statement, [opcode.type, opcode.type, PRED])
     write = writer(statement.operands[0], opcode.type, statement.scope)
     return lambda lanes: write(lanes, chosen(_truth(condition(lanes)), yes(lanes), no(lanes)))
 
@@ -69,7 +62,7 @@ def _compare(opcode: Opcode, statement: Statement) -> Step:
     result, type = opcode.two_types if opcode.name == "set" else (PRED, opcode.type)
     relation = (floats if type.is_float else integers).relation(opcode)
     logic = integers.LOGIC.get(opcode.take(*integers.LOGIC))
-    readers = _readers(statement, [type, type, *[PRED] * (logic is not None)])
+    readers = readers_of(statement, [type, type, *[PRED] * (logic is not None)])
     texts = statement.operands[0].split("|")
     writers = [writer(text.strip(), result, statement.scope) for text in texts]
     if result is not PRED and result.elements < type.elements:
@@ -92,6 +85,7 @@ def _compare(opcode: Opcode, statement: Statement) -> Step:
 
 _STEPS: dict[str, Callable[[Opcode, Statement], Step]] = {
     **effects.STEPS,
+    **warps.STEPS,
     **dict.fromkeys(("mov", "cvta"), _move),
     **dict.fromkeys(("set", "setp"), _compare),
     "selp": _select,
@@ -134,7 +128,7 @@ class Routine:
         operands = " ".join(text for statement in statements for text in statement.operands)
         self.has_effects = not names.isdisjoint(effects.STEPS)
         self.needs_threads = any(name in operands for name in OF_THREAD) or bool(
-            names & {"atom", "red"}
+            names & {"atom", "red", *warps.STEPS}
         )
         """Whether it matters that the threads which hold copies of an element all run it."""
 

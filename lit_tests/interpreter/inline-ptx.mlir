@@ -1,4 +1,4 @@
-// RUN: warploom interpret %s --kernel values --print %r_softplus --print %r_tf32 --print %r_fp4 --print %r_reversed --print %r_halves --print %r_steps --print %r_masked | FileCheck %s --match-full-lines
+// RUN: warploom interpret %s --kernel values --print '%%r_*' | FileCheck %s --match-full-lines
 // RUN: warploom interpret %s --kernel memory --arg p=[1,2,3,4] | FileCheck %s --check-prefix=MEMORY
 // RUN: not warploom interpret %s --kernel memory --arg p=[1,2,3] 2>&1 | FileCheck %s --check-prefix=OUTSIDE
 // RUN: not warploom interpret %s --kernel unknown 2>&1 | FileCheck %s --check-prefix=UNKNOWN
@@ -15,6 +15,12 @@ tt.func @values() {
   %t = arith.constant dense<[2049.0, -2049.0, 2048.5, 2051.0]> : !f
   // CHECK: %r_tf32 = [2050.0, -2050.0, 2048.0, 2052.0]
   %r_tf32 = tt.elementwise_inline_asm "cvt.rna.tf32.f32 $0, $1;" {constraints = "=r, r", packed_element = 1 : i32, pure = true} %t : !f -> !f
+
+  // `.ftz` flushes a product that would round up to the least normal number.
+  %least = arith.constant dense<0x00800000> : !f
+  %factor = arith.constant dense<[0.99999994, -0.99999994, 1.0, 0.5]> : !f
+  // CHECK: %r_flushed = [0.0, -0.0, 1.1754944e-38, 0.0]
+  %r_flushed = tt.elementwise_inline_asm "mul.rn.ftz.f32 $0, $1, $2;" {constraints = "=f,f,f", packed_element = 1 : i32, pure = true} %least, %factor : !f, !f -> !f
 
   // The first source goes to the high half. 0.5, -6, 2 and 4 are 1, 15, 4 and 6 in e2m1.
   %q = arith.constant dense<[0.5, -100.0, 2.5, 3.5]> : !f

@@ -1,4 +1,4 @@
-// RUN: warploom interpret %s --kernel functions --print %r_tanh --print %r_rint --print %r_round --print %r_down --print %r_isinf --print %r_up --print %r_clz --print %r_ffs --print %r_umulhi | FileCheck %s --match-full-lines
+// RUN: warploom interpret %s --kernel functions --print '%%r_*' | FileCheck %s --match-full-lines
 // RUN: not warploom interpret %s --kernel unknown 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 !f = tensor<4xf32>
 !i = tensor<4xi32>
