@@ -23,7 +23,7 @@ SIZES = {
     "histogram_equalize": (4, 64),
     "layernorm": (2, 16),
     "matmul_cluster": (512,),
-    "matmul_core_matrices": (512,),
+    "matmul_core_matrices": (1024,),
     "matmul_persistent": (512,),
     "matmul_tma_device": (512,),
     "power_iteration": (2, 32),

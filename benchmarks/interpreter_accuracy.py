@@ -32,25 +32,28 @@ def record(args):
 
 
 def compare(args):
-    from agreement import agreement
+    from agreement import EXACT, agreement
 
     launches, origin = recordings.load(args.file)
     print(", ".join(f"{key} {value}" for key, value in origin.items()))
-    found = {each.name: agreement(each) for each in launches if re.search(args.only, each.name)}
-    for name, each in found.items():
-        if each.example or each.bound is not None:
-            print(f"{'error: ' * bool(each.example)}{name}: {each}")
-    wrong = sum(bool(each.example) for each in found.values())
-    exact = sum(each.bound is None for each in found.values())
-    print(f"{len(found) - wrong} of {len(found)} agree; {exact} must do so bit for bit")
-    return int(bool(wrong) or not found)
+    found = []
+    for launch in (each for each in launches if re.search(args.only, each.name)):
+        found.append(last := agreement(launch))
+        if last.problem:
+            print(f"error: {launch.name}: {last.problem}", flush=True)
+        elif last.bound != EXACT:
+            print(f"{launch.name}: {last.used:.0%} of its bound", flush=True)
+    agreeing = [each for each in found if not each.problem]
+    exact = sum(each.bound == EXACT for each in agreeing)
+    print(f"{len(agreeing)} of {len(found)} agree, {exact} of them held to every bit")
+    return int(not found or len(agreeing) < len(found))
 
 
 def excerpt(args):
     """Of a single op the first program, which has the most telling edge values."""
     launches, origin = recordings.load(args.file)
     chosen = (each for each in launches if re.search(args.only, each.name))
-    cut = (each if each.name.startswith("kernel ") else each.first_programs(1) for each in chosen)
+    cut = (each if each.is_kernel else each.first_programs(1) for each in chosen)
     small = [each for each in cut if sum(x.nbytes for x in each.arrays()) <= args.most]
     recordings.save(args.output, small, **origin)
     return 0

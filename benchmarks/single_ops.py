@@ -131,7 +131,8 @@ def _edges(type):
         float, (limits.smallest_subnormal, limits.smallest_normal, limits.max, limits.eps)
     )
     numbers = [-0.0, np.nan, np.inf, 1 + eps, normal / 2, 0.0, -np.inf, -2.5, most, -least, normal]
-    sizes = [1, 0.5, 1.5, 2, 3.5, 0.5 - eps / 4, normal - least, least, most, eps / 2, 0.1, np.pi]
+    sizes = [1 - eps / 2, 1, 0.5, 1.5, 2, 3.5, 0.5 - eps / 4, normal - least, least, most, eps / 2]
+    sizes += [0.1, np.pi, 2.0**-126 * (1 - 2.0**-24), 2.0**-126 * (1 - 2.0**-26)]
     sizes += [127.5, 128, 255.5, 256, 32768, 65504, 65520, 2.0**31, 2.0**32, 2.0**63, 2.0**64]
     sizes += [448, 464, 480, 57344, 61440, 88.5, 100, 130, 2.0**127, 1e-40]
     # Ties of the narrower floats, in their normal and their subnormal range.
@@ -288,9 +289,10 @@ _INSTRUCTIONS = {
         {abs,neg}.{f32,ftz.f32,f16x2,bf16x2,s32} {not,cnot,brev}.b32 brev.b64 {popc,clz}.b32
         bfind{,.shiftamt}.{u32,s32}""",
     2: """{add,sub,mul}.{rn,rz,rm,rp,ftz,sat}.f32 {add,mul}.{rm,rp}.f64 div.{rn,rz,rm}.f32
+        {mul,div}.{rn,rp}.ftz.f32 copysign.f32
         div.{full,approx}{,.ftz}.f32 {add,sub,mul}.{f16,f16x2,bf16x2} {add,mul}.{ftz,sat}.f16x2
         {min,max}{,.NaN,.xorsign.abs,.NaN.xorsign.abs}.{f32,f16x2,bf16x2} max.{ftz.f32,f64}
-        copysign.f32 {add,sub}.{s32,sat.s32,u64} add.s16x2 mul.{lo,hi}.{s16,s32,u32,s64,u64}
+        {add,sub}.{s32,sat.s32,u64} add.s16x2 mul.{lo,hi}.{s16,s32,u32,s64,u64}
         {min,max}.{s32,u32,relu.s32,s16x2} {div,rem}.{s32,u32} {and,or,xor}.b32
         shl.b32 shr.{u32,s32}""",
     3: """fma.{rn,rz,rm,rp,rn.ftz,rn.sat}.f32 fma.{rn,rz}.f64 fma.rn{,.relu}.{f16x2,bf16x2}
@@ -406,7 +408,20 @@ def _dots():
         yield Op(name, body, (type, type, total), total, shapes, warps)
 
 
+def _scaled_dots():
+    """Hopper has no such instruction, so Triton widens the operands and scales them itself."""
+    for format, type, depth in [("e2m1", "i8", 32), ("e4m3", E4M3, 64), ("e5m2", E5M2, 64)]:
+        body = (
+            "%seven = arith.constant dense<7> : !d\n%bias = arith.constant dense<120> : !d\n"
+            "%low = arith.andi %d, %seven : !d\n%scale = arith.addi %low, %bias : !d\n"
+            f"%r = tt.dot_scaled %a scale %scale, %b, %c lhs = {format} rhs = bf16 "
+            "{fastMath = false} : !a, !d * !b -> !r"
+        )
+        shapes = (64, depth), (64, 16), (64, 16), (64, 2), (64, 16)
+        yield Op(f"tt.dot_scaled {format}", body, (type, "bf16", "f32", "i8"), "f32", shapes, 4)
+
+
 @functools.cache
 def ops():
     groups = _arithmetic, _conversions, _libdevice, _inline_ptx, _atomics, _reductions, _dots
-    return {op.name: op for group in groups for op in group()}
+    return {op.name: op for group in (*groups, _scaled_dots) for op in group()}

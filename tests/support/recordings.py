@@ -27,6 +27,11 @@ class Launch:
     results: dict[int, Any]
     """The arrays that it wrote, by their positions among the arguments."""
 
+    @property
+    def is_kernel(self):
+        """Otherwise it is a single op."""
+        return self.name.startswith("kernel ")
+
     def arrays(self):
         given = (each.base if isinstance(each, Described) else each for each in self.arguments)
         return [each for each in given if isinstance(each, np.ndarray)]
