@@ -64,6 +64,11 @@ class Case:
         return ("both", "both", "positive", "both", "negative")[self.seed % 5]
 
     @property
+    def scale(self) -> float:
+        """Of the floats. Thresholds, epsilons and tests for zero need other data than the usual."""
+        return {3: 32.0, 7: 1 / 64, 10: 0.0}.get(self.seed % 12, 1.0)
+
+    @property
     def are_indices_small(self) -> bool:
         """Indices and flags in memory are 0 and 1. Otherwise no two indices are equal."""
         return self.seed % 3 == 2
@@ -122,7 +127,9 @@ class Case:
             noise = _hashed(index, self.seed * 1000 + number)
             if el.is_float(dtype):
                 found = el.rounded(
-                    _floats(noise, self.signs) * (tensor.role is not Role.LOCK), dtype
+                    _floats(noise, self.signs, dtype) * self.scale * (tensor.role is not Role.LOCK),
+                    dtype,
+                    saturates=True,
                 )
             else:
                 found = el.truncated(self._integers(tensor, index, noise, dtype), dtype)
@@ -173,8 +180,9 @@ def _hashed(index: Array, seed: int) -> Array:
     return (bits >> 33).view(I64)
 
 
-def _floats(noise: Array, signs: Signs) -> Array:
-    numbers = noise.astype(el.F32) * np.float32(2.0**-30) - np.float32(1)
+def _floats(noise: Array, signs: Signs, dtype: DType) -> Array:
+    # The factor is no power of two, so that every digit is used and few sums are exact.
+    numbers = (noise - (1 << 30)).astype(el.F64 if dtype == el.F64 else el.F32) * (0.999 * 2.0**-30)
     return (
         numbers
         if signs == "both"
@@ -234,6 +242,9 @@ class Inputs:
                 continue
             unit = max(self._size(self.roles.tile(value), extent, chance) // 2, 1)
             tensor = Tensor(self.roles.of_memory(value), unit)
+            is_count = self.roles.tile(value) == 1 or len(extents) > 1
+            if tensor.role is Role.LENGTH and is_count and chance.random() < 0.3:
+                tensor = replace(tensor, range=(0, 1))  # it may number tiles or sequences
             if isinstance(value.type, tt.TensorDescriptor):
                 tensor = self._described(value, tensor, extent, chance)
             arguments += [tensor, *(tensor.shape + tensor.strides)[: len(sizes_after(value))]]

@@ -83,11 +83,19 @@ class Lazy(Space):
     def locate(self, pointers: Array, tag: int, size: int) -> Array:
         offsets = pointers - (tag + self.origin)
         pages = offsets >> _PAGE_BITS
+        # Neighbours mostly share a page, so each run of them is looked up once.
+        starts = np.flatnonzero(np.diff(pages, prepend=pages[:1] - 1))
+        pages = pages[starts]
         found = np.searchsorted(self._sorted, pages)
-        if not self.pages.size or (self._sorted.take(found, mode="clip") != pages).any():
-            self._add(np.setdiff1d(pages, self.pages))
+        new = pages[self._sorted.take(found, mode="clip") != pages] if self.pages.size else pages
+        if new.size:
+            new = np.sort(new)
+            self._add(new[np.diff(new, prepend=new[0] - 1) != 0])
             found = np.searchsorted(self._sorted, pages)
-        return (self._slots[found] << _PAGE_BITS | offsets & PAGE - 1) >> size.bit_length() - 1
+        offsets += np.repeat(
+            self._slots[found] - pages << _PAGE_BITS, np.diff(starts, append=offsets.size)
+        )
+        return offsets >> size.bit_length() - 1
 
     def address(self, offsets: Any) -> Any:
         return self.origin + (self.pages[offsets >> _PAGE_BITS] << _PAGE_BITS | offsets & PAGE - 1)
@@ -99,9 +107,10 @@ class Lazy(Space):
         if stop > self.data.size:
             self.data = np.concatenate([self.data[:start], np.zeros(stop * 2 - start, np.uint8)])
         self._fill(start, pages)
+        places = np.searchsorted(self._sorted, pages)
+        self._slots = np.insert(self._slots, places, np.arange(start // PAGE, stop // PAGE))
+        self._sorted = np.insert(self._sorted, places, pages)
         self.pages = np.concatenate([self.pages, pages])
-        self._slots = np.argsort(self.pages, kind="stable")
-        self._sorted = self.pages[self._slots]
 
     def _fill(self, start: int, pages: Array) -> None:
         content = 0 if self._content is None else self._content(pages * PAGE).reshape(-1)

@@ -1,6 +1,6 @@
 """Guesses what each argument of a kernel is for, from where its value goes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from math import prod
 
@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ..dialects import arith, tt, ttng
 from ..dialects.tt.atomics import AtomicOp
+from ..dialects.tt.types import pointee_of
 from ..ir.interfaces import Branch, CountedLoop, WhileLoop
 from ..ir.structure import integer_constant
 from ..ir.types import element_of, shape_of
@@ -59,9 +60,24 @@ class Roles:
             )
             values, tile = op.operands, max((prod(shape_of(v.type)) for v in ranges), default=None)
         else:
+            if isinstance(op, tt.MakeTensorDescOp | tt.MakeTensorPtrOp):
+                for size, tile in zip(op.shape, shape_of(pointee_of(op.result.type)), strict=False):
+                    self._set_tile([size], tile)
+            elif isinstance(op, ttng.TensormapCreateOp):
+                for size, box in zip(op.global_dim, op.box_dim, strict=False):
+                    self._set_tile([size], integer_constant(box))
             return
-        for value in self._slices.behind(values) if tile and 0 < tile <= _LARGEST_TILE else ():
-            self._tiles[value] = max(self._tiles.get(value, 0), tile or 0)
+        self._set_tile(values, tile)
+
+    def _set_tile(self, values: Sequence[SSAValue], tile: int | None) -> None:
+        """What is multiplied on the way counts tiles, not elements."""
+        if not tile or not 0 < tile <= _LARGEST_TILE:
+            return
+        direct = self._slices.behind(
+            [v for v in values if not _factor(v)], lambda v: not _factor(v)
+        )
+        for value in self._slices.behind(values):
+            self._tiles[value] = max(self._tiles.get(value, 0), tile if value in direct else 1)
 
     def _note_mark(self, op: Operation) -> None:
         for pair in (op.operands, op.operands[::-1]) if isinstance(op, arith.CmpiOp) else ():
@@ -94,6 +110,14 @@ class Roles:
             (value, self._slices.behind([at], is_address)) for value, at in self._slices.loads
         )
         return {value for value, chain in chains if argument in chain}
+
+
+def _factor(value: SSAValue) -> bool:
+    """Whether it is a product with a constant that is large enough to be a tile."""
+    op = value.owner
+    return isinstance(op, arith.MuliOp) and any(
+        (integer_constant(v) or 0) >= _USUAL_TILE for v in op.operands
+    )
 
 
 def _uses(op: Operation, offsets: set[SSAValue]) -> Iterator[tuple[Role, SSAValue]]:

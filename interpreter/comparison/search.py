@@ -7,7 +7,7 @@ from typing import Literal
 
 from xdsl.ir import Operation
 
-from ...dialects import ttng
+from ...dialects import tt, ttng
 from ...ir import effects as fx
 from ...ir.structure import name_of
 from ...syntax.diagnostics import Diagnostic, Notes, about
@@ -20,7 +20,7 @@ from .differences import Difference, Pair, Tally, Unusable
 
 BUDGET = 50.0
 """Seconds."""
-_FEWEST, _USUAL, _MOST = 6, 24, 96
+_FEWEST, _USUAL, _MOST = 7, 24, 96
 """Cases: one for each extent; while they are cheap; while a store has not been reached."""
 _RECORDED = 3
 _WORK_IN_A_SECOND = 200_000_000
@@ -60,6 +60,7 @@ class Search:
         self._cases, self._choices, self._seconds = Cases(before, after, choices), choices, seconds
         self._allowance = seconds * _WORK_IN_A_SECOND
         self._tally = Tally()
+        self._longest = 0.0
         self._dropped: list[Unusable] = []
         # A made-up size may make a loop run for ever, and a recorded one is meant as it is.
         share = 1 / 40 if choices.launch is None and choices.number is None else 8
@@ -69,6 +70,7 @@ class Search:
     def result(self) -> Comparison:
         first = self._choices.number or 0
         for number in range(first, first + _MOST):
+            start = time.monotonic()
             try:
                 if (found := self._try(self._cases.numbered(number))) is not None:
                     return self._different(self._shrunk(found))
@@ -78,6 +80,7 @@ class Search:
                     return self._unknown(unusable)
                 if unusable.fault.kind is Kind.BUDGET and not self._tally.cases and number % 2:
                     self._pair.budget *= 4
+            self._longest = max(self._longest, time.monotonic() - start)
             if self._has_enough(number + 1 - first):
                 break
         return self._same()
@@ -89,12 +92,20 @@ class Search:
         tally = self._tally
         if self._choices.number is not None:
             return True
-        if self._choices.launch is not None:
-            return tried >= _RECORDED or (self._gap() is None and tally.work > self._allowance / 20)
         if self._gap() is not None:
-            return tried >= _FEWEST and tally.work > self._allowance / 2
-        is_dear = tally.work > self._allowance / (20 if tally.cases >= _FEWEST else 4)
-        return tally.cases >= _USUAL or (tried >= _FEWEST and is_dear)
+            most = _MOST if self._choices.launch is None else _FEWEST
+            return (
+                tried >= most
+                or self._is_late()
+                or (tried >= _FEWEST and tally.work > self._allowance / 2)
+            )
+        # On a slow machine, the next case must not run into the deadline.
+        is_hurried = self._pair.deadline - time.monotonic() < 3 * self._longest
+        if self._choices.launch is not None:
+            return tried >= _RECORDED or is_hurried or tally.work > self._allowance / 20
+        if tally.cases < _FEWEST:
+            return tally.cases >= 2 and (is_hurried or tally.work > self._allowance / 5)
+        return tally.cases >= _USUAL or is_hurried or tally.work > self._allowance / 20
 
     def _try(self, case: Case) -> Difference | None:
         """Where the first kernel assumes what does not hold, the case is mended."""
@@ -144,7 +155,7 @@ class Search:
         return Comparison("different", summary, diagnostic, self._cases.repeating(case))
 
     def _summary(self) -> str:
-        tally, reached = self._tally, sum(op in self._tally.stores for op in self._stores)
+        tally, reached = self._tally, len(self._stores) - len(self._unreached())
         bits = f"{tally.rounded:,} within rounding" if tally.rounded else "all bit for bit"
         stores = f"{reached} of {_counted(len(self._stores), 'store')} reached, "
         dropped = f"; {_counted(len(self._dropped), 'input')} dropped" if self._dropped else ""
@@ -160,6 +171,8 @@ class Search:
             reason = fault.message
         elif self._is_late():
             reason = f"the budget of {self._seconds:g} seconds ran out"
+        elif fault.kind is Kind.BUDGET and not unusable.is_after:
+            reason = "the first runs too long for the budget"
         elif unusable.is_after:
             reason = "the second runs far longer than the first, and may never end"
         else:
@@ -168,12 +181,21 @@ class Search:
             fault.op, reason, fault.notes if not self._is_late() else (), self._summary()
         )
 
+    def _unreached(self) -> list[Operation]:
+        """An atomic maximum of floats is two ops on one pointer, and signs decide which writes."""
+        reached = {
+            (op.parent, op.operands[0])
+            for op in self._tally.stores
+            if isinstance(op, tt.AtomicRMWOp)
+        }
+        unseen = (op for op in self._stores if op not in self._tally.stores)
+        return [op for op in unseen if (op.parent, op.operands[0]) not in reached]
+
     def _gap(self) -> tuple[Operation, str] | None:
         """Why what has been compared is not enough."""
         tally, kernel = self._tally, self._pair.before.op
-        for op in self._stores:
-            if op not in tally.stores:
-                return op, f"no input made this '{name_of(op)}' write"
+        for op in self._unreached():
+            return op, f"no input made this '{name_of(op)}' write"
         for name, has_numbers in tally.numbers.items():
             if not has_numbers:
                 return kernel, f"only NaNs were compared in '{name}'"
@@ -181,7 +203,7 @@ class Search:
 
     def _same(self) -> Comparison:
         endless = [each for each in self._dropped if each.is_after]
-        if endless or not self._tally.cases:
+        if endless or (self._dropped and not self._tally.elements):
             return self._unknown([*endless, *self._dropped][0])
         if (gap := self._gap()) is not None:
             return replace(cannot_tell(*gap, summary=self._summary()), has_gap=True)
