@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from xdsl.context import Context
@@ -33,14 +34,14 @@ class Change(NamedTuple):
 
 @contextmanager
 def changes(
-    then: Callable[[Change, ModuleOp], None], module_pass: ModulePass, module: ModuleOp
+    then: Callable[[Change], None], module_pass: ModulePass, module: ModuleOp
 ) -> Generator[None]:
     """With `then` given, an observer of a pipeline."""
     before, releases = to_text(module), possible_releases(module)
     yield
     if (after := to_text(module)) != before:
         release = str(next(iter(releases))) if len(releases) == 1 else None
-        then(Change(module_pass.name, before, after, release), module)
+        then(Change(module_pass.name, before, after, release))
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,8 @@ class Validator:
     plugins: Plugins
 
     def __call__(self, module_pass: ModulePass, module: ModuleOp) -> Any:
-        return changes(
-            lambda change, _: self.check(change, position_of(module.ops.first or module)),
-            module_pass,
-            module,
-        )
+        place = position_of(module.ops.first or module)
+        return changes(partial(self.check, place=place), module_pass, module)
 
     def check(self, change: Change, place: Position | None = None, launch: Any = None) -> None:
         """A difference raises DiagnosticError, and leaves the files that show it in a folder."""
@@ -76,6 +74,8 @@ class Validator:
                 found = compare(before, after, choices=choices_of(launch, None, ()))
             is_kept = found.verdict == "different"
         except WrongArguments as error:
+            if launch is not None:  # an earlier stage may take other arguments
+                return self.check(change, place)
             return report(
                 Diagnostic("warning", f"pass '{change.name}' is not validated: {error}", place)
             )

@@ -69,6 +69,7 @@ class _Suspects:
         return np.flatnonzero(_distance(self.before, self.after) > _MARGIN * self.spread)
 
 
+@np.errstate(all="ignore")
 def _distance(x: Array, y: Array) -> Array:
     """Infinite between a number and a NaN."""
     if not is_float(x.dtype):
@@ -79,7 +80,11 @@ def _distance(x: Array, y: Array) -> Array:
 
 
 class Pair:
-    def __init__(self, before: Kernel, after: Kernel, *, exact: bool, deadline: float) -> None:
+    def __init__(
+        self, before: Kernel, after: Kernel, *, exact: bool, deadline: float, patience: float
+    ) -> None:
+        """`patience` is the work that may go into noisy runs that explain little."""
+        self._patience = patience
         self.before, self.after, self._exact, self.deadline = before, after, exact, deadline
         self._signatures = Signatures(before, after)
         # With no layouts the first has no threads, so a race between them may be its own.
@@ -149,7 +154,9 @@ class Pair:
             raise Unusable(fault, is_after=True)
         for number in range(0 if self._exact else noisy_runs):
             left = sum(len(each.unexplained()) for each in suspects)
-            if not left or (number == 4 and left >= max(64, count // 2)):
+            # Rounding that tips a few elements takes many runs to show. Most show it at once.
+            is_costly = number * first.work > self._patience
+            if not left or (number >= 4 and 2 * left >= count and (left >= 64 or is_costly)):
                 break
             noisy = self._run_before(case, noise=Noise(number))
             tally.work += noisy.work

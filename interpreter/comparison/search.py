@@ -56,9 +56,11 @@ class Search:
     def __init__(
         self, before: Kernel, after: Kernel, choices: Choices, exact: bool, seconds: float
     ) -> None:
-        self._pair = Pair(before, after, exact=exact, deadline=time.monotonic() + seconds)
+        deadline, self._allowance = time.monotonic() + seconds, seconds * _WORK_IN_A_SECOND
+        self._pair = Pair(
+            before, after, exact=exact, deadline=deadline, patience=self._allowance / 10
+        )
         self._cases, self._choices, self._seconds = Cases(before, after, choices), choices, seconds
-        self._allowance = seconds * _WORK_IN_A_SECOND
         self._tally = Tally()
         self._longest = 0.0
         self._dropped: list[Unusable] = []

@@ -13,7 +13,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from ..options import add_interpreter_options
 from ..process import CommandError
@@ -21,6 +21,7 @@ from ..toolchain import Toolchain
 from ..triton_hook.blocks import opened
 from ..triton_hook.cpu.gpus import GPUS
 from ..triton_hook.hook import Cpu, Hook, HookError
+from ..triton_hook.validating import validate_the_rest
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -71,6 +72,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="PDL patterns to apply before the pipeline",
     )
     add("--check", action="store_true", help="refuse a kernel in which check-sync finds a fault")
+    add("--validate", action="store_true", help="refuse a kernel whose values a pass has changed")
     add("--remarks", action="store_true", help="say why each rewrite fired or did not")
     add("--cpu", action="store_true", help="use no GPU: run each kernel in the interpreter")
     add("--arch", type=int, choices=GPUS, help="the GPU that --cpu stands in for; by default 90")
@@ -105,6 +107,7 @@ def run(args: argparse.Namespace) -> int:
                 dump=args.dump,
                 at=args.at,
                 after=args.after,
+                validate=args.validate,
             )
         )
         this_run.status = _run_script(script, arguments, args.is_module)
@@ -141,6 +144,8 @@ class _Run:
         if self.hook is None or self._process != os.getpid():
             return
         returned = self.status
+        with suppress(HookError):  # it is among the failures
+            validate_the_rest(self.hook)
         self.report_failures()
         if (self.hook.check or self.hook.remarks) and not self.hook.kernels and not self.status:
             print("warploom run: warning: Triton compiled no kernel", file=sys.stderr)

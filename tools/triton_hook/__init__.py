@@ -27,6 +27,7 @@ def rewriting(
     remarks: bool = False,
     at: Mapping[str, str] | None = None,
     after: Mapping[str, str] | None = None,
+    validate: bool = False,
 ) -> Generator[Hook]:
     """Inside the block, kernels are compiled through warploom and cached apart from stock ones.
 
@@ -34,6 +35,7 @@ def rewriting(
     has placed its barriers, which needs Triton 3.9. `load` names plug-ins. `check` refuses a kernel
     in which `check-sync` finds a fault. `remarks` prints why each rewrite fired or did not.
     `at` has a pipeline for each stage, such as `ttir`, and `after` for each pass of Triton's.
+    `validate` refuses a kernel whose values a pass has changed, at its first launch.
     Processes that are started inside the block are hooked too.
     """
     with opened(
@@ -44,6 +46,7 @@ def rewriting(
         remarks=remarks,
         at=(at or {}).items(),
         after=(after or {}).items(),
+        validate=validate,
     ) as hook:
         yield hook
 

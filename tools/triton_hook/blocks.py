@@ -23,13 +23,14 @@ from .mailbox import Mailbox
 from .records import note_launch
 from .stages import is_rewriting, rewriting_here
 from .user_code import is_library
+from .validating import validate_launch, validate_the_rest
 
 _VERSION = 3
 """Of the description that children get, and of the reports that they send back."""
 
 
 @dataclass(frozen=True)
-class _Recipe:
+class _Settings:
     """All that another process needs to open the same block."""
 
     pipeline: str
@@ -46,25 +47,26 @@ class _Recipe:
     dump: str | None
     earlier: dict[str, str]
     records: bool
+    validates: bool
 
     @property
     def wants_reports(self) -> bool:
-        return self.check or self.remarks or self.records
+        return self.check or self.remarks or self.records or self.validates
 
 
 class _Block:
-    def __init__(self, recipe: _Recipe, hook: Hook | None = None) -> None:
-        self.recipe = recipe
+    def __init__(self, settings: _Settings, hook: Hook | None = None) -> None:
+        self.settings = settings
         self.is_inherited = hook is None
         self._hook = hook
-        self.thread = None if self.is_inherited or recipe.cpu else _this_thread()
+        self.thread = None if self.is_inherited or settings.cpu else _this_thread()
         """None if it covers every thread."""
 
     def hook(self) -> Hook:
         """Most children compile nothing, so they load the plug-ins only when they must."""
         if self._hook is None:
             with _loading, rewriting_here():
-                self._hook = self._hook or _rebuild(self.recipe)
+                self._hook = self._hook or _rebuild(self.settings)
         return self._hook
 
 
@@ -89,6 +91,7 @@ def opened(
     at: Iterable[tuple[str, str]] = (),
     after: Iterable[tuple[str, str]] = (),
     records: bool = False,
+    validate: bool = False,
 ) -> Generator[Hook]:
     triton = knob.import_triton()
     if cpu is not None:
@@ -105,16 +108,17 @@ def opened(
         dump=dump,
         earlier=earlier,
         records=records,
+        validates=validate,
     )
     knob.import_triton(synced=bool(hook.passes["synced"]))
-    twin = next((b for b in _open if b.is_inherited and b.recipe.digest == hook.digest), None)
+    twin = next((b for b in _open if b.is_inherited and b.settings.digest == hook.digest), None)
     try:
         hook.mailbox = mailbox = Mailbox.create()
     except OSError as error:
         raise HookError(f"the hook needs a temporary folder: {error}") from None
     if twin is not None:
-        hook.relay = twin.recipe.mailbox
-    recipe = _Recipe(
+        hook.outer_mailbox = twin.settings.mailbox
+    settings = _Settings(
         pipeline,
         synced,
         list(toolchain.plugins.named),
@@ -129,11 +133,13 @@ def opened(
         dump,
         earlier,
         records,
+        validate,
     )
-    block = _Block(recipe, hook)
+    block = _Block(settings, hook)
     try:
         _change(add=[block])
         yield hook
+        validate_the_rest(hook)
     finally:
         _change(remove=[block])
         hook.close()
@@ -146,7 +152,7 @@ def inherit() -> None:
         return
     _inherited = description
     old = [block for block in _open if block.is_inherited]
-    _change(add=[_Block(recipe) for recipe in _read(description)], remove=old)
+    _change(add=[_Block(settings) for settings in _read(description)], remove=old)
 
 
 def describe() -> str:
@@ -155,18 +161,18 @@ def describe() -> str:
 
 
 def _write(blocks: list[_Block]) -> str:
-    recipes = [asdict(block.recipe) for block in blocks]
-    return json.dumps({"version": _VERSION, "blocks": recipes}) if recipes else ""
+    settings = [asdict(block.settings) for block in blocks]
+    return json.dumps({"version": _VERSION, "blocks": settings}) if settings else ""
 
 
-def _read(description: str) -> list[_Recipe]:
+def _read(description: str) -> list[_Settings]:
     if not description:
         return []
     try:
         whole: dict[str, Any] = json.loads(description)
         if whole["version"] == _VERSION:
             return [
-                _Recipe(
+                _Settings(
                     **b | {"mailbox": Mailbox(*b["mailbox"]), "cpu": b["cpu"] and Cpu(*b["cpu"])}
                 )
                 for b in whole["blocks"]
@@ -176,29 +182,30 @@ def _read(description: str) -> list[_Recipe]:
     raise HookError(f"{children.VARIABLE} was not set by this version of warploom")
 
 
-def _rebuild(recipe: _Recipe) -> Hook:
-    sys.path += [path for path in recipe.search_path if path not in sys.path]
+def _rebuild(settings: _Settings) -> Hook:
+    sys.path += [path for path in settings.search_path if path not in sys.path]
     try:
-        toolchain = Toolchain(recipe.load, recipe.patterns)
+        toolchain = Toolchain(settings.load, settings.patterns)
         hook = Hook(
             toolchain,
-            recipe.pipeline,
-            recipe.synced,
-            check=recipe.check,
-            remarks=recipe.remarks,
-            cpu=recipe.cpu,
-            dump=recipe.dump,
-            earlier=recipe.earlier,
-            records=recipe.records,
+            settings.pipeline,
+            settings.synced,
+            check=settings.check,
+            remarks=settings.remarks,
+            cpu=settings.cpu,
+            dump=settings.dump,
+            earlier=settings.earlier,
+            records=settings.records,
+            validates=settings.validates,
         )
         knob.import_triton(synced=bool(hook.passes["synced"]))
-        if hook.digest != recipe.digest:  # its kernels would be cached as those of the old code
+        if hook.digest != settings.digest:  # its kernels would be cached as those of the old code
             raise HookError("a plug-in, a pattern or warploom is not what the parent has loaded")
     except (DiagnosticError, PipelineError, HookError) as error:
         message = f"a child process cannot open the hook:\n{error}"
-        recipe.mailbox.post("failure", message)
+        settings.mailbox.post("failure", message)
         raise HookError(message) from error
-    hook.key, hook.mailbox = recipe.key, recipe.mailbox
+    hook.key, hook.mailbox = settings.key, settings.mailbox
     return hook
 
 
@@ -216,12 +223,12 @@ def _change(add: Iterable[_Block] = (), remove: Iterable[_Block] = ()) -> None:
 def _update_launching() -> None:
     """A process has one GPU: that of the innermost block that stands in for one."""
     global _launching_for
-    arch = next((block.recipe.cpu.arch for block in reversed(_open) if block.recipe.cpu), None)
-    is_dumping = any(block.recipe.dump or block.recipe.records for block in _open)
-    if (arch, is_dumping) != _launching_for:
-        _launching_for = arch, is_dumping
+    arch = next((block.settings.cpu.arch for block in reversed(_open) if block.settings.cpu), None)
+    is_watching = any(b.settings.dump or b.settings.records or b.settings.validates for b in _open)
+    if (arch, is_watching) != _launching_for:
+        _launching_for = arch, is_watching
         _launching.close()
-        if arch or is_dumping:
+        if arch or is_watching:
             _launching.when_imported("triton", lambda _: launches.watch(_launching, _launch))
         if arch:
             stand_in(_launching, arch)
@@ -233,6 +240,7 @@ def _launch(launch: launches.Launch, proceed: Callable[[], None]) -> None:
     folders = [hook.dump for hook in hooks if hook.dump]
     dumps.keep_first(launch, folders)
     note_launch(launch, [hook for hook in hooks if hook.records])
+    validate_launch(launch, [hook for hook in hooks if hook.validates])
     if not (on_cpu := [hook for hook in hooks if hook.cpu]):
         return proceed()
     try:
@@ -245,7 +253,7 @@ def _launch(launch: launches.Launch, proceed: Callable[[], None]) -> None:
 
 def _update_knob(_: object) -> None:
     if _open:
-        knob.install(_hooks, _key, always_compile=any(b.recipe.wants_reports for b in _open))
+        knob.install(_hooks, _key, always_compile=any(b.settings.wants_reports for b in _open))
     else:
         knob.uninstall()
 
@@ -263,8 +271,8 @@ def _seen_by(thread: threading.Thread | None) -> list[_Block]:
         thread = own[0].thread
     own = [block for block in own if block.thread in (thread, None)]
     # A worker that opens the same block as its parent did must not run the passes twice.
-    reopened = {block.recipe.digest for block in own}
-    return [b for b in blocks if b.is_inherited and b.recipe.digest not in reopened] + own
+    reopened = {block.settings.digest for block in own}
+    return [b for b in blocks if b.is_inherited and b.settings.digest not in reopened] + own
 
 
 def _of_this_thread() -> list[_Block]:
@@ -282,26 +290,25 @@ def _hooks() -> list[Hook]:
 
 
 def _key() -> str:
-    return "".join(block.recipe.key for block in _of_this_thread())
+    return "".join(block.settings.key for block in _of_this_thread())
 
 
 def _inductor_key() -> str:
     """Inductor has no switch that makes it always compile, so reports need a key never seen."""
-    if len({tuple(b.recipe.key for b in _seen_by(block.thread)) for block in _open}) > 1:
+    if len({tuple(b.settings.key for b in _seen_by(block.thread)) for block in _open}) > 1:
         raise HookError(
             "torch.compile shares its kernels among threads, so it cannot be used while "
             "threads have different blocks open"
         )
-    recipes = [block.recipe for block in _of_this_thread()]
-    return "".join(r.key + (r.mailbox.folder if r.wants_reports else "") for r in recipes)
+    settings = [block.settings for block in _of_this_thread()]
+    return "".join(r.key + (r.mailbox.folder if r.wants_reports else "") for r in settings)
 
 
 def _workers_can_follow() -> bool:
     """They cannot load passes that the script itself defines, nor patterns from a pipe."""
-    recipes = [block.recipe for block in _of_this_thread()]
+    settings = [block.settings for block in _of_this_thread()]
     return all(
-        "__main__" not in recipe.load and all(map(os.path.isfile, recipe.patterns))
-        for recipe in recipes
+        "__main__" not in each.load and all(map(os.path.isfile, each.patterns)) for each in settings
     )
 
 

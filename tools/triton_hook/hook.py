@@ -6,16 +6,19 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ...rewriting.pipeline import Observer
 from ...syntax.diagnostics import DiagnosticError, collect
 from ...syntax.garbage import collector_paused
 from ...syntax.source import Source
 from ...syntax.text import to_text
 from ..toolchain import Toolchain
+from ..validation import Change, changes
 from .fingerprint import fingerprint
 from .mailbox import Mailbox
 from .user_code import UserCode
@@ -67,12 +70,13 @@ class Hook:
         dump: str | None = None,
         earlier: Mapping[Stage, str] | None = None,
         records: bool = False,
+        validates: bool = False,
     ) -> None:
         self._kernels: list[Kernel] = []
         self._failures: list[str] = []
         self._unseen_failures: list[str] = []
         self.mailbox: Mailbox | None = None
-        self.relay: Mailbox | None = None
+        self.outer_mailbox: Mailbox | None = None
         """That of the inherited block whose place this one takes."""
         self._toolchain = toolchain
         self.check = check
@@ -81,6 +85,9 @@ class Hook:
         self.dump = dump
         self.records = records
         """Whether to note the source and the launches of each kernel."""
+        self.validates = validates
+        self.validated: set[str] = set()
+        """The hashes of the kernels that have passed on a launch."""
         self._records: list[tuple[str, str, Any]] = []
         self.passes: dict[Stage, list[ModulePass]] = {
             "ttgir": toolchain.pattern_passes() + _for_hook(toolchain.passes(pipeline)),
@@ -96,7 +103,7 @@ class Hook:
         self.passes |= {at: _for_hook(toolchain.passes(p)) for at, p in self.earlier.items()}
         self._code = UserCode(toolchain.plugins.modules)
         settings = [pipeline, synced, str(check), str(remarks), str(cpu and cpu.arch)]
-        settings += [str(records), *map(str, self.earlier.items())]
+        settings += [str(records), str(validates), *map(str, self.earlier.items())]
         key = fingerprint(toolchain, settings, self._code)
         self.digest = f"{key} {cpu} {dump}" if cpu or dump else key
         # Code that the digest may have missed can differ next time, so no later block reuses this.
@@ -133,8 +140,11 @@ class Hook:
         if self.mailbox is not None:
             self.mailbox.remove()
 
-    def rewrite(self, name: str, stage: Stage, text: str) -> str:
-        after = self._run(name, stage, text, self.passes[stage]) if self.passes[stage] else text
+    def rewrite(self, name: str, stage: Stage, text: str, noted: list[Change]) -> str:
+        """If this block validates, `noted` gets what each pass changed."""
+        observers = [partial(changes, noted.append)] if self.validates else []
+        passes = self.passes[stage]
+        after = self._run(name, stage, text, passes, observers) if passes else text
         if (edited := self._code.edited_before_its_import()) is not None:
             details = f"'{edited}' was edited between the start of the block and its import."
             raise self.failure(name, "in a plug-in", details, text)
@@ -144,6 +154,18 @@ class Hook:
 
     def check_sync(self, name: str, stage: Stage, text: str) -> None:
         self._run(name, stage, text, self._checks[stage])
+
+    def validate(self, name: str, noted: Sequence[Change], launch: Any = None) -> None:
+        with collect(remarks=self.remarks) as diagnostics:
+            try:
+                for change in noted:
+                    self._toolchain.validator().check(change, launch=launch)
+            except DiagnosticError as error:
+                self.record_failure(message := f"kernel '{name}' failed its validation:\n{error}")
+                raise HookError(message) from None
+            finally:
+                named = (d._replace(message=f"kernel '{name}': {d.message}") for d in diagnostics)
+                self._show("".join(f"{diagnostic}\n" for diagnostic in named))
 
     def failure(self, name: str, step: str, details: str, ir: str) -> HookError:
         """Keeps `ir` in a file, since the line numbers in `details` are its own."""
@@ -164,7 +186,7 @@ class Hook:
         return self._toolchain.parse(Source(name, text), verify=False)
 
     def _parent(self) -> Mailbox | None:
-        return self.relay if self.mailbox is None or self.mailbox.is_ours else self.mailbox
+        return self.outer_mailbox if self.mailbox is None or self.mailbox.is_ours else self.mailbox
 
     def _tell_parent(self, kind: str, content: object) -> None:
         if (parent := self._parent()) is not None:
@@ -193,7 +215,14 @@ class Hook:
                 parent.post("diagnostics", diagnostics)
 
     @collector_paused()  # the IR then dies young, in one cheap collection
-    def _run(self, name: str, stage: Stage, text: str, passes: Sequence[ModulePass]) -> str:
+    def _run(
+        self,
+        name: str,
+        stage: Stage,
+        text: str,
+        passes: Sequence[ModulePass],
+        observers: Sequence[Observer] = (),
+    ) -> str:
         """Triton has just verified `text`, and will verify the result. So to save time, our own
         verifier runs only after a user's pass, where it can name the culprit."""
         step = f"while its {stage} IR was read"
@@ -202,7 +231,9 @@ class Hook:
                 module = self.parse(f"{name}.{stage}", text)
                 for module_pass in passes:
                     step = f"in pass '{module_pass.name}'"
-                    self._toolchain.run([module_pass], module, verify_own=False)
+                    self._toolchain.run(
+                        [module_pass], module, verify_own=False, observers=observers
+                    )
                 return to_text(module)
             except DiagnosticError as error:
                 raise self.failure(name, step, str(error), text) from error.__cause__

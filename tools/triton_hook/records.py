@@ -45,13 +45,19 @@ def note_source(backend: Any, hooks: Sequence[Hook]) -> None:
 def note_launch(launch: Launch, hooks: Sequence[Hook]) -> None:
     if not hooks or len(noted := _noted.setdefault(launch.compiled, [])) >= _MOST_LAUNCHES:
         return
+    if (sizes := described(launch)) is not None and sizes not in noted:
+        noted.append(sizes)
+        for hook in hooks:
+            hook.record(launch.compiled.hash, "launch", sizes)
+
+
+def described(launch: Launch) -> dict[str, Any] | None:
+    """As a recorded launch. None if it runs nothing, or its tensors cannot be read."""
     from ...interpreter.faults import WrongArguments
     from ...interpreter.launches import recorded
     from .arrays import arguments_of, likeness
 
     if all(launch.grid) and not is_capturing():
-        with suppress(WrongArguments):  # Its inputs are then made up.
-            if (described := recorded(launch.grid, arguments_of(launch, likeness))) not in noted:
-                noted.append(described)
-                for hook in hooks:
-                    hook.record(launch.compiled.hash, "launch", described)
+        with suppress(WrongArguments):
+            return recorded(launch.grid, arguments_of(launch, likeness))
+    return None

@@ -12,10 +12,12 @@ from ...dialects import tt
 from ..triton_passes.bindings import read_module
 from ..triton_passes.steps import Plan
 from ..triton_passes.steps import Step as TritonStep
+from ..validation import Change
 from .between import Stop, is_at, open_pipeline
 from .hook import Hook, HookError, Stage, temporary_file
 from .records import note_source
 from .synced import lower_in_two_steps, stop_before_llvm
+from .validating import attach
 
 Metadata = dict[str, Any]
 Step = Callable[[Any, Metadata], Any]
@@ -50,6 +52,7 @@ class Compilation:
         self._rewritten: Any = None
         self._ahead = [(hook, stage) for hook in hooks for stage in hook.earlier]
         """The earlier stages that this kernel has not come by."""
+        self._noted: dict[Hook, list[Change]] = {}
         self._changed: tuple[Hook, Stage, str] | None = None
         """Who has last handed Triton other IR, and that IR."""
 
@@ -125,6 +128,10 @@ class Compilation:
             if hook.check and stage == self._last:
                 with _inside_triton():
                     hook.check_sync(name, stage, str(module))
+        while self._noted:
+            hook, changes = self._noted.popitem()
+            if changes:
+                attach(metadata, name, hook, changes)
         # The launcher encodes host descriptors from this, and a pass may have changed their types.
         if "tensordesc_meta" in metadata:
             metadata["tensordesc_meta"] = module.get_tensordesc_metadata()
@@ -135,7 +142,10 @@ class Compilation:
         self._ahead = [each for each in self._ahead if each not in due]
         for hook, stage in due:
             with _inside_triton():
-                after = hook.rewrite(module.get_entry_func_name(), stage, before := str(module))
+                noted = self._noted.setdefault(hook, [])
+                after = hook.rewrite(
+                    module.get_entry_func_name(), stage, before := str(module), noted
+                )
             if after.strip() != before.strip():
                 module = _hand_back(hook, stage, module, after)
                 self._changed = hook, stage, after
