@@ -190,12 +190,9 @@ def sequences(matmul):
 def test_agrees_with_the_verdict_after_tritons_own_passes(sketch):
     from judges import triton_opt
 
-    text, arch = sketches.kernel(sketch, "3.9"), 90 if "dot" in sketch else 100
+    text = sketches.kernel(sketch, "3.9")
     module = triton_opt.parse(text)
-    pipeline = f"""allocate_warp_groups=false scf_to_cf allocate_shared_memory_nv={arch},90
-        allocate_tensor_memory proxy_fence_insertion={arch} tmem_barrier_insertion
-        membar={arch},90 tmem_wait_insertion"""
-    triton_opt.run_passes(module, pipeline.split())
+    triton_opt.run_passes(module, triton_opt.ALREADY_RUN["synced"], ptx=90)
     assert bool(findings(text, "3.9")) == bool(findings(triton_opt.to_text(module), "3.9"))
 
 

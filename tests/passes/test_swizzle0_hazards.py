@@ -284,5 +284,5 @@ def test_triton_allocates_no_more_than_the_limit():
     from judges import triton_opt
 
     module = triton_opt.parse(rewritten(kernel("histogram-scratch"), "shared-limit=21504")[0])
-    triton_opt.run_passes(module, ["allocate_shared_memory_nv=90,88"])
+    triton_opt.run_passes(module, ["allocate-shared-memory-nv"])
     assert 16384 < module.get_int_attr("ttg.shared") <= 21504

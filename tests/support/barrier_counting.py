@@ -5,7 +5,6 @@ from collections import Counter
 from ordering_trials import findings, triton_judge
 from strip_barriers import BARRIERS, FENCES, named, strip
 
-from warploom.dialects import ttg
 from warploom.syntax.text import parse, to_text
 from warploom.tools import api
 
@@ -46,6 +45,6 @@ def count_fences(synced):
     module = rewritten(presync, "insert-proxy-fences", FENCES, "3.9")
     placed, judge = len(named(module, FENCES)), triton_judge()
     theirs = judge.parse(to_text(module))
-    judge.run_passes(theirs, [f"proxy_fence_insertion={ttg.compute_capability(module)}"])
+    judge.run_passes(theirs, ["triton-nvidia-gpu-proxy-fence-insertion"])
     added = judge.to_text(theirs).count(FENCES[0]) - placed
     return Counter({"fences placed": placed, "faults": added})

@@ -40,16 +40,13 @@ def _declared(op):
 
 def compare(text):
     """Yields (op, declared, lowered). Before 3.9, lowering adds the barriers between ops too."""
-    arch = re.search(r"cuda:(\d+)", text)[1]
     module = triton_opt.parse(text)
-    groups = "allocate_warp_groups" + ("=false" if RELEASE >= tt.Release.V3_8 else "")
-    allocation = [f"allocate_shared_memory_nv={arch},88", "allocate_tensor_memory"]
-    triton_opt.run_passes(module, [groups, "scf_to_cf", "gluon.inliner", *allocation])
+    triton_opt.run_passes(module, triton_opt.ALREADY_RUN["presync"][1:])
     # Read afresh with no locations, each op has its own line as its location.
     module = triton_opt.parse(triton_opt.to_text(module))
     ours = parse(module.str())
-    lower = f"ttgpuir.to_llvmir={arch},88" + (",false" if RELEASE is tt.Release.V3_8 else "")
-    triton_opt.run_passes(module, ["allocate_global_scratch_memory", lower])
+    lowering = ["tritongpu-global-scratch-memory-allocation", "convert-triton-gpu-to-llvm"]
+    triton_opt.run_passes(module, lowering)
     output = module.str()
     lines = dict(re.findall(r'(?m)^(#loc\d*) = loc\("[^"]*":(\d+):', output))
     lowered = defaultdict(list)

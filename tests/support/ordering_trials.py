@@ -72,5 +72,5 @@ def as_blocks(text):
     """The kernel with `cf` for `scf`, by Triton's own pass."""
     judge = triton_judge()
     module = judge.parse(text)
-    judge.run_passes(module, ["scf_to_cf"])
+    judge.run_passes(module, ["convert-scf-to-cf"])
     return judge.to_text(module)

@@ -1,13 +1,9 @@
 #!/usr/bin/env python3
-"""A stand-in for `triton-opt`, built on the Triton wheel's Python bindings (3.6 and 3.9).
+"""Triton as a judge of IR, through its wheel's Python bindings. No GPU is needed.
 
-    triton_opt.py k.ttgir.mlir                                  # parse, verify, print
-    triton_opt.py k.presync.mlir --pass proxy_fence_insertion=90 --pass membar=90,90
-    triton_opt.py k.ttgir.mlir --emit cubin -o k.cubin
-    triton_opt.py k.synced.mlir --stage synced --emit ptx       # keep the file's own barriers
-
-A pass is named as its `add_*` binding, without the prefix. Where two groups share a name the
-first in GROUPS wins; write `gluon.inliner` for the other. No GPU is needed.
+triton_opt.py k.ttgir.mlir                                  # parse, verify, print
+triton_opt.py k.ttgir.mlir --emit cubin -o k.cubin
+triton_opt.py k.synced.mlir --stage synced --emit ptx       # keep the file's own barriers
 """
 
 from __future__ import annotations
@@ -18,30 +14,29 @@ import os
 import re
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
-from triton._C.libtriton import ir, nvidia, passes
-from triton.backends.compiler import GPUTarget
-from triton.backends.nvidia.compiler import CUDABackend
-
-GROUPS = [
-    (g, getattr(passes, g)) for g in ("common", "ttir", "ttgpuir", "convert", "gluon", "llvmir")
-]
-GROUPS += [(g, getattr(nvidia.passes, g)) for g in ("ttgpuir", "ttnvgpuir", "hopper", "nvws")]
+from warploom.tools.triton_passes import bindings, steps
 
 # The passes of Triton 3.9's make_llir that an input at each stage has already been through.
 _ALLOCATE = (
-    "combine_tensor_select_and_if",
-    "allocate_warp_groups",
-    "scf_to_cf",
-    "gluon.inliner",
-    "allocate_shared_memory_nv",
-    "allocate_tensor_memory",
+    "tritongpu-combine-tensor-select-and-if",
+    "tritongpu-allocate-warp-groups",
+    "convert-scf-to-cf",
+    "gluon-inline",
+    "allocate-shared-memory-nv",
+    "triton-tensor-memory-allocation",
 )
-_SYNCHRONIZE = ("proxy_fence_insertion", "tmem_barrier_insertion", "membar", "tmem_wait_insertion")
+_SYNCHRONIZE = (
+    "triton-nvidia-gpu-proxy-fence-insertion",
+    "triton-nvidia-gpu-tmem-barrier-insertion",
+    "triton-nvidia-gpu-membar",
+    "triton-nvidia-gpu-tmem-wait-insertion",
+)
 ALREADY_RUN = {"ttgir": (), "presync": _ALLOCATE, "synced": _ALLOCATE + _SYNCHRONIZE}
 
 
@@ -66,48 +61,27 @@ def _diagnostics() -> Iterator[None]:
             os.close(saved)
 
 
-def _binding(name: str) -> tuple[Any, str]:
-    group, _, bare = name.rpartition(".")
-    for group_name, namespace in GROUPS:
-        if group in ("", group_name) and hasattr(namespace, f"add_{bare}"):
-            return namespace, f"add_{bare}"
-    raise TritonError(f"this Triton has no pass named '{name}'")
-
-
-def _argument(text: str) -> bool | int | str:
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    return int(text) if re.fullmatch(r"-?\d+", text) else text
-
-
 def parse(text: str, name: str = "<input>") -> Any:
     """Parse and verify `text`. `name` is the file name that diagnostics give."""
-    context = ir.context()
-    ir.load_dialects(context)
-    nvidia.load_dialects(context)
     with tempfile.NamedTemporaryFile("w", suffix=".mlir", encoding="utf-8") as source:
         source.write(text)
         source.flush()
         try:
             with _diagnostics():
-                module = ir.parse_mlir_module(source.name, context)
+                module = bindings.read_module(source.name, bindings.new_context())
         except TritonError as error:
             raise TritonError(str(error).replace(source.name, name)) from None
-    module.context = context  # keeps the context alive
     module.source_names = (source.name, name)
     return module
 
 
-def run_passes(module: Any, specs: Sequence[str]) -> None:
-    """Run passes, each written NAME or NAME=ARG,ARG, on `module` in place."""
-    manager = ir.pass_manager(module.context)
-    for spec in specs:
-        name, _, arguments = spec.partition("=")
-        try:
-            getattr(*_binding(name))(manager, *(_argument(a) for a in arguments.split(",") if a))
-        except TypeError as error:
-            raise TritonError(f"bad arguments in '{spec}': {error}") from None
-    manager.run(module, "triton_opt")
+def run_passes(module: Any, names: Sequence[str], ptx: int = 88) -> None:
+    """Run passes on `module` in place, for its own GPU, and with every switch off."""
+    target = re.search(r'ttg\.target = "cuda:(\d+)"', module.str_nodebug())
+    options = defaultdict(
+        bool, {"compute-capability": target and int(target[1]), "ptx-version": ptx}
+    )
+    steps.run_passes([partial(bindings.add_pass, name=n, options=options) for n in names], module)
 
 
 def to_text(module: Any, locations: bool = False) -> str:
@@ -120,7 +94,7 @@ def to_generic(module: Any, locations: bool = False) -> str:
     The bindings have no switch for it, but MLIR falls back to it for IR that does not verify, and
     a module attribute without a dialect prefix is enough for that. The attribute is then cut out.
     """
-    module.set_attr("zzz", ir.builder(module.context).get_unit_attr())
+    module.set_attr("zzz", bindings.library().ir.builder(module.context).get_unit_attr())
     return re.sub(
         r"(?m)(, zzz| \{zzz\})(?=\}? : \(\) -> \(\)( loc\(.*\))?$)", "", to_text(module, locations)
     )
@@ -134,14 +108,7 @@ def canonical(text: str) -> str:
 def advanced(text: str, stage: str) -> str:
     """Final TTGIR, as Triton 3.9 has it at the stage "presync" or "synced"."""
     module = parse(text)
-    arch = re.search(r'ttg\.target = "cuda:(\d+)"', text)[1]
-    arguments = {
-        "allocate_warp_groups": "=false",
-        "allocate_shared_memory_nv": f"={arch},88",
-        "proxy_fence_insertion": f"={arch}",
-        "membar": f"={arch},88",
-    }
-    run_passes(module, [name + arguments.get(name, "") for name in ALREADY_RUN[stage]])
+    run_passes(module, ALREADY_RUN[stage])
     return to_text(module, locations=True)
 
 
@@ -151,7 +118,7 @@ def compile_onward(module: Any, emit: str, stage: str = "ttgir") -> bytes:
     if target is None:
         raise TritonError('only TTGIR compiles onward: the module has no ttg.target = "cuda:NN"')
     arch = int(target[1])
-    backend = CUDABackend(GPUTarget("cuda", arch, 32))
+    backend = steps.backend_for(arch)
     options = backend.parse_options(
         {
             "num_warps": module.get_int_attr("ttg.num-warps"),
@@ -159,10 +126,13 @@ def compile_onward(module: Any, emit: str, stage: str = "ttgir") -> bytes:
         }
     )
     metadata: dict[str, Any] = {}
-    with contextlib.ExitStack() as skipped:
-        for name in ALREADY_RUN[stage]:
-            skipped.enter_context(mock.patch.object(*_binding(name), lambda *_: None))
-        llir = backend.make_llir(module, metadata, options, arch)
+
+    def unless_run(_: str, add: steps.Add, manager: Any) -> None:
+        if bindings.spelling(add, module.context)[0] not in ALREADY_RUN[stage]:
+            add(manager)
+
+    make_llir = steps.intercepted(type(backend).make_llir, unless_run)
+    llir = make_llir(backend, module, metadata, options, arch)
     ptx = backend.make_ptx(llir, metadata, options, arch).replace(*module.source_names)
     return ptx.encode() if emit == "ptx" else backend.make_cubin(ptx, metadata, options, arch)
 
@@ -172,7 +142,6 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     cli.add_argument("file", metavar="FILE", help="an MLIR file, or - for standard input")
-    cli.add_argument("--pass", dest="passes", action="append", default=[], metavar="NAME[=ARG,ARG]")
     cli.add_argument("--locations", action="store_true", help="print loc(...) information")
     cli.add_argument("--generic", action="store_true", help="print the generic op form")
     cli.add_argument("--emit", choices=("ir", "ptx", "cubin"), default="ir")
@@ -187,8 +156,6 @@ def main() -> int:
     try:
         text = sys.stdin.read() if args.file == "-" else Path(args.file).read_text(encoding="utf-8")
         module = parse(text, args.file)
-        if args.passes:
-            run_passes(module, args.passes)
         if args.emit == "ir":
             result = (to_generic if args.generic else to_text)(module, args.locations).encode()
         else:
