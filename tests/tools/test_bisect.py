@@ -111,6 +111,8 @@ def test_what_cannot_be_run_is_a_warning(bisect):
     assert (status, output) == (0, "no pass was seen to change the values\n")
     assert "warning: cannot tell" in errors and "mine" in errors
     assert bisect("k.ttir", "--strict")[0] == 1
+    status, _, errors = bisect(ROWS, "--budget=1e-6")
+    assert status == 0 and "budget of 1e-06 seconds ran out" in errors
 
 
 @needs_triton

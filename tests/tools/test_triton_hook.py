@@ -132,3 +132,23 @@ def test_the_main_job_reaches_the_cubin_and_notices_a_cached_kernel(tmp_path):
     done = _call([*benchmark, "--cache", "kept", "matmul_tma_host"], tmp_path)
     assert done.returncode == 1
     assert "came from a cache without passing through warploom" in done.stderr
+
+
+THREES = """
+import numpy as np, triton, triton.language as tl
+
+@triton.jit
+def triple(x):
+    tl.store(x + tl.arange(0, 4), tl.load(x + tl.arange(0, 4)) * 3.0)
+
+triple[(1,)](x := np.ones(4, np.float32))
+print(x[0])
+"""
+
+
+@needs_triton
+def test_the_cpu_runs_what_an_early_pass_has_made(tmp_path):
+    (tmp_path / "script.py").write_text(THREES)
+    flags = ["--load", SUPPORT / "doubling_passes.py", "--after", "cse#1", "double-threes"]
+    done = _call([WARPLOOM, "run", "--cpu", *flags, "script.py"], tmp_path)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "6.0\n", "")

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from itertools import count
 from xdsl.dialects.builtin import ModuleOp
 
 from ...interpreter.comparison.cases import Choices
-from ...interpreter.comparison.search import Comparison, Verdict
+from ...interpreter.comparison.search import BUDGET, Comparison, Verdict
 from ...interpreter.faults import WrongArguments
 from ...syntax.diagnostics import Diagnostic, DiagnosticError
 from ...syntax.source import Source
@@ -72,12 +73,18 @@ class Bisection:
                     known[first, second] = self._compare(first, second, choices)
                 return known[first, second]
 
-            found = search(last + 1, lambda first, second: _differ(compared(first, second)))
+            started = time.monotonic()
+            whole = compared(0, last)
+            # If the kernel is too slow for the budget, so are its other versions.
+            is_late = time.monotonic() - started >= (self._settings.budget or BUDGET)
+            found = Finding("unknown", 0, 0)
+            if not is_late or _differ(whole) is not None:
+                found = search(last + 1, lambda first, second: _differ(compared(first, second)))
         if found.verdict == "unknown":
-            self._warn(f"cannot tell whether any pass changes '{self._name}'", compared(0, last))
+            self._warn(f"cannot tell whether any pass changes '{self._name}'", whole)
             return "unknown"
         if found.start:
-            self._warn_of_range(0, found.start, compared(0, last))
+            self._warn_of_range(0, found.start, whole)
         if found.bad is not None:
             if found.bad > found.good + 1:
                 self._warn_of_range(found.good, found.bad, compared(found.start, found.good + 1))
@@ -121,7 +128,7 @@ class Bisection:
 
     def _warn_of_range(self, first: int, second: int, why: Comparison) -> None:
         points = ", ".join(each.point for each in self._passes(first, second))
-        self._warn(f"cannot tell which of these keep the values of '{self._name}': {points}", why)
+        self._warn(f"cannot tell whether these passes change '{self._name}': {points}", why)
 
     def _report_difference(self, found: Finding, bad: int, choices: Choices) -> None:
         folder, flags = self._new_folder(), [f"--triton-release={self._release}"]
