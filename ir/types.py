@@ -108,6 +108,8 @@ def with_element(type_: Attribute, element: Attribute) -> Attribute:
             return VectorType(element, type_.shape, type_.scalable_dims)
         case UnrankedTensorType():
             return UnrankedTensorType(element)
+        case UnrankedMemRefType():
+            return UnrankedMemRefType.from_type(element, type_.memory_space)
         case _:
             return _rebuilt(type_, shape_of(type_), element, encoding_of(type_))
 

@@ -1,10 +1,11 @@
 """Makes ops at one place, with one location. Numbers stand for constants of the right type."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, TypeVar, cast
 
 from xdsl import builder
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, LocationAttr, i1
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, LocationAttr, i1, i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
@@ -17,6 +18,27 @@ from .queries import trip_count
 Operand = SSAValue | int | float
 _Binary = Callable[[SSAValue, SSAValue], Operation]
 _Op = TypeVar("_Op", bound=Operation)
+
+
+def _is_number(type_: Attribute) -> bool:
+    return types.is_float(type_) or types.is_integer_or_index(type_)
+
+
+def number_attr(number: int | float, type_: Attribute) -> Attribute | None:
+    """The constant that is `number` throughout, if `type_` has one. Integers wrap, floats round."""
+    element: Any = types.element_of(type_)
+    if element is not type_ and not types.is_ranked_tensor(type_) and not types.is_vector(type_):
+        return None
+    if types.is_integer_or_index(element) and isinstance(number, Integral):
+        return int_attr(wrap(int(number), types.bit_width(element)), type_)
+    if not types.is_float(element):
+        return None
+    scalar = FloatAttr(float(number), element)
+    if element is type_:
+        return scalar
+    if min(types.shape_of(type_), default=1) <= 0 or types.bit_width(element) > 64:
+        return None
+    return DenseIntOrFPElementsAttr.from_list(cast(Any, type_), [scalar.value.data])
 
 
 class Builder(builder.Builder):
@@ -51,25 +73,20 @@ class Builder(builder.Builder):
     def constant(self, number: int | float, like: SSAValue | Attribute) -> SSAValue:
         """`number` in each element of a value of that type. Raises ValueError if there is none."""
         type_ = like.type if isinstance(like, SSAValue) else like
-        element: Any = types.element_of(type_)
-        is_dense = types.is_ranked_tensor(type_) or types.is_vector(type_)
-        value: Attribute | None = None
-        if types.is_float(element) and element is type_:
-            value = FloatAttr(float(number), element)
-        elif types.is_float(element) and is_dense and min(types.shape_of(type_), default=1) > 0:
-            value = DenseIntOrFPElementsAttr.from_list(cast(Any, type_), [float(number)])
-        elif types.is_integer_or_index(element) and isinstance(number, int):
-            number = wrap(number, types.bit_width(element))
-            value = int_attr(number, type_) if is_dense or element is type_ else None
-        if value is None:
+        if (value := number_attr(number, type_)) is None:
             raise ValueError(f"{type_} has no constant {number}")
         return self.emit(arith.ConstantOp(value))
 
     def splat(self, scalar: SSAValue, like: SSAValue | Attribute) -> SSAValue:
-        """`scalar` in each element of a Triton tensor of that shape and layout, if it is one."""
+        """`scalar` in each element of a vector or a Triton tensor like that, if it is one."""
         type_ = like.type if isinstance(like, SSAValue) else like
         if types.shape_of(scalar.type) or not types.shape_of(type_):
             return scalar
+        if types.is_vector(type_):
+            from ..dialects import vector
+
+            result = types.with_element(type_, scalar.type)
+            return self.emit(vector.BroadcastOp.create(operands=[scalar], result_types=[result]))
         from ..dialects import tt
 
         return self.emit(tt.SplatOp(scalar, types.shape_of(type_), types.encoding_of(type_)))
@@ -79,6 +96,8 @@ class Builder(builder.Builder):
         if not values:
             raise ValueError("one of the operands must be a value")
         like = max(values, key=lambda value: len(types.shape_of(value.type)))
+        if any(each.type not in (like.type, types.element_of(like.type)) for each in values):
+            raise ValueError(f"the operands differ in type: {values[0].type} and {values[1].type}")
         first, second = (
             self.splat(each, like) if isinstance(each, SSAValue) else self.constant(each, like)
             for each in (lhs, rhs)
@@ -88,7 +107,10 @@ class Builder(builder.Builder):
     def _binary(self, lhs: Operand, rhs: Operand, integers: _Binary, floats: _Binary | None = None):
         lhs, rhs = self._alike(lhs, rhs)
         is_float = types.is_float(types.element_of(lhs.type))
-        return self.emit((floats if is_float and floats else integers)(lhs, rhs))
+        kind = floats if is_float else integers
+        if kind is None or not _is_number(types.element_of(lhs.type)):
+            raise ValueError(f"there is no such op on {lhs.type}")
+        return self.emit(kind(lhs, rhs))
 
     def add(self, lhs: Operand, rhs: Operand) -> SSAValue:
         return self._binary(lhs, rhs, arith.AddiOp, arith.AddfOp)
@@ -127,7 +149,8 @@ class Builder(builder.Builder):
         )
 
     def select(self, condition: SSAValue, if_true: Operand, if_false: Operand) -> SSAValue:
-        return self.emit(arith.SelectOp(condition, *self._alike(if_true, if_false)))
+        sides = (self.splat(side, condition) for side in self._alike(if_true, if_false))
+        return self.emit(arith.SelectOp(condition, *sides))
 
     def cast(self, value: SSAValue, element: Attribute, *, unsigned: bool = False) -> SSAValue:
         """Converts the elements of `value` to another integer or float type."""
@@ -136,6 +159,10 @@ class Builder(builder.Builder):
         unsigned |= source == i1
         if source == element:
             return value
+        if not _is_number(source) or not _is_number(element):
+            raise ValueError(f"no one op converts {source} to {element}")
+        if types.INDEX in (source, element) and any(map(types.is_float, (source, element))):
+            return self.cast(self.cast(value, i64, unsigned=unsigned), element, unsigned=unsigned)
         if types.is_float(source) and types.is_float(element):
             if not growth:
                 raise ValueError(f"no one op converts {source} to {element}")

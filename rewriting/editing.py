@@ -5,13 +5,15 @@ from math import prod
 from typing import Any, cast
 
 from xdsl.builder import Builder
-from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, i1
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import Rewriter
 
-from ..ir.structure import is_constant
+from ..dialects.arith.constant import ConstantOp, constant_number
+from ..ir.refusal import Refusal
 from ..ir.types import element_of, shape_of
+from .builder import number_attr
 
 Mapping = dict[SSAValue, SSAValue]
 
@@ -23,6 +25,8 @@ def replace_values(old: Iterable[SSAValue], new: Iterable[SSAValue]) -> None:
 
 def replace(op: Operation, *values: SSAValue) -> None:
     """Erases `op`, with `values` in place of its results."""
+    if len(values) != len(op.results):
+        raise ValueError(f"'{op.name}' has {len(op.results)} results, not {len(values)}")
     replace_values(op.results, values)
     Rewriter.erase_op(op)
 
@@ -50,6 +54,7 @@ def clone_with(
     copy.operands = operands
     for result, type_ in zip(copy.results, types, strict=False):
         Rewriter.replace_value_with_new_type(result, type_)
+    _refit_constant(copy)
     return copy
 
 
@@ -62,33 +67,48 @@ def clone_slice(
     """Inserts copies of `ops`, which use the values of `mapping` in place of its keys.
 
     Gives `mapping` with the copy of each result added. `retype` gives the type for the copy of a
-    result; a constant whose elements are all equal follows a new shape or encoding.
+    result. A constant follows its new type, and is refused if it has no value there.
     """
     mapping = dict(mapping or {})
-    for op in list(ops):
-        copy = op.clone(mapping)
-        for old, new in zip(op.results, copy.results, strict=True) if retype else ():
-            if retype is not None and (type_ := retype(old)) != old.type:
-                mapping[old] = Rewriter.replace_value_with_new_type(new, type_)
-                refit_constant(copy)
+    copies: list[Operation] = []
+    try:
+        for op in ops:
+            copies.append(copy := op.clone(mapping))
+            for old, new in zip(op.results, copy.results, strict=True):
+                if retype is not None and (type_ := retype(old)) != old.type:
+                    mapping[old] = Rewriter.replace_value_with_new_type(new, type_)
+                    _refit_constant(copy)
+    except Exception:
+        for copy in reversed(copies):
+            copy.erase()
+        raise
+    for copy in copies:
         builder.insert(copy)
     return mapping
 
 
-def refit_constant(op: Operation) -> None:
-    """Gives a dense constant the shape and encoding of its result, by its bytes, so that a NaN or
-    an 8-bit float stays exactly what it was."""
-    dense: Any = op.properties.get("value")
-    if is_constant(op) and isinstance(dense, DenseIntOrFPElementsAttr):
-        dense, type_ = cast(Any, dense), cast(Any, op.results[0].type)
-        before, after = prod(shape_of(dense.type)), prod(shape_of(type_))
-        if element_of(type_) != element_of(dense.type) or (
-            before != after and not dense.is_splat()
-        ):
-            raise ValueError(f"a constant of {dense.type} cannot become one of {type_}")
-        data = dense.data.data
-        data = data if before == after else data[: len(data) // before] * after
-        op.properties["value"] = DenseIntOrFPElementsAttr(type_, BytesAttr(data))
+def _refit_constant(op: Operation) -> None:
+    """Gives a constant the type of its result. While the element type stays, it goes by the bytes,
+    so that a NaN or an 8-bit float stays exactly what it was."""
+    if not isinstance(op, ConstantOp):
+        return
+    old, type_ = cast(Any, op.value), cast(Any, op.result.type)
+    if old.type == type_:
+        return
+    value, is_dense = None, isinstance(op.value, DenseIntOrFPElementsAttr)
+    before, after = prod(shape_of(old.type)), prod(shape_of(type_))
+    if is_dense and shape_of(type_) and element_of(type_) == element_of(old.type):
+        first = old.data.data[: len(old.data.data) // max(before, 1)]
+        if before == after:
+            value = DenseIntOrFPElementsAttr(type_, old.data)
+        elif first and old.data.data == first * before and min(shape_of(type_)) > 0:
+            value = DenseIntOrFPElementsAttr(type_, BytesAttr(first * after))
+    elif (number := constant_number(op.result)) is not None:
+        is_flag = element_of(old.type) == i1
+        value = number_attr(int(number) & 1 if is_flag else number, type_)
+    if value is None:
+        raise Refusal(f"a constant of {old.type} cannot become one of {type_}")
+    op.value = value
 
 
 def append_results(op: Operation, likes: Sequence[SSAValue]) -> list[SSAValue]:

@@ -1,24 +1,34 @@
 """Transformations of counted loops. Each takes bounds that are known only at run time."""
 
+import operator
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import takewhile
 from typing import cast
 
-from xdsl.dialects.builtin import IntegerAttr, i32
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.dialects.builtin import IntegerAttr, i1, i32
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue, SSAValues
 
 from ..dialects import arith, scf, ub
 from ..ir import types
 from ..ir.interfaces import Carried, Loop, exits
 from ..ir.refusal import demand
-from ..ir.structure import ancestors, children, enclosing_function, is_triton
+from ..ir.structure import ancestors, children, enclosing_function, is_triton, op_of
 from .builder import Builder
-from .editing import append_results, append_yielded, clone_slice, move, replace
+from .editing import append_results, append_yielded, clone_slice, move, replace, replace_values
 from .ordering import keeping_order
-from .queries import is_invariant, is_pure, is_speculatable, trip_count, used_values
+from .queries import (
+    dominates,
+    is_invariant,
+    is_pure,
+    is_speculatable,
+    may_stop,
+    trip_count,
+    used_values,
+)
 
 # Between two of Triton's passes, each op of such a loop must carry its stage or its partition.
 _ANNOTATED = ("tt.scheduled_max_stage", "ttg.partition.stages", "ttg.partition")
-_MOST_OPS = 100_000
+MOST_OPS = 100_000
 
 
 def loops_in(root: Operation, *, innermost: bool = False) -> list[scf.ForOp]:
@@ -28,7 +38,19 @@ def loops_in(root: Operation, *, innermost: bool = False) -> list[scf.ForOp]:
     return [loop for loop in loops if isinstance(loop, scf.ForOp) and loop not in outer]
 
 
+def require_counted(loop: Operation) -> None:
+    demand(isinstance(loop, scf.ForOp), "it is no scf.for")
+    if loop.parent is None:
+        raise ValueError("the loop has been replaced: go on with the one that was returned")
+
+
+def require_available(values: Iterable[SSAValue], op: Operation) -> None:
+    for value in values:
+        demand(dominates(value, op), "a value is not yet computed where it is needed", op_of(value))
+
+
 def require_unscheduled(loop: Operation) -> None:
+    require_counted(loop)
     is_annotated = any(
         name in op.attributes for op in (loop, *ancestors(loop)) for name in _ANNOTATED
     )
@@ -42,21 +64,35 @@ def add_carried(
 ) -> list[SSAValue]:
     """Makes `loop` carry more values, and gives their last ones.
 
-    `advance` gets their arguments, and gives their values for the next trip.
+    `advance` gets their arguments, and gives their values for the next trip. If it raises, the loop
+    carries what it did before.
     """
-    body = loop.body.block
+    require_counted(loop)
+    body, first = loop.body.block, len(loop.results)
     loop.operands = [*loop.operands, *initial]
     arguments = [body.insert_arg(value.type, len(body.args)) for value in initial]
     results = append_results(loop, initial)
     append_yielded(body, arguments)
-    end, first = exits(loop.body)[0], len(loop.results) - len(initial)
-    for position, value in enumerate(advance(arguments), first):
+    end = exits(loop.body)[0]
+    try:
+        later = list(advance(arguments))
+        if [value.type for value in later] != [value.type for value in initial]:
+            raise ValueError("'advance' must give one value of the same type for each initial one")
+    except Exception:
+        for each in loop.carried()[first:]:
+            replace_values((each.argument, each.result), (each.initial, each.initial))
+            body.erase_arg(cast(BlockArgument, each.argument))
+        loop.operands, end.operands = loop.operands[: 3 + first], end.operands[:first]
+        loop.results = SSAValues(loop.results[:first])
+        raise
+    for position, value in enumerate(later, first):
         end.operands[position] = value
     return results
 
 
 def drop_carried(loop: scf.ForOp, dropped: Collection[Carried]) -> scf.ForOp:
     """Gives a new loop without these of `loop.carried()`, whose users get the initial value."""
+    require_counted(loop)
     gone, rows = {each.argument for each in dropped}, loop.carried()
     kept = [each for each in rows if each.argument not in gone]
     exits(loop.body)[0].operands = [each.yielded for each in kept]
@@ -118,36 +154,52 @@ def _skip_if_empty(loop: scf.ForOp) -> None:
 def version(loop: scf.ForOp, condition: SSAValue) -> tuple[scf.ForOp, scf.ForOp]:
     """`if condition { loop } else { a copy }`. Gives the two, for the caller to change."""
     require_unscheduled(loop)
+    if condition.type != i1:
+        raise ValueError(f"the condition must be an i1, not {condition.type}")
+    require_available([condition], loop)
     copy = loop.clone()
     _only_if(loop, condition, lambda inner: inner.insert(copy).results)
     return loop, copy
 
 
-def hoist(loop: scf.ForOp, ops: Sequence[Operation], *, guarded: bool = False) -> None:
+def hoist(loop: scf.ForOp, ops: Iterable[Operation], *, guarded: bool = False) -> None:
     """Moves `ops`, which stand right in the body, in front of `loop`.
 
     That their effects allow it is for the caller to know. With `guarded` they run only if the loop
-    does; without, they must be speculatable unless it is sure to.
+    does; without, they must be speculatable unless it is sure to. What may be undefined stays
+    behind an op that may end the program, such as the assertion that rules it out.
     """
     require_unscheduled(loop)
+    ops = list(dict.fromkeys(ops))
     moved: set[Operation | Block] = set()
+    reached = _reached(loop, set(ops))
     for op in ops:
         is_ready = all(is_invariant(v, loop) or v.owner in moved for v in used_values(op))
         demand(op.parent_op() is loop, "it does not run in every trip", op)
+        demand(op.next_op is not None, "it ends the body", op)
         demand(is_ready, "an operand changes from trip to trip", op)
-        demand(guarded or trip_count(loop) or is_speculatable(op), "the loop may not run", op)
+        if not is_speculatable(op):
+            demand(guarded or trip_count(loop), "the loop may not run", op)
+            demand(op in reached, "an op before it may end the program", op)
         moved.add(op)
     with keeping_order(*ops):
-        if guarded:
+        if guarded and ops:
             _skip_if_empty(loop)
         move(ops, Builder.before(loop))
 
 
+def _reached(loop: scf.ForOp, leaving: Collection[Operation] = ()) -> set[Operation]:
+    """The ops that a trip is sure to get to, once `leaving` have left it."""
+    return set(takewhile(lambda op: op in leaving or not may_stop(op), children(loop)))
+
+
 def hoist_invariants(loop: scf.ForOp) -> list[Operation]:
     """Hoists each pure op whose operands are the same in every trip, and gives them."""
+    require_unscheduled(loop)
     found: dict[Operation | Block, None] = {}
-    can_move = is_pure if trip_count(loop) else is_speculatable
+    sure = _reached(loop) if trip_count(loop) else ()
     for op in children(loop):
+        can_move = is_pure if op in sure else is_speculatable
         if all(is_invariant(v, loop) or v.owner in found for v in used_values(op)) and can_move(op):
             found[op] = None
     ops = [op for op in children(loop) if op in found]
@@ -196,10 +248,11 @@ def _peel(loop: scf.ForOp, last: bool) -> None:
 def unroll(loop: scf.ForOp, factor: int) -> scf.ForOp:
     """Gives a new loop that makes `factor` trips at a time. `loop` makes the rest, or is erased."""
     require_unscheduled(loop)
+    factor = operator.index(factor)
     count, step = trip_count(loop), arith.constant_int(loop.step)
     demand(factor > 1, "the factor is below 2")
     demand(count is None or count >= factor, f"it makes fewer than {factor} trips")
-    demand(factor * sum(1 for _ in loop.walk()) <= _MOST_OPS, f"it would pass {_MOST_OPS} ops")
+    demand(factor * sum(1 for _ in loop.walk()) <= MOST_OPS, f"it would pass {MOST_OPS} ops")
     fits = 0 < factor * (step or 1) < 1 << types.bit_width(loop.step.type) - 1
     demand(fits, "its step would not be a positive number of its type")
     with keeping_order(loop):

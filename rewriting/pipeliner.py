@@ -11,6 +11,7 @@ An op's *lead* is how many trips it runs ahead of the last stage. The new loop m
 as the old, so it needs no epilogue: an op with a lead runs only if its own trip exists.
 """
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 
@@ -38,6 +39,7 @@ def software_pipeline(loop: scf.ForOp, stages: Mapping[Operation, int]) -> scf.F
     """
     require_unscheduled(loop)
     demand(set(stages) == set(children(loop)[:-1]), "the schedule must have each op of the body")
+    stages = {op: operator.index(stage) for op, stage in stages.items()}
     last = max(stages.values(), default=0)
     demand(last - min(stages.values(), default=0) < _MOST_STAGES, "it has too many stages")
     with keeping_order(loop):

@@ -47,6 +47,13 @@ def may_write(op: Operation) -> bool:
     )
 
 
+def may_stop(op: Operation) -> bool:
+    """Whether the op after it may never run: by an assertion, a trap, or a loop with no end."""
+    return fx.within(op).may(fx.SideEffect) or any(
+        isinstance(inner, interfaces.WhileLoop) for inner in op.walk()
+    )
+
+
 def used_values(op: Operation) -> list[SSAValue]:
     """Its operands, and the values from outside that its regions use."""
     if not op.regions:
@@ -86,7 +93,7 @@ def backward_slice(*values: SSAValue, through: Filter = lambda _: True) -> list[
 
 
 def forward_slice(*values: SSAValue, through: Filter = lambda _: True) -> list[Operation]:
-    """The ops that depend on `values`, definitions first. It does not go round loops.
+    """The ops that depend on `values`, definitions first. It ends at block arguments.
 
     An op counts as a user of what the terminators of its regions use.
     """
@@ -95,11 +102,17 @@ def forward_slice(*values: SSAValue, through: Filter = lambda _: True) -> list[O
         return [use.operation for value in defined for use in value.uses if through(use.operation)]
 
     def step(op: Operation) -> list[Operation]:
-        outer = op.parent_op() if op.next_op is None and not op.successors else None
-        is_left = outer is not None and bool(outer.results) and through(outer)
-        return [*users(op.results), *filter(None, [outer if is_left else None])]
+        outer = op.parent_op()
+        # The writes of an `scf.forall` stand inside its terminator.
+        if outer is None or not (_is_exit(outer) or (_is_exit(op) and outer.results)):
+            return users(op.results)
+        return [*users(op.results), *filter(through, [outer])]
 
     return _closure(users(values), step)[::-1]
+
+
+def _is_exit(op: Operation) -> bool:
+    return op.has_trait(traits.IsTerminator) and op.next_op is None and not op.successors
 
 
 def dominates(value: SSAValue | Operation, op: Operation) -> bool:

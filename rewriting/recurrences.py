@@ -1,12 +1,15 @@
 """What a value of a loop will be some trips later."""
 
+import operator
+
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects import scf
-from ..ir.refusal import demand
+from ..ir.refusal import Refusal, demand
 from ..ir.structure import block_of, children
 from .builder import Builder
 from .editing import clone_slice, erase_unused
+from .loops import MOST_OPS, require_available, require_counted
 from .queries import backward_slice, is_invariant, is_speculatable, used_values
 
 
@@ -30,11 +33,16 @@ def value_after(builder: Builder, loop: scf.ForOp, value: SSAValue, trips: int) 
     With `builder` in front of the loop, the current trip is the first. Refuses a value that depends
     on an op which is not speculatable, such as a load.
     """
+    require_counted(loop)
+    if (trips := operator.index(trips)) < 0:
+        raise ValueError("an earlier trip cannot be computed from a later one")
     is_visible = is_invariant(value, loop) or block_of(value) is loop.body.block
     demand(is_visible, "it is not computed in every trip")
     ops = recurrence(loop, value)
     for op in ops:
         demand(is_speculatable(op), f"it depends on '{op.name}', which cannot run early", op)
+    size = 1 + sum(1 for op in ops for _ in op.walk())
+    demand(trips * size <= MOST_OPS, f"it would pass {MOST_OPS} ops")
     is_inside = loop.is_ancestor(builder.insertion_point.block)
     carried, counter = loop.carried(), loop.counter if is_inside else loop.lb
     state = {each.argument: each.argument if is_inside else each.initial for each in carried}
@@ -48,4 +56,12 @@ def value_after(builder: Builder, loop: scf.ForOp, value: SSAValue, trips: int) 
         counter = recording.add(counter, loop.step)
     found = mapping.get(value, value)
     erase_unused(op for op in made if op is not found.owner)
+    kept = [op for op in made if op.parent is not None]
+    own = set(kept)
+    try:
+        for op in kept:
+            require_available((v for v in used_values(op) if v.owner not in own), op)
+    except Refusal:
+        erase_unused(kept)
+        raise
     return found

@@ -47,6 +47,35 @@ tt.func @division(%x: !tt.ptr<i32>, %n: i32, %k: i32) {
 
 // -----
 
+// Nor does it pass what may keep it from running. What is always defined does.
+// CHECK-LABEL: @checked_division
+// CHECK:      arith.muli
+// CHECK-NEXT: scf.for
+// CHECK-NEXT:   tt.assert
+// CHECK-NEXT:   arith.divsi
+// CHECK:      scf.for
+// CHECK-NEXT:   "some.trap"
+// CHECK-NEXT:   arith.remsi
+tt.func @checked_division(%x: !tt.ptr<i32>, %n: i32, %k: i32, %nonzero: i1) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c4 = arith.constant 4 : i32
+  scf.for %i = %c0 to %c4 step %c1 : i32 {
+    tt.assert %nonzero, "k is 0" : i1
+    %square = arith.muli %n, %n : i32
+    %q = arith.divsi %square, %k : i32
+    tt.store %x, %q : !tt.ptr<i32>
+  }
+  scf.for %i = %c0 to %c4 step %c1 : i32 {
+    "some.trap"(%k) : (i32) -> ()
+    %r = arith.remsi %n, %k : i32
+    tt.store %x, %r : !tt.ptr<i32>
+  }
+  tt.return
+}
+
+// -----
+
 // A load, an unknown op, a value barrier and what uses a carried value all stay.
 // CHECK-LABEL: @stays
 // CHECK-NEXT: scf.for

@@ -12,7 +12,7 @@ from ...analysis.memory.displaced import displaced_by
 from ...analysis.memory.pieces import piece_of_buffer
 from ...analysis.memory.split_plans import COLUMNS, SplitPlan, Step
 from ...dialects import arith, tt, ttg, ttng
-from ...rewriting.editing import clone_with, move, refit_constant
+from ...rewriting.editing import clone_with, move
 from .buffers import separate_store
 from .tiles import convert, join, split
 
@@ -142,7 +142,6 @@ class _Emitter:
         copy = emitter.repeat(op, step.operands, index, (type,))
         if step.axis is not None:
             _narrow_attributes(copy, step.axis, index * width, width)
-        refit_constant(copy)
         return copy.results[0]
 
     def repeat(
