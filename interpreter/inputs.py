@@ -66,7 +66,7 @@ class Case:
     @property
     def scale(self) -> float:
         """Of the floats. Thresholds, epsilons and tests for zero need other data than the usual."""
-        return {3: 32.0, 7: 1 / 64, 10: 0.0}.get(self.seed % 12, 1.0)
+        return {3: 32.0, 8: 1 / 64, 10: 0.0}.get(self.seed % 12, 1.0)
 
     @property
     def are_indices_small(self) -> bool:
@@ -199,6 +199,7 @@ class Extent(Enum):
     SHORT = "short"
     OVER = "over"
     """By as little as can be."""
+    TINY = "tiny"
     ZERO = "zero"
     NEGATIVE = "negative"
 
@@ -220,7 +221,7 @@ class Inputs:
     def numbered(self, number: int, *, has_one_stride: bool = False) -> Case:
         """First one for each extent, and then mixtures. With one stride, rows that overlap meet."""
         extents = list(Extent)
-        mixture = extents[:5] * 3 + extents[5:] * (number % 2)
+        mixture = [Extent.RAGGED] * 4 + extents[:-2] * 3 + extents[-2:] * (number % 2)
         case = self.case(number, extents[number : number + 1] or mixture)
         values, arguments = self._kernel.slices.arguments, list(case.arguments)
         strides = [v.index for v in values if self.roles.of_number(v) is Role.STRIDE]
@@ -240,25 +241,26 @@ class Inputs:
             if not is_address(value) and not shape_of(value.type):
                 arguments.append(self._number(value, extent, chance, len(extents) > 1))
                 continue
-            unit = max(self._size(self.roles.tile(value), extent, chance) // 2, 1)
+            unit = max(self._size(self.roles.tile(value), extent, chance) * 3 // 4, 1)
             tensor = Tensor(self.roles.of_memory(value), unit)
-            is_count = self.roles.tile(value) == 1 or len(extents) > 1
-            if tensor.role is Role.LENGTH and is_count and chance.random() < 0.3:
+            odds = 0.7 if self.roles.tile(value) == 1 else 0.15 * (len(extents) > 1)
+            if tensor.role is Role.LENGTH and chance.random() < odds:
                 tensor = replace(tensor, range=(0, 1))  # it may number tiles or sequences
             if isinstance(value.type, tt.TensorDescriptor):
                 tensor = self._described(value, tensor, extent, chance)
             arguments += [tensor, *(tensor.shape + tensor.strides)[: len(sizes_after(value))]]
-        grid, programs = self._grid(Extent.LONG in extents and seed % 2 == 1)
+        grid, programs = self._grid(Extent.LONG in extents and seed % 2 == 1, seed)
         return Case(grid, programs, tuple(arguments), seed)
 
     def _size(self, tile: int, extent: Extent, chance: random.Random) -> int:
-        part = chance.randint(tile // 4, tile - 1) if tile > 1 else chance.randint(1, 3)
+        part = chance.randint(tile // 8 + 1, tile - 1) if tile > 1 else chance.randint(1, 3)
         return {
             Extent.RAGGED: tile + part,
             Extent.LONG: tile * self._trips + part,
             Extent.WHOLE: 2 * tile,
             Extent.SHORT: part,
             Extent.OVER: tile * chance.randint(1, 3) + 1,
+            Extent.TINY: chance.randint(1, 7),
             Extent.ZERO: 0,
             Extent.NEGATIVE: -tile - part,
         }[extent]
@@ -303,13 +305,15 @@ class Inputs:
         strides = [prod(n + 16 for n in shape[axis + 1 :]) for axis in range(len(shape))]
         return replace(tensor, shape=tuple(shape), strides=tuple(strides))
 
-    def _grid(self, is_long: bool) -> tuple[Program, tuple[int, ...]]:
+    def _grid(self, is_long: bool, seed: int) -> tuple[Program, tuple[int, ...]]:
         side = self._trips + 1 if is_long and not self._is_persistent else 2 + (len(self._axes) < 2)
         x, y, z = (side if axis in self._axes else 1 for axis in range(3))
-        return (x, y, z), sampled(x * y * z, self._kernel)
+        return (x, y, z), sampled(x * y * z, self._kernel, seed)
 
 
-def sampled(count: int, kernel: Kernel) -> tuple[int, ...]:
+def sampled(count: int, kernel: Kernel, seed: int) -> tuple[int, ...]:
     """The first, a middle and the last program. Of a few, or of some that wait for others, all."""
     is_whole = count <= (64 if kernel.communicates else 4)
-    return tuple(range(count)) if is_whole else (0, count // 2 + 1, count - 1)
+    if is_whole:
+        return tuple(range(count))
+    return 0, 1 + (count // 2 + seed * 0x9E37) % (count - 2), count - 1

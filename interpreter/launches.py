@@ -101,7 +101,7 @@ def case_of(kernel: Kernel, launch: Any, seed: int = 0) -> Case:
     for each in arguments:
         if isinstance(each, Tensor) and each.within and not any(homes[each.within[0] :][:1]):
             raise WrongArguments("a tensor of the launch lies within one that has no memory")
-    return Case(grid, sampled(prod(grid), kernel), tuple(arguments), seed)
+    return Case(grid, sampled(prod(grid), kernel, seed), tuple(arguments), seed)
 
 
 def _tensor(entry: Any, tensor: Tensor, rank: int) -> Tensor:

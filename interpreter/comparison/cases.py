@@ -62,7 +62,7 @@ class Cases:
             case = self._overlapping(case, self._named(name, True), self._named(other, True), shift)
         if choices.grid is not None:
             grid = checked_grid(choices.grid)
-            case = replace(case, grid=grid, programs=sampled(prod(grid), self._kernel))
+            case = replace(case, grid=grid, programs=sampled(prod(grid), self._kernel, number))
         if any(not 0 <= program < prod(case.grid) for program in choices.programs):
             raise WrongArguments(f"the grid {case.grid} has {prod(case.grid)} programs")
         return replace(case, programs=tuple(choices.programs) or case.programs)

@@ -49,7 +49,8 @@ class Tally:
     rounded: int = 0
     """The elements whose bits differ by what rounding explains."""
     work: int = 0
-    stores: set[Operation] = field(default_factory=set[Operation])
+    reached: set[Operation] = field(default_factory=set[Operation])
+    """The stores that wrote, and the loads of the programs that did."""
     numbers: dict[str, bool] = field(default_factory=dict[str, bool])
     """For each argument that was written, whether with anything but NaN."""
 
@@ -114,7 +115,7 @@ class Pair:
         tally.work += first.work
         if first.fault is not None:
             raise Unusable(first.fault)
-        rounded, stores = 0, set(first.writers)
+        rounded, reached = 0, {*first.writers, *first.telling_loads()}
         for schedule in Schedule if self.after.is_asynchronous else [Schedule.EAGER]:
             second = self._run_after(case, schedule)
             tally.work += second.work
@@ -122,10 +123,11 @@ class Pair:
             if found is not None:
                 self._require_one_result(case, first)
                 return found
-            rounded, stores = max(rounded, count), stores | set(second.writers)
+            rounded = max(rounded, count)
+            reached |= {*second.writers, *second.telling_loads()}
         _count(tally, first)
         tally.cases, tally.programs = tally.cases + 1, tally.programs + len(case.programs)
-        tally.rounded, tally.stores = tally.rounded + rounded, tally.stores | stores
+        tally.rounded, tally.reached = tally.rounded + rounded, tally.reached | reached
         return None
 
     def _require_one_result(self, case: Case, eager: Outcome) -> None:

@@ -79,6 +79,8 @@ class Outcome:
         """What each numbered op stores."""
         self.visits: dict[bool, tuple[Operation, int]] = {}
         """The last op and program that read the spot, and that wrote it."""
+        self._loads: dict[int, set[Operation]] = {}
+        self._writing: set[int] = set()
         self.work = 0
         try:
             binding = case.bind(kernel)
@@ -106,6 +108,10 @@ class Outcome:
         except Fault as fault:
             self.fault = fault
         self.work = (run.spent + len(kernel.slices.ops) * len(case.programs)) * kernel.weight
+
+    def telling_loads(self) -> set[Operation]:
+        """Those of the programs that have written something. What the others load is lost."""
+        return set[Operation]().union(*(self._loads.get(each, ()) for each in self._writing))
 
     def _store_results(self, agent: Agent, op: Operation) -> None:
         """What a function returns is compared as if it were stored, by each program in turn."""
@@ -136,7 +142,9 @@ class Outcome:
             is_clear = self.dtypes.get(number, stored) == stored
             self.dtypes[number] = stored if is_clear else np.dtype(np.uint8)
             marks[indices] = ones * (number << 1)
+            self._writing.add(program)
         else:
+            self._loads.setdefault(program, set()).add(op)
             marks[indices] |= ones * _READ
         if self._spot is not None and footprint is self.footprints[self._spot[0]]:
             [index] = footprint.indices(np.array([self._spot[1]]), size)

@@ -20,7 +20,7 @@ from .differences import Difference, Pair, Tally, Unusable
 
 BUDGET = 50.0
 """Seconds."""
-_FEWEST, _USUAL, _MOST = 7, 24, 96
+_FEWEST, _USUAL, _MOST = 8, 32, 96
 """Cases: one for each extent; while they are cheap; while a store has not been reached."""
 _RECORDED = 3
 _WORK_IN_A_SECOND = 200_000_000
@@ -67,7 +67,12 @@ class Search:
         # A made-up size may make a loop run for ever, and a recorded one is meant as it is.
         share = 1 / 40 if choices.launch is None and choices.number is None else 8
         self._pair.budget = int(self._allowance * share) // before.weight + 1
-        self._stores = [op for op in (*before.slices.ops, *after.slices.ops) if _is_output(op)]
+        self._stores = [
+            op for op in (*before.slices.ops, *after.slices.ops) if _is_global(op, fx.Write)
+        ]
+        self._loads = {
+            op for op in (*before.slices.ops, *after.slices.ops) if _is_global(op, fx.Read)
+        } - {*self._stores}
 
     def result(self) -> Comparison:
         first = self._choices.number or 0
@@ -107,7 +112,9 @@ class Search:
             return tried >= _RECORDED or is_hurried or tally.work > self._allowance / 20
         if tally.cases < _FEWEST:
             return tally.cases >= 2 and (is_hurried or tally.work > self._allowance / 5)
-        return tally.cases >= _USUAL or is_hurried or tally.work > self._allowance / 20
+        effort = 1 if self._loads <= tally.reached else 2
+        is_spent = tally.work > self._allowance / 14 * effort
+        return tally.cases >= _USUAL * effort or is_hurried or is_spent
 
     def _try(self, case: Case) -> Difference | None:
         """Where the first kernel assumes what does not hold, the case is mended."""
@@ -187,10 +194,10 @@ class Search:
         """An atomic maximum of floats is two ops on one pointer, and signs decide which writes."""
         reached = {
             (op.parent, op.operands[0])
-            for op in self._tally.stores
+            for op in self._tally.reached
             if isinstance(op, tt.AtomicRMWOp)
         }
-        unseen = (op for op in self._stores if op not in self._tally.stores)
+        unseen = (op for op in self._stores if op not in self._tally.reached)
         return [op for op in unseen if (op.parent, op.operands[0]) not in reached]
 
     def _gap(self) -> tuple[Operation, str] | None:
@@ -212,9 +219,9 @@ class Search:
         return Comparison("same", self._summary())
 
 
-def _is_output(op: Operation) -> bool:
-    is_store = any(each.space is fx.Space.GLOBAL for each in fx.of(op).sure(fx.Write))
-    return is_store and not isinstance(op, ttng.TensormapCreateOp)
+def _is_global(op: Operation, kind: type[fx.Access]) -> bool:
+    is_map = isinstance(op, ttng.TensormapCreateOp)
+    return not is_map and any(each.space is fx.Space.GLOBAL for each in fx.of(op).sure(kind))
 
 
 def _counted(number: int, noun: str) -> str:

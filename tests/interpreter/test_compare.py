@@ -217,7 +217,7 @@ def command(tmp_path, monkeypatch, capsys):
 
 def test_the_same_is_one_line_on_what_was_covered(command):
     status, out, err = command("sum.mlir", "other sum.mlir", "--strict")
-    assert (status, err) == (0, "") and out.startswith("same: 'kernel': 24 inputs, 72 programs")
+    assert (status, err) == (0, "") and out.startswith("same: 'kernel': 32 inputs, 96 programs")
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ _RELATIVES = [
     ("math.sqrt", "math.rsqrt"),
     ("tt.get_program_id x", "tt.get_program_id y"),
 ]
-OTHER_OP = dict(_RELATIVES) | {second: first for first, second in _RELATIVES}
+OTHER_OP = {second: first for first, second in _RELATIVES} | dict(_RELATIVES)
 OTHER_PREDICATE = {"slt": "sle", "sle": "slt", "sgt": "sge", "sge": "sgt", "eq": "ne", "ne": "eq"}
 
 
