@@ -10,7 +10,7 @@ from judges import SUPPORT, triton_python
 from warploom.tools import api
 
 SOURCES = [SUPPORT / f"{name}.py" for name in ("pass_dumps", "partitioned_kernels")]
-KERNELS = ["product.sm100", "inferred.sm90", "matmul_warp_specialized.sm90"]
+KERNELS = ["product.sm100", "inferred.sm90", "matmul_warp_specialized.sm90", "from_registers.sm100"]
 
 
 def dumps_of(release, kernel, passes):
@@ -43,3 +43,9 @@ def test_a_load_into_the_wrong_aref_is_noticed():
     assert "nvws.descriptor_load %b[" in text
     wrong = api.parse(text.replace("nvws.descriptor_load %b[", "nvws.descriptor_load %a["))
     assert api.compare(api.parse(first.read_text()), wrong, budget=10).verdict == "different"
+
+
+def test_a_race_that_triton_adds_is_blamed_on_the_step_that_adds_it():
+    paths = dumps_of("3.9", KERNELS[3], "nvws-insert-tmem-aref|nvws-assign-stage-phase")
+    found = pass_verdicts.of(paths, triton_python("3.9"))
+    assert [verdict for _, verdict, _ in found] == ["same", "same", "different"]

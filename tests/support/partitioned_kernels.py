@@ -7,6 +7,7 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 
 CASES = []
+REARRANGES = gl.constexpr(int(triton.__version__.split(".")[1]) >= 8)
 TILES = ("tensordesc<fp16[128,64]>", "tensordesc<fp16[128,64]>", "tensordesc<fp32[128,128]>")
 HEADS = ("tensordesc<fp16[128,64]>", *["tensordesc<fp16[64,64]>"] * 2, "tensordesc<fp16[128,64]>")
 
@@ -78,6 +79,7 @@ def gathered(a, b, out, depth):
 @case("*fp16", *TILES[1:], "i32")
 @triton.jit
 def from_registers(a, b, out, depth):
+    """Triton lets the next trip overwrite the left operand while the MMA may still read it."""
     total = tl.zeros((128, 128), tl.float32)
     a += tl.arange(0, 128)[:, None] * 64 + tl.arange(0, 64)[None, :]
     for k in tl.range(0, depth, 64, warp_specialize=True):
@@ -88,6 +90,7 @@ def from_registers(a, b, out, depth):
 @case(*["tensordesc<fp8e4nv[128,128]>"] * 2, "*u8", TILES[2], "i32")
 @triton.jit
 def scaled(a, b, scales, out, depth):
+    """As in `from_registers`, for the scale factors."""
     total = tl.zeros((128, 128), tl.float32)
     scales += tl.arange(0, 128)[:, None] * 4 + tl.arange(0, 4)[None, :]
     for k in tl.range(0, depth, 128, warp_specialize=True):
@@ -146,6 +149,7 @@ def inferred(x, out, n):
     for trip in range(n):
         total += gl.load(x + at + trip * 512)
     total = total - gl.max(total, 1)[:, None]
-    low, high = gl.split(total.reshape(16, 16, 2))
-    total = gl.join(high, low).permute(0, 2, 1).reshape(16, 32)
+    if REARRANGES:
+        low, high = gl.split(total.reshape(16, 16, 2))
+        total = gl.join(high, low).permute(0, 2, 1).reshape(16, 32)
     gl.store(out + gl.set_auto_layout(at, layout), gl.convert_layout(total, layout))

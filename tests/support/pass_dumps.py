@@ -4,6 +4,7 @@
 
 Each distinct text is `KERNEL.smNN/POSITION.PASS.mlir`, where PASS made it; the first is the front
 end's. A step inside a pass is `step-NAME`. A pattern such as `matmul_*.sm90` picks kernels.
+Where a pass runs other passes, the text at its end has the name of the last of those.
 """
 
 import fnmatch
@@ -21,6 +22,8 @@ from triton.compiler import ASTSource
 from triton.experimental.gluon._runtime import GluonASTSource
 
 _HEADER = re.compile(r"(?m)^// -----// (.*?) ?(?://----- //)?$\n")
+_MODULE = re.compile(r"(?ms).*?^\}[^\n]*(\n#loc[^\n]*)*")
+"""Without the diagnostics that may follow it."""
 
 
 def kernels():
@@ -62,7 +65,7 @@ def dumps(source, arch, options):
     _, *parts = _HEADER.split(_log_of(source, arch, options))
     running, seen = "front-end", set()
     for header, text in zip(parts[::2], parts[1::2], strict=True):
-        text = re.match(r"(?s).*^(?:#loc\d* = |\}).*?$", text, re.M)[0].strip() + "\n"
+        text = _MODULE.match(text)[0].strip() + "\n"
         starts = header.startswith("IR Dump Before")
         if text not in seen and " Failed" not in header:
             seen.add(text)
