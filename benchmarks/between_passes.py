@@ -19,7 +19,7 @@ import _support
 import pass_verdicts
 from judges import triton_python
 
-MISCOMPILED = ["from_registers.sm100", "scaled.sm100"]
+MISCOMPILED = ["from_registers.sm100"]
 """By Triton, in each release: `warploom check` finds the race too."""
 
 

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects import encodings, tt, ttng
 from ...dialects.tt import InputPrecision, ScaleDotElemType
 from ...ir import effects as fx
+from ...ir.target import is_allocated
 from ...ir.types import encoding_of, shape_of
 from .. import elements as el
 from .. import sync
@@ -155,9 +156,20 @@ def _(op: ttng.WarpGroupDotOp) -> Run:
     return run
 
 
+def _may_get_a_wait(op: ttng.TCGen5MMAOp | ttng.TCGen5MMAScaledOp) -> bool:
+    """Whether a late pass of Triton may yet make it synchronous. Gluon's MMAs skip that pass.
+
+    Those have a token and wait for none. So have the MMAs of a loop that has been given arefs.
+    """
+    if op.is_async is not None or is_allocated(op):
+        return False
+    ops = op.get_toplevel_object().walk()
+    return op.token is None or any("tt.warp_specialize" in each.attributes for each in ops)
+
+
 @executes((ttng.TCGen5MMAOp, ttng.TCGen5MMAScaledOp))
 def _(op: ttng.TCGen5MMAOp | ttng.TCGen5MMAScaledOp) -> Run:
-    product = _Product(op, op.d)
+    product, is_waited_for = _Product(op, op.d), _may_get_a_wait(op)
 
     def multiply(agent: Agent, cta: int, buffers: list[Buffer], use_d: bool) -> None:
         a, b, d, *scales = buffers
@@ -179,5 +191,7 @@ def _(op: ttng.TCGen5MMAOp | ttng.TCGen5MMAScaledOp) -> Run:
         *scales, use_d, pred, _, _ = others
         if agent.uniform(op, pred):
             issue(agent, op, multiply, [a, b, d, *scales], agent.uniform(op, use_d))
+            if is_waited_for:
+                agent.queue(fx.Queue.TCGEN05).finish()
 
     return run

@@ -11,12 +11,13 @@ from warploom.tools import api
 
 SOURCES = [SUPPORT / f"{name}.py" for name in ("pass_dumps", "partitioned_kernels")]
 KERNELS = ["product.sm100", "inferred.sm90", "matmul_warp_specialized.sm90", "from_registers.sm100"]
+KERNELS += ["one_dot.sm100", "block_scaled.sm100"]
 
 
 def dumps_of(release, kernel, passes):
     python, folder = triton_python(release), CACHE / f"passes-{release}"
     command = [python, SOURCES[0], *KERNELS]
-    paths = sorted((generated(folder, command, release, SOURCES) / kernel).iterdir())
+    paths = sorted((generated(folder, command, [release, *KERNELS], SOURCES) / kernel).iterdir())
     chosen = [path for path in paths if re.search(rf"\.(front-end|{passes})\.", path.name)]
     assert len(chosen) == 2 + passes.count("|")
     return chosen
@@ -28,6 +29,9 @@ def dumps_of(release, kernel, passes):
         ("3.9", KERNELS[0], "nvws-insert-tmem-aref|nvws-lower-aref|nvws-assign-stage-phase"),
         ("3.9", KERNELS[1], "gluon-inline"),
         ("3.9", KERNELS[2], "step-doCodePartition"),
+        # An MMA that a later pass gives its wait.
+        ("3.9", KERNELS[4], "triton-nvidia-gpu-remove-tmem-tokens"),
+        ("3.9", KERNELS[5], "tritongpu-partition-loops"),
         # Triton cannot read its own custom form of this one, but reads what we print.
         ("3.6", KERNELS[0], "tritongpu-partition-loops"),
     ],

@@ -29,6 +29,12 @@ def product(a, b, out, depth):
     out.store([0, 0], total)
 
 
+@case(*TILES)
+@triton.jit
+def one_dot(a, b, out):
+    out.store([0, 0], tl.dot(a.load([0, 0]), b.load([0, 0]).T))
+
+
 @triton.jit
 def _tile(a, b, out, tile, depth):
     total = tl.zeros((128, 128), tl.float32)
@@ -89,8 +95,7 @@ def from_registers(a, b, out, depth):
 
 @case(*["tensordesc<fp8e4nv[128,128]>"] * 2, "*u8", TILES[2], "i32")
 @triton.jit
-def scaled(a, b, scales, out, depth):
-    """As in `from_registers`, for the scale factors."""
+def block_scaled(a, b, scales, out, depth):
     total = tl.zeros((128, 128), tl.float32)
     scales += tl.arange(0, 128)[:, None] * 4 + tl.arange(0, 4)[None, :]
     for k in tl.range(0, depth, 128, warp_specialize=True):
