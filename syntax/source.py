@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from copy import copy
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 
@@ -110,6 +111,24 @@ def spelling_of(named: Block | BlockArgument) -> str | None:
 
 def surroundings_of(module: Operation) -> Surroundings | None:
     return getattr(module, SURROUNDINGS, None)
+
+
+_Op = TypeVar("_Op", bound=Operation)
+
+
+def clone_as_read(op: _Op) -> _Op:
+    """A clone with the notes too, so that it has the same positions, names and aliases."""
+    clone = op.clone()
+    notes: list[tuple[object, object, str]] = [(op, clone, SURROUNDINGS)]
+    notes += ((old, new, ORIGIN) for old, new in zip(op.walk(), clone.walk(), strict=True))
+    for old, new in zip(op.walk_blocks(), clone.walk_blocks(), strict=True):
+        notes += (
+            (*pair, SPELLING) for pair in zip((old, *old.args), (new, *new.args), strict=True)
+        )
+    for old, new, name in notes:
+        if (note := getattr(old, name, None)) is not None:
+            setattr(new, name, copy(note) if name == SURROUNDINGS else note)
+    return clone
 
 
 _FARTHEST_NEIGHBOUR = 100

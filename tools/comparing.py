@@ -76,12 +76,11 @@ def compare(
     return replace(worst, summary="\n".join(each.summary for each in found))
 
 
-def with_command(comparison: Comparison, files: Sequence[str], flags: Iterable[str]) -> Comparison:
-    """Adds a note on how to see a difference again."""
-    if (choices := comparison.repeat) is None or (diagnostic := comparison.diagnostic) is None:
-        return comparison
-    words = ["warploom", "compare", *files, *flags]
-    words += ["--kernel", comparison.kernel] if comparison.kernel else []
+def flags_to_repeat(comparison: Comparison) -> list[str]:
+    """Those of `warploom compare` that pick the input on which the kernels differ."""
+    if (choices := comparison.repeat) is None:
+        return []
+    words = ["--kernel", comparison.kernel] if comparison.kernel else []
     words += ["--case", str(choices.number)]
     words += ["--grid", ",".join(map(str, choices.grid))] if choices.grid else []
     words += ["--programs", ",".join(map(str, choices.programs))]
@@ -89,6 +88,14 @@ def with_command(comparison: Comparison, files: Sequence[str], flags: Iterable[s
         words += ["--arg", f"{name}={str(value).lower()}"]
     for name, other, shift in choices.overlaps:
         words += ["--overlap", f"{name}={other}{f'{shift:+}' if shift else ''}"]
+    return words
+
+
+def with_command(comparison: Comparison, files: Sequence[str], flags: Iterable[str]) -> Comparison:
+    """Adds a note on how to see a difference again."""
+    if comparison.repeat is None or (diagnostic := comparison.diagnostic) is None:
+        return comparison
+    words = ["warploom", "compare", *files, *flags, *flags_to_repeat(comparison)]
     note = Diagnostic("note", f"to repeat it: {shlex.join(words)}")
     return replace(comparison, diagnostic=diagnostic._replace(notes=(*diagnostic.notes, note)))
 

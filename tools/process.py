@@ -92,7 +92,7 @@ def write_output(path: str | os.PathLike[str], text: str | bytes) -> None:
     try:
         if path == "-":
             _write_stdout(cast(str, text))
-        elif _is_stream(path):
+        elif is_stream(path):
             with open(path, "ab") as stream:
                 stream.write(_encode(text))
         else:
@@ -121,7 +121,7 @@ def _write_stdout(text: str) -> None:
         data = data[os.write(sys.stdout.fileno(), data) :]
 
 
-def _is_stream(path: str) -> bool:
+def is_stream(path: str) -> bool:
     names_descriptor = path.startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/"))
     return (
         names_descriptor

@@ -19,11 +19,11 @@ class ProgressLine:
     def __enter__(self) -> Self:
         return self
 
-    def __call__(self, share: float) -> None:
+    def __call__(self, share: float, detail: str = "") -> None:
         if (now := time.monotonic()) >= self._next and sys.stderr is not None:
             self._is_drawn = sys.stderr.isatty()
             self._next = now + (_IN_A_TERMINAL if self._is_drawn else _IN_A_LOG)
-            line = f"warploom: {self._what}: {share:.0%} after {now - self._start:.0f} s"
+            line = f"warploom: {self._what}: {share:.0%} after {now - self._start:.0f} s{detail}"
             sys.stderr.write(f"\r{line}\033[K" if self._is_drawn else f"{line}\n")
             sys.stderr.flush()
 
