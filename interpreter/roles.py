@@ -51,9 +51,9 @@ class Roles:
 
     def _note_tile(self, op: Operation) -> None:
         if isinstance(op, CountedLoop):
-            values, tile = [op.ub], integer_constant(op.step)
+            values, tile = [op.ub], self._constant(op.step)
         elif isinstance(op, _DIVISIONS):
-            values, tile = [op.lhs], integer_constant(op.rhs)
+            values, tile = [op.lhs], self._constant(op.rhs)
         elif isinstance(op, arith.CmpiOp) and shape_of(op.lhs.type):
             ranges = (
                 v for v in self._slices.behind(op.operands) if isinstance(v.owner, tt.MakeRangeOp)
@@ -68,6 +68,13 @@ class Roles:
                     self._set_tile([size], integer_constant(box))
             return
         self._set_tile(values, tile)
+
+    def _constant(self, value: SSAValue) -> int | None:
+        """The front end hands a constant on through casts and calls."""
+        chain = self._slices.behind([value])
+        numbers = {integer_constant(each) for each in chain} - {None}
+        is_fixed = len(numbers) == 1 and chain.isdisjoint(self._slices.arguments)
+        return numbers.pop() if is_fixed else None
 
     def _set_tile(self, values: Sequence[SSAValue], tile: int | None) -> None:
         """What is multiplied on the way counts tiles, not elements."""

@@ -41,7 +41,7 @@ class Cases:
         self._fixed = {self._named(name, False): n for name, n in choices.arguments.items()}
         for value, name in zip(self._fixed, choices.arguments, strict=True):
             number_value(before.op, value, name, self._fixed[value])
-        self.numbered(0).bind(before)
+        self.numbered(choices.number or 0).bind(before)
 
     def _named(self, name: str, is_pointer: bool) -> BlockArgument:
         fitting = {n: v for n, v in self._values.items() if is_address(v) == is_pointer}
