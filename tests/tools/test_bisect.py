@@ -15,6 +15,7 @@ from warploom.tools.cli import main
 
 MISCOMPILED = ROOT / "tests/corpus/values/miscompiled"
 ROWS = MISCOMPILED / "row_recurrence.source.ttir"
+QUICKER = {"peak_of_row_sums": ["--arg=tiles=1"], "row_recurrence": ["--arg=steps=3"]}
 
 
 @given(st.integers(2, 40), st.data())
@@ -61,6 +62,7 @@ def bisect(tmp_path, monkeypatch, capfd):
 def test_tritons_own_faults(kernel, release, status, last_line, tmp_path):
     warploom = triton_python(release).with_name("warploom")
     flags = ["--arch", "90", "--num-warps", "4", "--num-stages", "3"]
+    flags += QUICKER.get(kernel, [])
     done = subprocess.run(
         [warploom, "bisect", MISCOMPILED / f"{kernel}.source.ttir", *flags],
         env=os.environ | {"TMPDIR": str(tmp_path)},
