@@ -91,6 +91,11 @@ def last_around(start: Operation, ops: Iterable[Operation]) -> Operation:
     return last
 
 
+def contains(op: Operation, kind: type | tuple[type, ...]) -> bool:
+    """Whether `op`, or one at any depth in it, has such a class or interface."""
+    return any(isinstance(inner, kind) for inner in op.walk())
+
+
 def children(op: Operation) -> list[Operation]:
     return [inner for region in op.regions for block in region.blocks for inner in block.ops]
 

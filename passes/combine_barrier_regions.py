@@ -5,7 +5,7 @@ before it. Those of one level are independent, and become one op where the first
 That leaves the fewest barriers, and moves nothing but the barriers and what they need, upwards.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -20,7 +20,8 @@ from ..dialects.bufferization import AllocTensorOp
 from ..dialects.iree_gpu import BarrierRegionOp, ValueBarrierOp, YieldOp
 from ..ir import effects as fx
 from ..rewriting import Builder
-from ..rewriting.editing import replace_values, take_body
+from ..rewriting.editing import move, replace_values, take_body
+from ..rewriting.queries import used_values
 from ..syntax.diagnostics import remark
 
 _KINDS = ("regions", "tensors", "vectors")
@@ -59,7 +60,6 @@ class _Schedule:
     """An op in *slot* `n` runs after the barriers of level `n - 1`, and before those of `n`."""
 
     def __init__(self, block: Block, kind: str, footprints: Footprints, written: fx.Space) -> None:
-        self._block = block
         self._levels: list[list[Operation]] = []
         self._needs: dict[Operation, list[Operation]] = {}
         self._slot: dict[Operation, int] = {}
@@ -72,18 +72,13 @@ class _Schedule:
         self._wall = 0
         """The slot of the last op that synchronises, which nothing may pass."""
         for op in block.ops:
-            self._needs[op] = list(self._definers(op))
+            definers = (value.op for value in used_values(op) if isinstance(value, OpResult))
+            self._needs[op] = [other for other in definers if other.parent is block]
             ready = max((self._ready.get(other, 0) for other in self._needs[op]), default=0)
             if _kind(op) == kind:
                 self._add_barrier(op, ready, footprints.of(op))
             else:
                 self._add_other(op, ready, footprints.of(op))
-
-    def _definers(self, op: Operation) -> Iterator[Operation]:
-        for inner in op.walk():
-            for value in inner.operands:
-                if isinstance(value, OpResult) and value.op.parent is self._block:
-                    yield value.op
 
     def _tensor_accesses(self, op: Operation) -> tuple[list[Access], list[Access]]:
         """Its reads, and its writes."""
@@ -140,8 +135,7 @@ class _Schedule:
                 wanted[other] = min(wanted[other], wanted[op])
         for op, slot in wanted.items():
             if slot < self._slot[op]:
-                op.detach()
-                self._block.insert_op_before(op, self._levels[slot][0])
+                move([op], Builder.before(self._levels[slot][0]))
         for level in self._levels:
             if len(level) > 1:
                 _merge(level)

@@ -23,6 +23,7 @@ from ..ir import effects as fx
 from ..ir.cfg import ControlFlowGraph
 from ..ir.interfaces import Masking, PlaceDependent, ValueBarrier
 from ..ir.notes import without_notes
+from ..ir.structure import contains
 
 _Known = dict[Hashable, Operation]
 _QUIET = {MemoryEffectKind.READ, MemoryEffectKind.ALLOC}
@@ -97,7 +98,7 @@ def _merge_in_block(block: Block, known: _Known) -> list[Hashable]:
             _merge_in_region(region, {} if is_apart else known)
         effects = get_effects(op)
         kinds = None if effects is None else {effect.kind for effect in effects}
-        if kinds is None or kinds - _QUIET or (kinds and _has_value_barrier(op)):
+        if kinds is None or kinds - _QUIET or (kinds and contains(op, ValueBarrier)):
             local = {}
         elif op.results and MemoryEffectKind.ALLOC not in kinds and not op.has_trait(IsTerminator):
             signature = _signature(op, {})
@@ -110,10 +111,6 @@ def _merge_in_block(block: Block, known: _Known) -> list[Hashable]:
             elif not is_local:
                 added.append(signature)
     return added
-
-
-def _has_value_barrier(op: Operation) -> bool:
-    return any(isinstance(inner, ValueBarrier) for inner in op.walk())
 
 
 def _depends_on_place(op: Operation) -> bool:

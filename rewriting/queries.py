@@ -9,7 +9,7 @@ from ..dialects.arith.constant import constant_int, signed, unsigned
 from ..ir import effects as fx
 from ..ir import interfaces
 from ..ir.cfg import ControlFlowGraph
-from ..ir.structure import block_of, following, op_of
+from ..ir.structure import block_of, contains, following, op_of
 from ..ir.types import bit_width
 
 Filter = Callable[[Operation], bool]
@@ -24,7 +24,7 @@ def is_view(op: Operation) -> bool:
 
 def is_pure(op: Operation) -> bool:
     """Whether its results, all that it gives, depend on its operands alone. It may divide by 0."""
-    if op.has_trait(traits.IsTerminator) or any(isinstance(o, _PINNED) for o in op.walk()):
+    if op.has_trait(traits.IsTerminator) or contains(op, _PINNED):
         return False
     effects = fx.within(op)
     is_placed = any(varies.holds is fx.Id.OTHER for varies in effects.sure(fx.Varies))
@@ -42,16 +42,12 @@ def may_write(op: Operation) -> bool:
     effects = [e for e in fx.within(op).worst_case if not isinstance(e, (*fx.INERT, fx.Read))]
     own = [e for e in effects if isinstance(e, fx.Write) and isinstance(e.buffer, fx.Scratch)]
     hidden = [e for e in effects if isinstance(e, fx.Barrier) and e.hidden]
-    return len(effects) > len(own) + len(hidden) or any(
-        isinstance(inner, interfaces.ValueBarrier) for inner in op.walk()
-    )
+    return len(effects) > len(own) + len(hidden) or contains(op, interfaces.ValueBarrier)
 
 
 def may_stop(op: Operation) -> bool:
     """Whether the op after it may never run: by an assertion, a trap, or a loop with no end."""
-    return fx.within(op).may(fx.SideEffect) or any(
-        isinstance(inner, interfaces.WhileLoop) for inner in op.walk()
-    )
+    return fx.within(op).may(fx.SideEffect) or contains(op, interfaces.WhileLoop)
 
 
 def used_values(op: Operation) -> list[SSAValue]:

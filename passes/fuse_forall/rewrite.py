@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint
 
 from ...analysis.memory.forall_fusion import Fusion
 from ...analysis.scalars.worker_grids import Grid
-from ...dialects import affine, arith, bufferization, gpu, iree_codegen, iree_gpu, scf, tensor
+from ...dialects import affine, bufferization, gpu, iree_codegen, iree_gpu, scf, tensor
 from ...dialects._definitions.index_lists import Index
 from ...ir.types import INDEX
 from ...rewriting import Builder
@@ -51,35 +51,26 @@ def _allocate(fusion: Fusion) -> SSAValue:
     return builder.emit(iree_codegen.SwizzleHintOp(shared, hint.swizzle)) if hint else shared
 
 
-def _emit(block: Block, op: Operation) -> SSAValue:
-    block.add_op(op)
-    return op.results[0]
-
-
-def _constant(block: Block, value: int) -> SSAValue:
-    return _emit(block, arith.ConstantOp.from_int_and_width(value, INDEX))
-
-
-def _weighted_sum(block: Block, values: Sequence[SSAValue], weights: Sequence[int]) -> SSAValue:
+def _weighted_sum(builder: Builder, values: Sequence[SSAValue], weights: Sequence[int]) -> SSAValue:
     terms = [AffineExpr.dimension(position) for position in range(len(values))]
     terms = [
         term if weight == 1 else term * weight for term, weight in zip(terms, weights, strict=True)
     ]
     total = sum(terms[1:], terms[0])
-    return _emit(block, affine.ApplyOp(values, AffineMap(len(values), 0, (total,))))
+    return builder.emit(affine.ApplyOp(values, AffineMap(len(values), 0, (total,))))
 
 
-def _product(block: Block, sizes: Sequence[Index]) -> SSAValue:
+def _product(builder: Builder, sizes: Sequence[Index]) -> SSAValue:
     static = prod(size for size in sizes if isinstance(size, int))
     dynamic = [size for size in sizes if not isinstance(size, int)]
     if not dynamic:
-        return _constant(block, static)
+        return builder.constant(static, INDEX)
     total = AffineExpr.symbol(0)
     for position in range(1, len(dynamic)):
         total = AffineBinaryOpExpr(AffineBinaryOpKind.Mul, total, AffineExpr.symbol(position))
     if static != 1:
         total = AffineBinaryOpExpr(AffineBinaryOpKind.Mul, total, AffineExpr.constant(static))
-    return _emit(block, affine.ApplyOp(dynamic, AffineMap(0, len(dynamic), (total,))))
+    return builder.emit(affine.ApplyOp(dynamic, AffineMap(0, len(dynamic), (total,))))
 
 
 def _share_out(block: Block, producer: Grid, consumer: Grid) -> SSAValue:
@@ -90,38 +81,39 @@ def _share_out(block: Block, producer: Grid, consumer: Grid) -> SSAValue:
     strides = [prod(sizes[position + 1 :]) for position in range(len(sizes))]
     body = Block(arg_types=[INDEX, block.args[0].type])
     counter, shared = body.args
+    builder, inner = Builder(InsertPoint.at_end(block)), Builder(InsertPoint.at_end(body))
     if producer.volume is not None and producer.volume % workers == 0:
         # Constant bounds let IREE unroll the loop.
-        start = _constant(block, 0)
-        iteration = _weighted_sum(body, [counter, *coordinates], [1, *strides])
+        start = builder.constant(0, INDEX)
+        iteration = _weighted_sum(inner, [counter, *coordinates], [1, *strides])
     else:
-        start, iteration = _weighted_sum(block, coordinates, strides), counter
+        start, iteration = _weighted_sum(builder, coordinates, strides), counter
     body.add_op(point := affine.DelinearizeIndexOp(iteration, producer.sizes))
     for value in point.results:
         value.name_hint = "point"
     shared.name_hint = "shared"
-    body.add_op(scf.YieldOp(_run_iteration(body, producer.loops, point.results, shared)))
-    stop, step = _product(block, producer.sizes), _constant(block, workers)
+    body.add_op(scf.YieldOp(_run_iteration(inner, producer.loops, point.results, shared)))
+    stop, step = _product(builder, producer.sizes), builder.constant(workers, INDEX)
     loop = scf.ForOp(start, stop, step, block.args, body)
     loop.attributes["unroll_loop"] = UnitAttr()
     loop.location = producer.loops[0].location
-    return _emit(block, loop)
+    return builder.emit(loop)
 
 
 def _run_iteration(
-    block: Block, loops: Sequence[scf.ForallOp], point: Sequence[SSAValue], shared: SSAValue
+    builder: Builder, loops: Sequence[scf.ForallOp], point: Sequence[SSAValue], shared: SSAValue
 ) -> SSAValue:
     """Appends the iteration of the nest at `point`, and gives `shared` with its writes."""
     loop, *inner = loops
     for op in take_body(loop.body.block, [*point[: loop.rank], shared]):
         if op in inner:
-            result = _run_iteration(block, inner, point[loop.rank :], inner[0].outputs[0])
+            result = _run_iteration(builder, inner, point[loop.rank :], inner[0].outputs[0])
             replace_values(op.results, [result])
             op.erase()
         else:
-            block.add_op(op)
+            builder.insert(op)
     for write in loop.terminator.region.block.ops:
-        shared = _emit(block, _as_update(write, shared))
+        shared = builder.emit(_as_update(write, shared))
     return shared
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import prod
-from typing import cast
 
 from xdsl.builder import Builder
 from xdsl.dialects.builtin import IntegerAttr, VectorType, i8, i32
@@ -15,6 +14,7 @@ from ...dialects import llvm, nvvm
 from ...dialects._definitions.functions import launch_bounds
 from ...ir.structure import block_size
 from ...ir.target import integer_attribute
+from ...ir.types import shape_of
 from ...layouts.tmem_messages import SHAPES, UNCAPPED_BUDGET, half_budget_limit
 from ...syntax.diagnostics import remark, warning
 
@@ -54,8 +54,7 @@ def _declared_budget(op: Operation) -> int:
 
 
 def _registers(op: _Message) -> int:
-    type = op.res.type if isinstance(op, nvvm.Tcgen05LdOp) else op.val.type
-    return prod(type.get_shape()) if isinstance(type, VectorType) else 1
+    return prod(shape_of((op.res if isinstance(op, nvvm.Tcgen05LdOp) else op.val).type))
 
 
 def _tile_registers(messages: Sequence[_Message]) -> dict[Operation, int]:
@@ -146,7 +145,7 @@ def _join(builder: Builder, pieces: Sequence[SSAValue], whole: SSAValue) -> SSAV
             position = _constant(builder, index)
             vector = builder.insert(llvm.InsertElementOp(vector, piece, position)).res
         return vector
-    total = prod(cast(VectorType, whole.type).get_shape())
+    total = prod(shape_of(whole.type))
     level: list[SSAValue] = list(pieces)
     while len(level) > 1:
         mask = range(2 * total // len(level))

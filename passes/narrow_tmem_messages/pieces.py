@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from xdsl.builder import Builder
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, i32
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...analysis.memory.displaced import displaced_by
 from ...analysis.memory.pieces import piece_of_buffer
 from ...analysis.memory.split_plans import COLUMNS, SplitPlan, Step
 from ...dialects import arith, tt, ttg, ttng
-from ...rewriting.editing import clone_with, move
+from ...rewriting.editing import clone_with, erase_unused, move
+from ...rewriting.queries import backward_slice
 from .buffers import separate_store
 from .tiles import convert, join, split
 
@@ -51,10 +52,14 @@ def emit_pieces(plan: SplitPlan) -> None:
     for old, new in emitter.final_tokens():
         _replace_outside(old, new, old_ops)
     repeated = {step.value.owner for step in plan.steps() if step.repeats}
-    inputs = [operand.owner for op in old_ops for operand in op.operands]
+    # The whole forms of what is now computed in pieces go too, unless others use them.
+    wholes = backward_slice(
+        *(value for op in old_ops for value in op.operands),
+        through=lambda op: op in repeated or isinstance(op, ttg.ConvertLayoutOp),
+    )
     for op in reversed(old_ops):
         Rewriter.erase_op(op)
-    _erase_unused(inputs, repeated)
+    erase_unused(op for op in wholes if op not in old_ops)
 
 
 def _barriers_around(plan: SplitPlan) -> tuple[set[Operation | None], set[Operation | None]]:
@@ -83,17 +88,6 @@ def _without_allocation(
 
 def _replace_outside(old: SSAValue, new: SSAValue, epilogue: Sequence[Operation]) -> None:
     old.replace_uses_with_if(new, lambda use: use.operation not in epilogue)
-
-
-def _erase_unused(pending: list[Operation | Block], repeated: set[Operation | Block]) -> None:
-    """Erases the whole forms of what is now computed in pieces."""
-    while pending:
-        op = pending.pop()
-        if not isinstance(op, Operation) or op.parent is None or any(r.uses for r in op.results):
-            continue
-        if op in repeated or isinstance(op, ttg.ConvertLayoutOp):
-            pending += (operand.owner for operand in op.operands)
-            Rewriter.erase_op(op)
 
 
 class _Emitter:
@@ -180,7 +174,7 @@ def _differs_between_pieces(step: Step) -> bool:
 def _narrow_attributes(op: Operation, axis: int, start: int, width: int) -> None:
     if isinstance(op, tt.MakeRangeOp):
         first = op.start.value.data + start
-        op.start, op.end = IntegerAttr(first, 32), IntegerAttr(first + width, 32)
+        op.start, op.end = IntegerAttr(first, i32), IntegerAttr(first + width, i32)
     # A promise about runs of elements holds for a piece only up to the piece's own width.
     for name in _AXIS_HINTS:
         hint = cast(Any, op.attributes.pop(name, None))
