@@ -47,7 +47,9 @@ def may_write(op: Operation) -> bool:
 
 def may_stop(op: Operation) -> bool:
     """Whether the op after it may never run: by an assertion, a trap, or a loop with no end."""
-    return fx.within(op).may(fx.SideEffect) or contains(op, interfaces.WhileLoop)
+    return fx.within(op).may(fx.SideEffect) or contains(
+        op, (interfaces.WhileLoop, interfaces.Branch)
+    )
 
 
 def used_values(op: Operation) -> list[SSAValue]:

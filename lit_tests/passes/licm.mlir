@@ -56,6 +56,8 @@ tt.func @division(%x: !tt.ptr<i32>, %n: i32, %k: i32) {
 // CHECK:      scf.for
 // CHECK-NEXT:   "some.trap"
 // CHECK-NEXT:   arith.remsi
+// CHECK:      scf.execute_region
+// CHECK:        arith.divui
 tt.func @checked_division(%x: !tt.ptr<i32>, %n: i32, %k: i32, %nonzero: i1) {
   %c0 = arith.constant 0 : i32
   %c1 = arith.constant 1 : i32
@@ -70,6 +72,18 @@ tt.func @checked_division(%x: !tt.ptr<i32>, %n: i32, %k: i32, %nonzero: i1) {
     "some.trap"(%k) : (i32) -> ()
     %r = arith.remsi %n, %k : i32
     tt.store %x, %r : !tt.ptr<i32>
+  }
+  scf.for %i = %c0 to %c4 step %c1 : i32 {
+    %more = arith.addi %i, %k : i32
+    %same = scf.execute_region -> i32 {
+      cf.br ^spin
+    ^spin:
+      cf.cond_br %nonzero, ^done, ^spin
+    ^done:
+      scf.yield %more : i32
+    }
+    %u = arith.divui %n, %k : i32
+    tt.store %x, %u : !tt.ptr<i32>
   }
   tt.return
 }
