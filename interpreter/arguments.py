@@ -1,6 +1,7 @@
 """Fits the arguments that a caller gives to those that a kernel takes."""
 
 import operator
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
@@ -68,12 +69,26 @@ def element_dtype(value: SSAValue) -> DType:
     return dtype_of(pointee_of(value.type))
 
 
-def checked_grid(grid: int | Sequence[int]) -> Program:
+def _coordinates(given: int | Sequence[int]) -> list[int]:
+    """Empty unless they are one to three integers, none negative."""
     try:
-        sizes = [operator.index(n) for n in (grid if isinstance(grid, Iterable) else [grid])]
+        found = [operator.index(n) for n in (given if isinstance(given, Iterable) else [given])]
     except TypeError:
-        sizes = []
-    if not 1 <= len(sizes) <= 3 or min(sizes) < 0:
+        return []
+    return found if len(found) <= 3 and min(found, default=0) >= 0 else []
+
+
+def checked_program(program: int | Sequence[int], grid: Program) -> Program:
+    if not (indices := _coordinates(program)):
+        raise WrongArguments(f"a program is one to three indices, none negative, not {program!r}")
+    chosen = cast(Program, (*indices, 0, 0)[:3])
+    if any(map(operator.ge, chosen, grid)):
+        raise WrongArguments(f"the grid {grid} has no program {chosen}")
+    return chosen
+
+
+def checked_grid(grid: int | Sequence[int]) -> Program:
+    if not (sizes := _coordinates(grid)):
         raise WrongArguments(f"a grid is one to three sizes, none negative, not {grid!r}")
     if prod(sizes) >= MOST_PROGRAMS:
         raise WrongArguments(
@@ -125,6 +140,8 @@ def bind(
         if isinstance(value.type, tt.TensorDescriptor):
             tiles.append(descriptor_value(value, owners[value], each))
         elif isinstance(value.type, tt.PointerType):
+            if value not in owners and not 0 <= (each or 0) < 1 << 63:
+                raise WrongArguments(f"'{name}' is a {value.type}, and {each} is no address")
             address = np.array([owners[value].pointer if value in owners else each or 0], I64)
             tiles.append(address if value in owners else memory.adopted(address))
         else:
@@ -219,6 +236,8 @@ def number_value(kernel: tt.FuncOp, value: BlockArgument, name: str, given: Any)
         if given % divisor:
             problem = f"the kernel was compiled for a multiple of {divisor}"
             raise WrongArguments(f"'{name}' is {given}, but {problem}")
+    if isinstance(given, int) and abs(given) > sys.float_info.max:
+        raise WrongArguments(f"'{name}' is an {value.type}, which cannot hold so large an integer")
     with np.errstate(all="ignore"):
         return scalar(float(given) if is_float(dtype) else given, value.type)
 

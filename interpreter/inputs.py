@@ -141,7 +141,8 @@ class Case:
         if tensor.values:
             return np.array(tensor.values, I64).take(index, mode="wrap")
         if tensor.range is not None:
-            return tensor.range[0] + noise % (tensor.range[1] - tensor.range[0] + 1)
+            low, high = tensor.range
+            return low + noise % min(high - low + 1, 1 << 31)
         match tensor.role:
             case Role.LOCK:
                 return np.full(index.shape, self.are_indices_small and self.signs != "both", I64)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from math import prod
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -160,6 +161,8 @@ class Kernel:
         """With `checks` and no `schedule`, both are run. `progress` gets the share that is done."""
         if schedule not in (None, *(each.value for each in Schedule)):
             raise WrongArguments(f"the schedule is 'eager' or 'lazy', not {schedule!r}")
+        if not (isinstance(budget, Real) and budget > 0):
+            raise WrongArguments(f"the budget is a number of ops above 0, not {budget!r}")
         runs_twice = schedule is None and checks and self.is_asynchronous
         memory, kinds, done = binding.memory, CHECKS if checks else frozenset[Kind](), 0
 

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from xdsl.ir import Operation, SSAValue
 
+from ..interpreter.arguments import checked_grid, checked_program
 from ..interpreter.faults import Program, WrongArguments
 from ..interpreter.inputs import Case
 from ..interpreter.launch import BUDGET, Kernel
@@ -21,7 +22,7 @@ from .value_names import named_values
 def watcher(
     module: Operation,
     names: Sequence[str],
-    program: Sequence[int],
+    program: Program,
     show: Callable[[str, Any], None],
 ) -> dict[str, Any]:
     """The options of a launch that `show` these values of one program. `*` is any text."""
@@ -37,10 +38,9 @@ def watcher(
         if not matches:
             raise WrongArguments(f"no value is named {wanted}")
         found |= matches
-    chosen = (*program, 0, 0)[:3]
 
     def tell(value: SSAValue, where: Program, held: Callable[[], Any]) -> None:
-        if where == chosen:
+        if where == program:
             show(found[value], held())
 
     return {"watched": found, "watcher": tell} if found else {}
@@ -58,7 +58,8 @@ def interpret(
 ) -> dict[str, list[Any]]:
     names = [values] if isinstance(values, str) else list(values)
     seen: dict[str, list[Any]] = {name: [] for name in names if "*" not in name}
-    options |= watcher(module, names, program, lambda n, held: seen.setdefault(n, []).append(held))
+    chosen = checked_program(program, checked_grid(grid)) if names else (0, 0, 0)
+    options |= watcher(module, names, chosen, lambda n, held: seen.setdefault(n, []).append(held))
     budget = BUDGET if budget is None else budget
     Kernel(module, kernel).launch(grid, arguments, budget=budget, print=print, **options)
     return seen
@@ -71,7 +72,7 @@ def launch_in(path: str, ir_path: str) -> Any:
         launch: Any = json.loads(source.text)
     except (ValueError, RecursionError) as error:
         place = Position(source, getattr(error, "pos", 0))
-        message = f"this is no JSON: {getattr(error, 'msg', 'it is nested too deeply')}"
+        message = f"this is no JSON: {getattr(error, 'msg', 'it is too deep, or a number too long')}"
         raise DiagnosticError(Diagnostic("error", message, place)) from None
     if isinstance(launch, dict) and "grid" not in launch:
         name, several = os.path.basename(ir_path), cast(dict[str, Any], launch)

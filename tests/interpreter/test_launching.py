@@ -84,6 +84,7 @@ def test_programs_race_through_two_views_of_one_array():
         (1, [bf16(8), bf16(8), 0.5], "needs an integer, not 0.5"),
         (1, [bf16(8), bf16(8), 2**40], "cannot hold"),
         (1, [bf16(8), bf16(8), 7], "compiled for a multiple of 2"),
+        (1, [2**70, bf16(8), 8], "is no address"),
         (-1, [], "a grid is one to three sizes"),
         ((1, 1, 1, 1), [], "a grid is one to three sizes"),
         ((2**20, 2**20), [], "a grid may have fewer than"),
@@ -92,6 +93,20 @@ def test_programs_race_through_two_views_of_one_array():
 def test_wrong_arguments_are_named(grid, arguments, message):
     with pytest.raises(api.WrongArguments, match=message):
         api.interpret(api.parse(SCALE), grid, arguments)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"values": ["%at"], "program": 1}, "has no program"),
+        ({"values": ["%at"], "program": (0, 0, 0, 0)}, "one to three indices"),
+        ({"budget": 0}, "ops above 0"),
+        ({"budget": "much"}, "ops above 0"),
+    ],
+)
+def test_wrong_options_are_named(options, message):
+    with pytest.raises(api.WrongArguments, match=message):
+        api.interpret(api.parse(SCALE), 1, [bf16(8), bf16(8), 8], **options)
 
 
 # Each program waits for its turn, adds to a sum with no atomic, and hands the turn on.
@@ -184,6 +199,44 @@ def test_the_command_runs_a_recorded_launch(command, tmp_path):
 def test_the_command_refuses_wrong_input(command, arguments, message):
     status, out, err = command("scale.mlir", *arguments)
     assert (status, out) == (1, "") and message in err
+
+
+@pytest.mark.parametrize("spoil", [(b"(8,)", b"((8,"), (b"\x93NUM", b"PK\3\4"), (b"8,", b"9,")])
+def test_the_command_refuses_a_damaged_npy_file(command, tmp_path, spoil):
+    np.save(path := tmp_path / "x.npy", np.zeros(8))
+    path.write_bytes(path.read_bytes().replace(*spoil))
+    status, _, err = command("scale.mlir", "--arg", "x=x.npy")
+    assert status == 1 and "no .npy file of numbers" in err
+
+
+def test_the_command_does_not_save_over_an_input(command):
+    np.save("x.npy", bf16(8))
+    given = ["--arg", "x=x.npy", "--arg", "out=zeros:8", "--arg", "n=8"]
+    assert command("scale.mlir", *given, "--save", "out=./x.npy")[0] == 1
+    assert np.load("x.npy").tobytes() == bf16(8).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("x", "shown"),
+    [
+        ("[255,-3]", "out = [1, 9]"),
+        ("[256,1]", "cannot hold 256"),
+        ("[1.5,1]", "cannot hold 1.5"),
+        ("[null,1]", "no list of numbers"),
+        ("[[1],[1,2]]", "no list of numbers"),
+    ],
+)
+def test_listed_integers_must_fit(command, tmp_path, x, shown):
+    (tmp_path / "bytes.mlir").write_text(SCALE.replace("bf16", "i8").replace("mulf", "muli"))
+    _, out, err = command("bytes.mlir", "--arg", f"x={x}", "--arg", "out=zeros:2", "--arg", "n=2")
+    assert shown in out + err
+
+
+def test_a_recorded_tensor_may_span_all_integers(command, tmp_path):
+    (tmp_path / "wide.mlir").write_text(SCALE.replace("bf16", "i64").replace("mulf", "muli"))
+    tensor = {"dtype": "int64", "shape": [8], "strides": [1], "range": [-(2**63), 2**63 - 1]}
+    (tmp_path / "launch.json").write_text(json.dumps({"grid": [1], "args": [tensor, tensor, 8]}))
+    assert command("wide.mlir", "--launch", "launch.json")[0] == 0
 
 
 def test_numpy_is_imported_only_to_run_a_kernel():

@@ -12,11 +12,11 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable
 from math import prod
+from tokenize import TokenError
 from typing import TYPE_CHECKING, Any
 
-from ...interpreter.faults import WrongArguments
+from ...interpreter.faults import NoMeaning, WrongArguments
 from ...syntax import chunks
 from ...syntax.diagnostics import DiagnosticError
 from ...syntax.files import read_source
@@ -100,29 +100,28 @@ def run(args: argparse.Namespace) -> int:
 def _run(module: "Operation", args: argparse.Namespace) -> None:
     import numpy as np
 
-    from ...interpreter.arguments import names_of
+    from ...interpreter.arguments import checked_grid, checked_program, names_of
     from ...interpreter.launch import BUDGET, Kernel
     from ..interpreting import read_launch, watcher
 
     kernel = Kernel(module, args.kernel)
     values = dict(zip(names_of(kernel.op), kernel.slices.arguments, strict=True))
-    options = watcher(module, args.print, args.program, _show)
-    options |= {"checks": not args.no_checks, "schedule": args.schedule, "print": print}
-    options["budget"] = BUDGET if args.budget is None else args.budget
     given = {name: _argument(name, text, values.get(name)) for name, text in args.arg}
+    inputs = {os.path.realpath(path) for path in (args.file, *(text for _, text in args.arg))}
     for name, path in args.save:
         if not isinstance(given.get(name), np.ndarray):
             raise CommandError(f"--save: '{name}' is not an array that an --arg gives")
-        if path == "-" or os.path.realpath(path) == os.path.realpath(args.file):
-            raise CommandError(f"--save: '{path}' is no place for an array")
+        if path == "-" or os.path.realpath(path) in inputs:
+            raise CommandError(f"--save: '{path}' is no place for an array: it is an input")
     case = read_launch(args.launch, kernel, args.file) if args.launch else None
-    grid = (*(case.grid if case else args.grid or (1,)), 1, 1)[:3]
-    chosen = (*args.program, 0, 0)[:3]
-    if args.print and not all(0 <= index < size for index, size in zip(chosen, grid, strict=True)):
-        raise CommandError(f"the grid {grid} has no program {chosen}")
+    grid = case.grid if case else checked_grid(args.grid or 1)
+    chosen = checked_program(args.program, grid) if args.print else (0, 0, 0)
+    options = watcher(module, args.print, chosen, _show)
+    options |= {"checks": not args.no_checks, "schedule": args.schedule, "print": print}
+    options["budget"] = BUDGET if args.budget is None else args.budget
     with ProgressLine(f"running '{kernel.op.symbol}'") as progress:
         if case is None:
-            kernel.launch(args.grid or 1, given, progress=progress, **options)
+            kernel.launch(grid, given, progress=progress, **options)
         else:
             own = chosen[0] + grid[0] * (chosen[1] + grid[1] * chosen[2])
             programs = sorted({*case.programs, *[own] * bool(args.print)})
@@ -160,29 +159,57 @@ def _argument(name: str, text: str, value: Any) -> Any:
     from ...interpreter.arguments import element_dtype
     from ...interpreter.slices import is_address
 
-    fillers: dict[str, Callable[[int], Any]] = {
-        "zeros": np.zeros,
-        "range": np.arange,
-        "random": np.random.default_rng(list(name.encode(errors="replace"))).standard_normal,
-    }
     kind, _, shape = text.partition(":")
     try:
         if value is None or not is_address(value):
             return number(text)
-        if kind in fillers:
-            if prod(sizes := numbers(shape)) > _MOST_ELEMENTS:
-                raise ValueError(f"it may have up to {_MOST_ELEMENTS:,} elements")
-            return fillers[kind](prod(sizes)).reshape(sizes).astype(element_dtype(value))
+        if kind in ("zeros", "range", "random"):
+            return _filled(kind, numbers(shape), element_dtype(value), seed=name)
         if text.startswith("["):
-            listed = json.loads(text.replace("nan", "NaN").replace("inf", "Infinity"))
-            return np.array(listed).astype(element_dtype(value))
-        return np.load(text, allow_pickle=False)
+            return _listed(text, element_dtype(value))
+        with open(text, "rb") as file:
+            return np.lib.format.read_array(file)
+    except NoMeaning as error:
+        raise CommandError(f"--arg {name}: {error}") from None
     except OSError as error:
         raise CommandError(f"--arg {name}: cannot read '{text}': {error.strerror}") from None
-    except (ValueError, TypeError, EOFError, OverflowError, RecursionError) as error:
+    except (ValueError, TypeError, TokenError, OverflowError, RecursionError) as error:
         if value is None:
             return text  # the launch says which names there are
         reason = "it is no .npy file of numbers" if os.path.exists(text) else error
         raise CommandError(
             f"--arg {name}: '{text}' is no value for a {value.type}: {reason}"
         ) from None
+
+
+def _filled(kind: str, shape: tuple[int, ...], dtype: Any, seed: str) -> Any:
+    import numpy as np
+
+    if min(shape) < 0 or prod(shape) > _MOST_ELEMENTS:
+        raise ValueError(f"it may have up to {_MOST_ELEMENTS:,} elements, and no negative size")
+    if kind == "zeros":
+        return np.zeros(shape, dtype)
+    chance = np.random.default_rng(list(seed.encode(errors="replace")))
+    with np.errstate(over="ignore"):
+        if kind == "range":
+            return np.arange(prod(shape)).reshape(shape).astype(dtype)
+        if dtype.kind in "ib":
+            return chance.integers(2 if dtype.kind == "b" else 100, size=shape, dtype=dtype)
+        return chance.standard_normal(shape).astype(dtype)
+
+
+def _listed(text: str, dtype: Any) -> Any:
+    """Floats are rounded. Integers are signless, and must fit."""
+    import numpy as np
+
+    listed = np.array(json.loads(text.replace("nan", "NaN").replace("inf", "Infinity")), object)
+    if not all(isinstance(each, int | float) for each in listed.flat):
+        raise ValueError("it is no list of numbers, or of such lists of one length")
+    if dtype.kind not in "ib":
+        with np.errstate(over="ignore"):
+            return listed.astype(float).astype(dtype)
+    count = 2 if dtype.kind == "b" else 256**dtype.itemsize
+    for each in listed.flat:
+        if isinstance(each, float) or not -count // 2 <= each < count:
+            raise ValueError(f"an element cannot hold {each}")
+    return (listed % count).astype(np.uint64).astype(dtype)

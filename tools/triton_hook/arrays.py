@@ -37,8 +37,8 @@ class Extent(NamedTuple):
 
     @property
     def size(self) -> int:
-        """In bytes, from the first element to past the last."""
-        last = sum((n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True))
+        """In bytes, from the lowest element to past the highest."""
+        last = sum((n - 1) * abs(step) for n, step in zip(self.shape, self.strides, strict=True))
         return last + self.dtype.itemsize if all(self.shape) else 0
 
     def at(self, address: int, owner: object) -> Array:
