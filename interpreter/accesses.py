@@ -31,6 +31,8 @@ class Site:
     """A volatile load: it is meant to race, and acquires what it sees."""
     is_shared: bool = False
     """Several warps load each element, and it matters what each gets."""
+    idle_ctas: int = 0
+    """It does not matter what a CTA gets whose number has one of these bits."""
     is_per_cta: bool = False
     """Each CTA that holds an element writes it, not only the first."""
 
@@ -228,8 +230,10 @@ def load(
         if run.races is not None and (access := reach.access(argument, chosen, indices)):
             if site.is_polling or (site.is_atomic and run.has_fences):
                 run.races.acquire(access)
-            if site.is_atomic or not site.is_polling:
+            if (site.is_atomic or not site.is_polling) and not agent.cta & site.idle_ctas:
                 reach.report(run.races.read(access), argument, chosen)
+    if site.is_polling or site.is_atomic:
+        agent.batch.hear(site.op, reach.pointers, values)
     if reach.active is None:
         return reach.spread(values)
     if other is None:
@@ -308,6 +312,8 @@ def update(
                 event = access.event._replace(releases=number)
                 run.races.release(access._replace(clock=clock, event=event), continues=True)
     agent.releases += releases
+    if any(result.uses for result in site.op.results):
+        agent.batch.hear(site.op, reach.pointers, olds)
     cause = agent.undefined(site.op, "the result of a masked atomic")
     is_whole = cause is None or reach.active is None
     return tainted(reach.spread(olds), None if is_whole else ~reach.active * cause)  # pyright: ignore[reportOptionalOperand]
@@ -319,6 +325,14 @@ def combined(memory: Array, indices: Array, operands: list[Array], combine: Comb
     order = np.argsort(indices, kind="stable")
     starts = np.flatnonzero(np.diff(indices[order], prepend=-1))
     stops = np.append(starts[1:], indices.size)
+    # An element that most of them go to would take a round for each, but a sum can be guessed.
+    for run in np.flatnonzero(stops - starts > 2 * starts.size + 8) if len(operands) == 1 else ():
+        now = order[starts[run] : stops[run]]
+        terms = np.concatenate([memory[indices[now[:1]]], operands[0][now]])
+        sums = np.add.accumulate(terms, dtype=terms.dtype)
+        if np.array_equal(unsigned(combine(sums[:-1], terms[1:])), unsigned(sums[1:])):
+            olds[now], memory[indices[now[0]]], stops[run] = sums[:-1], sums[-1], 0
+    starts, stops = starts[stops > 0], stops[stops > 0]
     while starts.size:
         now = order[starts]
         olds[now] = old = memory[indices[now]]

@@ -16,7 +16,7 @@ from .elements import Array, unsigned
 from .faults import Kind, NoMeaning
 from .ops.arith import poison
 from .slices import callee_of
-from .state import Agent, Blocked, LongRunning, Paused, Polling, Schedule
+from .state import Agent, Blocked, LongRunning, Paused, Polling, Schedule, Spinning
 from .values import data_of, parts, tainted, worst
 
 _DEEPEST_CALL = 64
@@ -71,7 +71,8 @@ def _repeat(code: Code, op: Operation, label: object, carried: Sequence[SSAValue
     def step(agent: Agent) -> None:
         batch = agent.batch
         if slots is not None and not agent.is_combining:
-            state = batch.run.version + batch.signals, here, [agent.registers[s] for s in slots]
+            changes = batch.run.version + batch.signals + batch.news
+            state = changes, here, [agent.registers[s] for s in slots]
             if agent.polled and agent.polled[:2] == state[:2] and _same(agent.polled[2], state[2]):
                 raise Polling("repeats a loop in which nothing changes")
             agent.polled = state
@@ -90,6 +91,9 @@ def _repeat(code: Code, op: Operation, label: object, carried: Sequence[SSAValue
         agent.pc = code.labels[label]
         if batch.cost > batch.run.patience and len(batch.programs) > 1 and not agent.is_combining:
             raise LongRunning
+        if batch.is_bored and not agent.is_combining:
+            batch.is_bored = False
+            raise Spinning
 
     return step
 

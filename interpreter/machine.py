@@ -16,7 +16,18 @@ from .code import Code
 from .elements import I64
 from .faults import Fault, Kind, NoMeaning
 from .marks import has_unsplit_loop
-from .state import Agent, Batch, Blocked, Diverged, LongRunning, Paused, Polling, Run, forked
+from .state import (
+    Agent,
+    Batch,
+    Blocked,
+    Diverged,
+    LongRunning,
+    Paused,
+    Polling,
+    Run,
+    Spinning,
+    forked,
+)
 
 MOST_RESIDENT = 132 * 32
 """How many programs may wait for each other. An H100 has room for no more."""
@@ -34,17 +45,25 @@ def run_programs(
     run.on_trip = progress and partial(progress, 0)  # one batch may be all that there is
     ready: list[Batch] = []
     polling: list[tuple[Batch, int]] = []
-    while ready or polling or run.waiting:
-        if not ready:
+    spinning: list[Batch] = []
+    crowd = 0  # until one ends, sleepers wake as their number doubles: they may wait for all
+    while ready or polling or spinning or run.waiting:
+        has_room = bool(run.waiting) and len(polling) + len(spinning) < MOST_RESIDENT
+        if not ready and has_room and len(polling) < crowd:
+            ready = [_start(code, run, arguments, size)]
+        elif not ready:
+            crowd = 2 * len(polling)
             woken = [batch for batch, version in polling if version != run.version]
             polling = [(batch, version) for batch, version in polling if version == run.version]
-            if not woken and (not run.waiting or len(polling) >= MOST_RESIDENT):
-                woken = [_timed_out(code, polling)]
+            if not woken and not has_room:
+                woken = _timed_out(polling) or _next_round(spinning)
+                if not woken:
+                    raise _deadlock(code, polling[0][0])
             ready = woken[::-1] or [_start(code, run, arguments, size)]
         batch = ready.pop()
         try:
             _advance(code, batch)
-            run.patience = max(run.patience, 4 * batch.cost)
+            run.patience, crowd = max(run.patience, 4 * batch.cost), 0
             if progress is not None:
                 progress(len(batch.programs))
         except Diverged as diverged:
@@ -53,20 +72,33 @@ def run_programs(
         except LongRunning:
             rows = np.arange(len(batch.programs))
             ready += _fork(batch, [rows[1:], rows[:1]])
+        except Spinning:
+            batch.agents.append(batch.agents.pop(0))
+            batch.extra_turns -= 1
+            (ready if batch.extra_turns >= 0 else spinning).append(batch)
         except _Stuck:
             if not any(agent.is_polling for agent in batch.agents):
                 raise _deadlock(code, batch) from None
             polling.append((batch, run.version))
 
 
-def _timed_out(code: Code, polling: list[tuple[Batch, int]]) -> Batch:
-    """Takes out a batch whose poll has a time limit. With none, nothing will ever happen."""
+def _next_round(spinning: list[Batch]) -> list[Batch]:
+    """Takes them all out. The first gets half of the time, so that the budget ends them quickly."""
+    batches = sorted(spinning, key=lambda batch: -batch.programs[0])
+    for first in batches[-1:]:
+        first.extra_turns = len(batches) - 1
+    spinning.clear()
+    return batches
+
+
+def _timed_out(polling: list[tuple[Batch, int]]) -> list[Batch]:
+    """Takes out a batch whose poll has a time limit, if there is one."""
     for position, (batch, _) in enumerate(polling):
         for agent in batch.agents:
             if agent.is_polling and agent.may_time_out:
                 agent.has_timed_out = True
-                return polling.pop(position)[0]
-    raise _deadlock(code, polling[0][0])
+                return [polling.pop(position)[0]]
+    return []
 
 
 def _fork(batch: Batch, groups: list[Any]) -> list[Batch]:

@@ -25,6 +25,9 @@ from .onchip import Storage
 from .races import Acquired, Clock, Races
 from .values import UNDEFINED, Causes, Taint, Tainted, Tile, at, element, first, parts, worst
 
+_SPINS = 8
+"""How often a program reads the same before others get a turn."""
+
 
 class Schedule(Enum):
     """Two opposite orders for all that is asynchronous. A correct kernel cannot tell them apart."""
@@ -122,6 +125,10 @@ class Polling(Blocked):
     """A trip of a loop has changed nothing, so the next will not until memory changes."""
 
 
+class Spinning(Exception):
+    """A loop keeps hearing the same from memory. It may yet end by itself, but others go first."""
+
+
 class LongRunning(Exception):
     """The batch has run for so long that one of its programs should go ahead alone."""
 
@@ -201,6 +208,19 @@ class Batch(Forked):
         """The ops that each program has run in loops."""
         self.signals = 0
         """Rises whenever a blocked partition may have been unblocked."""
+        self.news = 0
+        """Added to `signals`, it rises only with what may end a loop that polls."""
+        self.heard: dict[Operation, tuple[bytes, int]] = {}
+        """What each atomic or volatile load last read, and how often in a row."""
+        self.is_bored = False
+        self.extra_turns = 0
+        """How often it may yet spin before others go first."""
+
+    def hear(self, op: Operation, pointers: Array, values: Array) -> None:
+        now, (before, count) = pointers.tobytes() + values.tobytes(), self.heard.get(op, (b"", 0))
+        count = count + 1 if now == before else 1
+        self.heard[op] = now, count
+        self.is_bored |= bool(now) and count % _SPINS == 0
 
     def program(self, row: int) -> Program:
         return program_id(int(self.programs[min(row, len(self.programs) - 1)]), self.run.grid)

@@ -217,6 +217,7 @@ def _bring(agent: Agent, what: Any) -> None:
     meeting = agent.batch.meetings.setdefault((agent.partition, agent.meetings), {})
     meeting[agent.cta] = dict(agent.clock), what
     agent.batch.signals += 1
+    agent.batch.news -= 1  # the CTAs of a cluster meet in each trip of a loop that polls
 
 
 def _brought(agent: Agent) -> dict[int, Any]:

@@ -74,24 +74,39 @@ def holders_of(type: Attribute) -> Holders | None:
 
 
 def copies_matter(loaded: SSAValue, warps: int) -> bool:
-    """Whether the copy of an element that another warp has loaded for itself can reach memory.
+    """Whether the copy of an element that another warp has loaded for itself can reach memory."""
+    return _copies_matter(loaded, (warps - 1) * LANES, in_ctas=False)
 
-    Of the threads that hold an element, only the first stores it. So a copy is harmless unless it
-    comes to decide a branch, or to be part of an element that only its own warp holds.
-    """
+
+def idle_ctas(loaded: SSAValue, ctas: int) -> int:
+    """A CTA whose number has one of these bits loads only copies, and none can reach memory."""
     holders = holders_of(loaded.type)
-    spare = 0 if holders is None else holders.spare_threads & (warps - 1) * LANES
+    is_idle = holders is not None and not _copies_matter(loaded, ctas - 1, in_ctas=True)
+    return holders.spare_ctas & ctas - 1 if holders and is_idle else 0
+
+
+def _copies_matter(loaded: SSAValue, bits: int, *, in_ctas: bool) -> bool:
+    """Of those who hold an element, only the first stores it. So a copy is harmless unless it
+    comes to decide a branch, or to be part of an element that only its own warp or CTA holds.
+    """
+
+    def spare_in(value: SSAValue) -> int | None:
+        held = holders_of(value.type)
+        return None if held is None else held.spare_ctas if in_ctas else held.spare_threads
+
+    spare = (spare_in(loaded) or 0) & bits
     pending, seen = [loaded] if spare else [], {loaded}
     while pending:
         for use in pending.pop().uses:
             user = use.operation
-            if isinstance(user, tt.ReduceOp | tt.ScanOp | ttg.ConvertLayoutOp):
+            # In these, warps take the first's copy, but each CTA goes on with its own.
+            gathers = isinstance(user, tt.ReduceOp | tt.ScanOp | ttg.ConvertLayoutOp)
+            if gathers and not in_ctas:
                 continue
-            if user.regions or user.successors or user.next_op is None:
+            if (user.regions and not gathers) or user.successors or user.next_op is None:
                 return True
             for value in (*user.operands, *user.results):
-                held = holders_of(value.type)
-                if held is not None and spare & ~held.spare_threads:
+                if (own := spare_in(value)) is not None and spare & ~own:
                     return True
             pending += (result for result in user.results if result not in seen)
             seen.update(user.results)

@@ -72,7 +72,9 @@ def launch_in(path: str, ir_path: str) -> Any:
         launch: Any = json.loads(source.text)
     except (ValueError, RecursionError) as error:
         place = Position(source, getattr(error, "pos", 0))
-        message = f"this is no JSON: {getattr(error, 'msg', 'it is too deep, or a number too long')}"
+        message = (
+            f"this is no JSON: {getattr(error, 'msg', 'it is too deep, or a number too long')}"
+        )
         raise DiagnosticError(Diagnostic("error", message, place)) from None
     if isinstance(launch, dict) and "grid" not in launch:
         name, several = os.path.basename(ir_path), cast(dict[str, Any], launch)

@@ -60,6 +60,7 @@ def write(
     """The elements that `where` picks. By default, those that lie in the memory of `cta`."""
     storage, indices = _locate(agent, op, value, buffer, cta)
     agent.use_buffer(buffer[:2], writes=True)
+    agent.batch.news += 1
     storage.write(indices, tile, owned(agent, value, buffer, cta) if where is None else where)
 
 

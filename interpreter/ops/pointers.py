@@ -10,6 +10,7 @@ from ...dialects.tt import MemSemantic, RMWOp
 from ...dialects.tt.memory import space_of
 from ...dialects.tt.types import pointee_of
 from ...ir import effects as fx
+from ...ir.target import num_ctas
 from ...ir.types import element_of, shape_of
 from .. import accesses, sync
 from .. import elements as el
@@ -19,7 +20,7 @@ from ..faults import Kind, NoMeaning
 from ..memory import ADDRESS, lazy_argument
 from ..semantics import Flow, Run, computes, executes
 from ..state import Agent, Polling
-from ..threads import copies_matter, holders_of
+from ..threads import copies_matter, holders_of, idle_ctas
 from ..values import Tile, like, parts, tainted, undefined_only
 from .arith import scalar
 
@@ -94,6 +95,7 @@ def _(op: tt.LoadOp) -> Run:
     is_polling = bool(op.is_volatile and op.is_volatile.value.data)
     site = site_of(op, op.ptr, is_polling=is_polling)
     site.is_shared = site.holders is not None and copies_matter(op.result, tt.num_warps(op) or 1)
+    site.idle_ctas = idle_ctas(op.result, num_ctas(op)) if site.holders else 0
     if shape_of(op.ptr.type) != site.shape:
         is_nan = op.padding is not None and tt.PaddingOption.of(op.padding) is tt.PaddingOption.NAN
         padding = None if op.padding is None else scalar(np.nan if is_nan else 0, op.result.type)

@@ -134,15 +134,25 @@ tt.func public @in_turn(%turn: !tt.ptr<i32>, %sum: !tt.ptr<i32>) {
 """
 
 
-def in_turn(acquire, release, first=0):
-    module = api.parse(IN_TURN.replace("ACQUIRE", acquire).replace("RELEASE", release))
+COUNTING = (
+    IN_TURN.replace("scf.while : () -> ()", "%spins = scf.while (%n = %c1) : (i32) -> i32")
+    .replace("(%waits)", "(%waits) %n : i32")
+    .replace("scf.yield", "^trip(%m: i32): %more = arith.addi %m, %c1 : i32 scf.yield %more : i32")
+)
+IN_CLUSTERS = f"""module attributes {{"ttg.num-ctas" = 2 : i32, "ttg.num-warps" = 4 : i32,
+  ttg.target = "cuda:90", "ttg.threads-per-warp" = 32 : i32}} {{{IN_TURN}}}"""
+
+
+def in_turn(acquire, release, first=0, text=IN_TURN, grid=4):
+    module = api.parse(text.replace("ACQUIRE", acquire).replace("RELEASE", release))
     total = np.zeros(1, np.int32)
-    api.interpret(module, 4, [np.full(1, first, np.int32), total])
+    api.interpret(module, grid, [np.full(1, first, np.int32), total], budget=2000)
     return total.item()
 
 
-def test_a_program_may_wait_for_later_ones():
-    assert in_turn("acquire", "release") == ((3 * 2 + 2) * 2 + 1) * 2
+@pytest.mark.parametrize("text", [IN_TURN, COUNTING, IN_CLUSTERS], ids=range(3))
+def test_a_program_may_wait_for_later_ones(text):
+    assert in_turn("acquire", "release", text=text) == ((3 * 2 + 2) * 2 + 1) * 2
 
 
 @pytest.mark.parametrize("orders", [("relaxed", "release"), ("acquire", "relaxed")])
@@ -151,9 +161,45 @@ def test_only_acquire_and_release_order_programs(orders):
         in_turn(*orders)
 
 
-def test_a_turn_that_never_comes_is_a_deadlock():
+@pytest.mark.parametrize("text", [IN_TURN, IN_CLUSTERS], ids=range(2))
+def test_a_turn_that_never_comes_is_a_deadlock(text):
     with pytest.raises(api.Fault, match="deadlock"):
-        in_turn("acquire", "release", first=9)
+        in_turn("acquire", "release", first=9, text=text)
+
+
+def test_a_load_of_another_cta_races_if_it_decides_a_branch():
+    branch = "%odd = arith.trunci %old : i32 to i1 scf.if %odd { ttg.barrier local } tt.return"
+    text = IN_CLUSTERS.replace("tt.return", branch).replace('warps" = 4', 'warps" = 1')
+    with pytest.raises(api.Fault, match="missing barrier"):
+        in_turn("acquire", "release", text=text)
+
+
+def test_programs_that_count_while_they_wait_for_ever_spend_the_budget():
+    with pytest.raises(api.Fault, match=r"budget .* program \(0, 0, 0\)"):
+        in_turn("acquire", "release", first=99, text=COUNTING, grid=20)
+
+
+def test_a_loop_whose_state_is_in_shared_memory_does_not_poll():
+    text = """
+!i = tensor<1xi32, #ttg.blocked<{sizePerThread = [1], threadsPerWarp = [32], warpsPerCTA = [1], order = [0]}>>
+!m = !ttg.memdesc<1xi32, #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>, #ttg.shared_memory, mutable>
+module attributes {"ttg.num-warps" = 1 : i32, ttg.target = "cuda:90"} {
+tt.func public @count(%n: i32) {
+  %ones = arith.constant dense<1> : !i
+  %counter = ttg.local_alloc %ones : (!i) -> !m
+  scf.while : () -> () {
+    %now = ttg.local_load %counter : !m -> !i
+    %next = arith.addi %now, %ones : !i
+    ttg.local_store %next, %counter : !i -> !m
+    %count = tt.unsplat %now : !i
+    %goes_on = arith.cmpi slt, %count, %n : i32
+    scf.condition(%goes_on)
+  } do {
+    scf.yield
+  }
+  tt.return
+}}"""  # noqa: E501
+    assert api.interpret(api.parse(text), 1, [5], values="%count") == {"%count": [1, 2, 3, 4, 5]}
 
 
 @pytest.fixture

@@ -69,6 +69,18 @@ def a_fault_names_its_line_and_the_next_launch_runs():
     assert "tl.load(x + i, i < n)" in str(fault) and "note: launched from here" in str(fault)
 
 
+@triton.jit
+def second(x, out, stride):
+    tl.store(out, tl.load(x + stride))
+
+
+@scenario
+def an_array_may_run_backwards():
+    with on_cpu():
+        second[(1,)](np.float32([7, 8])[::-1], out := np.zeros(1, np.float32), -1)
+    assert out == 7
+
+
 @scenario
 def a_race_is_found_only_with_checks():
     x = np.ones(208, np.float32)
