@@ -150,15 +150,21 @@ class Reach:
                 " to ".join(str(argument.index(end)) for end in ends) if last >= start else "none"
             )
             where = f"element {index} of '{argument.name}', whose elements are {extent}"
-            raise self._outside(f"out of bounds: {{access}} {where},", chosen, outside)
+            raise self._outside(f"out of bounds: {{access}} {where}", chosen, outside)
+        if argument.gaps and Kind.OUT_OF_BOUNDS in self.agent.run.checks:
+            outside = argument.is_in_gap(pointers) | argument.is_in_gap(pointers + (size - 1))
+            if outside.any():
+                index = argument.index(pointers[np.argmax(outside)])
+                where = f"offset {index} of '{argument.name}', which its strides skip"
+                raise self._outside(f"out of bounds: {{access}} {where}", chosen, outside)
         if self._writes and argument.is_read_only:
-            message = f"out of bounds: {{access}} '{argument.name}', which is read-only,"
+            message = f"out of bounds: {{access}} '{argument.name}', which is read-only"
             raise self._outside(message, chosen, pointers == low)
         return argument, chosen, argument.space.locate(pointers, argument.tag, size)
 
     def _outside(self, message: str, chosen: Array | slice, which: Array) -> Fault:
         index = int(np.arange(self.pointers.size)[chosen][np.argmax(which)])
-        return self.fault(Kind.OUT_OF_BOUNDS, message.rstrip(","), index)
+        return self.fault(Kind.OUT_OF_BOUNDS, message, index)
 
     def tell(self, argument: Argument, indices: Array) -> None:
         if (listener := self.agent.run.on_access) is not None:

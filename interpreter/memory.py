@@ -139,6 +139,15 @@ class Argument:
     dtype: DType
     is_read_only: bool = False
     tag: int = 0
+    gaps: tuple[tuple[int, int], ...] = ()
+    """Of a strided view: in every so many bytes, how many are its own. The outermost come first."""
+
+    def is_in_gap(self, pointers: Array) -> Array:
+        offsets, found = pointers - (self.tag + self.start), np.zeros(pointers.shape, bool)
+        for stride, own in self.gaps:
+            offsets = offsets % stride
+            found |= offsets >= own
+        return found
 
     @property
     def pointer(self) -> int:
@@ -150,9 +159,19 @@ class Argument:
 
 
 def span_of(array: Array) -> tuple[int, int]:
-    """The first address of an array and the one past its last."""
-    start = array.ctypes.data
-    return np.lib.array_utils.byte_bounds(array) if array.size else (start, start)
+    """The first address of an array and the one past its last. An empty one is at null."""
+    return np.lib.array_utils.byte_bounds(array) if array.size else (0, 0)
+
+
+def _gaps_of(array: Array) -> tuple[tuple[int, int], ...]:
+    """Where axes interleave, as those of sliding windows do, all that they span is taken as own."""
+    found, own = list[tuple[int, int]](), array.itemsize
+    for stride, size in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if size > 1 and stride:
+            has_gap = stride > own or bool(found)
+            found = [(stride, own), *found] if stride >= own and has_gap else []
+            own += (size - 1) * stride
+    return tuple(found)
 
 
 def real_arguments(arrays: Sequence[tuple[str, Array]]) -> list[Argument]:
@@ -169,11 +188,12 @@ def real_arguments(arrays: Sequence[tuple[str, Array]]) -> list[Argument]:
         Argument(
             name,
             next(space for low, high, space in spaces if low <= start and stop <= high),
-            array.ctypes.data,
+            array.ctypes.data if array.size else 0,
             start,
             stop,
             array.dtype,
             is_read_only=not array.flags.writeable,
+            gaps=_gaps_of(array),
         )
         for (name, array), (start, stop) in zip(arrays, spans, strict=True)
     ]

@@ -66,6 +66,41 @@ def test_a_fault_says_where_and_the_next_launch_works():
     assert (out == 1).all()
 
 
+PEEK = """
+tt.func public @peek(%x: !tt.ptr<i32>, %at: i32) {
+  %address = tt.ptr_to_int %x : !tt.ptr<i32> -> i64
+  %from = tt.addptr %x, %at : !tt.ptr<i32>, i32
+  %loaded = tt.load %from : !tt.ptr<i32>
+  tt.return
+}
+"""
+BOX = np.arange(24, dtype=np.int32).reshape(2, 3, 4)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [BOX[:, :, :3], BOX[:, 1:, ::2].T, BOX[::-1, 0], np.broadcast_to(BOX[..., 1:2], BOX.shape)],
+)
+def test_only_the_elements_of_a_view_are_in_bounds(view):
+    module, reached = api.parse(PEEK), set()
+    for at in range(-24, 24):
+        try:
+            reached.add(api.interpret(module, 1, [view, at], values="%loaded")["%loaded"][0].item())
+        except api.Fault as fault:
+            assert fault.kind == "out-of-bounds"
+    assert reached == set(view.flat)
+
+
+def test_gaps_may_be_read_with_no_checks():
+    seen = api.interpret(api.parse(PEEK), 1, [BOX[..., :2], 3], values="%loaded", checks=False)
+    assert seen == {"%loaded": [3]}
+
+
+def test_an_empty_tensor_is_a_null_pointer():
+    module = api.parse(PEEK.replace("%loaded = tt.load", "//"))
+    assert api.interpret(module, 1, [BOX[:0], 0], values="%address") == {"%address": [0]}
+
+
 def test_programs_race_through_two_views_of_one_array():
     x = bf16(24)
     with pytest.raises(api.Fault, match="race between programs"):
