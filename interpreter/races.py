@@ -1,9 +1,10 @@
 """Finds races in global memory.
 
-Each element remembers its last write and two of its reads, as `program, thread, event`. An *event*
-is an op at one time of one partition's clock, which ticks at each barrier. So within a program, an
-access is ordered before ours if our clock is past its event or the same thread made both. Between
-the lanes of one warp, a warp barrier is enough. So is a shuffle, but only after a read.
+Each element remembers its last plain write, two of its reads and two of its atomic updates, as
+`program, thread, event`. An *event* is an op at one time of one partition's clock, which ticks at
+each barrier. So within a program, an access is ordered before ours if our clock is past its event
+or the same thread made both. Between the lanes of one warp, a warp barrier is enough. So is a
+shuffle, but only after a read.
 
 Between programs only atomics give order. Each release makes a `Release`, which points to those
 that its program had acquired. That graph is searched only when two programs do touch one element,
@@ -27,6 +28,7 @@ _PROGRAM_SHIFT = _EVENT_BITS + _THREAD_BITS
 ANY_THREAD = (1 << _THREAD_BITS) - 1
 """For TMA, and for a tensor with no layout: in order with all accesses of its own partition."""
 MOST_PROGRAMS = 1 << 63 - _PROGRAM_SHIFT
+_WRITES = ("write", "update", "other update")
 
 Clock = dict[int, int]
 """For each partition of a program, the time before which its accesses are known of."""
@@ -121,6 +123,8 @@ class _Shadow:
     def __init__(self, grain: int) -> None:
         self.grain = grain
         self.records: dict[str, Array] = {}
+        self.repeaters: set[int] = set()
+        """The programs that have stored a value that another program has stored too."""
 
     def cells(self, access: Access) -> tuple[Array, int]:
         """The records that an access covers, and how many of them go to an element."""
@@ -140,6 +144,23 @@ class _Shadow:
                 self.records[name][: old.size] = old
         return self.records[name]
 
+    def remember(self, name: str, space: Space, cells: Array, ours: Array) -> None:
+        """Under `name`, and one that it displaces beside it: whoever comes next is not both."""
+        records = self.get(name, space)
+        earlier, records[cells] = records[cells], ours
+        for other in (earlier, ours):
+            kept = records[cells]
+            if other.any() and (lost := (other != 0) & (other ^ kept >= 1 << _EVENT_BITS)).any():
+                self.get(f"other {name}", space)[cells[lost]] = other[lost]
+
+    def note_repeats(self, space: Space, cells: Array, ours: Array, theirs: Array) -> None:
+        """Where two programs store one value, the record is quiet. Keeps one that was not."""
+        if (apart := (theirs != 0) & (ours ^ theirs >= 1 << _PROGRAM_SHIFT)).any():
+            both = np.concatenate([ours[apart], theirs[apart]])
+            self.repeaters.update(np.unique(both >> _PROGRAM_SHIFT).tolist())
+            if (loud := apart & (theirs & _QUIET == 0)).any():
+                self.get("repeated", space)[cells[loud]] = theirs[loud]
+
 
 class Races:
     """With `between_programs` false, each program is taken to run alone."""
@@ -153,17 +174,18 @@ class Races:
 
     def read(self, access: Access) -> Race | None:
         shadow, cells, count, ours = self._prepare(access)
-        if "write" in shadow.records:
-            writes = shadow.get("write", access.space)[cells]
+        for name in [name for name in _WRITES if name in shadow.records]:
+            writes = shadow.get(name, access.space)[cells]
             if race := self._race(writes * (writes & _QUIET == 0), ours, access, count, True):
                 return race
-        reads = shadow.get("read", access.space)
-        earlier, reads[cells] = reads[cells], ours
-        # Whoever writes next is at most one of two different readers.
-        for other in (earlier, ours):
-            kept = reads[cells]
-            if other.any() and (lost := (other != 0) & (other ^ kept >= 1 << _EVENT_BITS)).any():
-                shadow.get("other read", access.space)[cells[lost]] = other[lost]
+        # Any one of several equal writes may be in order with a read, but not if it knows of none.
+        if "repeated" in shadow.records and not access.acquired.heads:
+            programs, rows = np.unique(ours >> _PROGRAM_SHIFT, return_inverse=True)
+            is_stranger = np.array([each not in shadow.repeaters for each in programs.tolist()])
+            writes = shadow.get("repeated", access.space)[cells] * is_stranger[rows]
+            if race := self._race(writes, ours, access, count, True):
+                return race
+        shadow.remember("read", access.space, cells, ours)
         return None
 
     def write(self, access: Access, old: Array, new: Array, final: Array) -> Race | None:
@@ -172,19 +194,28 @@ class Races:
         changes = np.repeat(old != new, count) if count > 1 else old != new
         if access.event.is_atomic:
             changes = np.ones_like(changes)
-        for name in [name for name in ("write", "read", "other read") if name in shadow.records]:
+        for name in [name for name in (*_WRITES, "read", "other read") if name in shadow.records]:
             theirs = shadow.get(name, access.space)[cells]
             if theirs.any() and (
-                race := self._race(theirs * changes, ours, access, count, name == "write")
+                race := self._race(theirs * changes, ours, access, count, name in _WRITES)
             ):
                 return race
+        if access.event.is_atomic:
+            shadow.remember("update", access.space, cells, ours)
+            if "other update" in shadow.records and any(r.uses for r in access.event.op.results):
+                # What it has read may tell it that the others are done with this element.
+                shadow.get("other update", access.space)[cells] = 0
+            return None
         writes = shadow.get("write", access.space)
         before = writes[cells]
         # Where nothing changes, a write of ours that did change something still counts.
         is_repeat = (before ^ ours < 1 << _EVENT_BITS) & (before != 0) & (before & _QUIET == 0)
         writes[cells] = ours = ours + ~(changes | is_repeat) * _QUIET
         winners = writes[cells]
-        if not access.event.is_atomic and (twice := winners ^ ours >= 1 << _EVENT_BITS).any():
+        if before.any():
+            shadow.note_repeats(access.space, cells, ours, before * ~changes)
+        if (twice := winners ^ ours >= 1 << _EVENT_BITS).any():
+            shadow.note_repeats(access.space, cells, ours, winners)
             writes[cells[twice]] |= _QUIET
             differs = twice & np.repeat(new != final, count)
             return self._race(winners * differs, ours, access, count, True)
@@ -212,7 +243,8 @@ class Races:
         """The op and the program that last wrote a byte of `space.data`."""
         if (shadow := self._shadows.get(space)) is None:
             return None
-        record = int(shadow.get("write", space)[offset // shadow.grain])
+        cell = offset // shadow.grain
+        record = int(shadow.get("update", space)[cell] or shadow.get("write", space)[cell])
         event = self._events[record & _QUIET - 1]
         return None if event is None else (event.op, record >> _PROGRAM_SHIFT)
 

@@ -5,9 +5,9 @@ from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
-from xdsl.ir import Operation, OpResult
+from xdsl.ir import Operation, OpResult, SSAValue
 
-from ..dialects import arith, tt
+from ..dialects import arith, tt, ttg
 from ..ir import effects as fx
 from ..ir.types import element_of, shape_of
 from .code import Slots, Step
@@ -23,6 +23,7 @@ _EXACT: dict[type[Operation], Callable[[Any, Any], Any]] = {
     arith.ShLIOp: lambda x, y: x << (y & 31),
 }
 _LOWEST = -(2**31)
+_SPREADS = (tt.BroadcastOp, tt.ExpandDimsOp, tt.ReshapeOp)
 
 
 def steps_for(result: OpResult, slot: Slots, checks: frozenset[Kind]) -> Iterator[Step]:
@@ -73,6 +74,34 @@ def _divisibility(result: OpResult, slot: int, divisors: list[int]) -> Step:
                 cause = agent.run.causes.number(Kind.MISALIGNED, result.op, what)
                 taint = worst([taint, wrong * cause])
         agent.registers[slot] = tainted(data, taint)
+
+    return step
+
+
+def swapping(op: Operation, slot: Slots) -> Iterator[Step]:
+    """`x ^ xor_sum(x)` over pairs is how `tl.flip` swaps them: each is only as bad as the other."""
+    for source, total in (op.operands, op.operands[::-1]) if isinstance(op, arith.XOrIOp) else ():
+        reduce, shape = _unmoved(total, _SPREADS).owner, shape_of(source.type)
+        if (
+            isinstance(reduce, tt.ReduceOp)
+            and [type(each) for each in reduce.regions[0].block.ops][:-1] == [arith.XOrIOp]
+            and _unmoved(reduce.srcs[0]) is _unmoved(source)
+            and shape[reduce.axis.value.data] == 2
+        ):
+            yield _swap(slot(source), slot(op.results[0]), reduce.axis.value.data + 1)
+
+
+def _unmoved(value: SSAValue, kinds: tuple[type[Operation], ...] = ()) -> SSAValue:
+    while isinstance(value.owner, (ttg.ConvertLayoutOp, *kinds)):
+        value = value.owner.operands[0]
+    return value
+
+
+def _swap(source: int, result: int, axis: int) -> Step:
+    def step(agent: Agent) -> None:
+        (x, taint), found = parts(agent.registers[source]), data_of(agent.registers[result])
+        if taint is not None and (np.flip(x, axis) == found).all():
+            agent.registers[result] = tainted(found, np.flip(taint, axis))
 
     return step
 

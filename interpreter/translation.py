@@ -123,6 +123,8 @@ class Translation(Code):
                 self.emit(op, *sync.exchange(result, self.slot(result)))
             if result in self._offsets:
                 self.emit(op, *suspicion.steps_for(result, self.slot, self._checks))
+        if Kind.UNDEFINED in self._checks:
+            self.emit(op, *suspicion.swapping(op, self.slot))
         if Kind.RACE in self._checks and shuffles(op):
             self.emit(op, Agent.shuffle)
         if scratch and isinstance(bytes := scratch[0].buffer, fx.Scratch):

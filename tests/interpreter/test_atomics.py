@@ -1,4 +1,6 @@
-"""Atomics of one op take effect in the order of its elements, however many share an address."""
+"""Many accesses to one address: the order of atomics, and which mixtures are races."""
+
+from contextlib import nullcontext
 
 import ml_dtypes
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from warploom.dialects.tt import RMWOp
 from warploom.interpreter.accesses import combined
 from warploom.interpreter.ops.pointers import COMBINATIONS
+from warploom.tools import api
 
 
 @pytest.mark.parametrize(
@@ -31,3 +34,36 @@ def test_a_crowded_address_gives_what_one_element_after_another_does(kind, dtype
         expected[index] = combine(expected[[index]], values[[position]])[0]
     assert combined(memory, indices, [values], combine).tobytes() == olds.tobytes()
     assert memory.tobytes() == expected.tobytes()
+
+
+_ADD = "%sumN = tt.atomic_rmw add, relaxed, gpu, %x, %c1 : (!tt.ptr<i32>, i32) -> i32"
+ACCESSES = {
+    "s": "tt.store %x, %c1 : !tt.ptr<i32>",
+    "l": "%loadedN = tt.load %x : !tt.ptr<i32>",
+    "a": _ADD,
+    "t": f"{_ADD} %ticketN = arith.addi %sumN, %c1 : i32",
+}
+
+
+@pytest.mark.parametrize(
+    ("programs", "races"),
+    [
+        (["sa", "a"], True),  # one clears the sum while another adds to it
+        (["a", "al"], True),  # the last reads a sum that may not be whole
+        (["a", "as"], True),
+        (["s", "s", "l"], True),
+        (["s", "sl", "sl"], False),
+        (["a", "a", "a"], False),
+        (["sal", ""], False),
+        (["t", "ts"], False),  # whoever draws the last ticket may reset the counter
+    ],
+)
+def test_a_programs_own_access_hides_no_others(programs, races):
+    lines = ["%c1 = arith.constant 1 : i32", "%id = tt.get_program_id x : i32"]
+    for n, letters in enumerate(programs):
+        body = " ".join(ACCESSES[each].replace("N", str(i)) for i, each in enumerate(letters))
+        lines.append(f"%n{n} = arith.constant {n} : i32 %is{n} = arith.cmpi eq, %id, %n{n} : i32")
+        lines.append(f"scf.if %is{n} {{ {body} }}")
+    module = api.parse(f"tt.func public @f(%x: !tt.ptr<i32>) {{ {' '.join(lines)} tt.return }}")
+    with pytest.raises(api.Fault, match="race between") if races else nullcontext():
+        api.interpret(module, len(programs), [np.zeros(1, np.int32)])

@@ -81,6 +81,21 @@ def an_array_may_run_backwards():
     assert out == 7
 
 
+@triton.jit
+def flipped(x, out, n, first):
+    i = tl.arange(0, 8)
+    tl.store(out + i, tl.flip(tl.load(x + i, i < n), 0), i >= first)
+
+
+@scenario
+def a_flip_moves_undefined_lanes_and_spoils_no_others():
+    x, out = np.float32([1, 2, 3]), np.zeros(8, np.float32)
+    with on_cpu():
+        flipped[(1,)](x, out, 3, 5)
+        assert out[5:].tolist() == [3, 2, 1]
+        assert fault_of(lambda: flipped[(1,)](x, out, 3, 4)).kind == "undefined"
+
+
 @scenario
 def a_race_is_found_only_with_checks():
     x = np.ones(208, np.float32)

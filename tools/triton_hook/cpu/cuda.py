@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from ...patching import Patches
 from ..hook import HookError
-from .gpus import LANES, MOST_THREADS, REGISTERS, Gpu
+from .gpus import BUS_WIDTH, CLOCK_RATE, LANES, MEMORY_CLOCK_RATE, MOST_THREADS, REGISTERS, Gpu
 
 Stock = Callable[..., Any]
 
@@ -129,6 +129,12 @@ def _properties(gpu: Gpu) -> object:
         shared_memory_per_block_optin=gpu.shared_memory,
         shared_memory_per_multiprocessor=gpu.shared_memory + 1024,
         warp_size=LANES,
+        clock_rate=CLOCK_RATE,
+        memory_clock_rate=MEMORY_CLOCK_RATE,
+        memory_bus_width=BUS_WIDTH,
+        pci_bus_id=0,
+        pci_device_id=0,
+        pci_domain_id=0,
         is_integrated=0,
         is_multi_gpu_board=0,
         uuid="00000000-0000-0000-0000-000000000000",

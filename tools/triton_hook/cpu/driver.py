@@ -12,7 +12,16 @@ from typing import Any, cast
 
 from ...patching import Patches
 from ..hook import HookError
-from .gpus import LANES, MOST_PROGRAMS, MOST_THREADS, REGISTERS, Gpu
+from .gpus import (
+    BUS_WIDTH,
+    CLOCK_RATE,
+    LANES,
+    MEMORY_CLOCK_RATE,
+    MOST_PROGRAMS,
+    MOST_THREADS,
+    REGISTERS,
+    Gpu,
+)
 
 Stock = Callable[..., Any]
 
@@ -44,9 +53,9 @@ class _Utils:
             "max_num_regs": REGISTERS,
             "multiprocessor_count": self._gpu.multiprocessors,
             "warpSize": LANES,
-            "sm_clock_rate": 1_500_000,
-            "mem_clock_rate": 2_000_000,
-            "mem_bus_width": 5120,
+            "sm_clock_rate": CLOCK_RATE,
+            "mem_clock_rate": MEMORY_CLOCK_RATE,
+            "mem_bus_width": BUS_WIDTH,
         }
 
     def load_binary(self, *_: object) -> tuple[None, int, int, int, int]:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 MOST_THREADS, REGISTERS, LANES = 1024, 65536, 32
 MOST_PROGRAMS = (2**31 - 1, 65535, 65535)
+CLOCK_RATE, MEMORY_CLOCK_RATE, BUS_WIDTH = 1_500_000, 2_000_000, 5120
+"""In kHz and bits. They are made up."""
 
 
 class Gpu(NamedTuple):
