@@ -80,7 +80,7 @@ def launch_in(path: str, ir_path: str) -> Any:
         name, several = os.path.basename(ir_path), cast(dict[str, Any], launch)
         stems = [stem for stem in several if name.startswith(f"{stem}.")]
         launch = several[max(stems, key=len)] if stems else several
-    return launch
+    return cast(Any, launch)
 
 
 def read_launch(path: str, kernel: Kernel, ir_path: str) -> Case:

@@ -35,6 +35,8 @@ from ..toolchain import Toolchain
 if TYPE_CHECKING:
     from xdsl.ir import Operation
 
+    from ...interpreter.elements import DType
+
 _MOST_ELEMENTS = 1 << 30
 
 
@@ -182,7 +184,7 @@ def _argument(name: str, text: str, value: Any) -> Any:
         ) from None
 
 
-def _filled(kind: str, shape: tuple[int, ...], dtype: Any, seed: str) -> Any:
+def _filled(kind: str, shape: tuple[int, ...], dtype: "DType", seed: str) -> Any:
     import numpy as np
 
     if min(shape) < 0 or prod(shape) > _MOST_ELEMENTS:
@@ -192,13 +194,13 @@ def _filled(kind: str, shape: tuple[int, ...], dtype: Any, seed: str) -> Any:
     chance = np.random.default_rng(list(seed.encode(errors="replace")))
     with np.errstate(over="ignore"):
         if kind == "range":
-            return np.arange(prod(shape)).reshape(shape).astype(dtype)
+            return np.arange(prod(shape), dtype=np.int64).astype(dtype).reshape(shape)
         if dtype.kind in "ib":
             return chance.integers(2 if dtype.kind == "b" else 100, size=shape, dtype=dtype)
         return chance.standard_normal(shape).astype(dtype)
 
 
-def _listed(text: str, dtype: Any) -> Any:
+def _listed(text: str, dtype: "DType") -> Any:
     """Floats are rounded. Integers are signless, and must fit."""
     import numpy as np
 
