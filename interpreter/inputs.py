@@ -30,6 +30,7 @@ from .slices import is_address
 Signs = Literal["both", "positive", "negative"]
 _ELSEWHERE = 255
 """The number of the space that addresses in memory lead into."""
+_LOWEST_ADDRESS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,10 @@ class Case:
     def bind(self, kernel: Kernel) -> Binding:
         """With memory that no run has touched."""
         values, names = kernel.slices.arguments, names_of(kernel.op)
-        memory = Memory(
-            [], lazy_argument("memory", _ELSEWHERE, I8, self._content(_ELSEWHERE, Tensor(), el.F16))
-        )
+        rest = lazy_argument("memory", _ELSEWHERE, I8, self._content(_ELSEWHERE, Tensor(), el.F16))
+        if any(isinstance(each, Tensor) and each.is_bounded for each in self.arguments):
+            rest.start = _LOWEST_ADDRESS  # a recorded launch may hold those of another process
+        memory = Memory([], rest)
         owners: dict[SSAValue, Argument] = {}
         tiles: list[Array] = []
         triples = list(zip(values, names, self.arguments, strict=True))
@@ -140,8 +142,8 @@ class Case:
     def _integers(self, tensor: Tensor, index: Array, noise: Array, dtype: DType) -> Array:
         if tensor.values:
             return np.array(tensor.values, I64).take(index, mode="wrap")
-        if tensor.range is not None:
-            low, high = tensor.range
+        low, high = tensor.range or (0, 0)
+        if tensor.range and (tensor.role is not Role.ADDRESS or high < 1 << 32):
             return low + noise % min(high - low + 1, 1 << 31)
         match tensor.role:
             case Role.LOCK:

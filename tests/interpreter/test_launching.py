@@ -320,6 +320,19 @@ def test_a_recorded_tensor_may_span_all_integers(command, tmp_path):
     assert command("wide.mlir", "--launch", "launch.json")[0] == 0
 
 
+@pytest.mark.parametrize(
+    ("held", "status"),
+    [({"values": [0x7F12_3456_7000]}, 0), ({"range": [2**46, 2**47]}, 0), ({"values": [0]}, 1)],
+)
+def test_a_recorded_tensor_may_hold_addresses(command, tmp_path, held, status):
+    follow = "%p = tt.int_to_ptr %loaded : i64 -> !tt.ptr<f64> %y = tt.load %p : !tt.ptr<f64>"
+    text = PEEK.replace("ptr<i32>", "ptr<i64>").replace("tt.return", f"{follow} tt.return")
+    (tmp_path / "table.mlir").write_text(text)
+    table = {"dtype": "int64", "shape": [1], "strides": [1], **held}
+    (tmp_path / "launch.json").write_text(json.dumps({"grid": [1], "args": [table, 0]}))
+    assert command("table.mlir", "--launch", "launch.json")[0] == status
+
+
 def test_numpy_is_imported_only_to_run_a_kernel():
     script = f"""
 import sys
