@@ -15,7 +15,7 @@ from ..ir import effects as fx
 from ..ir.structure import is_kernel
 from ..ir.types import element_of, shape_of
 from .arguments import Binding, bind, checked_grid
-from .elements import Array
+from .elements import Array, is_float, limits, widened
 from .faults import Fault, Kind, Program, WrongArguments
 from .machine import Progress, batch_size, run_programs
 from .memory import Argument, Memory, Space
@@ -196,7 +196,9 @@ class Kernel:
             for space, restore in firsts.items():
                 second = space.data.copy()
                 restore()
-                if (differs := second[space.used] != space.data[space.used]).any():
+                if (differs := second != space.data).any():
+                    differs &= ~_rounded_apart(memory, races, space, second)
+                if (differs := differs[space.used]).any():
                     at = space.used.start + int(np.argmax(differs))
                     raise self._disagreement(run, races, space, at, second)
 
@@ -223,3 +225,18 @@ class Kernel:
         where = None if program is None else program_id(program, run.grid)
         notes = ["a wait or a barrier is missing before it, which `warploom check` may name"]
         return Fault(Kind.SCHEDULES, op, message, where, notes)
+
+
+def _rounded_apart(memory: Memory, races: Races, space: Space, lazy: Array) -> Array:
+    """The bytes of atomic sums that agree in half of their digits: their terms have no order."""
+    dtypes = {each.dtype for each in memory.arguments if each.space is space}
+    updated = races.updated(space)
+    found = np.zeros_like(updated)
+    for dtype in filter(is_float, dtypes) if updated.any() else ():
+        sums = updated[:: dtype.itemsize]
+        with np.errstate(all="ignore"):
+            first, second = (np.where(sums, widened(x.view(dtype)), 0) for x in (space.data, lazy))
+            largest = abs(first).max(where=np.isfinite(first), initial=0)
+            is_near = abs(first - second) <= float(limits(dtype).eps) ** 0.5 * largest
+        found |= np.repeat(sums & is_near, dtype.itemsize)
+    return found

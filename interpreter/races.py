@@ -239,6 +239,12 @@ class Races:
         numbers[cells] = len(self._releases)
         self._releases.append(Release(program, 0, {}, 0, (*filter(None, earlier), own)))
 
+    def updated(self, space: Space) -> Array:
+        """For each byte of `space.data`, whether an atomic has written it."""
+        if (shadow := self._shadows.get(space)) is None or "update" not in shadow.records:
+            return np.zeros(space.data.size, bool)
+        return np.repeat(shadow.get("update", space) != 0, shadow.grain)
+
     def last_write(self, space: Space, offset: int) -> tuple[Operation, int] | None:
         """The op and the program that last wrote a byte of `space.data`."""
         if (shadow := self._shadows.get(space)) is None:

@@ -67,3 +67,32 @@ def test_a_programs_own_access_hides_no_others(programs, races):
     module = api.parse(f"tt.func public @f(%x: !tt.ptr<i32>) {{ {' '.join(lines)} tt.return }}")
     with pytest.raises(api.Fault, match="race between") if races else nullcontext():
         api.interpret(module, len(programs), [np.zeros(1, np.int32)])
+
+
+# The order of the two partitions' atomics depends on the schedule.
+PARTITIONS = """
+module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
+tt.func public @f(%x: !tt.ptr<f32>, %a: f32, %b: f32) {
+  ttg.warp_specialize(%x, %b)
+  default {
+    %0 = tt.atomic_rmw KIND, relaxed, gpu, %x, %a : (!tt.ptr<f32>, f32) -> f32
+    ttg.warp_yield
+  }
+  partition0(%y: !tt.ptr<f32>, %c: f32) num_warps(1) {
+    %1 = tt.atomic_rmw KIND, relaxed, gpu, %y, %c : (!tt.ptr<f32>, f32) -> f32
+    ttg.warp_return
+  } : (!tt.ptr<f32>, f32) -> ()
+  tt.return
+}}
+"""
+
+
+def test_an_atomic_sum_may_round_as_the_schedule_has_it():
+    def result(kind, schedule=None):
+        module, x = api.parse(PARTITIONS.replace("KIND", kind)), np.float32([2**-24])
+        api.interpret(module, 1, [x, 2**-24, 1], schedule=schedule)
+        return x.item()
+
+    assert result("fadd") == result("fadd", "eager") != result("fadd", "lazy")
+    with pytest.raises(api.Fault, match="depends on the schedule"):
+        result("exch")
