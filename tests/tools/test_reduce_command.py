@@ -113,14 +113,14 @@ def test_a_race_in_400_ops_is_kept_in_under_40(capsys):
     assert first[0] == "error" and first in findings(again[1:], capsys)
 
 
-def test_the_race_on_the_named_line_is_kept_and_no_other_comes(capsys):
+def test_the_race_on_the_named_line_is_kept(capsys):
     Path("two.mlir").write_text(RACY.replace("ttng.fence_async_shared {bCluster = false}", ""))
-    first, second = findings(["check", "two.mlir", "--stage=synced"], capsys)
+    _, second = findings(["check", "two.mlir", "--stage=synced"], capsys)
     assert reduce("two.mlir --check --stage synced --line 1") == 1
     assert "reports nothing on line 1, only on line 18, 21" in capsys.readouterr().err
     assert reduce("two.mlir --check --stage synced --line 21") == 0
-    assert second in (found := findings(last_command(capsys)[1:], capsys))
-    assert set(found) <= {first, second} and "scf.for" not in ops_in("two.reduced.mlir")
+    assert second in findings(last_command(capsys)[1:], capsys)
+    assert "scf.for" not in ops_in("two.reduced.mlir")
 
 
 def test_the_stage_stays_the_same(capsys):

@@ -1,4 +1,8 @@
-"""The checker reports one of its findings again, on the same ops, and nothing new."""
+"""The checker reports one of its findings again, on the same ops.
+
+Others may come and go. To forbid new ones makes the search ten times as long where mbarriers are
+in play, since hardly any part of their protocol can go alone.
+"""
 
 import shlex
 from collections.abc import Callable, Sequence
@@ -59,7 +63,6 @@ class SameReport(Criterion):
         finding, stage = min(chosen, key=lambda pair: not pair[0].is_certain)
         self._stage: Stage = stage
         self._wanted = _identity(finding, offset_of)
-        self._known: set[tuple[Kind, int | None]] = set()
         self.pinned = [finding.op, *(op for op, _ in finding.notes)]
         self.kept = f"the {finding.kind} {finding.severity} on line {_line_of(finding)}"
         if has_triton_ops(module):
@@ -79,15 +82,13 @@ class SameReport(Criterion):
         if not same:
             raise CommandError(f"{self.kept} is gone under Triton {self.release} alone")
         self._wanted = same[0]
-        self._known = {(each.kind, each.op) for each in found}
 
     def holds(self, candidate: Candidate) -> bool:
         try:
             with time_limit(self._seconds):
-                found = self._findings(candidate)
+                return self._wanted in self._findings(candidate)
         except TimedOut:
             return False
-        return self._wanted in found and self._known.issuperset((f.kind, f.op) for f in found)
 
     def repetition(self, path: str) -> str:
         release = ["--triton-release", self.release] if self.release else []
