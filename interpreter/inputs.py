@@ -49,6 +49,8 @@ class Tensor:
     """The least and the greatest of its integers, if they were recorded."""
     within: tuple[int, int] | None = None
     """If it has no memory of its own: which of the case's tensors has, and how many bytes on."""
+    is_loaded: bool = True
+    """If not, it is never filled with zeros, on which a missing store would not show."""
 
 
 @dataclass(frozen=True)
@@ -128,11 +130,8 @@ class Case:
             index = (starts // dtype.itemsize)[:, None] + np.arange(PAGE // dtype.itemsize)
             noise = _hashed(index, self.seed * 1000 + number)
             if el.is_float(dtype):
-                found = el.rounded(
-                    _floats(noise, self.signs, dtype) * self.scale * (tensor.role is not Role.LOCK),
-                    dtype,
-                    saturates=True,
-                )
+                scale = 0 if tensor.role is Role.LOCK else self.scale if tensor.is_loaded else 1
+                found = el.rounded(_floats(noise, self.signs, dtype) * scale, dtype, saturates=True)
             else:
                 found = el.truncated(self._integers(tensor, index, noise, dtype), dtype)
             return np.ascontiguousarray(found).view(np.uint8)
@@ -249,6 +248,7 @@ class Inputs:
             odds = 0.7 if self.roles.tile(value) == 1 else 0.15 * (len(extents) > 1)
             if tensor.role is Role.LENGTH and chance.random() < odds:
                 tensor = replace(tensor, range=(0, 1))  # it may number tiles or sequences
+            tensor = replace(tensor, is_loaded=self.roles.is_loaded(value))
             if isinstance(value.type, tt.TensorDescriptor):
                 tensor = self._described(value, tensor, extent, chance)
             arguments += [tensor, *(tensor.shape + tensor.strides)[: len(sizes_after(value))]]
@@ -310,7 +310,11 @@ class Inputs:
 
     def _grid(self, is_long: bool, seed: int) -> tuple[Program, tuple[int, ...]]:
         side = self._trips + 1 if is_long and not self._is_persistent else 2 + (len(self._axes) < 2)
-        x, y, z = (side if axis in self._axes else 1 for axis in range(3))
+        is_wide = is_long and not self._is_persistent and not self._kernel.communicates
+        x, y, z = (
+            max(side, is_wide * (2 * self.roles.period(axis) + 1)) if axis in self._axes else 1
+            for axis in range(3)
+        )
         return (x, y, z), sampled(x * y * z, self._kernel, seed)
 
 

@@ -15,6 +15,7 @@ from ..ir.types import element_of, shape_of
 from .slices import Slices, is_address
 
 _USUAL_TILE, _LARGEST_TILE = 16, 1 << 16
+_LONGEST_PERIOD = 128
 _DIVISIONS = (arith.DivSIOp, arith.DivUIOp, arith.CeilDivSIOp, arith.FloorDivSIOp)
 
 
@@ -91,6 +92,23 @@ class Roles:
             if (mark := integer_constant(pair[1])) and abs(mark) <= _LARGEST_TILE:
                 for value in self._slices.behind(pair[:1]):
                     self._marks.setdefault(value, set()).add(mark)
+
+    def period(self, axis: int) -> int:
+        """What a program id is divided by, as when it counts heads and then sequences."""
+        divisors = {
+            self._constant(op.rhs) or 1
+            for op in self._slices.ops
+            if isinstance(op, _DIVISIONS)
+            and not shape_of(op.lhs.type)
+            and any(
+                isinstance(value.owner, tt.GetProgramIdOp) and value.owner.grid_axis == axis
+                for value in self._slices.behind([op.lhs])
+            )
+        }
+        return min(prod(map(abs, divisors)), _LONGEST_PERIOD)
+
+    def is_loaded(self, argument: SSAValue) -> bool:
+        return not is_address(argument) or bool(self._loaded_from(argument))
 
     def marks(self, value: SSAValue) -> list[int]:
         """The constants that it, or what is made of it, is compared with."""

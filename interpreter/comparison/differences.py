@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from xdsl.dialects.builtin import AnyFloat, IntegerType
 from xdsl.ir import Operation
 
 from ...dialects import tt
+from ...ir.types import element_of
 from ..elements import F64, Array, DType, is_float, widened
 from ..faults import Fault, Kind
 from ..inputs import Case
@@ -149,28 +152,52 @@ class Pair:
             program = fault.program and x + case.grid[0] * (y + case.grid[1] * z)
             return Difference(case, fault.op, message, fault.notes, program or None), 0
         suspects = [] if fault is not None else list(_suspects(first, second))
+        if not self._exact:
+            suspects = [each for each in suspects if each.unexplained().size]
         count = sum(len(each.offsets) for each in suspects)
-        if (spot := _stray(first, second)) is not None:
-            return self._stray(case, second, spot), 0
+        for number, offsets in _strays(first, second):
+            # An argmax or a threshold that rounding tips leads to other addresses.
+            for noisy in self._noisy(case, noisy_runs * self._is_steered_by_floats, tally):
+                footprint = noisy.footprints[number]
+                indices = footprint.indices(offsets, 1)
+                if not (offsets := offsets[footprint.marks[indices] == 0]).size:
+                    break
+            if offsets.size:
+                return self._stray(case, second, (number, int(offsets[0]))), 0
         if fault is not None:
             raise Unusable(fault, is_after=True)
-        for number in range(0 if self._exact else noisy_runs):
+        for number, noisy in enumerate(self._noisy(case, noisy_runs * bool(count), tally), 1):
+            for each in suspects:
+                each.widen(noisy)
             left = sum(len(each.unexplained()) for each in suspects)
             # Rounding that tips a few elements takes many runs to show. Most show it at once.
             is_costly = number * first.work > self._patience
             if not left or (number >= 4 and 2 * left >= count and (left >= 64 or is_costly)):
                 break
-            noisy = self._run_before(case, noise=Noise(number))
-            tally.work += noisy.work
-            if noisy.fault is not None and noisy.fault.kind in _INCONCLUSIVE:
-                raise Unusable(noisy.fault)
-            for each in suspects if noisy.fault is None else ():
-                each.widen(noisy)
         for each in suspects:
             wrong = np.arange(len(each.offsets)) if self._exact else each.unexplained()
             if wrong.size:
                 return self._wrong_value(case, second, each, wrong), 0
         return None, count
+
+    def _noisy(self, case: Case, count: int, tally: Tally) -> Iterator[Outcome]:
+        for number in range(0 if self._exact else count):
+            noisy = self._run_before(case, noise=Noise(number))
+            tally.work += noisy.work
+            if noisy.fault is None:
+                yield noisy
+            elif noisy.fault.kind in _INCONCLUSIVE:
+                raise Unusable(noisy.fault)
+
+    @cached_property
+    def _is_steered_by_floats(self) -> bool:
+        """Whether an integer or a condition is made from a float, and so may be an address."""
+        return any(
+            any(isinstance(element_of(value.type), AnyFloat) for value in op.operands)
+            and any(isinstance(element_of(value.type), IntegerType) for value in op.results)
+            and not op.regions
+            for op in self.before.slices.ops
+        )
 
     def _stray(self, case: Case, second: Outcome, spot: tuple[int, int]) -> Difference:
         visits = self._run_after(case, second.schedule, spot).visits
@@ -224,14 +251,13 @@ def _offsets(pages: Array, positions: Array) -> Array:
     return pages[positions // PAGE] * PAGE + positions % PAGE
 
 
-def _stray(first: Outcome, second: Outcome) -> tuple[int, int] | None:
-    """The first byte that only `second` has touched."""
+def _strays(first: Outcome, second: Outcome) -> Iterator[tuple[int, Array]]:
+    """The footprints with bytes that only `second` has touched, and those bytes."""
     for number, pair in enumerate(zip(first.footprints, second.footprints, strict=True)):
         if pair[1].space.pages.size:
             pages, _, ours, _, theirs = _aligned(*pair)
-            if (is_stray := (theirs != 0) & (ours == 0)).any():
-                return number, int(_offsets(pages, np.argmax(is_stray)))  # pyright: ignore[reportArgumentType]
-    return None
+            if (positions := np.flatnonzero((theirs != 0) & (ours == 0))).size:
+                yield number, _offsets(pages, positions)
 
 
 def _suspects(first: Outcome, second: Outcome) -> Iterator[_Suspects]:

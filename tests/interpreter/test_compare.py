@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -70,13 +71,20 @@ ROUNDINGS = {
 }
 
 
-@pytest.mark.parametrize("type", ["f64", "f32", "f16", "bf16"])
-@pytest.mark.parametrize("name", ROUNDINGS)
+@pytest.mark.parametrize(
+    ("name", "type"),
+    [*product(ROUNDINGS, ["f64", "f32", "bf16"]), ("reassociated", "f16"), ("fused", "f16")],
+)
 def test_another_order_of_rounding_is_the_same_but_not_exactly(name, type):
     for pair in (ROUNDINGS[name], ROUNDINGS[name][::-1]):
         found = compare(*pair, type)
         assert found.verdict == "same" and "within rounding" in found.summary, str(found.diagnostic)
     assert compare(*pair, type, exact=True).verdict == "different"
+
+
+def test_a_reciprocal_that_overflows_fp16_differs():
+    found = compare(*ROUNDINGS["by a reciprocal"], "f16")
+    assert "inf in the second" in found.diagnostic.message
 
 
 def test_a_cast_that_rounding_tips_is_the_same():
@@ -117,6 +125,24 @@ def test_a_load_that_only_the_second_makes_is_a_difference():
     found = compare(COPY, f"%unused = tt.load %y_at : !p\n{COPY}")
     assert "of 'y', which the first never touches" in found.diagnostic.message
     assert compare(f"%unused = tt.load %y_at : !p\n{COPY}", COPY).verdict == "same"
+
+
+def test_an_address_that_rounding_tips_is_none():
+    gather = """
+        %half = arith.truncf %sum : !f to tensor<256xf16>
+        %short = arith.bitcast %half : tensor<256xf16> to tensor<256xi16>
+        %bits = arith.extui %short : tensor<256xi16> to !i
+        %ones = arith.constant dense<1> : !i
+        %is_odd = arith.andi %bits, %ones : !i
+        %doubled = arith.addi %at, %at : !i
+        %near = arith.addi %doubled, %is_odd : !i
+        %index = arith.addi %near, %ns : !i
+        %from = tt.addptr %xs, %index : !p, !i
+        %r = tt.load %from, %mask : !p"""
+    before, after = (each.replace("%r =", "%sum =") + gather for each in (SUM, REGROUPED))
+    assert compare(before, after, arguments={"n": 768}).verdict == "same"
+    found = compare(before, after, arguments={"n": 768}, exact=True)
+    assert "never touches" in found.diagnostic.message
 
 
 def test_a_fault_counts_only_in_the_second():
