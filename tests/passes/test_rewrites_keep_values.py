@@ -1,10 +1,8 @@
 """The interpreter judges every rewrite of Triton's IR, on the corpus.
 
-To be quick, all rewrites run on a file in turn and the last result is compared, on one input that
-turns each ring twice. If it differs, `validate` names the pass.
+To be quick, all rewrites run on a file in turn and the last result is compared, on the input that
+turns each ring twice, or else the next one that writes anything. If it differs, `validate` names the pass.
 """
-
-from collections import Counter
 
 import pytest
 from corpus import dumps
@@ -13,7 +11,6 @@ from warploom.interpreter.comparison.cases import Choices
 from warploom.passes.registry import PassRegistry
 from warploom.tools import api, comparing
 
-LONG = Choices(number=1, programs=(0,))
 LAST = ["licm", "peel-loops", "unroll-loops", "canonicalize", "cse"]
 """These would hide the patterns that the others look for."""
 NAMES = [name for name in PassRegistry().names() if not name.startswith(("check-", "print-"))]
@@ -40,7 +37,7 @@ def structure(module):
     ],
 )
 def test_rewrites_keep_what_each_kernel_computes(pattern, firing):
-    fired, verdicts = set(), Counter()
+    fired = set()
     for path in dumps(pattern):
         original = api.parse(text := path.read_text(), name=path.name)
         module = original.clone()
@@ -48,9 +45,15 @@ def test_rewrites_keep_what_each_kernel_computes(pattern, firing):
             before = structure(module)
             api.run_pipeline(module, name)
             fired |= {name} if structure(module) != before else set()
-        found = comparing.compare(original, module, choices=LONG)
-        if found.verdict == "different":
-            api.rewrite(text, ",".join(REWRITES), name=path.name, validate=True)
-            pytest.fail(str(found.diagnostic))
-        verdicts["compared" if " 0 elements" not in found.summary else path.name] += 1
-    assert set(firing) <= fired and verdicts.keys() == {"compared"}
+        for number in range(1, 12):
+            found = comparing.compare(
+                original, module, choices=Choices(number=number, programs=[0])
+            )
+            if found.verdict == "different":
+                api.rewrite(text, ",".join(REWRITES), name=path.name, validate=True)
+                pytest.fail(str(found.diagnostic))
+            if " 0 elements" not in found.summary:
+                break
+        else:
+            pytest.fail(f"{path.name}: {found.diagnostic}")
+    assert set(firing) <= fired
