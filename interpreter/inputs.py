@@ -28,6 +28,7 @@ from .roles import Role, Roles
 from .slices import is_address
 
 Signs = Literal["both", "positive", "negative"]
+_LARGE = 32.0
 _ELSEWHERE = 255
 """The number of the space that addresses in memory lead into."""
 _LOWEST_ADDRESS = 1 << 20
@@ -51,6 +52,10 @@ class Tensor:
     """If it has no memory of its own: which of the case's tensors has, and how many bytes on."""
     is_loaded: bool = True
     """If not, it is never filled with zeros, on which a missing store would not show."""
+    sentinels: tuple[int, ...] = ()
+    """Integers that the kernel looks for in it, such as an index that stands for padding."""
+    alignment: int = 1
+    """What its lengths or indices are multiples of."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,8 @@ class Case:
     programs: tuple[int, ...]
     arguments: tuple[int | float | Tensor, ...]
     seed: int = 0
+    threshold: float = 0
+    """Some floats are to lie beyond it."""
 
     @property
     def signs(self) -> Signs:
@@ -69,7 +76,9 @@ class Case:
     @property
     def scale(self) -> float:
         """Of the floats. Thresholds, epsilons and tests for zero need other data than the usual."""
-        return {3: 32.0, 8: 1 / 64, 10: 0.0}.get(self.seed % 12, 1.0)
+        if self.seed % 12 == 9 and self.threshold > _LARGE / 2:
+            return 2 * self.threshold
+        return {3: _LARGE, 8: 1 / 64, 10: 0.0}.get(self.seed % 12, 1.0)
 
     @property
     def are_indices_small(self) -> bool:
@@ -133,12 +142,25 @@ class Case:
                 scale = 0 if tensor.role is Role.LOCK else self.scale if tensor.is_loaded else 1
                 found = el.rounded(_floats(noise, self.signs, dtype) * scale, dtype, saturates=True)
             else:
-                found = el.truncated(self._integers(tensor, index, noise, dtype), dtype)
+                found = el.truncated(self._integers(number, tensor, index, noise, dtype), dtype)
             return np.ascontiguousarray(found).view(np.uint8)
 
         return content
 
-    def _integers(self, tensor: Tensor, index: Array, noise: Array, dtype: DType) -> Array:
+    def _integers(
+        self, number: int, tensor: Tensor, index: Array, noise: Array, dtype: DType
+    ) -> Array:
+        found = self._by_role(number, tensor, index, noise, dtype)
+        is_length = tensor.role is Role.LENGTH
+        found = found + -found % tensor.alignment if is_length else found * tensor.alignment
+        if not tensor.sentinels:
+            return found
+        near = np.array(tensor.sentinels, I64)[:, None] + np.array([0, 0, -1, 1])
+        return np.where(noise >> 4 & 1, near.take(noise >> 5, mode="wrap"), found)
+
+    def _by_role(
+        self, number: int, tensor: Tensor, index: Array, noise: Array, dtype: DType
+    ) -> Array:
         if tensor.values:
             return np.array(tensor.values, I64).take(index, mode="wrap")
         low, high = tensor.range or (0, 0)
@@ -148,7 +170,10 @@ class Case:
             case Role.LOCK:
                 return np.full(index.shape, self.are_indices_small and self.signs != "both", I64)
             case Role.ADDRESS:
-                return lazy_argument("", _ELSEWHERE, I8).base + (index % 256 << 28)
+                # No two tables lead to the same place, as no two arguments do.
+                return lazy_argument("", _ELSEWHERE, I8).base + (
+                    number % 16 * 64 + index % 64 << 28
+                )
             case Role.SCALE:
                 return 125 + noise % 5
             case Role.LENGTH:
@@ -162,6 +187,8 @@ class Case:
                 )
             case _ if dtype.itemsize == 1 and self.signs == "positive":
                 return 116 + noise % 8  # finite as either kind of fp8, and mild as a scale
+            case _ if self.seed % 4 == 3:  # every bit counts in packed numbers and in hashes
+                return noise << 33 ^ _hashed(noise, 0) << 2 ^ noise & 3
             case _:
                 numbers = (noise >> 8) % np.where(noise & 1, 5, 201) - np.where(noise & 1, 2, 100)
                 return abs(numbers) if self.signs == "positive" else numbers
@@ -253,7 +280,22 @@ class Inputs:
                 tensor = self._described(value, tensor, extent, chance)
             arguments += [tensor, *(tensor.shape + tensor.strides)[: len(sizes_after(value))]]
         grid, programs = self._grid(Extent.LONG in extents and seed % 2 == 1, seed)
-        return Case(grid, programs, tuple(arguments), seed)
+        for value in values:
+            if isinstance(tensor := arguments[value.index], Tensor):
+                arguments[value.index] = self._hinted(value, tensor, arguments, seed)
+        return Case(grid, programs, tuple(arguments), seed, self.roles.threshold)
+
+    def _hinted(self, value: SSAValue, tensor: Tensor, arguments: list[Any], seed: int) -> Tensor:
+        """Only in some cases: a hint may hold without it, and ragged lengths are needed too."""
+        if tensor.role in (Role.INDEX, Role.LENGTH) and seed % 4:
+            tensor = replace(tensor, alignment=self.roles.alignment(value))
+        if tensor.role in (Role.INDEX, Role.DATA) and seed % 6 == 5:
+            found = (
+                arguments[each.index] if isinstance(each, BlockArgument) else each
+                for each in self.roles.sentinels(value)
+            )
+            tensor = replace(tensor, sentinels=tuple(n for n in found if isinstance(n, int)))
+        return tensor
 
     def _size(self, tile: int, extent: Extent, chance: random.Random) -> int:
         part = chance.randint(tile // 8 + 1, tile - 1) if tile > 1 else chance.randint(1, 3)

@@ -18,6 +18,8 @@ ADDRESS_BITS = 48
 ADDRESS = (1 << ADDRESS_BITS) - 1
 _PAGE_BITS = 8
 PAGE = 1 << _PAGE_BITS
+_PAGES_AT_ONCE = 1024
+"""Making up content takes many times its size."""
 
 
 class Space(ABC):
@@ -113,8 +115,10 @@ class Lazy(Space):
         self.pages = np.concatenate([self.pages, pages])
 
     def _fill(self, start: int, pages: Array) -> None:
-        content = 0 if self._content is None else self._content(pages * PAGE).reshape(-1)
-        self.data[start : start + pages.size * PAGE] = content
+        rows = self.data[start : start + pages.size * PAGE].reshape(-1, PAGE)
+        for first in range(0, pages.size, _PAGES_AT_ONCE):
+            part = slice(first, first + _PAGES_AT_ONCE)
+            rows[part] = 0 if self._content is None else self._content(pages[part] * PAGE)
 
     def saved(self) -> Callable[[], None]:
         copy = self.data[: self.pages.size * PAGE].copy()

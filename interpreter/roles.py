@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from functools import cached_property
 from math import prod
+from typing import Any, cast
 
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
 from xdsl.ir import Operation, SSAValue
 
-from ..dialects import arith, tt, ttng
+from ..dialects import arith, math, tt, ttng
+from ..dialects.arith.constant import constant_number
 from ..dialects.tt.atomics import AtomicOp
 from ..dialects.tt.types import pointee_of
 from ..ir.interfaces import Branch, CountedLoop, WhileLoop
@@ -17,6 +21,10 @@ from .slices import Slices, is_address
 _USUAL_TILE, _LARGEST_TILE = 16, 1 << 16
 _LONGEST_PERIOD = 128
 _DIVISIONS = (arith.DivSIOp, arith.DivUIOp, arith.CeilDivSIOp, arith.FloorDivSIOp)
+_THRESHOLDS = (
+    *(arith.CmpfOp, arith.MaximumfOp, arith.MinimumfOp, arith.MaxnumfOp, arith.MinnumfOp),
+    *(math.ClampFOp, tt.ClampFOp),
+)
 
 
 class Role(Enum):
@@ -114,6 +122,34 @@ class Roles:
         """The constants that it, or what is made of it, is compared with."""
         return sorted(self._marks.get(value, ()))
 
+    def sentinels(self, argument: SSAValue) -> list[int | SSAValue]:
+        """The constants and the kernel's numbers that the integers in memory are compared with."""
+        loaded, found = self._loaded_from(argument), dict[int | SSAValue, None]()
+        for op in (op for op in self._slices.ops if loaded and isinstance(op, arith.CmpiOp)):
+            for ours, other in (op.operands, op.operands[::-1]):
+                while isinstance(other.owner, tt.SplatOp | arith.ExtSIOp):
+                    other = other.owner.operands[0]
+                number = constant_number(other)
+                is_known = number is not None or other in self._slices.arguments
+                if is_known and loaded & self._slices.behind([ours]):
+                    found[other if number is None else int(number)] = None
+        return list(found)
+
+    def alignment(self, argument: SSAValue) -> int:
+        """The most that anything made of the integers in memory is said to be a multiple of."""
+        loaded = self._loaded_from(argument)
+        hinted = (op for op in self._slices.ops if loaded and _divisor(op) > 1)
+        return max(
+            (_divisor(op) for op in hinted if loaded & self._slices.behind(op.results)), default=1
+        )
+
+    @cached_property
+    def threshold(self) -> float:
+        """The largest moderate constant that floats are compared with or clamped to."""
+        bounds = (v for op in self._slices.ops if isinstance(op, _THRESHOLDS) for v in op.operands)
+        sizes = (abs(constant_number(value) or 0) for value in bounds)
+        return max((size for size in sizes if size <= _LARGEST_TILE), default=0)
+
     def of_number(self, value: SSAValue) -> Role:
         order = (Role.ADDRESS, Role.LENGTH, Role.SIZE, Role.STRIDE, Role.INDEX)
         return next((role for role in order if value in self._behind[role]), Role.DATA)
@@ -135,6 +171,15 @@ class Roles:
             (value, self._slices.behind([at], is_address)) for value, at in self._slices.loads
         )
         return {value for value, chain in chains if argument in chain}
+
+
+def _divisor(op: Operation) -> int:
+    hint = op.attributes.get("tt.divisibility")
+    if isinstance(hint, IntegerAttr | DenseIntOrFPElementsAttr):
+        found = cast(Any, hint)
+        numbers = [found.value.data] if isinstance(hint, IntegerAttr) else found.get_values()
+        return min(int(max(numbers, default=1)), _LARGEST_TILE)
+    return 1
 
 
 def _factor(value: SSAValue) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,13 +12,13 @@ from xdsl.ir import Operation
 
 from ..dialects import tt
 from ..interpreter.comparison.cases import Choices
-from ..interpreter.comparison.search import BUDGET, Comparison, Search, cannot_tell
+from ..interpreter.comparison.search import BUDGET, Budget, Comparison, Search, cannot_tell
 from ..interpreter.faults import NoMeaning, WrongArguments
 from ..interpreter.launch import Kernel
 from ..ir.structure import is_kernel
 from ..syntax.diagnostics import Diagnostic
 from .interpreting import launch_in
-from .options import number
+from .options import as_operand, number
 
 _OVERLAP = re.compile(r"%?([^=\s]+)=%?(.+?)([+-]\d{1,10})?")
 
@@ -60,10 +61,11 @@ def compare(
     if not pairs:
         return cannot_tell(before, "there is no kernel of Triton's to run")
     found: list[Comparison] = []
+    shared = Budget(seconds, time.monotonic() + seconds, 1 / len(pairs))
     for old, new in pairs:
         first, second = Kernel(before, old), Kernel(after, new)
         try:
-            each = Search(first, second, choices, exact, seconds / len(pairs)).result()
+            each = Search(first, second, choices, exact, shared).result()
         except NoMeaning as error:
             each = cannot_tell(first.op, str(error))
         each = replace(
@@ -95,7 +97,7 @@ def with_command(comparison: Comparison, files: Sequence[str], flags: Iterable[s
     """Adds a note on how to see a difference again."""
     if comparison.repeat is None or (diagnostic := comparison.diagnostic) is None:
         return comparison
-    words = ["warploom", "compare", *files, *flags, *flags_to_repeat(comparison)]
+    words = ["warploom", "compare", *map(as_operand, files), *flags, *flags_to_repeat(comparison)]
     note = Diagnostic("note", f"to repeat it: {shlex.join(words)}")
     return replace(comparison, diagnostic=diagnostic._replace(notes=(*diagnostic.notes, note)))
 
@@ -108,7 +110,8 @@ def choices_of(launch: Any, arguments: Mapping[str, Any] | None, overlap: Iterab
 def chosen_by(args: Namespace, ir_path: str) -> Choices:
     """What the options of `add_comparison_options` fix."""
     try:
-        fixed = {name: number(text) for name, text in args.arg}
+        fixed = {name: number(text) for name, text in args.arg or ()}
     except ValueError as error:
         raise WrongArguments(f"--arg takes a number: {error}") from None
-    return choices_of(launch_in(args.launch, ir_path) if args.launch else None, fixed, args.overlap)
+    launch = launch_in(args.launch, ir_path) if args.launch else None
+    return choices_of(launch, fixed, args.overlap or ())

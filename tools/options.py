@@ -52,6 +52,11 @@ def assignment(text: str) -> tuple[str, str]:
     return name.removeprefix("%"), value
 
 
+def as_operand(path: str) -> str:
+    """For a command line that we print, where a name with a dash in front would be a flag."""
+    return f"./{path}" if path.startswith("-") and path != "-" else path
+
+
 def add_comparison_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     repeated: dict[str, Any] = {"action": "append", "default": []}

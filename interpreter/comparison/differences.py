@@ -149,8 +149,8 @@ class Pair:
         if (fault := second.fault) is not None and fault.kind not in _INCONCLUSIVE:
             message = f"only the second kernel has this fault: {fault.message}"
             x, y, z = fault.program or (0, 0, 0)
-            program = fault.program and x + case.grid[0] * (y + case.grid[1] * z)
-            return Difference(case, fault.op, message, fault.notes, program or None), 0
+            program = None if fault.program is None else x + case.grid[0] * (y + case.grid[1] * z)
+            return Difference(case, fault.op, message, fault.notes, program), 0
         suspects = [] if fault is not None else list(_suspects(first, second))
         if not self._exact:
             suspects = [each for each in suspects if each.unexplained().size]

@@ -1,6 +1,7 @@
 """Runs one kernel on one case, and keeps what it did to global memory."""
 
-from math import prod
+from math import inf, prod
+from time import monotonic
 from typing import cast
 
 import numpy as np
@@ -82,6 +83,8 @@ class Outcome:
         self._loads: dict[int, set[Operation]] = {}
         self._writing: set[int] = set()
         self.work = 0
+        # A run that looks for a spot repeats one that has ended, and must end the same way.
+        deadline = deadline if spot is None else inf
         try:
             binding = case.bind(kernel)
         except WrongArguments as error:
@@ -104,6 +107,8 @@ class Outcome:
         run.noise, run.on_access, run.deadline = noise, self._note, deadline
         run.on_return = self._store_results
         try:
+            if monotonic() > deadline:  # only loops look at the clock
+                raise Fault(Kind.BUDGET, kernel.op, "the time is up")
             kernel.execute(run, binding.values(run), in_turn=True)
         except Fault as fault:
             self.fault = fault

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from xdsl.ir import Operation
 
@@ -20,6 +20,7 @@ from .differences import Difference, Pair, Tally, Unusable
 
 BUDGET = 50.0
 """Seconds."""
+_LONGEST = 1e9
 _FEWEST, _USUAL, _MOST = 8, 32, 96
 """Cases: one for each extent; while they are cheap; while a store has not been reached."""
 _RECORDED = 3
@@ -28,6 +29,13 @@ _WORK_IN_A_SECOND = 200_000_000
 _MOST_REPAIRS, _MOST_SHRINKS = 40, 24
 
 Verdict = Literal["same", "different", "unknown"]
+
+
+class Budget(NamedTuple):
+    seconds: float
+    deadline: float
+    share: float
+    """Of the work that fits in those seconds, for one kernel of several."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +62,10 @@ def cannot_tell(op: Operation, reason: str, notes: Notes = (), summary: str = ""
 
 class Search:
     def __init__(
-        self, before: Kernel, after: Kernel, choices: Choices, exact: bool, seconds: float
+        self, before: Kernel, after: Kernel, choices: Choices, exact: bool, budget: Budget
     ) -> None:
-        deadline, self._allowance = time.monotonic() + seconds, seconds * _WORK_IN_A_SECOND
+        seconds, deadline, share = budget
+        self._allowance = min(seconds * share, _LONGEST) * _WORK_IN_A_SECOND
         self._pair = Pair(
             before, after, exact=exact, deadline=deadline, patience=self._allowance / 10
         )

@@ -37,6 +37,8 @@ class _Product:
         self._op = op
         self._dtype, self._shape = dtype_of(accumulator.type), shape_of(accumulator.type)
         self._precision = precision_of(F64 if self._dtype == F64 else F32)
+        if self._dtype == el.F16:  # the terms are exact, and only partial sums are rounded
+            self._precision = precision_of(el.F16) / 4
         self._is_tf32 = False
         if dtype_of(op.operands[0].type) == F32:
             chosen = cast(Any, op.properties.get("inputPrecision"))

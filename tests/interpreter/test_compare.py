@@ -150,6 +150,7 @@ def test_a_fault_counts_only_in_the_second():
         %small = arith.cmpi slt, %n, %c300 : i32
         tt.assert %small, "too large" : i1\n"""
     found = compare(COPY, small + COPY)
+    assert found.repeat.programs == (0,)
     assert "only the second kernel has this fault: assertion failed" in found.diagnostic.message
     assert compare(small + COPY, COPY).verdict == "same"
 
@@ -170,6 +171,85 @@ def test_a_branch_on_one_number_is_reached():
         %is = arith.cmpi eq, %n, %c77 : i32
         %r = arith.select %is, %{}, %a : !f"""
     assert "n = 77" in str(compare(branch.format("b"), branch.format("c")).diagnostic)
+
+
+def test_high_bits_of_integers_in_memory_count():
+    narrow = (
+        "%h = arith.trunci %a : !f to tensor<256x{0}>\n%r = arith.extsi %h : tensor<256x{0}> to !f"
+    )
+    for type, half in [("i32", "i16"), ("i64", "i32")]:
+        assert (
+            compare("%r = arith.ori %a, %a : !f", narrow.format(half), type).verdict == "different"
+        )
+
+
+def test_floats_reach_beyond_a_clamp():
+    clamped = "%most = arith.constant dense<448.0> : !f\n%m = arith.minnumf %a, %most : !f\n"
+    assert compare(clamped + COPY.replace("%a", "%m"), COPY).verdict == "different"
+
+
+def scalar_kernel(body):
+    """`%s` and `%t` are the program's entries of two tables, and `%to` is where it may write."""
+    return api.parse(f"""tt.func public @k(
+          %a: !tt.ptr<i64>, %b: !tt.ptr<i64>, %x: !tt.ptr<f32>, %out: !tt.ptr<f32>, %skip: i64) {{
+        %id = tt.get_program_id x : i32
+        %a_at = tt.addptr %a, %id : !tt.ptr<i64>, i32
+        %b_at = tt.addptr %b, %id : !tt.ptr<i64>, i32
+        %to = tt.addptr %out, %id : !tt.ptr<f32>, i32
+        %s = tt.load %a_at : !tt.ptr<i64>
+        %t = tt.load %b_at : !tt.ptr<i64>
+        {body}
+        tt.store %to, %r : !tt.ptr<f32>
+        tt.return }}""")
+
+
+@pytest.mark.parametrize("test", ["eq, %s, %mark", "eq, %skip, %s", "slt, %s, %zero"])
+def test_an_index_in_memory_takes_the_value_that_is_looked_for(test):
+    gather = """%from = tt.addptr %x, %s : !tt.ptr<f32>, i64
+        %v = tt.load %from : !tt.ptr<f32>
+        %mark = arith.constant -100 : i64
+        %zero = arith.constant 0 : i64
+        %none = arith.constant 0.0 : f32
+        %is = arith.cmpi {} : i64
+        %r = arith.select %is, {}, %v : f32"""
+    before, after = (scalar_kernel(gather.format(test, each)) for each in ("%none", "%v"))
+    assert api.compare(before, after).verdict == "different"
+
+
+def test_two_tables_of_addresses_lead_to_different_memory():
+    both = """%p = tt.int_to_ptr %s : i64 -> !tt.ptr<f32>
+        %q = tt.int_to_ptr %t : i64 -> !tt.ptr<f32>
+        %u = tt.load %p : !tt.ptr<f32>
+        %v = tt.load %q : !tt.ptr<f32>
+        %r = arith.subf {} : f32"""
+    before, after = (scalar_kernel(both.format(each)) for each in ("%u, %v", "%v, %u"))
+    assert api.compare(before, after).verdict == "different"
+
+
+def test_an_offset_in_memory_is_as_divisible_as_the_kernel_says():
+    aligned = scalar_kernel("""%sum = arith.addi %s, %t {tt.divisibility = 4096 : i32} : i64
+        %from = tt.addptr %x, %sum : !tt.ptr<f32>, i64
+        %r = tt.load %from : !tt.ptr<f32>""")
+    found = api.compare(aligned, aligned)
+    assert found.verdict == "same" and " 32 inputs" in found.summary
+
+
+def test_a_dot_into_fp16_may_be_cut_along_its_depth():
+    function = """!t = tensor<16x16xf16>
+        tt.func @f(%a: !t, %b: !t, %c: !t, %d: !t) -> !t {{
+        %zero = arith.constant dense<0.0> : !t
+        %half = tt.dot {}, %zero : !t * !t -> !t
+        %r = tt.dot {}, %half : !t * !t -> !t
+        tt.return %r : !t }}"""
+    before, after = (function.format(*p) for p in [("%a, %b", "%c, %d"), ("%c, %d", "%a, %b")])
+    assert api.compare(api.parse(before), api.parse(after)).verdict == "same"
+    wrong = function.format("%a, %b", "%d, %c")
+    assert api.compare(api.parse(before), api.parse(wrong)).verdict == "different"
+
+
+def test_the_budget_holds_with_no_loop_and_may_be_endless():
+    assert "ran out" in compare(COPY, COPY, budget=1e-9).diagnostic.message
+    assert compare(COPY, COPY, budget=float("inf")).verdict == "same"
 
 
 def test_two_pointers_overlap_only_on_request():
@@ -232,6 +312,7 @@ def command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     files = {"sum": text(SUM), "other sum": text(REGROUPED), "half": text(SUM, "f16")}
     files |= {"never": text(NEVER + SUM), "wide": text(SUM).replace("slt, %at", "sle, %at")}
+    files["-copy"] = text(COPY)
     for name, content in files.items():
         (tmp_path / f"{name}.mlir").write_text(content)
 
@@ -253,6 +334,11 @@ def test_the_command_that_it_gives_repeats_a_difference(command, arguments):
     status, out, err = command("sum.mlir", *arguments)
     assert (status, out) == (1, "") and ": error: " in err.splitlines()[0]
     assert command(*shlex.split(err.rpartition("warploom compare")[2])) == (1, "", err)
+
+
+def test_a_name_with_a_dash_in_front_is_repeated_as_a_file(command):
+    err = command("--", "sum.mlir", "-copy.mlir")[2]
+    assert ": error: element" in command(*shlex.split(err.rpartition("warploom compare")[2]))[2]
 
 
 def test_strict_makes_a_failure_of_a_warning(command):

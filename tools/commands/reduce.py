@@ -24,7 +24,7 @@ from ...rewriting.reduction import Candidate, Reducer
 from ...syntax.files import read_source
 from ...syntax.source import Source
 from ...syntax.text import parse
-from ..options import add_load, add_triton_release, assignment, number
+from ..options import add_load, add_triton_release, as_operand, assignment
 from ..process import CommandError, is_stream, write_output
 from ..progress import ProgressLine
 from ..reducing import Criterion, raising_on
@@ -157,17 +157,11 @@ def _criterion(
 
 def _same_fault(args: argparse.Namespace, toolchain: Toolchain, flags: list[str]) -> Criterion:
     from ...interpreter.faults import WrongArguments
-    from ..comparing import choices_of
-    from ..interpreting import launch_in
+    from ..comparing import chosen_by
     from ..reducing.pipeline import SameFault
 
     try:
-        fixed = {name: number(text) for name, text in dict[str, str](args.arg or ()).items()}
-    except ValueError as error:
-        raise CommandError(f"--arg takes a number: {error}") from None
-    try:
-        launch = launch_in(args.launch, args.file) if args.launch else None
-        choices = choices_of(launch, fixed, args.overlap or ())
+        choices = chosen_by(args, args.file)
     except WrongArguments as error:
         raise CommandError(error) from None
     exact = bool(args.exact)
@@ -192,7 +186,7 @@ def _reduce(reducer: Reducer, criterion: Criterion, output: str, budget: float |
         if is_file:
             save()
         left = reducer.best.op_count
-        progress(1 - left / total, f", {_ops(left)} left, {reducer.tests} tests; {step}")
+        progress(1 - left / max(total, 1), f", {_ops(left)} left, {reducer.tests} tests; {step}")
         if budget is not None and time.monotonic() - start > budget:
             raise _Stopped("the budget is spent", 0)
 
@@ -216,7 +210,10 @@ def _reduce(reducer: Reducer, criterion: Criterion, output: str, budget: float |
         f"{_ops(total)} to {reducer.best.op_count} in {seconds:.0f} s and {reducer.tests} tests"
     )
     print(f"{stop.why}; so far reduced {counts}" if stop else f"reduced {counts}", file=sys.stderr)
-    print(f"to see it: {criterion.repetition(output if is_file else 'FILE')}", file=sys.stderr)
+    print(
+        f"to see it: {criterion.repetition(as_operand(output) if is_file else 'FILE')}",
+        file=sys.stderr,
+    )
     return stop.status if stop else 0
 
 
