@@ -8,9 +8,10 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ..ir.interfaces import Function
-from .elements import Array, DType, unsigned
+from .elements import F32, Array, DType, flushed, rounded, unsigned, widened
 from .faults import Fault, Kind
 from .memory import ADDRESS, ADDRESS_BITS, Argument
+from .noise import Noise, shaken
 from .races import ANY_THREAD, Access, Event, Race
 from .state import Agent, program_id
 from .threads import LANES, Holders, vector_starts
@@ -283,6 +284,19 @@ Combine = Callable[..., Array]
 """From the old elements and the operands' to the new."""
 
 
+def add_floats(old: Array, value: Array) -> Array:
+    """In `f32`, the hardware's atomic flushes subnormal numbers."""
+    if old.dtype == F32:
+        return flushed(flushed(old) + flushed(value))
+    return rounded(widened(old) + widened(value), old.dtype)
+
+
+def _with_noise(combine: Combine, noise: Noise | None) -> Combine:
+    if noise is None or combine is not add_floats:
+        return combine
+    return lambda old, value: shaken(add_floats(old, value), noise, value)
+
+
 def update(
     agent: Agent,
     site: Site,
@@ -299,7 +313,7 @@ def update(
     for _, taint in map(parts, operands):
         agent.require_defined(site.op, taint, "is stored to global memory", reach.active)
     given = [reach.picked(parts(operand)[0]) for operand in operands]
-    olds = np.empty(reach.pointers.size, site.dtype)
+    olds, combine = np.empty(reach.pointers.size, site.dtype), _with_noise(combine, run.noise)
     for argument, chosen, indices in reach.parts():
         memory = argument.space.data.view(site.dtype)
         before = unsigned(memory.take(indices))

@@ -139,7 +139,9 @@ class Case:
             index = (starts // dtype.itemsize)[:, None] + np.arange(PAGE // dtype.itemsize)
             noise = _hashed(index, self.seed * 1000 + number)
             if el.is_float(dtype):
-                scale = 0 if tensor.role is Role.LOCK else self.scale if tensor.is_loaded else 1
+                # Atomics mostly add to zeros, but then a plain store would do as well.
+                is_cleared = tensor.role is Role.LOCK and self.seed % 3 != 2
+                scale = 0 if is_cleared else self.scale if tensor.is_loaded else 1
                 found = el.rounded(_floats(noise, self.signs, dtype) * scale, dtype, saturates=True)
             else:
                 found = el.truncated(self._integers(number, tensor, index, noise, dtype), dtype)
@@ -156,13 +158,13 @@ class Case:
         if not tensor.sentinels:
             return found
         near = np.array(tensor.sentinels, I64)[:, None] + np.array([0, 0, -1, 1])
-        return np.where(noise >> 4 & 1, near.take(noise >> 5, mode="wrap"), found)
+        return np.where(noise >> 4 & 1, near.take((noise >> 5) % near.size), found)
 
     def _by_role(
         self, number: int, tensor: Tensor, index: Array, noise: Array, dtype: DType
     ) -> Array:
         if tensor.values:
-            return np.array(tensor.values, I64).take(index, mode="wrap")
+            return np.array(tensor.values, I64).take(index % len(tensor.values))
         low, high = tensor.range or (0, 0)
         if tensor.range and (tensor.role is not Role.ADDRESS or high < 1 << 32):
             return low + noise % min(high - low + 1, 1 << 31)

@@ -215,6 +215,8 @@ def _uses(op: Operation, offsets: set[SSAValue]) -> Iterator[tuple[Role, SSAValu
             role, values = Role.ADDRESS, [op.src]
         case tt.LoadOp() if is_address(op.result):
             role, values = Role.ADDRESS, [op.result]
+        case tt.GatherOp():
+            role, values = Role.INDEX, [op.indices]
         case AtomicOp():
             role, values = Role.LOCK, [op.operands[0]]
         case tt.DotScaledOp() | ttng.TCGen5MMAScaledOp():

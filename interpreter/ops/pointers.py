@@ -15,7 +15,7 @@ from ...ir.types import element_of, shape_of
 from .. import accesses, sync
 from .. import elements as el
 from ..accesses import Combine, Site
-from ..elements import F32, I8, I64, Array, dtype_of, signed, unsigned, widened
+from ..elements import I8, I64, Array, dtype_of, signed, unsigned
 from ..faults import Kind, NoMeaning
 from ..memory import ADDRESS, lazy_argument
 from ..semantics import Flow, Run, computes, executes
@@ -121,13 +121,6 @@ def _(op: tt.StoreOp) -> Run:
     return run
 
 
-def _add_floats(old: Array, value: Array) -> Array:
-    """In `f32`, the hardware's atomic flushes subnormal numbers."""
-    if old.dtype == F32:
-        return el.flushed(el.flushed(old) + el.flushed(value))
-    return el.rounded(widened(old) + widened(value), old.dtype)
-
-
 def as_unsigned(combine: Combine) -> Combine:
     return lambda old, value: combine(unsigned(old), unsigned(value)).view(old.dtype)
 
@@ -137,7 +130,7 @@ COMBINATIONS: dict[RMWOp, Combine] = {
     RMWOp.OR: as_unsigned(np.bitwise_or),
     RMWOp.XOR: as_unsigned(np.bitwise_xor),
     RMWOp.ADD: np.add,
-    RMWOp.FADD: _add_floats,
+    RMWOp.FADD: accesses.add_floats,
     RMWOp.MAX: np.fmax,
     RMWOp.MIN: np.fmin,
     RMWOp.UMAX: as_unsigned(np.maximum),

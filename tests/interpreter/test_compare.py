@@ -247,6 +247,29 @@ def test_a_dot_into_fp16_may_be_cut_along_its_depth():
     assert api.compare(api.parse(before), api.parse(wrong)).verdict == "different"
 
 
+ADD = (
+    "%o{0} = tt.atomic_rmw fadd, relaxed, gpu, %to, %{0}, %mask : (!p, !f, tensor<256xi1>) -> !f\n"
+)
+
+
+def adding(body):
+    """It has no store but those in `body`."""
+    return api.parse(text(body).replace("  tt.store %to, %r, %mask : !p\n", ""))
+
+
+def test_atomic_sums_may_be_regrouped_but_are_no_stores():
+    forwards, backwards = ("".join(map(ADD.format, order)) for order in ("abc", "cba"))
+    found = api.compare(adding(forwards), adding(backwards))
+    assert found.verdict == "same" and "within rounding" in found.summary
+    stored = adding("tt.store %to, %a, %mask : !p")
+    assert api.compare(adding(ADD.format("a")), stored).verdict == "different"
+
+
+def test_indices_of_a_gather_are_in_range_on_some_inputs():
+    gather = "%r = tt.gather %{}[%b] {{axis = 0 : i32}} : (!f, !f) -> !f"
+    assert compare(gather.format("a"), gather.format("c"), "i32").verdict == "different"
+
+
 def test_the_budget_holds_with_no_loop_and_may_be_endless():
     assert "ran out" in compare(COPY, COPY, budget=1e-9).diagnostic.message
     assert compare(COPY, COPY, budget=float("inf")).verdict == "same"

@@ -123,6 +123,12 @@ def test_the_race_on_the_named_line_is_kept(capsys):
     assert "scf.for" not in ops_in("two.reduced.mlir")
 
 
+def test_a_module_with_no_ops_is_left_as_it_is(capsys):
+    Path("empty.mlir").write_text("")
+    assert reduce("empty.mlir --test true") == 0
+    assert "reduced 0 ops to 0" in capsys.readouterr().err
+
+
 def test_the_stage_stays_the_same(capsys):
     Path("bare.mlir").write_text(RACY.replace("= 2 :", "= 1 :").replace("ttg.barrier local", ""))
     assert reduce("bare.mlir --check") == 1
