@@ -152,7 +152,8 @@ class Pair:
             program = None if fault.program is None else x + case.grid[0] * (y + case.grid[1] * z)
             return Difference(case, fault.op, message, fault.notes, program), 0
         suspects = [] if fault is not None else list(_suspects(first, second))
-        if not self._exact:
+        unequal = sum(len(each.offsets) for each in suspects)
+        if not self._exact:  # zeros of two signs need no noise
             suspects = [each for each in suspects if each.unexplained().size]
         count = sum(len(each.offsets) for each in suspects)
         for number, offsets in _strays(first, second):
@@ -178,7 +179,7 @@ class Pair:
             wrong = np.arange(len(each.offsets)) if self._exact else each.unexplained()
             if wrong.size:
                 return self._wrong_value(case, second, each, wrong), 0
-        return None, count
+        return None, unequal
 
     def _noisy(self, case: Case, count: int, tally: Tally) -> Iterator[Outcome]:
         for number in range(0 if self._exact else count):

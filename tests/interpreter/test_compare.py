@@ -270,6 +270,11 @@ def test_indices_of_a_gather_are_in_range_on_some_inputs():
     assert compare(gather.format("a"), gather.format("c"), "i32").verdict == "different"
 
 
+def test_zeros_of_two_signs_are_the_same_but_not_bit_for_bit():
+    found = compare(*(f"%r = arith.constant dense<{zero}> : !f" for zero in ("0.0", "-0.0")))
+    assert found.verdict == "same" and "bit for bit" not in found.summary
+
+
 def test_the_budget_holds_with_no_loop_and_may_be_endless():
     assert "ran out" in compare(COPY, COPY, budget=1e-9).diagnostic.message
     assert compare(COPY, COPY, budget=float("inf")).verdict == "same"
