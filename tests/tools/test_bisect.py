@@ -84,6 +84,12 @@ def test_the_kept_files_show_the_difference_and_replace_nothing(bisect):
 
 
 @needs_triton
+def test_arguments_go_by_the_names_in_the_file(bisect):
+    status, output, _ = bisect(ROOT / "examples/scale.ttir", "--arg=n=1", "--overlap=out=x")
+    assert status == 0 and "32 elements compared" in output
+
+
+@needs_triton
 def test_an_unreadable_version_widens_the_answer(bisect, monkeypatch):
     def spoiled(*arguments):
         found = stock(*arguments)

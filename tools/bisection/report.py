@@ -13,9 +13,11 @@ from itertools import count
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ...interpreter.arguments import names_of
 from ...interpreter.comparison.cases import Choices
 from ...interpreter.comparison.search import BUDGET, Comparison, Verdict
 from ...interpreter.faults import WrongArguments
+from ...interpreter.launch import kernel_in
 from ...syntax.diagnostics import Diagnostic, DiagnosticError
 from ...syntax.source import Source
 from ...syntax.text import parse
@@ -56,6 +58,16 @@ class Bisection:
             self._report_failure(*self._history.failure)
             return "different"
         return verdict
+
+    def renamed(self, choices: Choices, source: Source) -> Choices:
+        """Triton keeps only the names that are in locations, and numbers the other arguments."""
+        names: dict[str, str] = {}
+        with suppress(DiagnosticError, WrongArguments):
+            old, new = (names_of(kernel_in(each)) for each in (parse(source), self._module(0)))
+            names = dict(zip(old, new, strict=False))
+        arguments = {names.get(name, name): n for name, n in choices.arguments.items()}
+        overlaps = [(names.get(a, a), names.get(b, b), n) for a, b, n in choices.overlaps]
+        return replace(choices, arguments=arguments, overlaps=overlaps)
 
     def check(self, choices: Choices) -> None:
         """Raises WrongArguments if what the user has fixed does not fit the kernel."""

@@ -93,7 +93,7 @@ def _of_file(command: list[str], args: argparse.Namespace, settings: Settings) -
     name = re.search(r"tt\.func public @([\w.$]+)", history.versions[0].text)
     bisection = Bisection(name[1] if name else "kernel", history, settings)
     if args.launch or args.arg or args.overlap:
-        bisection.check(choices)
+        bisection.check(choices := bisection.renamed(choices, source))
     yield bisection.verdict([choices])
 
 
