@@ -19,8 +19,7 @@ from ..ir.types import element_of, shape_of
 from .slices import Slices, is_address
 
 _USUAL_TILE, _LARGEST_TILE = 16, 1 << 16
-_LONGEST_PERIOD = 128
-_DIVISIONS = (arith.DivSIOp, arith.DivUIOp, arith.CeilDivSIOp, arith.FloorDivSIOp)
+DIVISIONS = (arith.DivSIOp, arith.DivUIOp, arith.CeilDivSIOp, arith.FloorDivSIOp)
 _THRESHOLDS = (
     *(arith.CmpfOp, arith.MaximumfOp, arith.MinimumfOp, arith.MaxnumfOp, arith.MinnumfOp),
     *(math.ClampFOp, tt.ClampFOp),
@@ -61,7 +60,7 @@ class Roles:
     def _note_tile(self, op: Operation) -> None:
         if isinstance(op, CountedLoop):
             values, tile = [op.ub], self._constant(op.step)
-        elif isinstance(op, _DIVISIONS):
+        elif isinstance(op, DIVISIONS):
             values, tile = [op.lhs], self._constant(op.rhs)
         elif isinstance(op, arith.CmpiOp) and shape_of(op.lhs.type):
             ranges = (
@@ -100,20 +99,6 @@ class Roles:
             if (mark := integer_constant(pair[1])) and abs(mark) <= _LARGEST_TILE:
                 for value in self._slices.behind(pair[:1]):
                     self._marks.setdefault(value, set()).add(mark)
-
-    def period(self, axis: int) -> int:
-        """What a program id is divided by, as when it counts heads and then sequences."""
-        divisors = {
-            self._constant(op.rhs) or 1
-            for op in self._slices.ops
-            if isinstance(op, _DIVISIONS)
-            and not shape_of(op.lhs.type)
-            and any(
-                isinstance(value.owner, tt.GetProgramIdOp) and value.owner.grid_axis == axis
-                for value in self._slices.behind([op.lhs])
-            )
-        }
-        return min(prod(map(abs, divisors)), _LONGEST_PERIOD)
 
     def is_loaded(self, argument: SSAValue) -> bool:
         return not is_address(argument) or bool(self._loaded_from(argument))
