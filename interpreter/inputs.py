@@ -14,13 +14,13 @@ from typing import Any, Literal
 import numpy as np
 from xdsl.ir import BlockArgument, SSAValue
 
-from ..dialects import tt, ttg, ttng
-from ..dialects.tt.program import GridQueryOp
+from ..dialects import tt, ttg
 from ..ir.types import bit_width, shape_of
 from . import elements as el
 from .arguments import Binding, divisor_of, element_dtype, names_of, number_value, sizes_after
 from .elements import I8, I64, Array, DType, dtype_of
 from .faults import NoMeaning, Program
+from .grids import Grids
 from .launch import Kernel
 from .memory import PAGE, Argument, Content, Memory, lazy_argument
 from .ops.descriptors import descriptor
@@ -243,11 +243,7 @@ class Inputs:
         ops = [op for kernel in kernels for op in kernel.slices.ops]
         rings = (shape_of(op.src.type)[0] for op in ops if isinstance(op, ttg.MemDescIndexOp))
         self._trips = 2 * min(max(rings, default=2), 8) + 1
-        self._axes = {op.grid_axis for op in ops if isinstance(op, GridQueryOp)}
-        self._is_persistent = any(
-            isinstance(op, tt.GetNumProgramsOp | ttng.CLCTryCancelOp | ttng.CLCTryCancelSyncOp)
-            for op in ops
-        )
+        self._grids = Grids(self._kernel)
 
     def numbered(self, number: int, *, has_one_stride: bool = False) -> Case:
         """First one for each extent, and then mixtures. With one stride, rows that overlap meet."""
@@ -281,7 +277,8 @@ class Inputs:
             if isinstance(value.type, tt.TensorDescriptor):
                 tensor = self._described(value, tensor, extent, chance)
             arguments += [tensor, *(tensor.shape + tensor.strides)[: len(sizes_after(value))]]
-        grid, programs = self._grid(Extent.LONG in extents and seed % 2 == 1, seed)
+        grid = self._grids.numbered(seed, self._trips * (Extent.LONG in extents and seed % 2))
+        programs = sampled(prod(grid), self._kernel, seed)
         for value in values:
             if isinstance(tensor := arguments[value.index], Tensor):
                 arguments[value.index] = self._hinted(value, tensor, arguments, seed)
@@ -351,15 +348,6 @@ class Inputs:
         shape[-1] += -shape[-1] % 16
         strides = [prod(n + 16 for n in shape[axis + 1 :]) for axis in range(len(shape))]
         return replace(tensor, shape=tuple(shape), strides=tuple(strides))
-
-    def _grid(self, is_long: bool, seed: int) -> tuple[Program, tuple[int, ...]]:
-        side = self._trips + 1 if is_long and not self._is_persistent else 2 + (len(self._axes) < 2)
-        is_wide = is_long and not self._is_persistent and not self._kernel.communicates
-        x, y, z = (
-            max(side, is_wide * (2 * self.roles.period(axis) + 1)) if axis in self._axes else 1
-            for axis in range(3)
-        )
-        return (x, y, z), sampled(x * y * z, self._kernel, seed)
 
 
 def sampled(count: int, kernel: Kernel, seed: int) -> tuple[int, ...]:

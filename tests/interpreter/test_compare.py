@@ -280,6 +280,14 @@ def test_the_budget_holds_with_no_loop_and_may_be_endless():
     assert compare(COPY, COPY, budget=float("inf")).verdict == "same"
 
 
+@pytest.mark.parametrize("bound", [100_000, 102_400])
+def test_the_grid_reaches_a_constant_bound(bound):
+    before = text(COPY).replace("tt.splat %n : i32 -> !i", f"arith.constant dense<{bound}> : !i")
+    for wrong in (bound - 1, bound + 1):
+        after = before.replace(str(bound), str(wrong))
+        assert api.compare(api.parse(before), api.parse(after)).verdict == "different"
+
+
 def test_two_pointers_overlap_only_on_request():
     early = "tt.store %to, %b, %mask : !p\n%r = arith.negf %a : !f"
     late = early.replace("\n", "\n%again = tt.load %x_at, %mask : !p\n").replace("f %a", "f %again")

@@ -1,7 +1,7 @@
 """The interpreter judges every rewrite of Triton's IR, on the corpus.
 
-To be quick, all rewrites run on a file in turn and the last result is compared, on the input that
-turns each ring twice, or else the next one that writes anything. If it differs, `validate` names the pass.
+To be quick, all rewrites run on a file in turn and the last result is compared, on one input: the
+one that turns each ring twice, or else the next that writes. If it differs, `validate` says why.
 """
 
 import pytest
