@@ -6,11 +6,20 @@ from value_fuzzing import PASSES, name_of, trial
 from xdsl.traits import MemoryEffectKind
 
 # After a change to a generator, take new seeds from the log of a short run.
-SLICE = [("generated", 5), ("generated", 12), ("generated", 18), ("rings", 4), ("tmem", 5)]
+SLICE = [
+    ("generated", 11047),
+    ("generated", 11111),
+    ("generated", 11128),
+    ("generated", 11142),
+    ("generated", 11173),
+    ("rings", 11129),
+    ("tmem", 11005),
+]
 
 
 @needs_triton
-def test_every_pass_fires_and_keeps_the_values():
+def test_every_pass_fires_and_keeps_the_values(monkeypatch):
+    monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "1")  # Triton warns where it is unset
     fired = set()
     for family, seed in SLICE:
         found = trial(family, seed)
