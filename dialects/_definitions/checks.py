@@ -79,7 +79,8 @@ def require_elementwise(op: Operation) -> None:
 def element_bits(type_: Attribute, *pointers: type[Attribute]) -> int:
     """The width of its elements, which must be integers, floats or one of `pointers`."""
     if not isinstance(element_of(type_), (FixedBitwidthType, *pointers)):
-        raise VerifyException(f"needs integers or floats in {type_}")
+        kinds = "an integer, a float or a pointer" if pointers else "an integer or a float"
+        raise VerifyException(f"{element_of(type_)} is not {kinds}")
     return bit_width(type_)
 
 

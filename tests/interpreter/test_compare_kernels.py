@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from corpus import WRITTEN, dump, each_dump
 
+from warploom.interpreter.comparison import search
 from warploom.tools import api, cli
 
 EDITS = json.loads((WRITTEN / "values" / "edits.json").read_text())
@@ -25,7 +26,8 @@ def test_a_pass_of_tritons_that_miscompiles_is_seen_to(before):
 
 
 @pytest.mark.parametrize("edit", EDITS, ids=lambda edit: edit["name"])
-def test_an_edit_gets_its_verdict(edit):
+def test_an_edit_gets_its_verdict(edit, monkeypatch):
+    monkeypatch.setattr(search, "_MOST_SHRINKS", 0)  # it takes longer than the verdict
     text = dump(f"triton-3.9/{edit['file']}").read_text()
     if "after" in edit:
         edited = dump(f"values/{edit['after']}").read_text()
