@@ -285,5 +285,5 @@ def test_a_log_s_dumps_in_other_dialects_pass_through_with_a_warning(opt):
     status, output, errors = opt("--split-input-file", data=log)
     assert status == 0 and CLEAN in output and lowered in output
     assert ":10:6: warning: this dump is left as it is: unknown op 'rocdl.workitem.id.x'" in errors
-    assert opt("--split-input-file", data=log.replace("nvg.", "tt."))[0] == 1
+    assert opt("--split-input-file", data=log.replace("rocdl.", "tt."))[0] == 1
     assert opt("--split-input-file", data=f"{CLEAN}// -----\n{lowered}")[0] == 1
