@@ -1,11 +1,11 @@
 """The checker judges every rewrite, on every file of the corpus that checks clean."""
 
 import functools
-import re
 from collections import Counter
 
 import pytest
 from corpus import OPTIONAL, dumps
+from structures import structure
 
 from warploom.analysis.checker import check
 from warploom.dialects.registry import new_context
@@ -14,9 +14,6 @@ from warploom.rewriting.pipeline import parse_pipeline
 from warploom.syntax import chunks
 from warploom.syntax.files import read_source
 from warploom.syntax.text import parse
-
-OLDER_MATMUL = re.compile(r"triton-3\.[78]/matmul_")
-"""Unrolled loops are slow to check, and these kernels have their turn under 3.6 and 3.9."""
 
 
 @functools.cache
@@ -33,10 +30,6 @@ def messages(reports):
     return [finding.message for report in reports for finding in report.findings]
 
 
-def structure(module):
-    return [(op, *op.operands, *op.result_types, *op.properties.values()) for op in module.walk()]
-
-
 def judge_rewrites(source, fired, added):
     """Returns the reports on `source`. If they have no error, `added` gets what rewrites add."""
     module = parse(source)
@@ -49,8 +42,6 @@ def judge_rewrites(source, fired, added):
     stage = stages.pop() if len(stages) == 1 else None
     before, context = structure(module), new_context()
     for name, passes in rewrites().items():
-        if name in on_loops(0) and OLDER_MATMUL.search(source.name):
-            continue
         for rewrite in passes:
             rewrite.apply(context, module)
         if structure(module) != before:
@@ -78,8 +69,8 @@ FIRINGS = {
     "triton-3.9/*.presync.mlir": {REPLACE: 1},
     "triton-3.9/*.synced.mlir": {"minimize-sync": 34, REPLACE: 33},
     "triton-3.6/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5},
-    "triton-3.7/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5, **on_loops(12)},
-    "triton-3.8/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5, **on_loops(12)},
+    "triton-3.7/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5},
+    "triton-3.8/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5},
     "hazards/*.mlir": {"minimize-sync": 5, REPLACE: 5, **on_loops(7)},
     "nvgpu/*.mlir": {"insert-wgmma-fences": 8, "minimize-sync": 1, **on_loops(5)},
     "iree/*.mlir": ON_IREE | {"canonicalize": 7, "cse": 20, "licm": 7, **on_loops(35)},

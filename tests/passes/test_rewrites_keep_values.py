@@ -6,6 +6,7 @@ one that turns each ring twice, or else the next that writes. If it differs, `va
 
 import pytest
 from corpus import dumps
+from structures import structure
 
 from warploom.interpreter.comparison.cases import Choices
 from warploom.passes.registry import PassRegistry
@@ -19,10 +20,6 @@ REWRITES = [
     "insert-proxy-fences{replace=true}",
     *LAST,
 ]
-
-
-def structure(module):
-    return [(op, *op.operands, *op.result_types, *op.properties.values()) for op in module.walk()]
 
 
 @pytest.mark.parametrize(

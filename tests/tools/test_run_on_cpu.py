@@ -1,28 +1,10 @@
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 from judges import OLDER_TRITONS, SUPPORT, needs_triton, torch_python, triton_python
-
-WARPLOOM = Path(sys.executable).with_name("warploom")
-
-
-def _call(command, folder):
-    environment = {
-        **os.environ,
-        "TMPDIR": str(folder),
-        "TRITON_CACHE_DIR": str(folder / "cache"),
-        "TRITON_DEFAULT_FP_FUSION": "1",
-    }
-    return subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600
-    )
+from processes import WARPLOOM, call_in
 
 
 def _all_pass(command, script, folder):
-    done = _call([*command, script], folder)
+    done = call_in([*command, script], folder)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("passed:") == script.read_text().count("@scenario")
     return done
@@ -60,11 +42,11 @@ def test_hides_its_fault():
 def test_a_fault_fails_the_run_even_if_pytest_passes(tmp_path):
     (tmp_path / "test_mark.py").write_text(SUITE)
     options = ["--cpu", "--arch", "80", "--dump", "kept"]
-    done = _call([WARPLOOM, "run", *options, "-m", "pytest", "-q"], tmp_path)
+    done = call_in([WARPLOOM, "run", *options, "-m", "pytest", "-q"], tmp_path)
     assert done.returncode == 1 and "2 passed" in done.stdout
     assert "test_mark.py:6:" in done.stderr and "writes element 4 of 'out'" in done.stderr
     assert "Traceback" not in done.stderr
-    done = _call(
+    done = call_in(
         [WARPLOOM, "interpret", "kept/mark.2.ttgir", "--launch", "kept/mark.2.launch.json"],
         tmp_path,
     )
@@ -82,6 +64,6 @@ def test_a_fault_fails_the_run_even_if_pytest_passes(tmp_path):
 )
 def test_wrong_options_are_refused_before_the_script_starts(options, message, tmp_path):
     (tmp_path / "script.py").write_text("print('started')")
-    done = _call([WARPLOOM, "run", *options, "script.py"], tmp_path)
+    done = call_in([WARPLOOM, "run", *options, "script.py"], tmp_path)
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith(f"warploom run: error: {message}")

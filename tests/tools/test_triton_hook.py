@@ -1,31 +1,15 @@
-import os
 import re
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from judges import OLDER_TRITONS, ROOT, SUPPORT, needs_triton, triton_python
-
-WARPLOOM = Path(sys.executable).with_name("warploom")
-
-
-def _call(command, folder):
-    environment = {
-        **os.environ,
-        "TMPDIR": str(folder),
-        "TRITON_CACHE_DIR": str(folder / "cache"),
-        "TRITON_DEFAULT_FP_FUSION": "1",
-    }
-    return subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600
-    )
+from processes import WARPLOOM, call_in
 
 
 @pytest.mark.parametrize("release", [*OLDER_TRITONS, "3.9"])
 def test_scenarios(release, tmp_path):
     script = SUPPORT / "hook_scenarios.py"
-    done = _call([triton_python(release), script], tmp_path)
+    done = call_in([triton_python(release), script], tmp_path)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("passed:") == len(re.findall(r"(?m)^def \w+\(\):", script.read_text()))
 
@@ -45,7 +29,7 @@ def test_run_treats_a_script_as_python_does(ending, status, complaint, tmp_path)
     (tmp_path / "sub/script.py").write_text(
         f"import sys, neighbour\nprint(__name__, sys.argv)\n{ending}\n"
     )
-    done = _call([WARPLOOM, "run", "sub/script.py", "--", "-p", "--help"], tmp_path)
+    done = call_in([WARPLOOM, "run", "sub/script.py", "--", "-p", "--help"], tmp_path)
     assert done.stdout == "__main__ ['sub/script.py', '--', '-p', '--help']\n"
     assert done.returncode == status
     assert done.stderr.startswith(complaint)
@@ -62,7 +46,7 @@ def test_run_treats_a_script_as_python_does(ending, status, complaint, tmp_path)
 )
 def test_run_refuses_before_the_script_starts(arguments, message, tmp_path):
     (tmp_path / "script.py").write_text("print('started')")
-    done = _call([WARPLOOM, "run", *arguments], tmp_path)
+    done = call_in([WARPLOOM, "run", *arguments], tmp_path)
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith(f"warploom run: error: {message}")
 
@@ -95,7 +79,7 @@ for missing in (0, 1):
 @needs_triton
 def test_run_check_fails_even_if_the_script_hides_the_refusal(tmp_path):
     (tmp_path / "script.py").write_text(RACY_SCRIPT)
-    done = _call([WARPLOOM, "run", "--check", "script.py"], tmp_path)
+    done = call_in([WARPLOOM, "run", "--check", "script.py"], tmp_path)
     assert (done.returncode, done.stdout) == (1, "compiled\nrefused\n")
     assert "kernel 'waits' failed in pass 'check-sync'" in done.stderr
     assert "mbarrier.wait(done, 0)" in done.stderr
@@ -107,7 +91,7 @@ def test_run_check_fails_for_a_finding_in_a_silenced_child(tmp_path):
     (tmp_path / "script.py").write_text(
         "import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'], capture_output=True)"
     )
-    done = _call([WARPLOOM, "run", "--check", "script.py"], tmp_path)
+    done = call_in([WARPLOOM, "run", "--check", "script.py"], tmp_path)
     assert done.returncode == 1
     assert "mbarrier.wait(done, 0)" in done.stderr
 
@@ -115,7 +99,7 @@ def test_run_check_fails_for_a_finding_in_a_silenced_child(tmp_path):
 @needs_triton
 def test_run_check_is_not_silent_when_it_saw_nothing(tmp_path):
     (tmp_path / "idle.py").touch()
-    done = _call([WARPLOOM, "run", "--check", "-m", "idle"], tmp_path)
+    done = call_in([WARPLOOM, "run", "--check", "-m", "idle"], tmp_path)
     assert done.returncode == 0
     assert "warning: Triton compiled no kernel" in done.stderr
 
@@ -123,13 +107,13 @@ def test_run_check_is_not_silent_when_it_saw_nothing(tmp_path):
 @needs_triton
 def test_the_main_job_reaches_the_cubin_and_notices_a_cached_kernel(tmp_path):
     benchmark = [sys.executable, ROOT / "benchmarks/hooked_kernels.py", "--compile-only", "90"]
-    done = _call([*benchmark, "--cache", "kept"], tmp_path)
+    done = call_in([*benchmark, "--cache", "kept"], tmp_path)
     assert done.returncode == 0, done.stderr
     assert re.findall(r"(?m)^(\w+): fences \d+ -> \d+, cubin of \d+", done.stdout) == [
         "matmul_tma_host",
         "attention_forward",
     ]
-    done = _call([*benchmark, "--cache", "kept", "matmul_tma_host"], tmp_path)
+    done = call_in([*benchmark, "--cache", "kept", "matmul_tma_host"], tmp_path)
     assert done.returncode == 1
     assert "came from a cache without passing through warploom" in done.stderr
 
@@ -150,5 +134,5 @@ print(x[0])
 def test_the_cpu_runs_what_an_early_pass_has_made(tmp_path):
     (tmp_path / "script.py").write_text(THREES)
     flags = ["--load", SUPPORT / "doubling_passes.py", "--after", "cse#1", "double-threes"]
-    done = _call([WARPLOOM, "run", "--cpu", *flags, "script.py"], tmp_path)
+    done = call_in([WARPLOOM, "run", "--cpu", *flags, "script.py"], tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (0, "6.0\n", "")

@@ -1,16 +1,12 @@
 """`warploom run --validate`."""
 
-import os
 import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from judges import needs_triton
+from processes import WARPLOOM, call_in
 
 pytestmark = needs_triton
-WARPLOOM = Path(sys.executable).with_name("warploom")
 
 PLUGIN = """
 from xdsl.passes import ModulePass
@@ -51,14 +47,9 @@ print("ended", out[0])
 def run(tmp_path):
     (tmp_path / "passes.py").write_text(PLUGIN)
     (tmp_path / "script.py").write_text(SCRIPT)
-    settings = {"TMPDIR": str(tmp_path), "TRITON_CACHE_DIR": str(tmp_path / "cache")}
-    environment = os.environ | settings | {"TRITON_DEFAULT_FP_FUSION": "1"}
 
     def call(line):
-        command = [WARPLOOM, *shlex.split(line)]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
+        done = call_in([WARPLOOM, *shlex.split(line)], tmp_path)
         return done.returncode, done.stdout, done.stderr
 
     return call
