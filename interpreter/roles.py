@@ -151,11 +151,13 @@ class Roles:
         values = self._loaded_from(value) if is_address(value) else [value]
         return max((self._tiles[v] for v in values if v in self._tiles), default=_USUAL_TILE)
 
+    @cached_property
+    def _chains(self) -> list[tuple[SSAValue, set[SSAValue]]]:
+        """Each loaded value, and the pointers that its address is made from."""
+        return [(value, self._slices.behind([at], is_address)) for value, at in self._slices.loads]
+
     def _loaded_from(self, argument: SSAValue) -> set[SSAValue]:
-        chains = (
-            (value, self._slices.behind([at], is_address)) for value, at in self._slices.loads
-        )
-        return {value for value, chain in chains if argument in chain}
+        return {value for value, chain in self._chains if argument in chain}
 
 
 def _divisor(op: Operation) -> int:

@@ -226,6 +226,10 @@ class Batch(Forked):
         return program_id(int(self.programs[min(row, len(self.programs) - 1)]), self.run.grid)
 
 
+def program_number(program: Program, grid: Program) -> int:
+    return program[0] + grid[0] * (program[1] + grid[1] * program[2])
+
+
 def program_id(number: int, grid: Program) -> Program:
     return number % grid[0], number // grid[0] % grid[1], number // (grid[0] * grid[1])
 

@@ -25,9 +25,8 @@ def on_whole_tiles(op: Operation, function: Callable[..., Any]) -> Callable[...,
     ):
         raise NoMeaning("a function of tiles cannot use pointers, scratch or asynchronous accesses")
     written = [v for v in op.operands if any(w.buffer is v for w in fx.of(op).sure(fx.Write))]
-    unread = set(written) - {
-        v for v in written if any(a.buffer is v for a in fx.of(op).sure((fx.Read, fx.Update)))
-    }
+    reads = fx.of(op).sure((fx.Read, fx.Update))
+    unread = [v for v in written if not any(access.buffer is v for access in reads)]
     outputs = [*op.results, *written]
 
     def run(agent: Agent, *operands: Any) -> list[Tile]:

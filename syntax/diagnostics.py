@@ -42,6 +42,11 @@ class Diagnostic(NamedTuple):
         own = render(self.severity, self.message, self.position, self.location)
         return "\n".join((own, *map(str, self.notes)))
 
+    def from_program(self, program: str) -> str:
+        """As a command prints it: under the command's name, if it has no place of its own."""
+        is_placed = self.position is not None or self.location is not None
+        return str(self) if is_placed else f"{program}: {self}"
+
 
 class DiagnosticError(DiagnosticException):
     """The input was refused, or a pass reported errors."""

@@ -60,6 +60,5 @@ def _run(program: str, chosen: Sequence[str], arguments: Sequence[str]) -> int:
         raise CommandError(error) from None
     except DiagnosticError as error:
         for diagnostic in error.diagnostics:
-            is_placed = diagnostic.position is not None or diagnostic.location is not None
-            print(diagnostic if is_placed else f"{program}: {diagnostic}", file=sys.stderr)
+            print(diagnostic.from_program(program), file=sys.stderr)
         return 1

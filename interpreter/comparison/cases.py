@@ -38,6 +38,8 @@ class Cases:
         self._kernel, self._choices = before, choices
         self._inputs = Inputs(before, after)
         self._values = dict(zip(names_of(before.op), before.slices.arguments, strict=True))
+        self._implied = {size for value in self._values.values() for size in sizes_after(value)}
+        """The arguments that repeat a descriptor's shape and strides."""
         self._fixed = {self._named(name, False): n for name, n in choices.arguments.items()}
         for value, name in zip(self._fixed, choices.arguments, strict=True):
             number_value(before.op, value, name, self._fixed[value])
@@ -101,9 +103,10 @@ class Cases:
 
     def _free(self, case: Case) -> Iterator[tuple[BlockArgument, int]]:
         """The integers that are ours to choose."""
-        implied = {size for value in self._values.values() for size in sizes_after(value)}
         for value, given in zip(self._values.values(), case.arguments, strict=True):
-            is_free = value not in self._fixed and value not in implied and not is_address(value)
+            is_free = (
+                value not in self._fixed and value not in self._implied and not is_address(value)
+            )
             if is_free and isinstance(given, int) and self._choices.launch is None:
                 yield value, given
 
@@ -121,11 +124,11 @@ class Cases:
         behind = self._kernel.slices.behind(ops[-1].operands or ops[-1].results)
         free = [(value, given) for value, given in self._free(case) if value in behind]
         found = {integer_constant(value) for value in behind} | {given for _, given in free}
-        bounds = sorted((n for n in found | {16, 128} if n is not None), key=lambda n: (-abs(n), n))
+        bounds = sorted((n for n in found if n is not None), key=lambda n: (-abs(n), n))
         for value, given in free:
             size, divisor = abs(given) or 1, divisor_of(self._kernel.op, value.index)
-            multiples = [size + -size % n for n in bounds if 1 < n <= 1 << 16 and n in found]
-            near = [n + step for n in bounds if n in found for step in (0, 1, -divisor)]
+            multiples = [size + -size % n for n in bounds if 1 < n <= 1 << 16]
+            near = [n + step for n in bounds for step in (0, 1, -divisor)]
             yield from self._variants(case, value, [size, *multiples, *near, size + -size % 128])
 
     def smaller(self, case: Case) -> Iterator[Case]:
@@ -137,16 +140,17 @@ class Cases:
                 yield from (each for each in variants if each.arguments[value.index] < given)  # pyright: ignore[reportOperatorIssue]
 
     def numbers(self, case: Case) -> dict[str, int | float]:
-        implied = {size for value in self._values.values() for size in sizes_after(value)}
         return {
             name: given
             for (name, value), given in zip(self._values.items(), case.arguments, strict=True)
-            if not isinstance(given, Tensor) and not is_address(value) and value not in implied
+            if not isinstance(given, Tensor)
+            and not is_address(value)
+            and value not in self._implied
         }
 
     def repeating(self, case: Case) -> Choices:
         """The choices that give exactly this case."""
-        plain = self.numbers(replace(self.numbered(case.seed)))
+        plain = self.numbers(self.numbered(case.seed))
         changed = {name: n for name, n in self.numbers(case).items() if n != plain[name]}
         arguments = {**self._choices.arguments, **changed}
         return replace(self._choices, arguments=arguments, programs=case.programs, number=case.seed)

@@ -17,7 +17,7 @@ from ..inputs import Case
 from ..launch import CHECKS, Kernel
 from ..memory import PAGE
 from ..noise import Noise
-from ..state import Schedule
+from ..state import Schedule, program_number
 from .outcomes import Footprint, Outcome, writer_of
 from .signatures import Signatures
 
@@ -40,6 +40,7 @@ class Difference(NamedTuple):
     message: str
     notes: list[tuple[Operation, str] | str]
     program: int | None
+    is_of_values: bool = False
 
 
 @dataclass
@@ -148,8 +149,7 @@ class Pair:
         """With the number of elements that differ only by rounding."""
         if (fault := second.fault) is not None and fault.kind not in _INCONCLUSIVE:
             message = f"only the second kernel has this fault: {fault.message}"
-            x, y, z = fault.program or (0, 0, 0)
-            program = None if fault.program is None else x + case.grid[0] * (y + case.grid[1] * z)
+            program = None if fault.program is None else program_number(fault.program, case.grid)
             return Difference(case, fault.op, message, fault.notes, program), 0
         suspects = [] if fault is not None else list(_suspects(first, second))
         unequal = sum(len(each.offsets) for each in suspects)
@@ -234,7 +234,7 @@ class Pair:
         if second.schedule is Schedule.LAZY:
             notes.append("it shows if copies land late, and MMAs and stores read early")
         op, program = new or old or (self.after.op, None)
-        return Difference(case, op, message, notes, program)
+        return Difference(case, op, message, notes, program, is_of_values=True)
 
 
 def _spelled(x: Any, y: Any) -> tuple[str, str]:

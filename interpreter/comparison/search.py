@@ -51,6 +51,8 @@ class Comparison:
     """Its name, if that had to be said."""
     has_gap: bool = False
     """They ran and agreed, and it cannot tell only because too little was compared."""
+    is_of_values: bool = False
+    """The difference is in an element, and is no fault or stray access."""
 
 
 def cannot_tell(op: Operation, reason: str, notes: Notes = (), summary: str = "") -> Comparison:
@@ -76,12 +78,9 @@ class Search:
         # A made-up size may make a loop run for ever, and a recorded one is meant as it is.
         share = 1 / 40 if choices.launch is None and choices.number is None else 8
         self._pair.budget = int(self._allowance * share) // before.weight + 1
-        self._stores = [
-            op for op in (*before.slices.ops, *after.slices.ops) if _is_global(op, fx.Write)
-        ]
-        self._loads = {
-            op for op in (*before.slices.ops, *after.slices.ops) if _is_global(op, fx.Read)
-        } - {*self._stores}
+        ops = (*before.slices.ops, *after.slices.ops)
+        self._stores = [op for op in ops if _is_global(op, fx.Write)]
+        self._loads = {op for op in ops if _is_global(op, fx.Read)} - {*self._stores}
 
     def result(self) -> Comparison:
         first = self._choices.number or 0
@@ -170,7 +169,8 @@ class Search:
         smallest = f"the smallest input found: {', '.join([f'grid {case.grid}', *numbers])}"
         diagnostic = about(found.op, "error", found.message + where, [*found.notes, smallest])
         summary = f"they differ, after {_counted(self._tally.cases, 'input')} on which they agreed"
-        return Comparison("different", summary, diagnostic, self._cases.repeating(case))
+        repeat = self._cases.repeating(case)
+        return Comparison("different", summary, diagnostic, repeat, is_of_values=found.is_of_values)
 
     def _summary(self) -> str:
         tally, reached = self._tally, len(self._stores) - len(self._unreached())

@@ -204,7 +204,4 @@ def _differ(comparison: Comparison) -> bool | None:
 
 
 def _say(diagnostic: Diagnostic) -> None:
-    is_placed = diagnostic.position is not None or diagnostic.location is not None
-    print(
-        diagnostic if is_placed else f"warploom bisect: {diagnostic}", file=sys.stderr, flush=True
-    )
+    print(diagnostic.from_program("warploom bisect"), file=sys.stderr, flush=True)

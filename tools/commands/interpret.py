@@ -104,6 +104,7 @@ def _run(module: "Operation", args: argparse.Namespace) -> None:
 
     from ...interpreter.arguments import checked_grid, checked_program, names_of
     from ...interpreter.launch import BUDGET, Kernel
+    from ...interpreter.state import program_number
     from ..interpreting import read_launch, watcher
 
     kernel = Kernel(module, args.kernel)
@@ -125,7 +126,7 @@ def _run(module: "Operation", args: argparse.Namespace) -> None:
         if case is None:
             kernel.launch(grid, given, progress=progress, **options)
         else:
-            own = chosen[0] + grid[0] * (chosen[1] + grid[1] * chosen[2])
+            own = program_number(chosen, grid)
             programs = sorted({*case.programs, *[own] * bool(args.print)})
             kernel.launch_bound(
                 case.grid, programs, case.bind(kernel), progress=progress, **options

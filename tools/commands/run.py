@@ -15,7 +15,7 @@ import traceback
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 
-from ..options import add_interpreter_options
+from ..options import add_interpreter_options, add_load
 from ..process import CommandError
 from ..toolchain import Toolchain
 from ..triton_hook.blocks import opened
@@ -57,13 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar=("TRITON_PASS", "PIPELINE"),
         help="passes to run after the last pass of Triton's with that name, or after NAME#2",
     )
-    add(
-        "--load",
-        action="append",
-        default=[],
-        metavar="FILE_OR_MODULE",
-        help="a plug-in with passes or dialects",
-    )
+    add_load(parser, "a plug-in with passes or dialects")
     add(
         "--patterns",
         action="append",

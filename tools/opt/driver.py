@@ -50,8 +50,7 @@ def run(argv: Sequence[str], *, owns_process: bool = False) -> int:
 
 def _show(diagnostics: Iterable[Diagnostic]) -> None:
     for diagnostic in diagnostics:
-        is_placed = diagnostic.position is not None or diagnostic.location is not None
-        print(diagnostic if is_placed else f"{PROGRAM}: {diagnostic}", file=sys.stderr)
+        print(diagnostic.from_program(PROGRAM), file=sys.stderr)
 
 
 def _notice_missing_ops(module: ModuleOp, source: Source) -> None:

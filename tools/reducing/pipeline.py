@@ -25,7 +25,6 @@ from . import Criterion, TimedOut, time_limit
 
 _PARTICULARS = re.compile(r"[%^@#!][\w$.#-]+|<.*>|\[.*\]|-?\d[\d.,]*")
 """Names, types and numbers, which change as the module shrinks."""
-_OTHER_VALUES = " in the first kernel and "
 
 
 class _Outcome(NamedTuple):
@@ -100,9 +99,7 @@ class SameFault(Criterion):
         if found.verdict != "different":
             return _Outcome(message)
         # Wrong numbers must not turn into a fault or a stray access, which is another bug.
-        key = (
-            _OTHER_VALUES if _OTHER_VALUES in message else _gist(re.sub(r"\S+\[.*?\]", "", message))
-        )
+        key = "values" if found.is_of_values else _gist(re.sub(r"\S+\[.*?\]", "", message))
         return _Outcome(f"the pipeline changes what the kernel computes: {message}", key, found)
 
     def _compare(self, before: Operation, after: Operation) -> Comparison:

@@ -35,7 +35,7 @@ class LaunchError(HookError):
     """A launch on the CPU has met a fault, or does not fit its kernel."""
 
     kind: str | None = None
-    """Of the fault, such as "race": a `warploom.interpreter.Kind`."""
+    """Of the fault, such as "race"."""
 
 
 class Cpu(NamedTuple):
