@@ -1,16 +1,18 @@
 """Transformations of counted loops. Each takes bounds that are known only at run time."""
 
 import operator
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
+from contextlib import contextmanager
 from itertools import takewhile
 from typing import cast
 
 from xdsl.dialects.builtin import IntegerAttr, i1, i32
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue, SSAValues
+from xdsl.rewriter import Rewriter
 
 from ..dialects import arith, scf, ub
 from ..ir import types
-from ..ir.interfaces import Carried, Loop, exits
+from ..ir.interfaces import Carried, Loop, Predicable, exits
 from ..ir.refusal import demand
 from ..ir.structure import ancestors, children, enclosing_function, is_triton, op_of
 from .builder import Builder
@@ -28,6 +30,7 @@ from .queries import (
 
 # Between two of Triton's passes, each op of such a loop must carry its stage or its partition.
 _ANNOTATED = ("tt.scheduled_max_stage", "ttg.partition.stages", "ttg.partition")
+STAGES = "tt.num_stages"
 MOST_OPS = 100_000
 
 
@@ -55,6 +58,21 @@ def require_unscheduled(loop: Operation) -> None:
         name in op.attributes for op in (loop, *ancestors(loop)) for name in _ANNOTATED
     )
     demand(not is_annotated, "Triton has begun to pipeline or to partition it")
+
+
+def set_stages(loop: scf.ForOp, stages: int) -> None:
+    """For Triton's pipeliner, which leaves a loop of one stage alone."""
+    loop.attributes[STAGES] = IntegerAttr(stages, i32)
+
+
+@contextmanager
+def holding(builder: Builder, values: Sequence[SSAValue]) -> Generator[Operation]:
+    """An op that uses `values` during the block, so that its operands follow any replacement."""
+    holder = builder.insert(scf.YieldOp(*values))
+    try:
+        yield holder
+    finally:
+        Rewriter.erase_op(holder)
 
 
 def add_carried(
@@ -126,6 +144,25 @@ def branch(
     result_types = exits(then := Region(blocks[0]))[0].operand_types
     is_empty = blocks[1].first_op is blocks[1].last_op and not result_types
     return builder.place(scf.IfOp(condition, result_types, then, None if is_empty else [blocks[1]]))
+
+
+def predicated(
+    builder: Builder, op: Operation, get_condition: Callable[[], SSAValue | None]
+) -> Sequence[SSAValue]:
+    """Inserts `op` so that it does nothing unless the condition holds, and gives its results."""
+    if is_speculatable(op) or (condition := get_condition()) is None:
+        return builder.insert(op).results
+    here = Builder(builder.insertion_point, op.location)
+    if isinstance(op, Predicable) and (mask_type := op.mask_type) is not None:
+        condition = here.splat(condition, mask_type)
+        op.set_mask(condition if op.mask is None else here.and_(op.mask, condition))
+        return builder.insert(op).results
+    return branch(
+        here,
+        condition,
+        lambda inner: inner.insert(op).results,
+        lambda inner: [placeholder(inner, type_) for type_ in op.result_types],
+    ).results
 
 
 def _only_if(
@@ -286,5 +323,6 @@ def _unroll(loop: scf.ForOp, factor: int, count: int | None, step: int | None) -
     loop.operands = [end, loop.ub, loop.step, *unrolled.results]
     if is_triton(enclosing_function(loop)):
         # So few trips are not worth pipelining or warps of their own.
-        loop.attributes = {"tt.num_stages": IntegerAttr(1, i32)}
+        loop.attributes = {}
+        set_stages(loop, 1)
     return unrolled

@@ -12,20 +12,19 @@ as the old, so it needs no epilogue: an op with a lead runs only if its own trip
 """
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache, partial
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects import scf
-from ..ir.interfaces import Predicable
 from ..ir.refusal import demand
 from ..ir.structure import children
 from .builder import Builder
 from .editing import erase_unused, replace
-from .loops import add_carried, branch, placeholder, require_unscheduled
+from .loops import add_carried, predicated, require_unscheduled
 from .ordering import keeping_order
-from .queries import is_invariant, is_pure, is_speculatable, trip_count, used_values
+from .queries import is_invariant, is_pure, trip_count, used_values
 
 _MOST_STAGES = 64
 
@@ -80,7 +79,7 @@ class _Pipeliner:
         for start in range(-max(leads.values(), default=0), 0):
             for op, trip in ((op, start + lead) for op, lead in leads.items() if start + lead >= 0):
                 mapping = {value: self._early(value, trip) for value in used_values(op)}
-                results = _emit(self._outside, op, mapping, partial(exists, trip))
+                results = predicated(self._outside, op.clone(mapping), partial(exists, trip))
                 self._in_prologue |= {
                     (r, trip): v for r, v in zip(op.results, results, strict=True)
                 }
@@ -98,7 +97,7 @@ class _Pipeliner:
         will_exist = cache(self._will_exist)
         for op, lead in leads.items():
             mapping = {value: self._late(value, lead) for value in used_values(op)}
-            results = _emit(self._inside, op, mapping, partial(will_exist, lead))
+            results = predicated(self._inside, op.clone(mapping), partial(will_exist, lead))
             self._in_body |= {(r, lead): v for r, v in zip(op.results, results, strict=True)}
         for position, (value, lead) in enumerate(self._queued):  # It grows on the way.
             later = self._late(value, lead + 1)
@@ -150,26 +149,3 @@ class _Pipeliner:
         trips = outside.sub(outside.max(self._trips(), lead, unsigned=True), lead)
         limit = outside.counter_after(loop, trips)
         return self._inside.compare("ult" if loop.unsigned_cmp else "slt", self._new.counter, limit)
-
-
-def _emit(
-    builder: Builder,
-    op: Operation,
-    mapping: dict[SSAValue, SSAValue],
-    get_condition: Callable[[], SSAValue | None],
-) -> Sequence[SSAValue]:
-    """A copy of `op` that does nothing unless the condition holds."""
-    copy = op.clone(mapping)
-    if is_speculatable(op) or (condition := get_condition()) is None:
-        return builder.insert(copy).results
-    here = Builder(builder.insertion_point, op.location)
-    if isinstance(copy, Predicable) and (mask_type := copy.mask_type) is not None:
-        condition = here.splat(condition, mask_type)
-        copy.set_mask(condition if copy.mask is None else here.and_(copy.mask, condition))
-        return builder.insert(copy).results
-    return branch(
-        here,
-        condition,
-        lambda inner: inner.insert(copy).results,
-        lambda inner: [placeholder(inner, type_) for type_ in op.result_types],
-    ).results

@@ -1,19 +1,23 @@
 """What a value of a loop will be some trips later."""
 
 import operator
+from collections.abc import Callable, Iterable
 
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects import scf
+from ..ir.interfaces import Carried
 from ..ir.refusal import Refusal, demand
 from ..ir.structure import block_of, children
 from .builder import Builder
 from .editing import clone_slice, erase_unused
-from .loops import MOST_OPS, require_available, require_counted
-from .queries import backward_slice, is_invariant, is_speculatable, used_values
+from .loops import MOST_OPS, drop_carried, require_available, require_counted
+from .queries import Filter, backward_slice, is_invariant, is_pure, is_speculatable, used_values
 
 
-def recurrence(loop: scf.ForOp, *values: SSAValue) -> list[Operation]:
+def recurrence(
+    loop: scf.ForOp, *values: SSAValue, through: Filter = lambda _: True
+) -> list[Operation]:
     """The ops of the body that `values` depend on, in this trip or in earlier ones, in order."""
     yielded = {carried.argument: carried.yielded for carried in loop.carried()}
     found: set[Operation] = set()
@@ -21,10 +25,38 @@ def recurrence(loop: scf.ForOp, *values: SSAValue) -> list[Operation]:
     for value in pending:
         if value in yielded:
             pending.append(yielded.pop(value))
-        ops = backward_slice(value, through=lambda op: op.parent_op() is loop and op not in found)
+        ops = backward_slice(
+            value, through=lambda op: op.parent_op() is loop and op not in found and through(op)
+        )
         found.update(ops)
         pending += (used for op in ops for used in used_values(op) if used in yielded)
     return [op for op in children(loop) if op in found]
+
+
+def carried_among(loop: scf.ForOp, values: Iterable[SSAValue]) -> list[Carried]:
+    """Those whose arguments are among `values`, or are handed on to one of them as they are."""
+    left, pending = {each.argument: each for each in loop.carried()}, list(values)
+    for value in pending:
+        pending += [left.pop(value).yielded] if value in left else []
+    return [each for each in loop.carried() if each.argument not in left]
+
+
+def drop_unused(
+    loop: scf.ForOp, is_dispensable: Callable[[Operation], bool] = is_pure
+) -> scf.ForOp:
+    """Gives a new loop without the ops and carried values that serve only each other."""
+    *body, _ = children(loop)
+    kept = [op for op in body if not is_dispensable(op)]
+    needed = [value for op in kept for value in used_values(op)]
+    needed += (each.argument for each in loop.carried() if each.result.first_use)
+    live = {*kept, *recurrence(loop, *needed)}
+    needed += (value for op in live for value in used_values(op))
+    used = carried_among(loop, needed)
+    unused = [each for each in loop.carried() if each not in used]
+    new = drop_carried(loop, unused)
+    erase_unused(op for op in body if op not in live)
+    erase_unused(backward_slice(*(each.initial for each in unused), through=is_pure))
+    return new
 
 
 def value_after(builder: Builder, loop: scf.ForOp, value: SSAValue, trips: int) -> SSAValue:

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from contextlib import suppress
+from typing import Any
 
 from . import limits
 from .diagnostics import Diagnostic, DiagnosticError
@@ -43,6 +44,18 @@ def read_source(path: str | os.PathLike[str]) -> Source:
     source = decode(bytes(data), name)
     source.triton_version = _triton_version_beside(path)
     return source
+
+
+def json_in(source: Source) -> Any:
+    """Raises DiagnosticError."""
+    import json
+
+    try:
+        return json.loads(source.text)
+    except (ValueError, RecursionError) as error:
+        place = Position(source, getattr(error, "pos", 0))
+        reason = getattr(error, "msg", "it is too deep, or a number too long")
+        raise DiagnosticError(Diagnostic("error", f"this is no JSON: {reason}", place)) from None
 
 
 def _triton_version_beside(path: str) -> str | None:

@@ -1,6 +1,5 @@
 """Runs a module on NumPy arrays, for the API and the commands."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -13,9 +12,7 @@ from ..interpreter.faults import Program, WrongArguments
 from ..interpreter.inputs import Case
 from ..interpreter.launch import BUDGET, Kernel
 from ..interpreter.launches import case_of
-from ..syntax.diagnostics import Diagnostic, DiagnosticError
-from ..syntax.files import read_source
-from ..syntax.source import Position
+from ..syntax.files import json_in, read_source
 from .value_names import named_values
 
 
@@ -67,15 +64,7 @@ def interpret(
 
 def launch_in(path: str, ir_path: str) -> Any:
     """A file has one launch, or several under the names of their IR files, less the stages."""
-    source = read_source(path)
-    try:
-        launch: Any = json.loads(source.text)
-    except (ValueError, RecursionError) as error:
-        place = Position(source, getattr(error, "pos", 0))
-        message = (
-            f"this is no JSON: {getattr(error, 'msg', 'it is too deep, or a number too long')}"
-        )
-        raise DiagnosticError(Diagnostic("error", message, place)) from None
+    launch = json_in(read_source(path))
     if isinstance(launch, dict) and "grid" not in launch:
         name, several = os.path.basename(ir_path), cast(dict[str, Any], launch)
         stems = [stem for stem in several if name.startswith(f"{stem}.")]

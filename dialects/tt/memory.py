@@ -90,8 +90,8 @@ class LoadOp(CachedAccessOp, Predicable):
         is_block_pointer = shape_of(self.ptr.type) != shape_of(self.result.type)
         return None if is_block_pointer else mask_of(self.ptr.type)
 
-    def set_mask(self, mask: SSAValue) -> None:
-        others = () if self.other is None else (self.other,)
+    def set_mask(self, mask: SSAValue, other: SSAValue | None = None) -> None:
+        others = [each for each in (other, self.other) if each is not None][:1]
         self.operands = [self.ptr, mask, *others]
         self.properties["operandSegmentSizes"] = i32_array((1, 1, len(others)))
 

@@ -24,7 +24,7 @@ def record(command: Sequence[str], arch: int | None) -> Recording:
         status = subprocess.run([sys.executable, *command]).returncode
         if status:
             hook.take_child_failures()  # which it has shown
-        records = hook.take_records()
+        records = hook.take_records("compiled", "launch")
     kernels: dict[str, tuple[Compiled, list[Any]]] = {}
     for key, kind, content in records:
         if kind == "compiled":

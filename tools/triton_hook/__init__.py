@@ -28,6 +28,8 @@ def rewriting(
     at: Mapping[str, str] | None = None,
     after: Mapping[str, str] | None = None,
     validate: bool = False,
+    optimize: bool = False,
+    plan: Path | None = None,
 ) -> Generator[Hook]:
     """Inside the block, kernels are compiled through warploom and cached apart from stock ones.
 
@@ -36,6 +38,8 @@ def rewriting(
     in which `check-sync` finds a fault. `remarks` prints why each rewrite fired or did not.
     `at` has a pipeline for each stage, such as `ttir`, and `after` for each pass of Triton's.
     `validate` refuses a kernel whose values a pass has changed, at its first launch.
+    `optimize` applies the rewrites from which the cost model expects a gain, and `plan` those that
+    `warploom tune` has measured.
     Processes that are started inside the block are hooked too.
     """
     with opened(
@@ -46,7 +50,9 @@ def rewriting(
         remarks=remarks,
         at=(at or {}).items(),
         after=(after or {}).items(),
-        validate=validate,
+        validates=validate,
+        optimizes=optimize,
+        plan=plan,
     ) as hook:
         yield hook
 

@@ -14,18 +14,21 @@ from ...rewriting.pipeline import PipelineError
 from ...syntax.diagnostics import DiagnosticError
 from .. import children
 from ..patching import Patches, when_imported
+from ..plans import read_plan
 from ..toolchain import Path, Toolchain
 from . import dumps, inductor, knob, launches
 from .between import placed
 from .cpu import check_settings, interpret, stand_in
-from .hook import Cpu, Hook, HookError, LaunchError
+from .devices import gpu_names
+from .following import IDENTITY, forced, pick_at_launch
+from .hook import Hook, HookError, LaunchError, Options
 from .mailbox import Mailbox
 from .records import note_launch
 from .stages import is_rewriting, rewriting_here
 from .user_code import is_library
 from .validating import validate_launch, validate_the_rest
 
-_VERSION = 3
+_VERSION = 4
 """Of the description that children get, and of the reports that they send back."""
 
 
@@ -33,25 +36,13 @@ _VERSION = 3
 class _Settings:
     """All that another process needs to open the same block."""
 
-    pipeline: str
-    synced: str
+    options: Options
     load: list[str]
     patterns: list[str]
-    check: bool
-    remarks: bool
     search_path: list[str]
     digest: str
     key: str
     mailbox: Mailbox
-    cpu: Cpu | None
-    dump: str | None
-    earlier: dict[str, str]
-    records: bool
-    validates: bool
-
-    @property
-    def wants_reports(self) -> bool:
-        return self.check or self.remarks or self.records or self.validates
 
 
 class _Block:
@@ -59,7 +50,7 @@ class _Block:
         self.settings = settings
         self.is_inherited = hook is None
         self._hook = hook
-        self.thread = None if self.is_inherited or settings.cpu else _this_thread()
+        self.thread = None if self.is_inherited or settings.options.cpu else _this_thread()
         """None if it covers every thread."""
 
     def hook(self) -> Hook:
@@ -72,8 +63,10 @@ class _Block:
 
 _open: tuple[_Block, ...] = ()
 _inherited = ""
+_shared_key: str | None = None
+"""If all threads have the same: Triton asks for it at each launch."""
 _launching = Patches()
-_launching_for: object = (None, False)
+_launching_for: object = (None, False, False)
 _forking = threading.local()
 _changing, _loading = threading.RLock(), threading.RLock()
 
@@ -84,32 +77,27 @@ def opened(
     pipeline: str = "",
     synced: str = "",
     *,
-    check: bool = False,
-    remarks: bool = False,
-    cpu: Cpu | None = None,
     dump: Path | None = None,
+    plan: Path | None = None,
     at: Iterable[tuple[str, str]] = (),
     after: Iterable[tuple[str, str]] = (),
-    records: bool = False,
-    validate: bool = False,
+    **others: Any,
 ) -> Generator[Hook]:
+    """`others` are fields of `Options`."""
     triton = knob.import_triton()
-    if cpu is not None:
-        check_settings(cpu, triton)
     pipeline, synced, earlier = placed(pipeline, synced, at, after)
-    dump = None if dump is None else dumps.make_folder(dump)
-    hook = Hook(
-        toolchain,
-        pipeline,
-        synced,
-        check=check,
-        remarks=remarks,
-        cpu=cpu,
-        dump=dump,
-        earlier=earlier,
-        records=records,
-        validates=validate,
-    )
+    options = Options(pipeline, synced, earlier=earlier, **others)
+    if options.cpu is not None:
+        check_settings(options.cpu, triton)
+    if dump is not None:
+        options = options._replace(dump=dumps.make_folder(dump))
+    if plan is not None:
+        read_plan(os.fspath(plan))  # so that an error has the name as it was given
+        gpus = None if options.cpu or is_on_cpu() else gpu_names()
+        options = options._replace(plan=os.path.abspath(plan), gpus=gpus)
+    hook = Hook(toolchain, **options._asdict())
+    for warning in hook.plan.skipped:
+        hook.warn(warning)
     knob.import_triton(synced=bool(hook.passes["synced"]))
     twin = next((b for b in _open if b.is_inherited and b.settings.digest == hook.digest), None)
     try:
@@ -119,21 +107,13 @@ def opened(
     if twin is not None:
         hook.outer_mailbox = twin.settings.mailbox
     settings = _Settings(
-        pipeline,
-        synced,
+        options,
         list(toolchain.plugins.named),
         [os.path.abspath(source.name) for source in toolchain.pattern_sources],
-        check,
-        remarks,
         [path for path in map(os.path.abspath, sys.path) if not is_library(path)],
         hook.digest,
         hook.key,
         mailbox,
-        cpu,
-        dump,
-        earlier,
-        records,
-        validate,
     )
     block = _Block(settings, hook)
     try:
@@ -143,6 +123,10 @@ def opened(
     finally:
         _change(remove=[block])
         hook.close()
+
+
+def is_on_cpu() -> bool:
+    return any(block.settings.options.cpu for block in _open)
 
 
 def inherit() -> None:
@@ -173,7 +157,11 @@ def _read(description: str) -> list[_Settings]:
         if whole["version"] == _VERSION:
             return [
                 _Settings(
-                    **b | {"mailbox": Mailbox(*b["mailbox"]), "cpu": b["cpu"] and Cpu(*b["cpu"])}
+                    **b
+                    | {
+                        "mailbox": Mailbox(*b["mailbox"]),
+                        "options": Options.from_json(b["options"]),
+                    }
                 )
                 for b in whole["blocks"]
             ]
@@ -186,21 +174,12 @@ def _rebuild(settings: _Settings) -> Hook:
     sys.path += [path for path in settings.search_path if path not in sys.path]
     try:
         toolchain = Toolchain(settings.load, settings.patterns)
-        hook = Hook(
-            toolchain,
-            settings.pipeline,
-            settings.synced,
-            check=settings.check,
-            remarks=settings.remarks,
-            cpu=settings.cpu,
-            dump=settings.dump,
-            earlier=settings.earlier,
-            records=settings.records,
-            validates=settings.validates,
-        )
+        hook = Hook(toolchain, **settings.options._asdict())
         knob.import_triton(synced=bool(hook.passes["synced"]))
         if hook.digest != settings.digest:  # its kernels would be cached as those of the old code
-            raise HookError("a plug-in, a pattern or warploom is not what the parent has loaded")
+            raise HookError(
+                "a plug-in, a pattern, the plan or warploom is not what the parent has loaded"
+            )
     except (DiagnosticError, PipelineError, HookError) as error:
         message = f"a child process cannot open the hook:\n{error}"
         settings.mailbox.post("failure", message)
@@ -210,11 +189,13 @@ def _rebuild(settings: _Settings) -> Hook:
 
 
 def _change(add: Iterable[_Block] = (), remove: Iterable[_Block] = ()) -> None:
-    global _open
+    global _open, _shared_key
     _keep_inductor_apart()
     with inductor.starting_afresh(), _changing:
         blocks = [*(block for block in _open if block not in remove), *add]
         _open = tuple(sorted(blocks, key=lambda block: not block.is_inherited))
+        is_shared = all(block.thread is None for block in _open)
+        _shared_key = "".join(b.settings.key for b in _seen_by(None)) if is_shared else None
         children.publish(_write(_seen_by(None)))
         when_imported("triton", _update_knob)
         _update_launching()
@@ -223,25 +204,44 @@ def _change(add: Iterable[_Block] = (), remove: Iterable[_Block] = ()) -> None:
 def _update_launching() -> None:
     """A process has one GPU: that of the innermost block that stands in for one."""
     global _launching_for
-    arch = next((block.settings.cpu.arch for block in reversed(_open) if block.settings.cpu), None)
-    is_watching = any(b.settings.dump or b.settings.records or b.settings.validates for b in _open)
-    if (arch, is_watching) != _launching_for:
-        _launching_for = arch, is_watching
+    options = [block.settings.options for block in _open]
+    arch = next((each.cpu.arch for each in reversed(options) if each.cpu), None)
+    is_watching = any(each.watches_launches for each in options)
+    has_plan = any(each.plan for each in options)
+    if (arch, is_watching, has_plan) != _launching_for:
+        _launching_for = arch, is_watching, has_plan
         _launching.close()
         if arch or is_watching:
             _launching.when_imported("triton", lambda _: launches.watch(_launching, _launch))
+        if has_plan:
+            _launching.when_imported("triton", lambda _: launches.after_load(_launching, _loaded))
         if arch:
             stand_in(_launching, arch)
+
+
+def _loaded(compiled: Any) -> None:
+    digest, _ = getattr(compiled.metadata, IDENTITY, ("", 0))
+    for hook in reversed(_hooks() if digest and forced.get() is None else ()):
+        hook.note_planned(compiled.name, digest)
+        if entries := hook.plan.entries.get(digest):
+            return pick_at_launch(compiled, entries)
 
 
 def _launch(launch: launches.Launch, proceed: Callable[[], None]) -> None:
     """Each launch comes by here, on the CPU or a GPU, while a block has a use for it."""
     hooks = _hooks()
-    folders = [hook.dump for hook in hooks if hook.dump]
+    folders = [hook.options.dump for hook in hooks if hook.options.dump]
     dumps.keep_first(launch, folders)
-    note_launch(launch, [hook for hook in hooks if hook.records])
-    validate_launch(launch, [hook for hook in hooks if hook.validates])
-    if not (on_cpu := [hook for hook in hooks if hook.cpu]):
+    note_launch(launch, [hook for hook in hooks if hook.options.records])
+    validate_launch(launch, [hook for hook in hooks if hook.options.validates])
+    for hook in hooks:
+        if hook.options.tuning:
+            from ..tuning.tuner import tuner_of
+
+            tuner_of(hook).consider(
+                launch, next((h.options.cpu for h in hooks if h.options.cpu), None)
+            )
+    if not (on_cpu := [hook for hook in hooks if hook.options.cpu]):
         return proceed()
     try:
         proceed()  # the stand-in's launcher, which only prepares
@@ -253,7 +253,9 @@ def _launch(launch: launches.Launch, proceed: Callable[[], None]) -> None:
 
 def _update_knob(_: object) -> None:
     if _open:
-        knob.install(_hooks, _key, always_compile=any(b.settings.wants_reports for b in _open))
+        knob.install(
+            _hooks, _key, always_compile=any(b.settings.options.wants_reports for b in _open)
+        )
     else:
         knob.uninstall()
 
@@ -290,7 +292,10 @@ def _hooks() -> list[Hook]:
 
 
 def _key() -> str:
-    return "".join(block.settings.key for block in _of_this_thread())
+    if _shared_key is not None and not is_rewriting() and forced.get() is None:
+        return _shared_key
+    recipe = "" if forced.get() is None else f"forced {forced.get()}"
+    return "".join(block.settings.key for block in _of_this_thread()) + recipe
 
 
 def _inductor_key() -> str:
@@ -301,7 +306,7 @@ def _inductor_key() -> str:
             "threads have different blocks open"
         )
     settings = [block.settings for block in _of_this_thread()]
-    return "".join(r.key + (r.mailbox.folder if r.wants_reports else "") for r in settings)
+    return "".join(r.key + (r.mailbox.folder if r.options.wants_reports else "") for r in settings)
 
 
 def _workers_can_follow() -> bool:
@@ -314,7 +319,8 @@ def _workers_can_follow() -> bool:
 
 def _after_fork() -> None:
     """Only the thread that forked is left, and it is now the main one."""
-    global _changing, _loading, _open
+    global _changing, _loading, _open, _shared_key
+    _shared_key = None
     _changing, _loading = threading.RLock(), threading.RLock()
     kept = _seen_by(_forking.thread)
     _open = tuple(block for block in _open if block.is_inherited or block in kept)

@@ -1,5 +1,6 @@
 """What one `rewriting` block does to a kernel's text. Nothing here touches Triton."""
 
+import json
 import os
 import sys
 import tempfile
@@ -20,6 +21,7 @@ from ...syntax.text import to_text
 from ..toolchain import Toolchain
 from ..validation import Change, changes
 from .fingerprint import fingerprint
+from .following import Followed
 from .mailbox import Mailbox
 from .user_code import UserCode
 
@@ -46,6 +48,50 @@ class Cpu(NamedTuple):
     budget: int | None = None
 
 
+class Tuning(NamedTuple):
+    plan: str = ""
+    candidates: Sequence[str] = ()
+    """Beside warploom's own."""
+    limit: float = 60
+    """The seconds that one may take to compile."""
+
+
+class Options(NamedTuple):
+    """What a block does. Each field survives JSON, so that a child can open the same block."""
+
+    pipeline: str = ""
+    synced: str = ""
+    check: bool = False
+    remarks: bool = False
+    earlier: Mapping[Stage, str] = {}
+    """The pipelines of the stages before the final TTGIR."""
+    records: bool = False
+    """Whether to note the source and the launches of each kernel."""
+    validates: bool = False
+    optimizes: bool = False
+    cpu: Cpu | None = None
+    dump: str | None = None
+    plan: str | None = None
+    gpus: Sequence[str] | None = None
+    """Those whose entries of the plan count; None for all."""
+    tuning: Tuning | None = None
+
+    @staticmethod
+    def from_json(fields: Sequence[Any]) -> "Options":
+        found: Any = Options(*fields)
+        return found._replace(
+            cpu=found.cpu and Cpu(*found.cpu), tuning=found.tuning and Tuning(*found.tuning)
+        )
+
+    @property
+    def wants_reports(self) -> bool:
+        return self.check or self.remarks or self.records or self.validates
+
+    @property
+    def watches_launches(self) -> bool:
+        return bool(self.dump or self.records or self.validates or self.tuning)
+
+
 class Kernel(NamedTuple):
     """A kernel's IR at one stage, before and after the passes."""
 
@@ -66,46 +112,43 @@ class Hook:
         *,
         check: bool,
         remarks: bool,
-        cpu: Cpu | None = None,
-        dump: str | None = None,
-        earlier: Mapping[Stage, str] | None = None,
-        records: bool = False,
-        validates: bool = False,
+        **others: Any,
     ) -> None:
+        self.options = options = Options(pipeline, synced, check, remarks, **others)
         self._kernels: list[Kernel] = []
         self._failures: list[str] = []
         self._unseen_failures: list[str] = []
         self.mailbox: Mailbox | None = None
         self.outer_mailbox: Mailbox | None = None
         """That of the inherited block whose place this one takes."""
-        self._toolchain = toolchain
+        self.toolchain = toolchain
         self.check = check
         self.remarks = remarks
-        self.cpu = cpu
-        self.dump = dump
-        self.records = records
-        """Whether to note the source and the launches of each kernel."""
-        self.validates = validates
         self.validated: set[str] = set()
         """The hashes of the kernels that have passed on a launch."""
         self._records: list[tuple[str, str, Any]] = []
         self.passes: dict[Stage, list[ModulePass]] = {
-            "ttgir": toolchain.pattern_passes() + _for_hook(toolchain.passes(pipeline)),
-            "synced": _for_hook(toolchain.passes(synced)),
+            "ttgir": toolchain.pattern_passes() + self.passes_of(pipeline),
+            "synced": self.passes_of(synced),
         }
         self._checks = {
             stage: toolchain.passes(f"check-sync{{stage={stage}}}")
             for stage in self.passes
             if check
         }
-        self.earlier = dict(earlier or {})
-        """The pipelines of the stages before the final TTGIR."""
-        self.passes |= {at: _for_hook(toolchain.passes(p)) for at, p in self.earlier.items()}
+        self.passes |= {at: self.passes_of(p) for at, p in options.earlier.items()}
+        self.plan = Followed(toolchain, options.plan, options.gpus)
         self._code = UserCode(toolchain.plugins.modules)
-        settings = [pipeline, synced, str(check), str(remarks), str(cpu and cpu.arch)]
-        settings += [str(records), str(validates), *map(str, self.earlier.items())]
-        key = fingerprint(toolchain, settings, self._code)
-        self.digest = f"{key} {cpu} {dump}" if cpu or dump else key
+        # What acts only on launches leaves the compiled kernels as they are.
+        compiling = options._replace(
+            cpu=options.cpu and Cpu(options.cpu.arch),
+            dump=None,
+            plan=self.plan.digest,
+            gpus=None,
+            tuning=options.tuning and Tuning(),
+        )
+        key = fingerprint(toolchain, [json.dumps(compiling)], self._code)
+        self.digest = f"{key} {json.dumps([options.cpu, options.dump, options.tuning])}"
         # Code that the digest may have missed can differ next time, so no later block reuses this.
         self.key = key if self._code.is_complete else f"{key}-{os.urandom(8).hex()}"
 
@@ -129,21 +172,32 @@ class Hook:
         self._records.append((key, kind, content))
         self._tell_parent("record", self._records[-1])
 
-    def take_records(self) -> list[tuple[str, str, Any]]:
+    def take_records(self, *kinds: str) -> list[tuple[str, str, Any]]:
         self._read_mail()
-        taken, self._records = self._records, []
+        taken = [each for each in self._records if each[1] in kinds]
+        self._records = [each for each in self._records if each[1] not in kinds]
         return taken
 
+    def note_planned(self, name: str, digest: str) -> None:
+        if name in self.plan.names:
+            self.record(digest, "planned", (name, digest))
+
     def close(self) -> None:
+        for warning in self.plan.outdated(each[2] for each in self.take_records("planned")):
+            self.warn(warning)
         for failure in self.take_child_failures():
             sys.stderr.write(f"warploom: error in a child process: {failure}\n")
         if self.mailbox is not None:
             self.mailbox.remove()
 
-    def rewrite(self, name: str, stage: Stage, text: str, noted: list[Change]) -> str:
+    def passes_of(self, pipeline: str) -> list[ModulePass]:
+        return _for_hook(self.toolchain.passes(pipeline))
+
+    def rewrite(
+        self, name: str, stage: Stage, text: str, passes: Sequence[ModulePass], noted: list[Change]
+    ) -> str:
         """If this block validates, `noted` gets what each pass changed."""
-        observers = [partial(changes, noted.append)] if self.validates else []
-        passes = self.passes[stage]
+        observers = [partial(changes, noted.append)] if self.options.validates else []
         after = self._run(name, stage, text, passes, observers) if passes else text
         if (edited := self._code.edited_before_its_import()) is not None:
             details = f"'{edited}' was edited between the start of the block and its import."
@@ -159,7 +213,7 @@ class Hook:
         with collect(remarks=self.remarks) as diagnostics:
             try:
                 for change in noted:
-                    self._toolchain.validator().check(change, launch=launch)
+                    self.toolchain.validator().check(change, launch=launch)
             except DiagnosticError as error:
                 self.record_failure(message := f"kernel '{name}' failed its validation:\n{error}")
                 raise HookError(message) from None
@@ -183,7 +237,7 @@ class Hook:
         self._tell_parent("failure", message)
 
     def parse(self, name: str, text: str) -> ModuleOp:
-        return self._toolchain.parse(Source(name, text), verify=False)
+        return self.toolchain.parse(Source(name, text), verify=False)
 
     def _parent(self) -> Mailbox | None:
         return self.outer_mailbox if self.mailbox is None or self.mailbox.is_ours else self.mailbox
@@ -231,9 +285,7 @@ class Hook:
                 module = self.parse(f"{name}.{stage}", text)
                 for module_pass in passes:
                     step = f"in pass '{module_pass.name}'"
-                    self._toolchain.run(
-                        [module_pass], module, verify_own=False, observers=observers
-                    )
+                    self.toolchain.run([module_pass], module, verify_own=False, observers=observers)
                 return to_text(module)
             except DiagnosticError as error:
                 raise self.failure(name, step, str(error), text) from error.__cause__

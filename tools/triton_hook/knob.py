@@ -76,8 +76,10 @@ class _Knob:
     def __call__(self, *stage_arguments: Any) -> tuple[str, str] | None:
         """Triton calls with no arguments for its cache keys, and with some to set up a compile."""
         if not stage_arguments:
-            key, digest = ("", "") if self._previous is None else self._previous()
             ours = self._key()
+            if self._previous is None:
+                return ours, ours
+            key, digest = self._previous()
             return f"{key}{ours}", f"{digest}{ours}"
         if self._previous is not None:
             self._previous(*stage_arguments)

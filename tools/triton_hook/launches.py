@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..patching import Patches
 
-_BOOKKEEPING = 6
+BOOKKEEPING = 6
 """Between the grid and the kernel's arguments: the stream, the function, metadata and hooks."""
 
 
@@ -49,6 +49,12 @@ class Launch:
         return list(_flattened(kinds, self.given, has_tma))
 
 
+def integer_positions(compiled: Any) -> list[int]:
+    """Among the arguments of its Python signature."""
+    kinds = enumerate(compiled.src.signature.values())
+    return [n for n, kind in kinds if kind in ("i32", "i64", "u32", "u64")]
+
+
 def _flattened(kind: Any, given: Any, has_tma: bool) -> Iterator[Argument]:
     if not isinstance(kind, str):
         for each_kind, each in zip(kind, given, strict=True):
@@ -75,12 +81,28 @@ Watcher = Callable[[Launch, Callable[[], None]], None]
 def watch(patches: Patches, watcher: Watcher) -> None:
     def run(compiled: Any, launcher: Callable[..., None], *args: Any) -> None:
         x, y, z = args[:3]
-        watcher(Launch(compiled, (x, y, z), args[3 + _BOOKKEEPING :]), partial(launcher, *args))
+        watcher(Launch(compiled, (x, y, z), args[3 + BOOKKEEPING :]), partial(launcher, *args))
 
     kernels = import_module("triton.compiler.compiler").CompiledKernel
     stock = kernels.run.fget
     patches.set(kernels, "run", property(lambda compiled: partial(run, compiled, stock(compiled))))
     patches.when_imported("torch._inductor.config", partial(_launch_through_triton, patches))
+
+
+def after_load(patches: Patches, then: Callable[[Any], None]) -> None:
+    """Tells of each kernel once, when it has got its launcher."""
+
+    kernels = import_module("triton.compiler.compiler").CompiledKernel
+    stock = kernels._init_handles
+
+    def load(compiled: Any) -> None:
+        if compiled.module is None:  # Triton asks at each launch.
+            is_first = compiled._run is None
+            stock(compiled)
+            if is_first:
+                then(compiled)
+
+    patches.set(kernels, "_init_handles", load)
 
 
 def _launch_through_triton(patches: Patches, config: Any) -> None:

@@ -8,12 +8,16 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from xdsl.passes import ModulePass
+
 from ...dialects import tt
+from ..plans import Recipe
 from ..triton_passes.bindings import read_module
 from ..triton_passes.steps import Plan
 from ..triton_passes.steps import Step as TritonStep
 from ..validation import Change
 from .between import Stop, is_at, open_pipeline
+from .following import forced, identify
 from .hook import Hook, HookError, Stage, temporary_file
 from .records import note_source
 from .synced import lower_in_two_steps, stop_before_llvm
@@ -26,6 +30,12 @@ INTERPRETED = "mlir"
 """The last stage of a kernel that is compiled for the CPU."""
 
 _rewriting = ContextVar("rewriting", default=False)
+must_change = ContextVar("must_change", default=False)
+"""Set where candidates are compiled, so that no time goes into one that is the stock kernel."""
+
+
+class Unchanged(Exception):
+    pass
 
 
 def is_rewriting() -> bool:
@@ -50,11 +60,13 @@ class Compilation:
         self._stock = dict(stages)
         self._last: Stage = "synced" if any(hook.passes["synced"] for hook in hooks) else "ttgir"
         self._rewritten: Any = None
-        self._ahead = [(hook, stage) for hook in hooks for stage in hook.earlier]
+        self._ahead = [(h, s) for h in hooks for s in h.options.earlier]
         """The earlier stages that this kernel has not come by."""
         self._noted: dict[Hook, list[Change]] = {}
-        self._changed: tuple[Hook, Stage, str] | None = None
-        """Who has last handed Triton other IR, and that IR."""
+        self._changed: tuple[Hook, str, str] | None = None
+        """Who has last handed Triton other IR, at what step, and that IR."""
+        self._chosen: dict[tuple[Hook, Stage], list[ModulePass]] | None = None
+        """What a plan or the cost model adds to the blocks' own passes."""
 
     def attach(self) -> None:
         if (kind := self._backend.target.backend) != "cuda":
@@ -64,9 +76,9 @@ class Compilation:
             self._stages["ttir"] = self._to_ttir
         if any(stage != "ttir" for _, stage in self._ahead):
             open_pipeline(self._backend, self._stop_after)
-        if recording := [hook for hook in self._hooks if hook.records]:
+        if recording := [hook for hook in self._hooks if hook.options.records]:
             note_source(self._backend, recording)
-        if any(hook.cpu for hook in self._hooks):
+        if any(hook.options.cpu for hook in self._hooks):
             del self._stages["llir"], self._stages["ptx"], self._stages["cubin"]
             self._stages[INTERPRETED] = self._to_llir
             # Triton wants a binary, and may be told to keep nothing else.
@@ -83,7 +95,7 @@ class Compilation:
 
     def _at_ttir(self, module: Any) -> Any:
         return self._visit(
-            [(hook, "ttir") for hook in self._hooks if "ttir" in hook.earlier], module
+            [(hook, "ttir") for hook in self._hooks if "ttir" in hook.options.earlier], module
         )
 
     def _stop_after(self, step: TritonStep, plan: Plan) -> Stop | None:
@@ -93,9 +105,26 @@ class Compilation:
     def _to_ttgir(self, source: Any, metadata: Metadata) -> Any:
         if "ttir" in self._stock and source is not self._rewritten:  # a file, or an override
             source = self._at_ttir(source)
+        source = self._visit(self._choose(source, metadata), source)
         module = self._by_triton("ttgir", source, metadata)
         self._rewritten = self._rewrite("ttgir", module, metadata)
         return self._rewritten
+
+    def _choose(self, module: Any, metadata: Metadata) -> list[tuple[Hook, Stage]]:
+        """Gives the visits that are due to TTIR for it."""
+        recipe, owner = forced.get(), self._hooks[-1]
+        if any(hook.options.plan or hook.options.tuning for hook in self._hooks):
+            digest = identify(module, metadata)
+            for hook in reversed(self._hooks):
+                hook.note_planned(module.get_entry_func_name(), digest)
+                if hook.options.plan and (recipe is None or digest in hook.plan.entries):
+                    recipe, owner = hook.plan.recipe(digest) if recipe is None else recipe, hook
+        for hook in reversed(self._hooks):
+            if recipe is None and hook.options.optimizes:
+                recipe, owner = Recipe(ttgir="optimize"), hook
+        stages = (recipe or Recipe())._asdict()
+        self._chosen = {(owner, stage): owner.passes_of(text) for stage, text in stages.items()}
+        return [(owner, "ttir")] if stages["ttir"] else []
 
     def _by_triton(self, stage: str, source: Any, metadata: Metadata) -> Any:
         name = source.get_entry_func_name()
@@ -104,12 +133,13 @@ class Compilation:
         except RuntimeError as error:
             if self._changed is None:
                 raise
-            hook, last, text = self._changed
+            hook, step, text = self._changed
             details = "A later pass of Triton's fails, for the reason that it has printed."
-            raise hook.failure(name, _after_passes(hook, last), details, text) from error
+            raise hook.failure(name, step, details, text) from error
 
     def _to_llir(self, module: Any, metadata: Metadata) -> Any:
         if module is not self._rewritten:  # it came from a .ttgir file, or from an override
+            self._choose(module, metadata)
             module = self._rewrite("ttgir", module, metadata)
         self._rewritten = None
         return self._stock["llir"](module, metadata)
@@ -124,6 +154,8 @@ class Compilation:
             hook.warn(f"kernel '{name}' does not come by '{missed}', so no pass has run there")
         due = [(hook, stage) for hook in self._hooks if hook.passes[stage] or stage == "ttgir"]
         module = self._visit(due, module)
+        if self._changed is None and must_change.get():
+            raise Unchanged
         for hook in self._hooks:
             if hook.check and stage == self._last:
                 with _inside_triton():
@@ -133,7 +165,7 @@ class Compilation:
             if changes:
                 attach(metadata, name, hook, changes)
         # The launcher encodes host descriptors from this, and a pass may have changed their types.
-        if "tensordesc_meta" in metadata:
+        if "tensordesc_meta" in metadata or must_change.get():
             metadata["tensordesc_meta"] = module.get_tensordesc_metadata()
         metadata["warploom"] = " ".join(hook.key for hook in self._hooks)
         return module
@@ -141,15 +173,21 @@ class Compilation:
     def _visit(self, due: Sequence[tuple[Hook, Stage]], module: Any) -> Any:
         self._ahead = [each for each in self._ahead if each not in due]
         for hook, stage in due:
+            passes = self._passes(hook, stage)
             with _inside_triton():
-                noted = self._noted.setdefault(hook, [])
-                after = hook.rewrite(
-                    module.get_entry_func_name(), stage, before := str(module), noted
-                )
+                name, noted = module.get_entry_func_name(), self._noted.setdefault(hook, [])
+                after = hook.rewrite(name, stage, before := str(module), passes, noted)
             if after.strip() != before.strip():
-                module = _hand_back(hook, stage, module, after)
-                self._changed = hook, stage, after
+                step = f"after the passes '{','.join(each.name for each in passes)}'"
+                module = _hand_back(hook, step, module, after)
+                self._changed = hook, step, after
         return module
+
+    def _passes(self, hook: Hook, stage: Stage) -> list[ModulePass]:
+        """TTIR is visited for the block's own passes first, since a plan knows it by the result."""
+        if self._chosen is None or stage not in Recipe._fields:
+            return hook.passes[stage]
+        return self._chosen.get((hook, stage), []) + (hook.passes[stage] if stage != "ttir" else [])
 
 
 @contextmanager
@@ -158,14 +196,9 @@ def _inside_triton() -> Generator[None]:
         yield
 
 
-def _after_passes(hook: Hook, stage: Stage) -> str:
-    return f"after the passes '{','.join(each.name for each in hook.passes[stage])}'"
-
-
-def _hand_back(hook: Hook, stage: Stage, original: Any, text: str) -> Any:
+def _hand_back(hook: Hook, step: str, original: Any, text: str) -> Any:
     """`text` as a module of Triton's, in the context of `original`."""
     name = original.get_entry_func_name()
-    step = _after_passes(hook, stage)
     path = temporary_file(text)
     try:
         module = read_module(path, original.context)

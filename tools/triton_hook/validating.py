@@ -32,7 +32,7 @@ def validate_launch(launch: Launch, hooks: Sequence[Hook]) -> None:
 
 def validate_the_rest(hook: Hook) -> None:
     """The kernels that were compiled and never launched, on made-up inputs."""
-    records = hook.take_records() if hook.validates and not hook.failures else []
+    records = [] if hook.failures else hook.take_records("validated", "changes")
     launched = {key for key, kind, _ in records if kind == "validated"}
     for key, kind, content in records:
         if kind == "changes" and key not in launched:

@@ -29,7 +29,7 @@ _BYTE = np.dtype(np.uint8)
 
 
 def interpret(launch: Launch, hook: Hook) -> None:
-    cpu, kind, cause = hook.cpu or Cpu(), None, None
+    cpu, kind, cause = hook.options.cpu or Cpu(), None, None
     try:
         with (
             tt.assume_release(import_module("triton").__version__),

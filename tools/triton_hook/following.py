@@ -1,0 +1,139 @@
+"""Follows a plan. A kernel is compiled with its winner, so that its launches cost nothing more.
+
+Only a kernel whose classes of launch have different winners gets a launcher that picks one.
+"""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
+from math import prod
+from operator import itemgetter
+from typing import Any
+
+from ...rewriting.pipeline import PipelineError
+from ...syntax.files import read_source
+from ..plans import Entry, Recipe, entry_error, nearest, read_plan
+from ..toolchain import Toolchain
+from .launches import BOOKKEEPING, integer_positions
+
+IDENTITY = "warploom_kernel"
+"""In a kernel's metadata: its digest, and the warps that it asked for."""
+_OPTIONS = ("arch", "num_warps", "num_ctas", "num_stages", "maxnreg", "enable_fp_fusion")
+_MOST_REMEMBERED = 4096
+
+forced = ContextVar[Recipe | None]("forced", default=None)
+
+
+@contextmanager
+def forcing(recipe: Recipe) -> Generator[None]:
+    """What this thread compiles gets the recipe, whatever a plan says."""
+    token = forced.set(recipe)
+    try:
+        yield
+    finally:
+        forced.reset(token)
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
+
+
+def identify(module: Any, metadata: dict[str, Any]) -> str:
+    digest = _digest([module.str_nodebug(), *map(metadata.get, _OPTIONS)])
+    metadata[IDENTITY] = digest, metadata["num_warps"]
+    return digest
+
+
+def options_of(compiled: Any) -> dict[str, Any]:
+    """Those with which to compile it again."""
+    return compiled.metadata._asdict() | {"num_warps": getattr(compiled.metadata, IDENTITY)[1]}
+
+
+class Followed:
+    """The entries of a plan that hold for this Triton and these GPUs."""
+
+    def __init__(self, toolchain: Toolchain, path: str | None, gpus: Sequence[str] | None) -> None:
+        self.entries: dict[str, list[Entry]] = defaultdict(list)
+        self.skipped: list[str] = []
+        for number, entry in enumerate(read_plan(path) if path else ()):
+            if entry.triton != (release := import_module("triton").__version__):
+                self._skip(entry, f"Triton {entry.triton}, not {release}")
+            elif gpus is not None and entry.gpu not in gpus:
+                self._skip(entry, f"another GPU, {entry.gpu}")
+            else:
+                try:
+                    for pipeline in Recipe.parse(entry.passes):
+                        toolchain.passes(pipeline)
+                except PipelineError as error:
+                    message = f"{error}\nA plug-in's pass needs --load, as when it was tuned."
+                    raise entry_error(read_source(path or ""), number, message) from None
+                self.entries[entry.digest].append(entry)
+        self.entries = dict(self.entries)
+        self.names = {each.kernel for group in self.entries.values() for each in group}
+        used = [(e.kernel, e.digest, e.passes) for group in self.entries.values() for e in group]
+        self.digest = path and _digest(used)
+
+    def _skip(self, entry: Entry, reason: str) -> None:
+        if (line := _skipping(entry.kernel, reason)) not in self.skipped:
+            self.skipped.append(line)
+
+    def recipe(self, digest: str) -> Recipe | None:
+        entries = self.entries.get(digest)
+        return Recipe.parse(entries[0].passes) if entries else None
+
+    def outdated(self, seen: Iterable[Sequence[str]]) -> list[str]:
+        """From the name and the digest of each kernel that was compiled or loaded."""
+        found: dict[str, bool] = defaultdict(bool)
+        for name, digest in seen:
+            found[name] |= digest in self.entries
+        reason = "another source of the kernel, or other constants or options"
+        return [_skipping(name, reason) for name, matched in found.items() if not matched]
+
+
+def _skipping(kernel: str, reason: str) -> str:
+    return f"the plan's entry for '{kernel}' is skipped: it was tuned for {reason}"
+
+
+def pick_at_launch(compiled: Any, entries: Sequence[Entry]) -> None:
+    """For a kernel that has just been loaded. Inductor's do not keep their source."""
+    can_compile = getattr(getattr(compiled.src, "fn", None), "fn", None) is not None
+    if can_compile and len({each.passes for each in entries}) > 1:
+        compiled._run = _picker(compiled, entries)
+
+
+def _picker(compiled: Any, entries: Sequence[Entry]) -> Callable[..., None]:
+    positions = [BOOKKEEPING - 3 + each for each in integer_positions(compiled)]
+    integers: Callable[[Sequence[Any]], Any] = itemgetter(*positions) if positions else len
+    own = compiled._run, compiled.function, compiled.packed_metadata
+    variants: dict[str, Any] = {}
+    picked: dict[object, tuple[Any, ...]] = {}
+
+    def pick(grid: Sequence[int], rest: Sequence[Any]) -> tuple[Any, ...]:
+        passes = nearest(entries, [prod(grid), *(int(rest[each]) for each in positions)]).passes
+        if passes == entries[0].passes:
+            return own
+        if passes not in variants:
+            variants[passes] = _variant(compiled, Recipe.parse(passes))
+        other = variants[passes]
+        return other._run, other.function, other.packed_metadata
+
+    def launch(x: int, y: int, z: int, stream: int, _: object, __: object, *rest: Any) -> None:
+        if (found := picked.get(key := (x, y, z, integers(rest)))) is None:
+            if len(picked) >= _MOST_REMEMBERED:
+                picked.clear()
+            found = picked[key] = pick((x, y, z), rest)
+        found[0](x, y, z, stream, found[1], found[2], *rest)
+
+    return launch
+
+
+def _variant(compiled: Any, recipe: Recipe) -> Any:
+    with forcing(recipe):
+        options: Mapping[str, Any] = options_of(compiled)
+        other = import_module("triton").compile(compiled.src, compiled.metadata.target, options)
+        other._init_handles()
+    return other

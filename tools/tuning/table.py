@@ -1,0 +1,33 @@
+"""What `warploom tune` ends with."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    kernel: str
+    programs: int
+    outcome: str
+    """The winner, or why there is none."""
+    stock_us: float | None = None
+    tuned_us: float | None = None
+
+    def cells(self) -> list[str]:
+        figures = ["", "", ""]
+        if self.stock_us and self.tuned_us:
+            gain = self.stock_us / self.tuned_us
+            figures = [f"{self.stock_us:.1f}", f"{self.tuned_us:.1f}", f"{gain:.2f}x"]
+        return [self.kernel, str(self.programs), *figures, self.outcome]
+
+
+def table_of(rows: Sequence[Row], plan: str) -> str:
+    if not rows:
+        return "warploom: warning: Triton launched no kernel, so nothing was tuned\n"
+    lines = [["kernel", "programs", "stock, us", "tuned, us", "gain", "passes"]]
+    lines += (row.cells() for row in rows)
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    text = ""
+    for name, *figures, outcome in lines:
+        padded = map(str.rjust, figures, widths[1:])
+        text += "  ".join([name.ljust(widths[0]), *padded, outcome]) + "\n"
+    return f"{text}The plan is in {plan}.\n"
