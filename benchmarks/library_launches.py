@@ -43,11 +43,15 @@ def log_shares(*shape):
 def call(function, *inputs, backward=True, **options):
     def run():
         fresh = [
-            x.clone().requires_grad_(backward) if torch.is_tensor(x) and x.is_floating_point() else x
+            x.clone().requires_grad_(backward)
+            if torch.is_tensor(x) and x.is_floating_point()
+            else x
             for x in inputs
         ]
         outputs = function(*fresh, **options)
-        outputs = [x for x in (outputs if isinstance(outputs, tuple) else [outputs]) if x is not None]
+        outputs = [
+            x for x in (outputs if isinstance(outputs, tuple) else [outputs]) if x is not None
+        ]
         if backward:
             gradient = torch.linspace(-1, 2, outputs[0].shape[-1] if outputs[0].ndim else 1)
             gradient = gradient.to(outputs[0]).squeeze().expand_as(outputs[0]).contiguous()

@@ -14,7 +14,7 @@ from capped_kernels import KERNELS, Capped
 from tmem_tiles import compiled
 
 from warploom.tools import api
-from warploom.tools.spills import count_spills
+from warploom.tools.assembling import count_spills
 
 EPILOGUES = sorted({kernel.epilogue for kernel in KERNELS})
 

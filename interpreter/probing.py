@@ -8,6 +8,7 @@ if no address in it comes from a tensor of loaded indices.
 from collections import Counter
 from collections.abc import Iterator
 
+from xdsl.dialects.builtin import UnknownLoc
 from xdsl.ir import Operation
 
 from ..dialects import tt
@@ -62,4 +63,7 @@ def _is_by_chance(kernel: Kernel, fault: Fault) -> bool:
     if fault.kind is not Kind.RACE or not isinstance(other, Operation):
         return False
     sources = slices.behind([fault.op.operands[0], other.operands[0]])
-    return other is fault.op or any(v in sources and shape_of(v.type) for v, _ in slices.loads)
+    # An op that meets itself, or its copy in an unrolled loop, has been given too short a stride.
+    is_copy = type(other) is type(fault.op) and other.location == fault.op.location
+    is_itself = other is fault.op or (is_copy and not isinstance(other.location, UnknownLoc))
+    return is_itself or any(v in sources and shape_of(v.type) for v, _ in slices.loads)

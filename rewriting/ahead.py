@@ -88,7 +88,7 @@ def lift_all(loop: scf.ForOp, loads: Collection[Operation]) -> dict[Operation, O
     return {load: cast(OpResult, lift(loop, load)[0]).op for load in ordered}
 
 
-def run_ahead(loop: scf.ForOp, leads: Mapping[Operation, int], place: str = "top") -> scf.ForOp:
+def run_ahead(loop: scf.ForOp, leads: Mapping[Operation, int]) -> scf.ForOp:
     """Replaces `loop` by one in which each of these loads runs that many trips early. A load's
     lead must exceed those of the loads that need it, and no other access may be among them."""
     loads = {op: leads[load] for load, op in lift_all(loop, leads).items()}
@@ -100,18 +100,6 @@ def run_ahead(loop: scf.ForOp, leads: Mapping[Operation, int], place: str = "top
     last, (*body, _) = max(loads.values()), children(loop)
     rest = [op for op in body if op not in early and op not in loads]
     order = [*(op for op in body if op in early), *loads, *rest]
-    if place == "after":
-        from ..ir.structure import ancestor_in, users
-
-        for load in loads:
-            spots = [
-                order.index(u)
-                for u in (ancestor_in(loop.body.block, x) for x in users(load.results[0]))
-                if u in rest
-            ]
-            if spots:
-                order.insert(max(spots) + 1, load)
-                order.remove(load)
     stages = {op: last - (early.get(op) or loads.get(op, 0)) for op in order}
     return drop_unused(software_pipeline(loop, stages))
 

@@ -5,6 +5,7 @@ The arithmetic is in 64 bits. Wherever that might not do, the guard also tests t
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial, reduce
+from itertools import takewhile
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import f32, i1, i64
@@ -12,13 +13,13 @@ from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from ..analysis.scalars.terms import Expr, Kind, Term, measured_in
 from ..dialects import scf, tt
-from ..ir.structure import children
+from ..ir.structure import children, preceding
 from ..ir.types import bit_width, element_of, shape_of, with_element
 from .ahead import define_masked_lanes, lift
 from .builder import Builder
-from .editing import clone_slice, erase_unused
-from .loops import add_carried, holding, set_stages
-from .queries import backward_slice, is_invariant
+from .editing import clone_slice, erase_unused, move
+from .loops import add_carried, branch, holding, set_stages
+from .queries import backward_slice, is_invariant, trip_count
 from .recurrences import drop_unused
 
 _VALUES, _PRODUCTS, _ADDRESSES = 1 << 48, 1 << 56, 1 << 57
@@ -34,10 +35,23 @@ class _Number(NamedTuple):
     """On its magnitude, if the guard's own tests pass."""
 
 
-def emit_guard(loop: scf.ForOp, truth: Expr) -> SSAValue:
-    """The values that `truth` measures must be such that they can be computed in a run of the loop
-    that stores nothing."""
-    return _Guard(loop, measured_in(truth)).emit(truth)
+def emit_guard(loop: scf.ForOp, truth: Expr, least_trips: int = 0) -> SSAValue:
+    """With fewer trips than `least_trips`, it is false at no cost.
+
+    The values that `truth` measures must be computable in a run of the loop that stores nothing.
+    """
+    builder, last = Builder.before(loop), loop.prev_op
+    found = _Guard(loop, measured_in(truth)).emit(truth)
+    if not least_trips or trip_count(loop) is not None:
+        return found
+    made = list(takewhile(lambda op: op is not last, preceding(loop)))[::-1]
+
+    def guard(inner: Builder) -> list[SSAValue]:
+        move(made, inner)
+        return [found]
+
+    is_long = builder.compare("uge", builder.trip_count(loop), least_trips)
+    return branch(builder, is_long, guard, lambda inner: [inner.constant(0, i1)]).results[0]
 
 
 class _Guard:

@@ -1,7 +1,6 @@
 """The file in which `warploom tune` keeps its winners. docs/tune.md has the format."""
 
 import json
-import math
 import os
 import re
 from collections.abc import Callable, Generator, Iterable, Sequence

@@ -22,8 +22,8 @@ from ..syntax.diagnostics import DiagnosticError
 from ..syntax.files import read_source
 from ..syntax.source import Source
 from ..syntax.text import parse
+from .assembling import with_compiler
 from .plugins import load_plugins
-from .spills import with_spill_counter
 from .triton_passes.registry import WithTriton
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Toolchain:
         return parse(source, context=self.context(), verify=verify, triton_release=triton_release)
 
     def passes(self, pipeline: str) -> list[ModulePass]:
-        return with_spill_counter(parse_pipeline(pipeline, WithTriton(self.plugins.passes)))
+        return with_compiler(parse_pipeline(pipeline, WithTriton(self.plugins.passes)))
 
     def pattern_passes(self) -> list[ModulePass]:
         if not self.pattern_sources:

@@ -57,6 +57,11 @@ class SharedMemory:
         life = self.life(allocation)
         return Interval(life.last + 1, self._last.get(end, life.last), life.size)
 
+    def during(self, op: Operation, size: int) -> Interval:
+        """An op in one partition may run at any time while the others do."""
+        op = specialization_of(op) or op
+        return Interval(self._first[op], self._last[op], size)
+
     def take(self, intervals: Sequence[Interval]) -> bool:
         """Grant these if the kernel then stays within the limit, or within what it held before."""
         changes = _changes(intervals)
@@ -89,9 +94,7 @@ class SharedMemory:
 
     def _scratch(self, op: Operation) -> Iterator[Interval]:
         if size := _scratch_bound(op):
-            # An op in one partition may run at any time while the others do.
-            during = specialization_of(op) or op
-            yield Interval(self._first[during], self._last[during], size)
+            yield self.during(op, size)
 
 
 def _scratch_bound(op: Operation) -> int:

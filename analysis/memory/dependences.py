@@ -16,11 +16,12 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects import arith, tt, ttg
+from ...dialects import arith, scf, tt, ttg
 from ...dialects.tt.memory import space_of
 from ...ir import effects as fx
-from ...ir.interfaces import Assumption, CountedLoop
+from ...ir.interfaces import Assumption, CountedLoop, Loop
 from ...ir.refusal import Refusal, demand
+from ...ir.structure import ancestors
 from ...ir.types import bit_width, shape_of
 from ..scalars import terms
 from ..scalars.polynomials import LoopPolynomials, Meaning, Polynomial, Unknown, size_behind
@@ -35,6 +36,14 @@ def is_load(op: Operation) -> bool:
     if isinstance(op, tt.LoadOp):
         return space_of(op.ptr) is fx.Space.GLOBAL and fx.of(op).only(fx.Read)
     return isinstance(op, tt.DescriptorLoadOp | tt.DescriptorGatherOp)
+
+
+def loops_that_load(root: Operation) -> list[scf.ForOp | scf.WhileOp]:
+    """The innermost ones, in the order of the text."""
+    loops = [op for op in root.walk() if isinstance(op, Loop)]
+    outer = {each for op in loops for each in ancestors(op)}
+    inner = (op for op in loops if isinstance(op, scf.ForOp | scf.WhileOp) and op not in outer)
+    return [loop for loop in inner if any(map(is_load, loop.walk()))]
 
 
 def stores_in(loop: Operation) -> list[Operation]:

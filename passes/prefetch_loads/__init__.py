@@ -16,12 +16,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ...analysis.memory.dependences import is_load
+from ...analysis.memory.dependences import is_load, loops_that_load
 from ...dialects import scf
-from ...ir.interfaces import Loop, Mma
+from ...dialects.arith.constant import constant_int
+from ...ir.interfaces import Mma
 from ...ir.refusal import demand
 from ...ir.structure import ancestors, contains
 from ...ir.target import integer_attribute, module_attribute
+from ...ir.types import bit_width
 from ...rewriting import explained, trip_count, unroll, version
 from ...rewriting.ahead import lift_all, run_ahead
 from ...rewriting.guards import emit_guard
@@ -33,13 +35,6 @@ from .choice import choose
 MOST_DEPTH = 16
 _MOST_OPS = 5000
 _RESHAPING = ("tt.flatten", "tt.warp_specialize")
-
-
-def loops_that_load(root: Operation) -> list[scf.ForOp | scf.WhileOp]:
-    """The innermost ones, in the order of the text."""
-    loops = [op for op in root.walk() if isinstance(op, scf.ForOp | scf.WhileOp)]
-    outer = {each for op in root.walk() if isinstance(op, Loop) for each in ancestors(op)}
-    return [loop for loop in loops if loop not in outer and any(map(is_load, loop.walk()))]
 
 
 @dataclass(frozen=True)
@@ -55,12 +50,24 @@ class PrefetchLoads(ModulePass):
     loops: tuple[int, ...] = field(
         default=(), metadata={"help": "only these of the loops that load, counted from 1"}
     )
-    place: str = "top"
-    factor: int = 0
+    batch: int = field(
+        default=1, metadata={"help": "load for so many trips at a time; depth then counts batches"}
+    )
+
+    @property
+    def hands_over(self) -> bool:
+        """Then the rewrite can be validated only on the final TTGIR."""
+        return self.through == "shared"
 
     def __post_init__(self) -> None:
         if not 1 <= self.depth <= MOST_DEPTH:
             raise ValueError(f"depth must be from 1 to {MOST_DEPTH}")
+        if self.batch < 1 or self.depth * self.batch > MOST_DEPTH:
+            raise ValueError(
+                f"batch must be at least 1, and depth times batch at most {MOST_DEPTH}"
+            )
+        if self.batch > 1 and self.hands_over:
+            raise ValueError("Triton's pipeliner takes no batches")
         if min(self.loops, default=1) < 1:
             raise ValueError("loops are counted from 1")
 
@@ -87,10 +94,15 @@ class PrefetchLoads(ModulePass):
 
     def _prefetch(self, loop: scf.ForOp, original: Operation) -> None:
         require_unscheduled(loop)
-        trips, is_shared = trip_count(loop), self.through == "shared"
+        trips, is_shared, batch = trip_count(loop), self.hands_over, self.batch
         demand(trips is None or trips > 1, "it makes at most one trip")
-        depth = min(self.depth, trips - 1) if trips else self.depth
-        leads, guard, left = choose(loop, depth, by_triton=is_shared)
+        demand(trips is None or trips >= 2 * batch, "it makes fewer than two batches of trips")
+        depth = min(self.depth, trips // batch - 1) if trips else self.depth
+        step = constant_int(loop.step) or 1
+        demand(
+            0 < step * depth * batch < 1 << bit_width(loop.step.type) - 1, "its step is too large"
+        )
+        leads, guard, left = choose(loop, depth, batch, by_triton=is_shared)
         if left and (is_shared or not leads):  # Triton would take the others along.
             load, refusal = next(iter(left.items()))
             demand(False, str(refusal), refusal.culprit or load)
@@ -99,17 +111,22 @@ class PrefetchLoads(ModulePass):
                 raise refusal
         count = f"{len(leads)} load{'s' * (len(leads) > 1)}"
         how = "with no need of a guard" if guard is True else "under a guard"
-        remark(original, f"prefetched {count} at depth {depth} through {self.through}, {how}")
+        where = f"at depth {depth}" + f" in batches of {batch}" * (batch > 1)
+        remark(original, f"prefetched {count} {where} through {self.through}, {how}")
         if guard is not True:
-            version(loop, emit_guard(loop, guard))
+            version(loop, emit_guard(loop, guard, least_trips=max(batch, 2)))
         if is_shared:
             lift_all(loop, leads)
             return set_stages(loop, depth + 1)
         if STAGES in loop.attributes or contains(loop, Mma):
             set_stages(loop, 1)
-        loop = run_ahead(loop, leads, self.place)
+        if batch > 1:
+            in_order = [leads.get(op) for op in loop.walk() if is_load(op)] * batch
+            loop = unroll(loop, batch)
+            pairs = zip(filter(is_load, loop.walk()), in_order, strict=True)
+            leads = {load: lead for load, lead in pairs if lead}
+        loop = run_ahead(loop, leads)
         # A queue that moves from register to register would wait for each load in it.
-        factor = self.factor or depth
-        if factor > 1 and (trips is None or trips >= 2 * factor):
+        if depth > 1 and (trips is None or trips >= 2 * depth * batch):
             with explained(loop, "not unrolled"):
-                unroll(loop, factor)
+                unroll(loop, depth)

@@ -21,14 +21,14 @@ _MOST_PAIRS = 1024
 
 class Choice(NamedTuple):
     leads: dict[Operation, int]
-    """By how many trips each load runs ahead."""
+    """By how many batches of trips each load runs ahead."""
     guard: Expr
     left: dict[Operation, Refusal]
 
 
-def choose(loop: scf.ForOp, depth: int, *, by_triton: bool) -> Choice:
+def choose(loop: scf.ForOp, depth: int, batch: int, *, by_triton: bool) -> Choice:
     """`by_triton`: all run at most `depth` trips ahead, and may read as late as their first use."""
-    chooser = _Chooser(loop, depth, by_triton)
+    chooser = _Chooser(loop, by_triton)
     left: dict[Operation, Refusal] = {}
     while True:  # Leaving one load behind shortens the leads of those that it needs.
         leads, guards, count = dict[Operation, int](), list[Expr](), len(left)
@@ -38,7 +38,7 @@ def choose(loop: scf.ForOp, depth: int, *, by_triton: bool) -> Choice:
                 for other in chooser.feeding(load):
                     demand(other not in left, "it needs a load that stays where it is", other)
                 leads[load] = depth if by_triton else depth * chooser.level(load, chosen)
-                guards.append(chooser.guard(load, leads[load]))
+                guards.append(chooser.guard(load, (leads[load] + 1) * batch - 1))
             except Refusal as refusal:
                 left[load] = refusal
         if len(left) == count:
@@ -46,7 +46,7 @@ def choose(loop: scf.ForOp, depth: int, *, by_triton: bool) -> Choice:
 
 
 class _Chooser:
-    def __init__(self, loop: scf.ForOp, depth: int, by_triton: bool) -> None:
+    def __init__(self, loop: scf.ForOp, by_triton: bool) -> None:
         self._loop, self._by_triton = loop, by_triton
         self._stores = stores_in(loop)
         self.loads = [op for op in loop.walk() if is_load(op)]

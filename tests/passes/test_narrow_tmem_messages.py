@@ -20,7 +20,7 @@ from judges.ptx_machine import Machine
 from warploom.passes.narrow_tmem_messages import NarrowTmemMessages
 from warploom.rewriting.pipeline import run_pipeline
 from warploom.tools import api
-from warploom.tools.spills import count_spills
+from warploom.tools.assembling import count_spills
 
 pytestmark = needs_triton
 CAPPED = "matmul_register_capped.sm100.ttgir.mlir"
@@ -121,8 +121,9 @@ def test_a_cap_holds_in_the_ptx(kernel):
 @pytest.mark.parametrize("release", ["3.6", "3.7", "3.8"])
 def test_older_releases_compile_the_pieces_with_no_spill(release):
     script = (
-        "import sys; from warploom.tools import api, spills; text = open(sys.argv[1]).read();"
-        "print(spills.count_spills(api.rewrite(text, 'narrow-tmem-messages{max-registers=32}')))"
+        "import sys; from warploom.tools import api, assembling as a;"
+        "text = open(sys.argv[1]).read();"
+        "print(a.count_spills(api.rewrite(text, 'narrow-tmem-messages{max-registers=32}')))"
     )
     path = dump(f"triton-{release}/{CAPPED}")
     done = subprocess.run([triton_python(release), "-c", script, path], capture_output=True)

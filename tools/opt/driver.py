@@ -18,9 +18,9 @@ from ...syntax.files import read_source
 from ...syntax.garbage import collector_paused
 from ...syntax.source import Position, Source, surroundings_of
 from ...syntax.text import parse, to_text
+from ..assembling import with_compiler
 from ..plugins import Plugins, load_plugins
 from ..process import CommandError, exit_at_once, report_internal_error, version, write_output
-from ..spills import with_spill_counter
 from ..triton_passes.registry import WithTriton
 from .arguments import FLAGS, Arguments, Step
 from .printing import IRPrinter, resolve_names
@@ -113,7 +113,7 @@ class _Run:
 
             write_output("-", usage(self._registry))
             return 0
-        passes = with_spill_counter(each for step in arguments.steps for each in self._passes(step))
+        passes = with_compiler(each for step in arguments.steps for each in self._passes(step))
         resolve_names(arguments, passes, self._registry)
         source = read_source(arguments.input)
         parts = (

@@ -20,9 +20,10 @@ from . import dumps, inductor, knob, launches
 from .between import placed
 from .cpu import check_settings, interpret, stand_in
 from .devices import gpu_names
-from .following import IDENTITY, forced, pick_at_launch
+from .following import IDENTITY, forced
 from .hook import Hook, HookError, LaunchError, Options
 from .mailbox import Mailbox
+from .picking import pick_by_grid, pick_by_plan
 from .records import note_launch
 from .stages import is_rewriting, rewriting_here
 from .user_code import is_library
@@ -207,24 +208,27 @@ def _update_launching() -> None:
     options = [block.settings.options for block in _open]
     arch = next((each.cpu.arch for each in reversed(options) if each.cpu), None)
     is_watching = any(each.watches_launches for each in options)
-    has_plan = any(each.plan for each in options)
-    if (arch, is_watching, has_plan) != _launching_for:
-        _launching_for = arch, is_watching, has_plan
+    picks = any(each.plan or each.optimizes for each in options)
+    if (arch, is_watching, picks) != _launching_for:
+        _launching_for = arch, is_watching, picks
         _launching.close()
         if arch or is_watching:
             _launching.when_imported("triton", lambda _: launches.watch(_launching, _launch))
-        if has_plan:
+        if picks:
             _launching.when_imported("triton", lambda _: launches.after_load(_launching, _loaded))
         if arch:
             stand_in(_launching, arch)
 
 
 def _loaded(compiled: Any) -> None:
+    if forced.get() is not None:
+        return
     digest, _ = getattr(compiled.metadata, IDENTITY, ("", 0))
-    for hook in reversed(_hooks() if digest and forced.get() is None else ()):
+    for hook in reversed(_hooks() if digest else ()):
         hook.note_planned(compiled.name, digest)
         if entries := hook.plan.entries.get(digest):
-            return pick_at_launch(compiled, entries)
+            return pick_by_plan(compiled, entries)
+    pick_by_grid(compiled)
 
 
 def _launch(launch: launches.Launch, proceed: Callable[[], None]) -> None:

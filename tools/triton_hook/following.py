@@ -1,29 +1,22 @@
-"""Follows a plan. A kernel is compiled with its winner, so that its launches cost nothing more.
-
-Only a kernel whose classes of launch have different winners gets a launcher that picks one.
-"""
+"""Follows a plan. A kernel is compiled with its winner, so that its launches cost nothing more."""
 
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
-from math import prod
-from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 from ...rewriting.pipeline import PipelineError
 from ...syntax.files import read_source
-from ..plans import Entry, Recipe, entry_error, nearest, read_plan
+from ..plans import Entry, Recipe, entry_error, read_plan
 from ..toolchain import Toolchain
-from .launches import BOOKKEEPING, integer_positions
 
 IDENTITY = "warploom_kernel"
 """In a kernel's metadata: its digest, and the warps that it asked for."""
 _OPTIONS = ("arch", "num_warps", "num_ctas", "num_stages", "maxnreg", "enable_fp_fusion")
-_MOST_REMEMBERED = 4096
 
 forced = ContextVar[Recipe | None]("forced", default=None)
 
@@ -46,6 +39,15 @@ def identify(module: Any, metadata: dict[str, Any]) -> str:
     digest = _digest([module.str_nodebug(), *map(metadata.get, _OPTIONS)])
     metadata[IDENTITY] = digest, metadata["num_warps"]
     return digest
+
+
+def hashable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """As Triton needs them, after they have been through JSON."""
+
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, cast(list[Any], value))) if type(value) is list else value
+
+    return {name: frozen(value) for name, value in options.items()}
 
 
 def options_of(compiled: Any) -> dict[str, Any]:
@@ -96,44 +98,3 @@ class Followed:
 
 def _skipping(kernel: str, reason: str) -> str:
     return f"the plan's entry for '{kernel}' is skipped: it was tuned for {reason}"
-
-
-def pick_at_launch(compiled: Any, entries: Sequence[Entry]) -> None:
-    """For a kernel that has just been loaded. Inductor's do not keep their source."""
-    can_compile = getattr(getattr(compiled.src, "fn", None), "fn", None) is not None
-    if can_compile and len({each.passes for each in entries}) > 1:
-        compiled._run = _picker(compiled, entries)
-
-
-def _picker(compiled: Any, entries: Sequence[Entry]) -> Callable[..., None]:
-    positions = [BOOKKEEPING - 3 + each for each in integer_positions(compiled)]
-    integers: Callable[[Sequence[Any]], Any] = itemgetter(*positions) if positions else len
-    own = compiled._run, compiled.function, compiled.packed_metadata
-    variants: dict[str, Any] = {}
-    picked: dict[object, tuple[Any, ...]] = {}
-
-    def pick(grid: Sequence[int], rest: Sequence[Any]) -> tuple[Any, ...]:
-        passes = nearest(entries, [prod(grid), *(int(rest[each]) for each in positions)]).passes
-        if passes == entries[0].passes:
-            return own
-        if passes not in variants:
-            variants[passes] = _variant(compiled, Recipe.parse(passes))
-        other = variants[passes]
-        return other._run, other.function, other.packed_metadata
-
-    def launch(x: int, y: int, z: int, stream: int, _: object, __: object, *rest: Any) -> None:
-        if (found := picked.get(key := (x, y, z, integers(rest)))) is None:
-            if len(picked) >= _MOST_REMEMBERED:
-                picked.clear()
-            found = picked[key] = pick((x, y, z), rest)
-        found[0](x, y, z, stream, found[1], found[2], *rest)
-
-    return launch
-
-
-def _variant(compiled: Any, recipe: Recipe) -> Any:
-    with forcing(recipe):
-        options: Mapping[str, Any] = options_of(compiled)
-        other = import_module("triton").compile(compiled.src, compiled.metadata.target, options)
-        other._init_handles()
-    return other

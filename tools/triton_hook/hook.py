@@ -191,7 +191,7 @@ class Hook:
             self.mailbox.remove()
 
     def passes_of(self, pipeline: str) -> list[ModulePass]:
-        return _for_hook(self.toolchain.passes(pipeline))
+        return for_hook(self.toolchain.passes(pipeline))
 
     def rewrite(
         self, name: str, stage: Stage, text: str, passes: Sequence[ModulePass], noted: list[Change]
@@ -296,7 +296,7 @@ class Hook:
                 self._show("".join(f"{diagnostic}\n" for diagnostic in diagnostics))
 
 
-def _for_hook(passes: Sequence[ModulePass]) -> list[ModulePass]:
+def for_hook(passes: Sequence[ModulePass]) -> list[ModulePass]:
     """Tells the passes that ask that their output goes straight to Triton."""
     return [replace(each, in_hook=True) if hasattr(each, "in_hook") else each for each in passes]
 

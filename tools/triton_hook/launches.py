@@ -79,8 +79,9 @@ Watcher = Callable[[Launch, Callable[[], None]], None]
 
 
 def watch(patches: Patches, watcher: Watcher) -> None:
-    def run(compiled: Any, launcher: Callable[..., None], *args: Any) -> None:
+    def run(compiled: Any, launcher: Any, *args: Any) -> None:
         x, y, z = args[:3]
+        compiled = launcher.picked(*args) if hasattr(launcher, "picked") else compiled
         watcher(Launch(compiled, (x, y, z), args[3 + BOOKKEEPING :]), partial(launcher, *args))
 
     kernels = import_module("triton.compiler.compiler").CompiledKernel
@@ -96,11 +97,11 @@ def after_load(patches: Patches, then: Callable[[Any], None]) -> None:
     stock = kernels._init_handles
 
     def load(compiled: Any) -> None:
-        if compiled.module is None:  # Triton asks at each launch.
-            is_first = compiled._run is None
+        if compiled._run is None:  # Triton asks at each launch.
             stock(compiled)
-            if is_first:
-                then(compiled)
+            then(compiled)
+        elif compiled.module is None and not hasattr(compiled._run, "picked"):
+            stock(compiled)  # which has failed before, and says so again
 
     patches.set(kernels, "_init_handles", load)
 

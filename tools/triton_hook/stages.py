@@ -11,6 +11,8 @@ from typing import Any
 from xdsl.passes import ModulePass
 
 from ...dialects import tt
+from ...passes.optimize import GRID_MATTERS
+from ..assembling import kernel_options
 from ..plans import Recipe
 from ..triton_passes.bindings import read_module
 from ..triton_passes.steps import Plan
@@ -19,6 +21,7 @@ from ..validation import Change
 from .between import Stop, is_at, open_pipeline
 from .following import forced, identify
 from .hook import Hook, HookError, Stage, temporary_file
+from .picking import CTAS
 from .records import note_source
 from .synced import lower_in_two_steps, stop_before_llvm
 from .validating import attach
@@ -29,13 +32,9 @@ Step = Callable[[Any, Metadata], Any]
 INTERPRETED = "mlir"
 """The last stage of a kernel that is compiled for the CPU."""
 
+_FOR_PTXAS = ("enable_fp_fusion", "enable_reflect_ftz", "ptx_options", "ptx_version")
+
 _rewriting = ContextVar("rewriting", default=False)
-must_change = ContextVar("must_change", default=False)
-"""Set where candidates are compiled, so that no time goes into one that is the stock kernel."""
-
-
-class Unchanged(Exception):
-    pass
 
 
 def is_rewriting() -> bool:
@@ -65,6 +64,9 @@ class Compilation:
         self._noted: dict[Hook, list[Change]] = {}
         self._changed: tuple[Hook, str, str] | None = None
         """Who has last handed Triton other IR, at what step, and that IR."""
+        self._handing_over: set[Hook] = set()
+        """Those that validate, and have left a part of their rewrite to Triton's pipeliner."""
+        self._options: Metadata = {}
         self._chosen: dict[tuple[Hook, Stage], list[ModulePass]] | None = None
         """What a plan or the cost model adds to the blocks' own passes."""
 
@@ -106,22 +108,31 @@ class Compilation:
         if "ttir" in self._stock and source is not self._rewritten:  # a file, or an override
             source = self._at_ttir(source)
         source = self._visit(self._choose(source, metadata), source)
+        handed = {hook: str(source) for hook in self._handing_over}
         module = self._by_triton("ttgir", source, metadata)
+        for hook, text in handed.items():
+            release = import_module("triton").__version__
+            self._noted[hook].append(Change("tritongpu-pipeline", text, str(module), release))
         self._rewritten = self._rewrite("ttgir", module, metadata)
         return self._rewritten
 
     def _choose(self, module: Any, metadata: Metadata) -> list[tuple[Hook, Stage]]:
         """Gives the visits that are due to TTIR for it."""
-        recipe, owner = forced.get(), self._hooks[-1]
-        if any(hook.options.plan or hook.options.tuning for hook in self._hooks):
+        self._options = metadata
+        recipe, owner = forced.get(), None
+        if any(
+            each.plan or each.tuning or each.optimizes for each in (h.options for h in self._hooks)
+        ):
             digest = identify(module, metadata)
             for hook in reversed(self._hooks):
                 hook.note_planned(module.get_entry_func_name(), digest)
-                if hook.options.plan and (recipe is None or digest in hook.plan.entries):
+                if digest in hook.plan.entries:
                     recipe, owner = hook.plan.recipe(digest) if recipe is None else recipe, hook
+                    break
         for hook in reversed(self._hooks):
-            if recipe is None and hook.options.optimizes:
-                recipe, owner = Recipe(ttgir="optimize"), hook
+            if hook.options.optimizes and owner is None:
+                recipe, owner = Recipe(ttgir="optimize") if recipe is None else recipe, hook
+        owner = owner or self._hooks[-1]
         stages = (recipe or Recipe())._asdict()
         self._chosen = {(owner, stage): owner.passes_of(text) for stage, text in stages.items()}
         return [(owner, "ttir")] if stages["ttir"] else []
@@ -154,19 +165,19 @@ class Compilation:
             hook.warn(f"kernel '{name}' does not come by '{missed}', so no pass has run there")
         due = [(hook, stage) for hook in self._hooks if hook.passes[stage] or stage == "ttgir"]
         module = self._visit(due, module)
-        if self._changed is None and must_change.get():
-            raise Unchanged
         for hook in self._hooks:
             if hook.check and stage == self._last:
-                with _inside_triton():
+                with inside_triton(self._options):
                     hook.check_sync(name, stage, str(module))
         while self._noted:
             hook, changes = self._noted.popitem()
             if changes:
                 attach(metadata, name, hook, changes)
         # The launcher encodes host descriptors from this, and a pass may have changed their types.
-        if "tensordesc_meta" in metadata or must_change.get():
+        if "tensordesc_meta" in metadata:
             metadata["tensordesc_meta"] = module.get_tensordesc_metadata()
+        if any(bounds := [module.get_int_attr(each) or 0 for each in GRID_MATTERS]):
+            metadata[CTAS] = bounds
         metadata["warploom"] = " ".join(hook.key for hook in self._hooks)
         return module
 
@@ -174,13 +185,15 @@ class Compilation:
         self._ahead = [each for each in self._ahead if each not in due]
         for hook, stage in due:
             passes = self._passes(hook, stage)
-            with _inside_triton():
+            with inside_triton(self._options):
                 name, noted = module.get_entry_func_name(), self._noted.setdefault(hook, [])
                 after = hook.rewrite(name, stage, before := str(module), passes, noted)
             if after.strip() != before.strip():
                 step = f"after the passes '{','.join(each.name for each in passes)}'"
                 module = _hand_back(hook, step, module, after)
                 self._changed = hook, step, after
+                if hook.options.validates and any(getattr(p, "hands_over", False) for p in passes):
+                    self._handing_over.add(hook)
         return module
 
     def _passes(self, hook: Hook, stage: Stage) -> list[ModulePass]:
@@ -191,9 +204,13 @@ class Compilation:
 
 
 @contextmanager
-def _inside_triton() -> Generator[None]:
-    with rewriting_here(), tt.assume_release(import_module("triton").__version__):
-        yield
+def inside_triton(options: Metadata) -> Generator[None]:
+    token = kernel_options.set({key: options[key] for key in _FOR_PTXAS if key in options})
+    try:
+        with rewriting_here(), tt.assume_release(import_module("triton").__version__):
+            yield
+    finally:
+        kernel_options.reset(token)
 
 
 def _hand_back(hook: Hook, step: str, original: Any, text: str) -> Any:

@@ -6,6 +6,8 @@ passes and their options are this release's own choice, and other threads notice
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from functools import partial
 from importlib import import_module
 from inspect import getattr_static
 from types import FunctionType, ModuleType, SimpleNamespace
@@ -65,8 +67,8 @@ class Plan:
         is_static = isinstance(getattr_static(self._backend.__class__, function), staticmethod)
         own = () if is_static else (self._backend,)
         try:
-            copy = intercepted(stock, lambda _, add, __: adds.append(add), ir=_Unstarted())
-            copy(*own, module, {}, *self._settings)
+            noting = intercepted(stock, lambda _, add, __: adds.append(add), ir=_Unstarted())
+            noting(*own, module, {}, *self._settings)
         except _Started:
             return adds
         raise RuntimeError(f"Triton's {function} has started no pass manager")
@@ -96,6 +98,15 @@ def intercepted(function: FunctionType, intercept: Intercept, **others: Any) -> 
     names = function.__globals__ | others
     names |= {n: _stand_in(n, names[n], intercept) for n in _PASS_BINDINGS if n in names}
     return FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
+
+
+def with_line_info(backend: Any) -> Callable[..., str]:
+    """Its `make_llir`, whatever TRITON_DISABLE_LINE_INFO says."""
+    knobs: Any = import_module("triton").knobs
+    vars(compilation := copy(knobs.compilation))["disable_line_info"] = False
+    changed = SimpleNamespace(**vars(knobs) | {"compilation": compilation})
+    stock = backend.__class__.make_llir
+    return partial(intercepted(stock, lambda _, add, manager: add(manager), knobs=changed), backend)
 
 
 def _stand_in(name: str, real: Any, intercept: Intercept) -> Any:

@@ -1,6 +1,18 @@
-"""The rewrites that are tried on every kernel. One that changes nothing costs little."""
+"""The rewrites that are tried on every kernel. A pass that changes nothing is left out."""
+
+_FIRST, _SPREAD = "keep-rounding,merge-reductions", "spread-loads,merge-conversions"
+_SCHEDULES = ("depth=1", "depth=1 batch=2", "depth=1 batch=4")
+_DEEPER = ("depth=2", "depth=4", "depth=8", "depth=1 batch=8", "depth=2 batch=8")
 
 OWN = (
-    *(f"prefetch-loads{{depth={depth}}}" for depth in (1, 2, 3, 4)),
-    *(f"ttir: prefetch-loads{{depth={depth} through=shared}}" for depth in (1, 2, 3, 5)),
+    "optimize",
+    "merge-reductions",
+    "limit-registers{registers=128}",
+    "propagate-swizzle0",
+    "narrow-tmem-messages",
+    *(f"{_FIRST},prefetch-loads{{{each}}}" for each in (*_SCHEDULES, *_DEEPER)),
+    *(f"{_FIRST},{_SPREAD},prefetch-loads{{{each}}}" for each in _SCHEDULES),
+    *(f"ttir: prefetch-loads{{depth={n} through=shared}}; merge-reductions" for n in (2, 4, 6)),
+    f"{_FIRST},spread-loads,prefetch-loads{{depth=1 batch=2}}",
+    f"{_FIRST},{_SPREAD},prefetch-loads{{depth=1 batch=2}},limit-registers",
 )

@@ -13,6 +13,8 @@ from ..triton_hook.launches import HostDescriptor, Launch, Pointer
 _ALIGNMENT = 512
 _SECONDS, _FEWEST_ROUNDS, _MOST_ROUNDS = 0.25, 7, 25
 _LEAST_GAIN = 0.02
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 1 << 18, 1 << 22
+"""In the GPU's cycles."""
 _UNSEEN = re.compile(r"tt\.int_to_ptr|!tt\.ptr<!tt\.ptr<")
 _NOTICED = re.compile(r"tt\.print|pure = false")
 
@@ -74,6 +76,8 @@ class Trials:
         self._written = [m for m, output in changed if not self._torch.equal(m.original, output)]
         cache = self._torch.cuda.get_device_properties(self._torch.cuda.current_device())
         self._evictor = self._torch.zeros(cache.L2_cache_size // 2, device="cuda")
+        """Twice the size of the cache, which it empties when it is read."""
+        self._pause = _SHORTEST_PAUSE
 
     def _copied(self, given: Any) -> Any:
         if isinstance(given, tuple):
@@ -133,16 +137,21 @@ class Trials:
         return [Timing(median, high - low) for low, median, high in quartiles]
 
     def _round(self, kernels: Sequence[Any]) -> list[float]:
+        events = [self._start(kernel[self._launch.grid]) for kernel in kernels]
+        self._torch.cuda.synchronize()
+        return [1000 * start.elapsed_time(stop) for start, stop in events]
+
+    def _start(self, launcher: Any) -> list[Any]:
+        """The GPU must still be busy when the host has launched, or the host's time would count."""
         cuda = self._torch.cuda
-        events = [[cuda.Event(enable_timing=True) for _ in range(2)] for _ in kernels]
-        for kernel, (start, stop) in zip(kernels, events, strict=True):
-            launcher = kernel[self._launch.grid]
+        while True:
+            start, stop = events = [cuda.Event(enable_timing=True) for _ in range(2)]
             self._restore(self._written)
-            # Reading empties the cache, and keeps the GPU busy until the host has launched.
-            for _ in range(8):
-                self._evictor.sum()
+            self._evictor.sum()
+            cuda._sleep(self._pause)
             start.record()
             launcher(*self._arguments)
             stop.record()
-        cuda.synchronize()
-        return [1000 * start.elapsed_time(stop) for start, stop in events]
+            if not start.query() or self._pause >= _LONGEST_PAUSE:
+                return events
+            self._pause *= 2

@@ -20,8 +20,8 @@ from ..triton_hook.launches import Launch, integer_positions
 from ..triton_hook.records import described
 from .candidates import OWN
 from .table import Row
-from .trials import Trials, Untunable, require_repeatable
-from .workshop import Workshop
+from .trials import Timing, Trials, Untunable, require_repeatable
+from .workshop import Candidate, Workshop
 
 _MOST_CLASSES = 8
 """Of one kernel. An argument such as a seed would make ever more."""
@@ -105,45 +105,49 @@ class Tuner:
 
     def _tune(self, launch: Launch, entry: Entry, cpu: Cpu | None) -> Entry:
         stock, outcomes = launch.compiled, dict.fromkeys(self._recipes, "")
-        built: dict[str, Any] = {}
+        built: dict[str, Candidate | str] = {}
         with ProgressLine(f"compiling candidates for '{launch.name}'") as progress:
             for recipe, result in self.workshop.build(stock, self._recipes, described(launch), cpu):
                 built[recipe] = result
                 progress(len(built) / len(self._recipes))
         with locked(self._settings.plan):  # Nor may two processes time at once.
-            trials, kernels = Trials(launch), dict[str, Any]()
+            trials, kernels, passes = Trials(launch), dict[str, Any](), dict[str, str]()
             for recipe in self._recipes:
-                if isinstance(fault := _fault(built[recipe], kernels, trials), str):
+                if isinstance(candidate := built[recipe], str):
+                    outcomes[recipe] = candidate
+                elif fault := _fault(candidate.kernel, trials):
                     outcomes[recipe] = fault
                 else:
-                    kernels[recipe] = built[recipe]
+                    kernels[recipe], passes[recipe] = candidate.kernel, candidate.passes
             before, *timings = trials.time([stock, *kernels.values()])
             timed = dict(zip(kernels, timings, strict=True))
-            outcomes |= {recipe: f"{timing.median:.1f} us" for recipe, timing in timed.items()}
+            outcomes |= {each: _figures(kernels[each], timing) for each, timing in timed.items()}
+            outcomes["stock"] = _figures(stock, before)
             best, after = min(timed.items(), key=lambda each: each[1], default=("", before))
             # The fastest of many may have been lucky, so it has to win once more.
             if wins := after.beats(before):
                 before, after = trials.time([stock, kernels[best]])
                 wins = after.beats(before)
         return entry._replace(
-            passes=best if wins else "",
+            passes=passes[best] if wins else "",
             stock_us=max(round(before.median, 2), 0.01),
             tuned_us=max(round((after if wins else before).median, 2), 0.01),
             candidates=outcomes,
         )
 
 
-def _fault(kernel: Any, others: dict[str, Any], trials: Trials) -> str | None:
-    if isinstance(kernel, str):
-        return kernel
-    for recipe, other in others.items():
-        if other.kernel == kernel.kernel:
-            return f"it is the same as {recipe}"
+def _fault(kernel: Any, trials: Trials) -> str | None:
     try:
         kernel._init_handles()
     except import_module("triton.runtime.errors").OutOfResources as error:
         return f"it does not fit: it needs {error.required} of {error.limit} for {error.name}"
     return None if trials.agrees(kernel) else "its outputs differ from the stock kernel's"
+
+
+def _figures(kernel: Any, timing: Timing) -> str:
+    spills = f", {kernel.n_spills} spilled" if kernel.n_spills else ""
+    resources = f"{kernel.n_regs} registers{spills}, {kernel.metadata.shared} bytes shared"
+    return f"{timing.median:.1f} us, {resources}"
 
 
 def _row_of(entry: Entry, note: str = "") -> Row:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import namedtuple
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -13,21 +14,13 @@ from typing import Any, NamedTuple
 from .. import children
 from ..triton_hook.following import options_of
 from ..triton_hook.hook import Cpu
+from .building import Built, Order
 
 
-class Order(NamedTuple):
-    """All that the worker is told about one kernel."""
-
-    recipes: list[str]
-    folder: str
-    """Holds the kernel's IR, under the name of each stage."""
-    arch: int
-    options: dict[str, Any]
-    launch: Any
-    limit: float
-    load: list[str]
-    search_path: list[str]
-    cpu: Sequence[Any] | None
+class Candidate(NamedTuple):
+    passes: str
+    kernel: Any
+    """Triton's `CompiledKernel`."""
 
 
 class Workshop:
@@ -37,8 +30,8 @@ class Workshop:
 
     def build(
         self, stock: Any, recipes: Sequence[str], launch: Any, cpu: Cpu | None
-    ) -> Iterator[tuple[str, Any]]:
-        """As each is done: the recipe, and its compiled kernel or else why there is none."""
+    ) -> Iterator[tuple[str, Candidate | str]]:
+        """As each is done: the recipe, and its candidate or else why there is none."""
         left = list(recipes)
         with tempfile.TemporaryDirectory(prefix="warploom-") as folder:
             for stage in stock.asm.keys() & {"ttir", "ttgir"}:
@@ -53,7 +46,10 @@ class Workshop:
                 for line in self._answers(order):
                     recipe, outcome = json.loads(line)
                     left.remove(recipe)
-                    yield recipe, outcome if isinstance(outcome, str) else _kernel(stock, *outcome)
+                    yield (
+                        recipe,
+                        outcome if isinstance(outcome, str) else _loaded(stock, Built(*outcome)),
+                    )
             finally:
                 if left:
                     self.close()
@@ -79,6 +75,10 @@ class Workshop:
                 worker.terminate()
 
 
-def _kernel(stock: Any, files: dict[str, str], key: str) -> Any:
+def _loaded(stock: Any, built: Built) -> Candidate:
     """With the source of `stock`, so that it takes the same arguments."""
-    return import_module("triton.compiler.compiler").CompiledKernel(stock.src, files, key)
+    compiler = import_module("triton.compiler.compiler")
+    kernel = compiler.CompiledKernel(stock.src, built.files, built.key)
+    fields = kernel.metadata._asdict() | {"tensordesc_meta": built.descriptors}
+    kernel.metadata = namedtuple("KernelMetadata", fields)(**fields)  # pyright: ignore
+    return Candidate(built.passes, kernel)

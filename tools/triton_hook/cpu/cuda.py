@@ -19,7 +19,7 @@ Stock = Callable[..., Any]
 _NOTHING_TO_DO = """
     init _lazy_init synchronize set_device set_device_index empty_cache ipc_collect
     reset_peak_memory_stats reset_accumulated_memory_stats reset_max_memory_allocated
-    reset_max_memory_cached set_per_process_memory_fraction set_sync_debug_mode
+    reset_max_memory_cached set_per_process_memory_fraction set_sync_debug_mode _sleep
 """.split()  # noqa: SIM905
 _ZERO = """
     current_device current_device_index _exchange_device _maybe_exchange_device memory_allocated

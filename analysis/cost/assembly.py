@@ -1,0 +1,24 @@
+"""What Triton and `ptxas` make of a kernel. Only `tools` can ask them."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+
+class Assembly(Protocol):
+    ptx: str
+    """With line numbers."""
+    shared: int
+    """The bytes of a CTA."""
+    warps: int
+
+    @property
+    def registers(self) -> int: ...
+
+    @property
+    def spills(self) -> int:
+        """The bytes of spill stores."""
+        ...
+
+
+Assemble = Callable[[str], Assembly]
+"""From the text of TTGIR. It raises PassFailedException."""

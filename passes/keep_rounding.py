@@ -1,0 +1,39 @@
+"""Fixes which products of a loop are rounded, so that later rewrites keep every bit."""
+
+from dataclasses import dataclass, field
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import PassFailedException
+
+from ..analysis.cost.assembly import Assemble
+from ..analysis.cost.contraction import contractions
+from ..analysis.memory.dependences import loops_that_load
+from ..ir.refusal import demand
+from ..ir.target import compute_capability, is_allocated
+from ..rewriting import explained
+from ..rewriting.rounding import keep_rounding, numbered
+from ..syntax.diagnostics import remark
+from ..syntax.text import to_text
+
+
+@dataclass(frozen=True)
+class KeepRounding(ModulePass):
+    """Keep LLVM from fusing, after later rewrites, the products of loops that it rounds now."""
+
+    name = "keep-rounding"
+
+    assemble: Assemble | None = field(default=None, metadata={"supplied": True})
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        def stock():
+            if self.assemble is None:
+                raise PassFailedException("keep-rounding needs a function that compiles")
+            return contractions(self.assemble(to_text(numbered(op), locations=True)).ptx)
+
+        with explained(op, "no product is kept rounded"):
+            is_final = compute_capability(op) and not is_allocated(op)
+            demand(is_final, "this is not Triton's final TTGIR for an NVIDIA GPU")
+            for rounded in keep_rounding(op, loops_that_load(op), stock):
+                remark(rounded, "this product stays rounded")

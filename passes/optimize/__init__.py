@@ -1,0 +1,66 @@
+"""Applies the rewrites from which the cost model expects a gain: `warploom run -O`.
+
+Each step is tried on a copy, which `trials` has Triton compile. It is dropped if `ptxas` then
+spills more, or if LLVM rounds otherwise. `prefetching` asks the model how deep each loop should go.
+"""
+
+from dataclasses import dataclass, field
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i32
+from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import PassFailedException
+
+from ...analysis.cost.assembly import Assemble
+from ...ir.refusal import demand
+from ...ir.target import compute_capability, is_allocated
+from ...rewriting import explained
+from ...syntax.diagnostics import remark
+
+GRID_MATTERS = ("warploom.fewest-ctas", "warploom.most-ctas")
+"""Tell the hook for which launches to ask again, with `ctas`."""
+
+
+@dataclass(frozen=True)
+class Optimize(ModulePass):
+    """Apply the rewrites that the cost model expects to be faster; needs Triton."""
+
+    name = "optimize"
+
+    ctas: int | None = field(
+        default=None, metadata={"help": "how many CTAs of the grid each multiprocessor gets"}
+    )
+    assemble: Assemble | None = field(default=None, metadata={"supplied": True})
+    in_hook: bool = field(default=False, metadata={"supplied": True})
+
+    def __post_init__(self) -> None:
+        if self.ctas is not None and self.ctas < 1:
+            raise ValueError("ctas must be at least 1")
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        with explained(op, "not optimised"):
+            is_final = compute_capability(op) and not is_allocated(op)
+            demand(is_final, "this is not Triton's final TTGIR for an NVIDIA GPU")
+            if self.assemble is None:
+                raise PassFailedException("optimize needs a function that compiles")
+            self._optimize(ctx, op, self.assemble)
+
+    def _optimize(self, ctx: Context, module: ModuleOp, assemble: Assemble) -> None:
+        from ..merge_reductions import MergeReductions
+        from ..narrow_tmem_messages import NarrowTmemMessages
+        from ..propagate_swizzle0 import PropagateSwizzle0
+        from .prefetching import prefetch
+        from .trials import Trials, spelled
+
+        trials = Trials(ctx, module, assemble, self.ctas)
+        trials.attempt([PropagateSwizzle0(in_hook=self.in_hook)], may_crowd=True)
+        trials.attempt([NarrowTmemMessages()], must_spill_less=True)
+        trials.attempt([MergeReductions()])
+        prefetch(trials)
+        chosen = spelled(trials.chosen)
+        remark(trials.kernel, f"chose {chosen}" if chosen else "left as it is: no gain is expected")
+        for each in trials.chosen:
+            each.apply(ctx, module)
+        if self.in_hook and self.ctas is None:
+            for name, ctas in zip(GRID_MATTERS, trials.grid_matters, strict=True):
+                module.attributes |= {name: IntegerAttr(ctas, i32)} if ctas else {}

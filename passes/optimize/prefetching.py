@@ -1,0 +1,163 @@
+"""How far ahead the loads of each loop should run.
+
+More registers may mean fewer CTAs on a multiprocessor, which only a large grid feels. Where the
+grid is not known, a schedule must gain with one CTA, and must not lose with as many as fit.
+"""
+
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import cache, partial
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from ...analysis.cost.assembly import Assembly
+from ...analysis.cost.occupancy import MOST_REGISTERS, most_registers
+from ...analysis.cost.register_pressure import RegisterPressure
+from ...analysis.cost.trips import Schedule, Trip, trip_of
+from ...analysis.memory.dependences import loops_that_load
+from ...dialects.tt.context import num_warps
+from ...ir.interfaces import CountedLoop, LaunchQuery, Mma
+from ...ir.refusal import Refusal, demand
+from ...ir.structure import contains, enclosing_function
+from ...ir.target import module_attribute
+from ...rewriting import backward_slice, explained, is_pure, trip_count
+from ...syntax.diagnostics import collect, remark
+from ..keep_rounding import KeepRounding
+from ..merge_conversions import MergeConversions
+from ..prefetch_loads import PrefetchLoads
+from ..spread_loads import SpreadLoads
+from .trials import Trial, Trials
+
+_STOCK = Schedule()
+_SCHEDULES = [Schedule(1), Schedule(1, 2), Schedule(4), Schedule(1, 4), Schedule(8), Schedule(1, 8)]
+_MOST_ATTEMPTS = 3
+_MANY_TRIPS, _FEW_TRIPS = 64, 4
+"""Where their number is not known: a large grid mostly comes with short loops."""
+_SPARE_REGISTERS = 24
+"""For addresses, scalars and what is being computed."""
+_MOST_INSTRUCTIONS = 1500
+"""Of an unrolled body. A longer one misses the instruction cache."""
+_WORTHWHILE, _AS_GOOD, _NO_LOSS = 1.1, 1.05, 0.97
+
+
+class _Loop(NamedTuple):
+    number: int
+    original: Operation
+    trip: Trip
+    trips: int | None
+    is_persistent: bool
+    """Its bounds depend on the grid, as where few programs share out the work."""
+    room: int
+    """The registers that a queue may take."""
+
+    def cycles(self, trials: Trials, schedule: Schedule, ctas: int = 1, is_short: bool = False):
+        """For each of so many CTAs that run at a time.
+
+        The first trip waits for its loads, and so do those that fill no batch.
+        """
+        is_short &= trials.ctas is not None or not self.is_persistent
+        trips = self.trips or (_FEW_TRIPS if is_short else _MANY_TRIPS)
+        plain = 1 + trips % schedule.batch if trips >= 2 * schedule.batch else trips
+        before, after = (
+            self.trip.cycles(trials.multiprocessor, s, ctas) for s in (_STOCK, schedule)
+        )
+        return (plain * before + (trips - plain) * after) / ctas
+
+
+_Plan = dict[_Loop, Schedule]
+
+
+def prefetch(trials: Trials) -> None:
+    if not loops_that_load(trials.current.module):
+        return
+    start = trials.tried([KeepRounding(assemble=trials.assemble)])
+    spread = trials.tried([SpreadLoads()], start)
+    starts = [trials.tried([MergeConversions()], spread)] if spread.passes != start.passes else []
+    for base in (*starts, start):
+        loops, limit = _loops(trials, base), math.inf
+        with nullcontext() if base is start else collect():
+            able = [loop for loop in loops if _is_able(trials, base, loop)]
+        for _ in range(_MOST_ATTEMPTS):
+            plan = {loop: found for loop in able if (found := _schedule(trials, loop, limit))}
+            if not plan:
+                break
+            # A guarded loop is there twice afterwards, which would renumber those behind it.
+            passes = [PrefetchLoads(**plan[e]._asdict(), loops=(e.number,)) for e in reversed(plan)]
+            if trials.accept(trials.tried(passes, base), partial(_judge, trials, loops, plan)):
+                return
+            limit = max(loop.trip.registers * each.queue for loop, each in plan.items()) // 2
+
+
+def _loops(trials: Trials, base: Trial) -> list[_Loop]:
+    found: list[_Loop] = []
+    pressure = cache(RegisterPressure)
+    for number, loop in enumerate(loops_that_load(base.module), 1):
+        warps, live = num_warps(loop) or 4, pressure(enclosing_function(loop))
+        most = min(most_registers(warps), module_attribute(loop, "ttg.maxnreg") or MOST_REGISTERS)
+        room = most - _SPARE_REGISTERS - max(map(live.after, loop.walk()))
+        is_counted = isinstance(loop, CountedLoop)
+        bounds = backward_slice(*(loop.operands[:3] if is_counted else ()), through=is_pure)
+        is_persistent = any(isinstance(op, LaunchQuery) for op in bounds)
+        trip, trips = trip_of(loop, warps, live), trip_count(loop) if is_counted else None
+        found.append(_Loop(number, trials.original(loop), trip, trips, is_persistent, room))
+    return found
+
+
+def _is_able(trials: Trials, base: Trial, loop: _Loop) -> bool:
+    with explained(loop.original, "not prefetched"):
+        demand(not contains(loop.original, Mma), "Triton has scheduled it for its dots")
+        trial = trials.tried([PrefetchLoads(depth=1, loops=(loop.number,))], base)
+        demand(trial.passes != base.passes, trial.last_word.removeprefix("not prefetched: "))
+        held = loop.trip.registers
+        demand(
+            held <= loop.room + 2 * _SPARE_REGISTERS, f"there is no room for {held} more registers"
+        )
+        demand(_schedule(trials, loop, math.inf), "memory or arithmetic is busy as it is")
+        return True
+    return False
+
+
+def _schedule(trials: Trials, loop: _Loop, limit: float) -> Schedule | None:
+    """Of those that are about the fastest, the one with the fewest registers, up to `limit`."""
+
+    def fits(schedule: Schedule) -> bool:
+        held, copies = loop.trip.registers * schedule.queue, schedule.depth * schedule.batch
+        has_room = held <= loop.room and copies * loop.trip.instructions <= _MOST_INSTRUCTIONS
+        is_long = loop.trips is None or loop.trips >= 2 * copies
+        return held <= limit and is_long and (has_room or copies == 1)
+
+    times = {each: loop.cycles(trials, each) for each in _SCHEDULES if fits(each)}
+    best, stock = min(times.values(), default=0), loop.cycles(trials, _STOCK)
+    good = (each for each in times if times[each] <= min(_AS_GOOD * best, stock / _WORTHWHILE))
+    return min(good, key=lambda each: each.queue, default=None)
+
+
+def _judge(trials: Trials, loops: Sequence[_Loop], plan: _Plan, after: Assembly) -> None:
+    before = trials.assemble(trials.current.text)
+    old, new = max(trials.occupancy(before), 1), trials.occupancy(after)
+    crowding = f"with {after.registers} registers a multiprocessor holds {new} CTAs, not {old}"
+    demand(new >= old or not contains(trials.kernel, Mma), f"{crowding}, for its dots")
+    is_large = trials.ctas is None or trials.ctas > old
+    at_a_time = [min(held, trials.ctas or held) for held in (old, new)]
+    gain = sum(loop.cycles(trials, _STOCK, at_a_time[0], is_large) for loop in loops)
+    gain /= sum(e.cycles(trials, plan.get(e, _STOCK), at_a_time[1], is_large) for e in loops)
+    # Loops of known length are mostly those of generated kernels, whose grids fill the GPU.
+    least = _AS_GOOD if at_a_time[1] < at_a_time[0] and all(e.trips for e in plan) else _NO_LOSS
+    grid = "a large grid" if trials.ctas is None else "this grid"
+    if gain < least:
+        trials.grid_matters[0] = max(trials.grid_matters[0], new + 1)
+        raise Refusal(f"{crowding}, and {grid} would run at {gain:.2f}x")
+    trials.grid_matters[1] = new if new < old and any(e.is_persistent for e in plan) else 0
+    for loop, schedule in plan.items():
+        alone = loop.cycles(trials, _STOCK) / loop.cycles(trials, schedule)
+        size, cycles = loop.trip.loaded, loop.trip.cycles(trials.multiprocessor, _STOCK)
+        notes = [
+            f"a trip takes about {cycles:.0f} cycles, and has no load in flight while it works; "
+            f"it will have {size * schedule.depth * schedule.batch} bytes",
+            f"registers: {before.registers} to {after.registers}; bytes of shared memory: "
+            f"{before.shared} to {after.shared}; CTAs on a multiprocessor: {old} to {new}",
+        ]
+        expected = f"{alone:.1f}x with one CTA on a multiprocessor, and {gain:.1f}x on {grid}"
+        remark(loop.original, f"prefetching should give {expected}", notes)
