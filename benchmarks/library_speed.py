@@ -4,7 +4,7 @@
 It needs a GPU, PyTorch, liger-kernel and fla-core. Several processes compile side by side, and take
 turns on the GPU when they time. A time is the median that PyTorch's profiler gives for the kernel
 inside the library's own call. An autotuned kernel keeps the configuration that wins under stock
-Triton, since another one may add in another order.
+Triton, since another one may add in another order. `again` is stock Triton once more: the noise.
 """
 
 import argparse
@@ -95,6 +95,7 @@ def measure(group, name, args):
         "stock": nullcontext,
         "-O": lambda: triton_hook.rewriting(optimize=True),
         "tune": lambda: triton_hook.rewriting(plan=plan, load=args.load),
+        "again": nullcontext,
     }
     rows, expected = defaultdict(dict), [run() for _ in range(3)]
     steady = [
@@ -156,7 +157,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=["twenty", "others"])
     parser.add_argument("--only", nargs="+", help="the names of cases")
-    parser.add_argument("--modes", nargs="*", default=["-O", "tune"])
+    parser.add_argument("--modes", nargs="*", default=["-O", "tune", "again"])
     parser.add_argument("--plan", default="build/library-speed/plan.json")
     parser.add_argument("--jobs", type=int, default=max(len(os.sched_getaffinity(0)) // 2, 1))
     parser.add_argument("--time-limit", type=float, default=120)

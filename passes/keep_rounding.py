@@ -1,4 +1,4 @@
-"""Fixes which products of a loop are rounded, so that later rewrites keep every bit."""
+"""Fixes which products are rounded, so that later rewrites keep every bit."""
 
 from dataclasses import dataclass, field
 
@@ -8,8 +8,7 @@ from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
 from ..analysis.cost.assembly import Assemble
-from ..analysis.cost.contraction import contractions
-from ..analysis.memory.dependences import loops_that_load
+from ..analysis.cost.contraction import Contractions
 from ..ir.refusal import demand
 from ..ir.target import compute_capability, is_allocated
 from ..rewriting import explained
@@ -20,7 +19,7 @@ from ..syntax.text import to_text
 
 @dataclass(frozen=True)
 class KeepRounding(ModulePass):
-    """Keep LLVM from fusing, after later rewrites, the products of loops that it rounds now."""
+    """Keep LLVM from fusing, after later rewrites, the products that it rounds now."""
 
     name = "keep-rounding"
 
@@ -30,10 +29,10 @@ class KeepRounding(ModulePass):
         def stock():
             if self.assemble is None:
                 raise PassFailedException("keep-rounding needs a function that compiles")
-            return contractions(self.assemble(to_text(numbered(op), locations=True)).ptx)
+            return Contractions(self.assemble(to_text(numbered(op), locations=True)))
 
         with explained(op, "no product is kept rounded"):
             is_final = compute_capability(op) and not is_allocated(op)
             demand(is_final, "this is not Triton's final TTGIR for an NVIDIA GPU")
-            for rounded in keep_rounding(op, loops_that_load(op), stock):
+            for rounded in keep_rounding(op, stock):
                 remark(rounded, "this product stays rounded")

@@ -4,16 +4,19 @@
 value and is never fused.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
+from typing import cast
 
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, f16, f32, f64
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, bf16, f16, f32, f64
+from xdsl.ir import Attribute, Operation, OpResult
 
-from ..analysis.cost.contraction import Sum
+from ..analysis.cost.contraction import Contractions
+from ..analysis.memory.dependences import loops_that_load
 from ..dialects import arith, scf, tt, ttg
-from ..ir.interfaces import ControlFlow, Loop
-from ..ir.structure import ancestors
+from ..dialects.tt.context import is_inside
+from ..dialects.tt.reductions import CombiningOp
+from ..ir.target import compute_capability
 from ..ir.types import element_of
 from .builder import Builder
 from .editing import clone_with, erase_unused
@@ -24,7 +27,12 @@ REARRANGING = (
 )
 """LLVM sees through them."""
 _ROUNDED = "mul.rn.{} $0, $1, $2;"
-_PTX: dict[Attribute, tuple[str, str]] = {f16: ("f16", "h"), f32: ("f32", "f"), f64: ("f64", "d")}
+_PTX: dict[Attribute, tuple[str, str]] = {
+    f16: ("f16", "h"),
+    bf16: ("bf16", "h"),
+    f32: ("f32", "f"),
+    f64: ("f64", "d"),
+}
 
 
 def numbered(module: ModuleOp) -> ModuleOp:
@@ -46,65 +54,55 @@ def is_product(op: Operation) -> bool:
     return isinstance(op, arith.MulfOp)
 
 
-def _path_to_product(value: SSAValue) -> list[Operation]:
-    """From the product on; empty if the value is none."""
-    path: list[Operation] = []
+def _path_to_product(user: Operation, index: int) -> list[Operation]:
+    """From the product to that operand; empty if it is none that `user` could take in."""
+    path, value = list[Operation](), user.operands[index]
     while isinstance(value, OpResult) and isinstance(value.op, REARRANGING):
         path.append(value.op)
         value = value.op.operands[0]
-    return [value.owner, *reversed(path)] if isinstance(value.owner, arith.MulfOp) else []
+    is_near = isinstance(op := value.owner, arith.MulfOp) and op.parent is user.parent
+    return [cast(Operation, op), *reversed(path)] if is_near else []
 
 
-def sums_of_products(module: ModuleOp) -> Iterator[Operation]:
-    """Those in loops, but for the steps of reductions."""
+def _sums(module: ModuleOp) -> dict[Operation, list[Operation]]:
+    """Each sum that has products, with those. The steps of reductions are not among them."""
+    found: dict[Operation, list[Operation]] = {}
     for op in module.walk():
-        if isinstance(op, arith.AddfOp | arith.SubfOp) and isinstance(op.parent_op(), ControlFlow):
-            is_in_loop = any(isinstance(outer, Loop) for outer in ancestors(op))
-            if is_in_loop and any(map(_path_to_product, op.operands)):
-                yield op
+        if isinstance(op, arith.AddfOp | arith.SubfOp) and not is_inside(op, CombiningOp):
+            paths = filter(None, (_path_to_product(op, index) for index in range(2)))
+            found[op] = list(dict.fromkeys(path[0] for path in paths))
+    return {op: products for op, products in found.items() if products}
 
 
-def rounded_otherwise(
-    modules: Sequence[ModuleOp], fusions: Sequence[Mapping[int, set[Sum]]]
-) -> Iterator[Operation]:
-    """Of a `numbered` module and its rewrite, with their contractions: the sums that differ."""
-    own = {line_of(op): op for op in modules[0].walk()}
-    for line in dict.fromkeys(line_of(op) for each in modules for op in sums_of_products(each)):
-        paths = filter(None, map(_path_to_product, own[line].operands if line in own else ()))
-        products = {line_of(path[0]) for path in paths}
-        kinds = [
-            {(each.is_fused, each.beside in products and each.beside) for each in fusion[line]}
-            for fusion in fusions
-            if line in fusion
-        ]
-        if kinds and kinds[0] != kinds[-1]:
-            yield own.get(line, modules[0])
-
-
-def keep_rounding(
-    module: ModuleOp, loops: Collection[Operation], stock: Callable[[], Mapping[int, set[Sum]]]
-) -> list[Operation]:
-    """In these loops. `stock` gives the contractions of the `numbered` module, and is called only
-    where a sum has two products. Gives the new ops."""
+def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[Operation]:
+    """`stock` is that of the `numbered` module, and is called only where a sum has two products.
+    Gives the new ops."""
     lines, stock = {op: number for number, op in enumerate(module.walk(), 1)}, cache(stock)
     uses: list[tuple[Operation, int]] = []
-    for op in sums_of_products(module):
-        paths = list(map(_path_to_product, op.operands))
-        if all(paths) and paths[0][0] is not paths[1][0] and any(e in loops for e in ancestors(op)):
-            for index, (product, *_) in enumerate(paths):
-                if stock().get(lines[op]) == {Sum(True, lines[product])}:
-                    uses.append((op, index))
-    # Once the loop is unrolled, the next trip could take in a product that is handed on to it.
-    for end in (loop.regions[-1].block.last_op for loop in loops):
+    for op, products in _sums(module).items():
+        if len(products) == 2:
+            places, is_difference = [lines[each] for each in products], type(op) is arith.SubfOp
+            if (index := stock().rounded(lines[op], places, is_difference)) is not None:
+                uses.append((op, index))
+    # Once a loop is unrolled, the next trip could take in a product that is handed on to it.
+    for end in (loop.regions[-1].block.last_op for loop in loops_that_load(module)):
         if isinstance(end, scf.YieldOp):
             uses += ((end, index) for index in range(len(end.operands)))
     return [new for op, index in uses if (new := _round(op, index)) is not None]
 
 
+def in_doubt(rewritten: ModuleOp, before: Contractions, after: Contractions) -> Iterator[Operation]:
+    """The sums of a rewrite of a `numbered` module that may be rounded otherwise than they were."""
+    for op, products in _sums(rewritten).items():
+        old, new = before.fusing(line_of(op)), after.fusing(line_of(op))
+        if (old and new and old != new) or (len(products) == 2 and True in old | new):
+            yield op
+
+
 def _round(user: Operation, index: int) -> Operation | None:
-    if not (path := _path_to_product(old := user.operands[index])):
-        return None
-    if (found := _PTX.get(element_of(old.type))) is None:
+    path, element = _path_to_product(user, index), element_of(user.operands[index].type)
+    is_missing = element == bf16 and (compute_capability(user) or 0) < 90
+    if not path or (found := _PTX.get(element)) is None or is_missing:
         return None
     (suffix, register), (product, *views) = found, path
     constraints = f"={register},{register},{register}"

@@ -61,8 +61,8 @@ class Assembled:
         given = {option: module.get_int_attr(name) or 1 for option, name in counts.items()}
         self._options = backend.parse_options({**kernel_options.get({}), **given})
         metadata: dict[str, Any] = {}
-        llvm_ir = steps.with_line_info(backend)(module, metadata, self._options, self._arch)
-        self.ptx: str = backend.make_ptx(llvm_ir, metadata, self._options, self._arch)
+        self.llvm_ir = steps.with_line_info(backend)(module, metadata, self._options, self._arch)
+        self.ptx: str = backend.make_ptx(self.llvm_ir, metadata, self._options, self._arch)
         self.shared: int = metadata["shared"]
         self.warps: int = metadata.get("num_warps", given["num_warps"])
 

@@ -82,6 +82,8 @@ class Validator:
         finally:
             if not is_kept:
                 shutil.rmtree(folder)
+        if found.has_gap and launch is not None:  # such as the trips that an unrolled loop leaves
+            return self.check(change, place)
         if found.diagnostic is None:
             message = f"pass '{change.name}' keeps the values of {found.summary}"
             return report(Diagnostic("remark", message, place)) if remarks_wanted() else None

@@ -5,8 +5,9 @@ from typing import Protocol
 
 
 class Assembly(Protocol):
+    llvm_ir: str
     ptx: str
-    """With line numbers."""
+    """Both with line numbers."""
     shared: int
     """The bytes of a CTA."""
     warps: int

@@ -1,4 +1,4 @@
-"""Which products LLVM has fused into which sums, read from a kernel's PTX.
+"""Which products LLVM has fused into which sums, read from what it has made of a kernel.
 
 A fused product is not rounded, so the choice shows in the last bits of the results. In `a*b + c*d`
 it depends on where the operands come from, and in an unrolled loop a sum can take in a product of
@@ -9,39 +9,61 @@ An op is known by its line, so each must be given one of its own, which its copi
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from .assembly import Assembly
 
 _STATEMENT = re.compile(
     r"\.loc\s+\d+\s+(?P<line>\d+)|(?P<label>^\$\w+:)"
-    r"|\b(?P<opcode>fma|mul|add|sub|neg)(?:\.\w+)*\.b?f\d+(?:x2)?\s+(?P<operands>[^;]*);"
-    r"|\bxor\.b\d+\s+(?P<negated>[^;]*), -\d+;",
+    r"|\b(?P<opcode>fma|mul|add|sub|neg)(?:\.\w+)*\.b?f\d+(?:x2)?\s+(?P<operands>[^;]*);",
     re.MULTILINE,
 )
+_PRODUCT = re.compile(r"= fmul .*, !dbg (!\d+)")
+_LOCATION = re.compile(r"(?m)^(!\d+) = (?:distinct )?!DILocation\(line: (\d+)")
 
 
-class Sum(NamedTuple):
-    is_fused: bool
-    beside: int | None = None
-    """The line of the product that is added to the fused one, and so is rounded."""
+class _Addend(NamedTuple):
+    """A rounded product."""
+
+    line: int
+    is_negated: bool = False
 
 
-def contractions(ptx: str) -> Mapping[int, set[Sum]]:
-    """For each line, the kinds of sum that it has become."""
-    found: dict[int, set[Sum]] = defaultdict(set)
-    line, products = 0, dict[str, int]()
-    for match in _STATEMENT.finditer(ptx):
-        if match["line"]:
-            line = int(match["line"])
-        elif match["label"]:
-            products.clear()
-        else:
-            result, *_, last = map(str.strip, (match["operands"] or match["negated"]).split(","))
-            if match["opcode"] == "mul":
-                products[result] = line
-            elif match["opcode"] not in ("neg", None):
-                is_fused = match["opcode"] == "fma"
-                found[line].add(Sum(is_fused, products.get(last) if is_fused else None))
-            elif last in products:
-                products[result] = products[last]
-    return found
+class Contractions:
+    def __init__(self, assembly: Assembly) -> None:
+        lines = dict(_LOCATION.findall(assembly.llvm_ir))
+        self._products = {int(lines.get(each, 0)) for each in _PRODUCT.findall(assembly.llvm_ir)}
+        self._fused: dict[int, set[_Addend | None]] = defaultdict(set)
+        self._plain: set[int] = set()
+        line, products = 0, dict[str, _Addend]()
+        for match in _STATEMENT.finditer(assembly.ptx):
+            if match["line"]:
+                line = int(match["line"])
+            elif match["label"]:
+                products.clear()
+            else:
+                result, *_, last = map(str.strip, match["operands"].split(","))
+                if match["opcode"] == "mul":
+                    products[result] = _Addend(line)
+                elif match["opcode"] == "fma":
+                    self._fused[line].add(products.get(last))
+                elif match["opcode"] != "neg":
+                    self._plain.add(line)
+                elif last in products:
+                    products[result] = products[last]._replace(is_negated=True)
+
+    def fusing(self, line: int) -> set[bool]:
+        """Whether the sum's instructions are fused ones. Empty if none has kept its line."""
+        return {True for _ in self._fused.get(line, ())} | {False for _ in {line} & self._plain}
+
+    def rounded(self, line: int, products: Sequence[int], is_difference: bool) -> int | None:
+        """Which of a fused sum's two products is the rounded one, if that can be told."""
+        addends = self._fused.get(line, set())
+        if line in self._plain or len(addends) != 1 or (addend := next(iter(addends))) is None:
+            return None
+        if is_difference and addend.is_negated:
+            return 1
+        # Two products that LLVM has made one vector of have only one of their lines left.
+        is_known = addend.line in products and self._products.issuperset(products)
+        return products.index(addend.line) if is_known else None

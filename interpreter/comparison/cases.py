@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Any
 
-from xdsl.ir import BlockArgument
+from xdsl.ir import BlockArgument, Operation
 
-from ...ir.structure import integer_constant
+from ...ir import effects as fx
+from ...ir.interfaces import Loop
+from ...ir.structure import ancestors, integer_constant
 from ...ir.types import bit_width
 from ..arguments import checked_grid, divisor_of, element_dtype, names_of, number_value, sizes_after
 from ..faults import Fault, Kind, WrongArguments
@@ -88,6 +90,20 @@ class Cases:
                 arguments[index] = replace(each, within=(home, start + each.within[1]))
         arguments[value.index] = replace(given, within=(home, start))
         return replace(case, arguments=tuple(arguments))
+
+    def overlaps_for(self, kernel: Kernel, store: Operation) -> Iterator[tuple[str, str, int]]:
+        """Those by which a store of `kernel` may write what its loop is going to read."""
+        names = dict(zip(kernel.slices.arguments, self._values, strict=False))
+        loop = next((op for op in ancestors(store) if isinstance(op, Loop)), store)
+        reads = [op.operands[0] for op in loop.walk() if op.operands and fx.of(op).sure(fx.Read)]
+        written, read = (
+            [names[v] for v in names if is_address(v) and v in kernel.slices.behind(pointers)]
+            for pointers in (store.operands[:1], reads)
+        )
+        # A little way, for tiles that touch; by a row, for those that do not.
+        strides = (n for n in self.numbers(self.numbered(1)).values() if type(n) is int and n > 16)
+        for shift in dict.fromkeys([16, -16, *strides]):
+            yield from ((name, other, shift) for name in written for other in read if name != other)
 
     def changed(self, case: Case, value: BlockArgument, number: int | float) -> Case:
         """A descriptor follows the arguments that repeat its shape and strides."""

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from xdsl.ir import Operation
@@ -11,7 +12,7 @@ from ...dialects import tt, ttng
 from ...ir import effects as fx
 from ...ir.structure import name_of
 from ...syntax.diagnostics import Diagnostic, Notes, about
-from ..faults import Kind
+from ..faults import Kind, WrongArguments
 from ..inputs import Case
 from ..launch import Kernel
 from ..state import program_id
@@ -26,7 +27,9 @@ _FEWEST, _USUAL, _MOST = 8, 32, 96
 _RECORDED = 3
 _WORK_IN_A_SECOND = 200_000_000
 """Roughly. Counting work, not time, gives the same cases on every machine."""
-_MOST_REPAIRS, _MOST_SHRINKS = 40, 24
+_MOST_REPAIRS, _MOST_SHRINKS, _MOST_OVERLAPS = 40, 24, 12
+_WITH_OVERLAP = 1
+"""The case whose loops make several trips."""
 
 Verdict = Literal["same", "different", "unknown"]
 
@@ -98,7 +101,24 @@ class Search:
             self._longest = max(self._longest, time.monotonic() - start)
             if self._has_enough(number + 1 - first):
                 break
-        return self._same()
+        return self._behind_guards() or self._same()
+
+    def _behind_guards(self) -> Comparison | None:
+        """A rewrite that compares addresses has stores which only overlapping tensors reach."""
+        before, after, choices = self._pair.before, self._pair.after, self._choices
+        old, new = (sum(type(op) is tt.PtrToIntOp for op in k.slices.ops) for k in (before, after))
+        if new <= old or choices.overlaps or choices.number is not None:
+            return None
+        for store in self._unreached():
+            for overlap in islice(self._cases.overlaps_for(after, store), _MOST_OVERLAPS):
+                if store in self._tally.reached or self._is_late():
+                    break
+                with suppress(Unusable, WrongArguments):
+                    cases = Cases(before, after, replace(choices, overlaps=[overlap]))
+                    if (found := self._try(cases.numbered(_WITH_OVERLAP))) is not None:
+                        self._cases = cases
+                        return self._different(self._shrunk(found))
+        return None
 
     def _is_late(self) -> bool:
         return time.monotonic() > self._pair.deadline

@@ -24,15 +24,14 @@ from ...ir.structure import contains, enclosing_function
 from ...ir.target import module_attribute
 from ...rewriting import backward_slice, explained, is_pure, trip_count
 from ...syntax.diagnostics import collect, remark
-from ..keep_rounding import KeepRounding
 from ..merge_conversions import MergeConversions
 from ..prefetch_loads import PrefetchLoads
 from ..spread_loads import SpreadLoads
 from .trials import Trial, Trials
 
 _STOCK = Schedule()
-_SCHEDULES = [Schedule(1), Schedule(1, 2), Schedule(4), Schedule(1, 4), Schedule(8), Schedule(1, 8)]
-_MOST_ATTEMPTS = 3
+_SCHEDULES = [Schedule(1), Schedule(1, 2), Schedule(1, 4), Schedule(1, 8), Schedule(2, 8)]
+_MOST_ATTEMPTS = 4
 _MANY_TRIPS, _FEW_TRIPS = 64, 4
 """Where their number is not known: a large grid mostly comes with short loops."""
 _SPARE_REGISTERS = 24
@@ -70,9 +69,9 @@ _Plan = dict[_Loop, Schedule]
 
 
 def prefetch(trials: Trials) -> None:
-    if not loops_that_load(trials.current.module):
-        return
-    start = trials.tried([KeepRounding(assemble=trials.assemble)])
+    loops = loops_that_load(trials.current.module)
+    # Most kernels end here, and are compiled only once.
+    start = trials.current if all(contains(e, Mma) for e in loops) else trials.rounding_kept()
     spread = trials.tried([SpreadLoads()], start)
     starts = [trials.tried([MergeConversions()], spread)] if spread.passes != start.passes else []
     for base in (*starts, start):
@@ -85,7 +84,9 @@ def prefetch(trials: Trials) -> None:
                 break
             # A guarded loop is there twice afterwards, which would renumber those behind it.
             passes = [PrefetchLoads(**plan[e]._asdict(), loops=(e.number,)) for e in reversed(plan)]
-            if trials.accept(trials.tried(passes, base), partial(_judge, trials, loops, plan)):
+            trial = trials.tried(passes, base)
+            is_whole = trial.passes == base.passes + passes  # A store may forbid a deeper queue.
+            if is_whole and trials.accept(trial, partial(_judge, trials, loops, plan)):
                 return
             limit = max(loop.trip.registers * each.queue for loop, each in plan.items()) // 2
 
@@ -144,7 +145,9 @@ def _judge(trials: Trials, loops: Sequence[_Loop], plan: _Plan, after: Assembly)
     gain = sum(loop.cycles(trials, _STOCK, at_a_time[0], is_large) for loop in loops)
     gain /= sum(e.cycles(trials, plan.get(e, _STOCK), at_a_time[1], is_large) for e in loops)
     # Loops of known length are mostly those of generated kernels, whose grids fill the GPU.
-    least = _AS_GOOD if at_a_time[1] < at_a_time[0] and all(e.trips for e in plan) else _NO_LOSS
+    # And a loop that stays as it is has only the loss.
+    is_risky = all(loop.trips for loop in plan) or len(plan) < len(loops)
+    least = _AS_GOOD if at_a_time[1] < at_a_time[0] and is_risky else _NO_LOSS
     grid = "a large grid" if trials.ctas is None else "this grid"
     if gain < least:
         trials.grid_matters[0] = max(trials.grid_matters[0], new + 1)

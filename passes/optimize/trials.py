@@ -11,16 +11,17 @@ from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
 from ...analysis.cost.assembly import Assemble, Assembly
-from ...analysis.cost.contraction import contractions
+from ...analysis.cost.contraction import Contractions
 from ...analysis.cost.occupancy import multiprocessor_of
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import is_kernel
 from ...ir.target import compute_capability
 from ...rewriting import explained
 from ...rewriting.pass_options import options_of
-from ...rewriting.rounding import line_of, numbered, rounded_otherwise
+from ...rewriting.rounding import in_doubt, line_of, numbered
 from ...syntax.diagnostics import collect
 from ...syntax.text import to_text
+from ..keep_rounding import KeepRounding
 
 
 def spelled(passes: Iterable[ModulePass]) -> str:
@@ -101,8 +102,11 @@ class Trials:
             old, new = self.occupancy(before), self.occupancy(assembly)
             demand(may_crowd or new >= old, f"a multiprocessor would hold {new} CTAs, not {old}")
 
-        if (trial := self.tried(passes)).passes != self.chosen:
-            self.accept(trial, judge)
+        if self.tried(passes).passes != self.chosen:
+            self.accept(self.tried(passes, self.rounding_kept()), judge)
+
+    def rounding_kept(self) -> Trial:
+        return self.current if self.chosen else self.tried([KeepRounding(assemble=self.assemble)])
 
     def accept(self, trial: Trial, judge: Callable[[Assembly], None]) -> bool:
         """`judge` may refuse it."""
@@ -110,9 +114,8 @@ class Trials:
             before = self.assemble(self.current.text)
             try:
                 after = self.assemble(trial.text)
-                fusions = [contractions(each.ptx) for each in (self.stock, after)]
-                for op in rounded_otherwise([self._stock.module, trial.module], fusions):
-                    raise Refusal("LLVM would round a sum otherwise", self.original(op))
+                for op in in_doubt(trial.module, Contractions(self.stock), Contractions(after)):
+                    raise Refusal("LLVM might round a sum otherwise", self.original(op))
                 spills = after.spills
             except PassFailedException as error:
                 raise Refusal(str(error)) from None

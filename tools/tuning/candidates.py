@@ -2,7 +2,7 @@
 
 _FIRST, _SPREAD = "keep-rounding,merge-reductions", "spread-loads,merge-conversions"
 _SCHEDULES = ("depth=1", "depth=1 batch=2", "depth=1 batch=4")
-_DEEPER = ("depth=2", "depth=4", "depth=8", "depth=1 batch=8", "depth=2 batch=8")
+_DEEPER = ("depth=2", "depth=4", "depth=1 batch=8", "depth=2 batch=8")
 
 OWN = (
     "optimize",
@@ -13,6 +13,4 @@ OWN = (
     *(f"{_FIRST},prefetch-loads{{{each}}}" for each in (*_SCHEDULES, *_DEEPER)),
     *(f"{_FIRST},{_SPREAD},prefetch-loads{{{each}}}" for each in _SCHEDULES),
     *(f"ttir: prefetch-loads{{depth={n} through=shared}}; merge-reductions" for n in (2, 4, 6)),
-    f"{_FIRST},spread-loads,prefetch-loads{{depth=1 batch=2}}",
-    f"{_FIRST},{_SPREAD},prefetch-loads{{depth=1 batch=2}},limit-registers",
 )
