@@ -33,7 +33,7 @@ PIPELINES = {
         "keep-rounding,merge-reductions,spread-loads,merge-conversions,prefetch-loads{depth=1}",
     ],
 }
-MOST_OVERLAPS = 24
+MOST_OVERLAPS = 9
 
 
 def lowered(module, path):
@@ -69,8 +69,8 @@ def main():
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("names", nargs="*", help="only the files that have one in their path")
     names = cli.parse_args().names
-    patterns = ["triton-3.[69]/*.sm90.tt*ir.mlir"]
-    patterns += ["libraries/*/*.sm90.tt*ir.mlir", "values/miscompiled/*.ttir"] * OUTSIDE.is_dir()
+    patterns = ["triton-3.9/*.tt*ir.mlir", "triton-3.6/*.sm90.tt*ir.mlir"]
+    patterns += ["values/miscompiled/*.ttir"] + ["libraries/*/*.mlir"] * OUTSIDE.is_dir()
     plain, awkward = Counter(), Counter()
     for path in (path for pattern in patterns for path in dumps(pattern)):
         stage = "ttgir" if ".ttgir" in path.name else "ttir"
@@ -80,6 +80,8 @@ def main():
             if structure(after) == structure(before):
                 continue
             if "shared" in pipeline:
+                if path.parent.name in ("triton-3.6", "miscompiled"):
+                    continue  # Only the installed Triton's dumps have a TTGIR to go by.
                 before, after = lowered(before, path), lowered(after, path)
             found = [api.compare(before, after, exact=True, budget=10)]
             for choices in awkward_choices(before, after):

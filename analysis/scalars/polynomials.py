@@ -205,8 +205,8 @@ class LoopPolynomials:
 
     def _sources(self, value: SSAValue) -> list[SSAValue]:
         is_opaque = not isinstance(value, OpResult) or not isinstance(value.op, _UNDERSTOOD)
-        is_widened = isinstance(value.owner, arith.ExtSIOp)
-        if is_opaque or (self.is_fixed(value) and not shape_of(value.type) and not is_widened):
+        is_cast = isinstance(value.owner, arith.ExtSIOp | arith.BitcastOp)
+        if is_opaque or (self.is_fixed(value) and not shape_of(value.type) and not is_cast):
             return []
         operands = value.owner.operands if isinstance(value.owner, Operation) else ()
         first = 1 if isinstance(value.owner, arith.SelectOp) else 0
@@ -285,7 +285,7 @@ class LoopPolynomials:
 
 
 _TRANSPARENT = (
-    *(arith.IntegerCastOp, tt.BitcastOp, tt.IntToPtrOp, tt.PtrToIntOp),
+    *(arith.IntegerCastOp, arith.BitcastOp, tt.BitcastOp, tt.IntToPtrOp, tt.PtrToIntOp),
     *(tt.SplatOp, tt.BroadcastOp, ttg.ConvertLayoutOp),
 )
 _UNDERSTOOD = (

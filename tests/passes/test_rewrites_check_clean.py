@@ -15,11 +15,15 @@ from warploom.syntax import chunks
 from warploom.syntax.files import read_source
 from warploom.syntax.text import parse
 
+JUDGED_APART = {"optimize", "keep-rounding", "limit-registers", "spread-loads", "merge-conversions"}
+"""They compile, or find nothing in the corpus: `test_loop_rewrites_judged.py` has them."""
+
 
 @functools.cache
 def rewrites():
     """Every pass that there is, so that a new one is judged with no change here."""
     names = [name for name in PassRegistry().names() if not name.startswith(("check-", "print-"))]
+    names = [name for name in names if name not in JUDGED_APART]
     return {
         text: parse_pipeline(text, PassRegistry())
         for text in [*names, "insert-proxy-fences{replace=true}"]
@@ -65,7 +69,8 @@ ON_TTGIR = {"insert-barriers": 30, REPLACE: 30, "propagate-swizzle0": 2, "narrow
 ON_TTGIR |= {"licm": 25, **on_loops(35)}
 ON_IREE = {"fuse-forall": 5, "combine-barrier-regions": 11, "lower-barrier-region": 23}
 FIRINGS = {
-    "triton-3.9/*.ttgir.mlir": ON_TTGIR | {"minimize-sync": 6},
+    "triton-3.9/*.ttgir.mlir": ON_TTGIR
+    | {"minimize-sync": 6, "prefetch-loads": 3, "merge-reductions": 1},
     "triton-3.9/*.presync.mlir": {REPLACE: 1},
     "triton-3.9/*.synced.mlir": {"minimize-sync": 34, REPLACE: 33},
     "triton-3.6/*.ttgir.mlir": ON_TTGIR | {"insert-proxy-fences": 5},

@@ -14,7 +14,9 @@ from warploom.tools import api, comparing
 
 LAST = ["licm", "peel-loops", "unroll-loops", "canonicalize", "cse"]
 """These would hide the patterns that the others look for."""
-NAMES = [name for name in PassRegistry().names() if not name.startswith(("check-", "print-"))]
+LEFT_OUT = ("check-", "print-", "optimize", "keep-rounding")
+"""They change nothing, or compile each kernel."""
+NAMES = [name for name in PassRegistry().names() if not name.startswith(LEFT_OUT)]
 REWRITES = [
     *(name for name in NAMES if name not in LAST),
     "insert-proxy-fences{replace=true}",

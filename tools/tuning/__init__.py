@@ -18,8 +18,6 @@ from ..triton_hook.devices import gpu_names
 from ..triton_hook.hook import Hook, HookError, Tuning
 from .table import Row, table_of
 
-__all__ = ["tuning"]
-
 DEFAULT_PLAN = "warploom-plan.json"
 _LONGEST_LIMIT = 86400
 
