@@ -17,7 +17,6 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import _support  # noqa: F401
 from corpus import OUTSIDE, dumps
-from structures import structure
 
 from warploom.dialects import tt
 from warploom.interpreter.comparison.cases import Cases, Choices
@@ -77,13 +76,13 @@ def main():
         for pipeline in PIPELINES[stage] if not names or any(n in str(path) for n in names) else ():
             before = api.parse(path.read_text(), name=path.name)
             api.run_pipeline(after := before.clone(), pipeline)
-            if structure(after) == structure(before):
+            if api.to_text(after) == api.to_text(before):
                 continue
             if "shared" in pipeline:
                 if path.parent.name in ("triton-3.6", "miscompiled"):
                     continue  # Only the installed Triton's dumps have a TTGIR to go by.
                 before, after = lowered(before, path), lowered(after, path)
-            found = [api.compare(before, after, exact=True, budget=10)]
+            found = [api.compare(before, after, exact=True, budget=20)]
             for choices in awkward_choices(before, after):
                 found.append(comparing.compare(before, after, None, choices, exact=True, budget=10))
             plain[found[0].verdict] += 1

@@ -196,6 +196,6 @@ OTHERS = {
         ("fwd_kernel",),
     ),
 }
-"""Not looked at while the passes and the cost model were made."""
+"""The passes were not developed on these, nor the cost model's constants fitted to them."""
 
 SETS = {"twenty": TWENTY, "calibration": CALIBRATION, "others": OTHERS}

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Times library kernels as Triton compiles them, under `-O`, and with the plan of `tune`.
 
-It needs a GPU, PyTorch, liger-kernel and fla-core. Several processes compile side by side, and take
-turns on the GPU when they time. A time is the median that PyTorch's profiler gives for the kernel
-inside the library's own call. An autotuned kernel keeps the configuration that wins under stock
-Triton, since another one may add in another order. `again` is stock Triton once more: the noise.
+It needs a GPU, PyTorch, liger-kernel and fla-core. Several processes tune and compile side by side,
+and then one alone does the timing. A time is the median that PyTorch's profiler gives for the
+kernel inside the library's own call. An autotuned kernel keeps the configuration that wins under
+stock Triton, since another may add in another order. `again` is stock Triton once more: the noise.
 """
 
 import argparse
@@ -71,7 +71,7 @@ def same_bits(first, second):
     )
 
 
-def measure(group, name, args):
+def measure(group, name, args, is_timed):
     import torch
     from library_launches import SETS
     from torch._inductor import config
@@ -97,6 +97,10 @@ def measure(group, name, args):
         "tune": lambda: triton_hook.rewriting(plan=plan, load=args.load),
         "again": nullcontext,
     }
+    if not is_timed:
+        with modes["-O"]():
+            run()
+        return []
     rows, expected = defaultdict(dict), [run() for _ in range(3)]
     steady = [
         all(same_bits(each[0], other) for other in each) for each in zip(*expected, strict=True)
@@ -105,28 +109,25 @@ def measure(group, name, args):
         with modes[mode]():
             results = zip(run(), expected[0], steady, strict=True)
             is_equal = all(same_bits(got, wanted) for got, wanted, counts in results if counts)
-            with locked(plan):
-                for kernel, time in timed(run, case.kernels).items():
-                    rows[kernel][mode] = time, is_equal
+            for kernel, time in timed(run, case.kernels).items():
+                rows[kernel][mode] = time, is_equal
     return [(name, kernel, sizes.get(kernel, 0), times) for kernel, times in rows.items()]
 
 
-def attempt(group, name, args):
-    """Each process keeps to a few cores, so that their candidates do not time each other out."""
-    cores, number = (
-        sorted(os.sched_getaffinity(os.getppid())),
-        multiprocessing.current_process()._identity[0],
-    )
-    os.sched_setaffinity(
-        0, {cores[(number * len(cores) // args.jobs + n) % len(cores)] for n in range(6)}
-    )
+def attempt(group, name, args, is_timed):
     try:
-        rows = measure(group, name, args)
-        print(json.dumps(rows), file=sys.stderr, flush=True)
+        rows = measure(group, name, args, is_timed)
+        print(name, json.dumps(rows), file=sys.stderr, flush=True)
         return rows
     except Exception:
         print(f"{name} failed:\n{traceback.format_exc()}", file=sys.stderr)
         return []
+
+
+def keep_to_a_few_cores(firsts):
+    """So that the candidates of all processes do not time each other out."""
+    cores, first = sorted(os.sched_getaffinity(0)), firsts.get()
+    os.sched_setaffinity(0, {cores[(first + n) % len(cores)] for n in range(6)})
 
 
 def machine():
@@ -166,16 +167,17 @@ def main():
     args = parser.parse_args()
     Path(args.plan).parent.mkdir(parents=True, exist_ok=True)
     os.environ["FLA_CACHE_RESULTS"] = "0"
-    with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
-        futures = {
-            group: [
-                pool.submit(attempt, group, n, args) for n in SETS[group] if n in (args.only or [n])
-            ]
-            for group in args.sets
-        }
-        results = {group: [each.result() for each in futures[group]] for group in futures}
-        with locked(args.plan):
-            title, bandwidth = pool.submit(machine).result()
+    cases = [(g, name) for g in args.sets for name in SETS[g] if name in (args.only or [name])]
+    context, results = multiprocessing.get_context("spawn"), defaultdict(list)
+    firsts = context.SimpleQueue()
+    for job in range(args.jobs):
+        firsts.put(2 * job)
+    with ProcessPoolExecutor(args.jobs, context, keep_to_a_few_cores, (firsts,)) as pool:
+        for group, name in cases:
+            pool.submit(attempt, group, name, args, is_timed=False)
+    for group, name in cases:
+        results[group].append(attempt(group, name, args, is_timed=True))
+    title, bandwidth = machine()
     print(
         f"{title}. A copy moves {bandwidth / 1e6:.2f} TB/s. ! marks outputs that are not stock's."
     )

@@ -238,11 +238,11 @@ class Extent(Enum):
 class Inputs:
     """Makes up cases. They are long enough for the rings of all `kernels`, and fit the first."""
 
-    def __init__(self, *kernels: Kernel) -> None:
+    def __init__(self, *kernels: Kernel, trips: int = 0) -> None:
         self._kernel, self.roles = kernels[0], Roles(kernels[0].slices)
         ops = [op for kernel in kernels for op in kernel.slices.ops]
         rings = (shape_of(op.src.type)[0] for op in ops if isinstance(op, ttg.MemDescIndexOp))
-        self._trips = 2 * min(max(rings, default=2), 8) + 1
+        self._trips = max(2 * min(max(rings, default=2), 8) + 1, trips)
         self._grids = Grids(self._kernel)
 
     def numbered(self, number: int, *, has_one_stride: bool = False) -> Case:

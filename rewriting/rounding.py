@@ -4,7 +4,7 @@
 value and is never fused.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import cast
 
@@ -89,14 +89,6 @@ def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[O
         if isinstance(end, scf.YieldOp):
             uses += ((end, index) for index in range(len(end.operands)))
     return [new for op, index in uses if (new := _round(op, index)) is not None]
-
-
-def in_doubt(rewritten: ModuleOp, before: Contractions, after: Contractions) -> Iterator[Operation]:
-    """The sums of a rewrite of a `numbered` module that may be rounded otherwise than they were."""
-    for op, products in _sums(rewritten).items():
-        old, new = before.fusing(line_of(op)), after.fusing(line_of(op))
-        if (old and new and old != new) or (len(products) == 2 and True in old | new):
-            yield op
 
 
 def _round(user: Operation, index: int) -> Operation | None:

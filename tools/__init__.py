@@ -1,4 +1,4 @@
-"""The commands, plug-in loading and the Triton hook.
+"""The commands, plug-in loading, the Triton hook and the tuner.
 
 The command
 

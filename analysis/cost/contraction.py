@@ -53,10 +53,6 @@ class Contractions:
                 elif last in products:
                     products[result] = products[last]._replace(is_negated=True)
 
-    def fusing(self, line: int) -> set[bool]:
-        """Whether the sum's instructions are fused ones. Empty if none has kept its line."""
-        return {True for _ in self._fused.get(line, ())} | {False for _ in {line} & self._plain}
-
     def rounded(self, line: int, products: Sequence[int], is_difference: bool) -> int | None:
         """Which of a fused sum's two products is the rounded one, if that can be told."""
         addends = self._fused.get(line, set())

@@ -6,5 +6,6 @@ For
 
 `uniformity` finds that all threads have the same `%i`, so `counters` may give the trip a symbol
 `t`, and `%slot` becomes the `numbers.Number` "t (mod 3), from 0 to 2". An `activation` ties the
-arguments of a function to one of its calls.
+arguments of a function to one of its calls. Where strides are known only at run time,
+`polynomials` keeps them as symbols, and `terms` are the tests that are left for then.
 """

@@ -5,7 +5,7 @@
 
 // A trip of almost no work waits for memory. Of the two products, LLVM fuses one, if it may.
 // CHECK-DAG: remark: prefetching should give
-// CHECK-DAG: remark: chose keep-rounding,prefetch-loads
+// CHECK-DAG: remark: chose {{.*}}prefetch-loads
 // FUSED-LABEL: @blend
 // FUSED-DAG:   tt.elementwise_inline_asm "mul.rn.f32 $0, $1, $2;"
 // FUSED-DAG:   arith.mulf

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i32
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
-from ...analysis.cost.assembly import Assemble
+from ...analysis.cost.assembly import Assemble, Assembly
 from ...ir.refusal import demand
 from ...ir.target import compute_capability, is_allocated
 from ...rewriting import explained
@@ -53,9 +53,20 @@ class Optimize(ModulePass):
         from .trials import Trials, spelled
 
         trials = Trials(ctx, module, assemble, self.ctas)
-        trials.attempt([PropagateSwizzle0(in_hook=self.in_hook)], may_crowd=True)
-        trials.attempt([NarrowTmemMessages()], must_spill_less=True)
-        trials.attempt([MergeReductions()])
+
+        def spills_less(before: Assembly, after: Assembly) -> None:
+            demand(after.spills < before.spills, "it spares no spills")
+
+        def takes_no_room(before: Assembly, after: Assembly) -> None:
+            old, new = trials.occupancy(before), trials.occupancy(after)
+            demand(new >= old, f"a multiprocessor would hold {new} CTAs, not {old}")
+
+        # These two move tiles, and leave the arithmetic as it is.
+        trials.attempt(
+            PropagateSwizzle0(in_hook=self.in_hook), lambda _old, _new: None, keeps_sums=True
+        )
+        trials.attempt(NarrowTmemMessages(), spills_less, keeps_sums=True)
+        trials.attempt(MergeReductions(), takes_no_room)
         prefetch(trials)
         chosen = spelled(trials.chosen)
         remark(trials.kernel, f"chose {chosen}" if chosen else "left as it is: no gain is expected")

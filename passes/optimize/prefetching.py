@@ -23,7 +23,7 @@ from ...ir.refusal import Refusal, demand
 from ...ir.structure import contains, enclosing_function
 from ...ir.target import module_attribute
 from ...rewriting import backward_slice, explained, is_pure, trip_count
-from ...syntax.diagnostics import collect, remark
+from ...syntax.diagnostics import Diagnostic, about, collect
 from ..merge_conversions import MergeConversions
 from ..prefetch_loads import PrefetchLoads
 from ..spread_loads import SpreadLoads
@@ -52,7 +52,7 @@ class _Loop(NamedTuple):
     """The registers that a queue may take."""
 
     def cycles(self, trials: Trials, schedule: Schedule, ctas: int = 1, is_short: bool = False):
-        """For each of so many CTAs that run at a time.
+        """Of all its trips, with so many CTAs at a time.
 
         The first trip waits for its loads, and so do those that fill no batch.
         """
@@ -62,16 +62,14 @@ class _Loop(NamedTuple):
         before, after = (
             self.trip.cycles(trials.multiprocessor, s, ctas) for s in (_STOCK, schedule)
         )
-        return (plain * before + (trips - plain) * after) / ctas
+        return plain * before + (trips - plain) * after
 
 
 _Plan = dict[_Loop, Schedule]
 
 
 def prefetch(trials: Trials) -> None:
-    loops = loops_that_load(trials.current.module)
-    # Most kernels end here, and are compiled only once.
-    start = trials.current if all(contains(e, Mma) for e in loops) else trials.rounding_kept()
+    start = trials.current
     spread = trials.tried([SpreadLoads()], start)
     starts = [trials.tried([MergeConversions()], spread)] if spread.passes != start.passes else []
     for base in (*starts, start):
@@ -86,7 +84,8 @@ def prefetch(trials: Trials) -> None:
             passes = [PrefetchLoads(**plan[e]._asdict(), loops=(e.number,)) for e in reversed(plan)]
             trial = trials.tried(passes, base)
             is_whole = trial.passes == base.passes + passes  # A store may forbid a deeper queue.
-            if is_whole and trials.accept(trial, partial(_judge, trials, loops, plan)):
+            trips = 2 * max(each.depth * each.batch for each in plan.values()) + 3
+            if is_whole and trials.accept(trial, partial(_judge, trials, loops, plan), trips):
                 return
             limit = max(loop.trip.registers * each.queue for loop, each in plan.items()) // 2
 
@@ -135,32 +134,42 @@ def _schedule(trials: Trials, loop: _Loop, limit: float) -> Schedule | None:
     return min(good, key=lambda each: each.queue, default=None)
 
 
-def _judge(trials: Trials, loops: Sequence[_Loop], plan: _Plan, after: Assembly) -> None:
-    before = trials.assemble(trials.current.text)
+def _judge(
+    trials: Trials, loops: Sequence[_Loop], plan: _Plan, before: Assembly, after: Assembly
+) -> list[Diagnostic]:
     old, new = max(trials.occupancy(before), 1), trials.occupancy(after)
     crowding = f"with {after.registers} registers a multiprocessor holds {new} CTAs, not {old}"
     demand(new >= old or not contains(trials.kernel, Mma), f"{crowding}, for its dots")
     is_large = trials.ctas is None or trials.ctas > old
-    at_a_time = [min(held, trials.ctas or held) for held in (old, new)]
-    gain = sum(loop.cycles(trials, _STOCK, at_a_time[0], is_large) for loop in loops)
-    gain /= sum(e.cycles(trials, plan.get(e, _STOCK), at_a_time[1], is_large) for e in loops)
-    # Loops of known length are mostly those of generated kernels, whose grids fill the GPU.
-    # And a loop that stays as it is has only the loss.
-    is_risky = all(loop.trips for loop in plan) or len(plan) < len(loops)
-    least = _AS_GOOD if at_a_time[1] < at_a_time[0] and is_risky else _NO_LOSS
+
+    def cycles(schedules: _Plan, held: int) -> float:
+        """For each CTA. A last wave that is not full takes as long as one that is."""
+        ctas = trials.ctas or held
+        total = sum(
+            e.cycles(trials, schedules.get(e, _STOCK), min(held, ctas), is_large) for e in loops
+        )
+        return total * -(-ctas // held) / ctas
+
+    gain = cycles({}, old) / cycles(plan, new)
+    # Loops of known length are mostly those of generated kernels, whose grids fill the GPU. And a
+    # loop that stays as it is has only the loss from fewer CTAs.
+    is_crowded = new < min(old, trials.ctas or old) and len(plan) < len(loops)
+    least = _AS_GOOD if is_crowded or all(loop.trips for loop in plan) else _NO_LOSS
     grid = "a large grid" if trials.ctas is None else "this grid"
     if gain < least:
-        trials.grid_matters[0] = max(trials.grid_matters[0], new + 1)
+        trials.grid_matters[0] = max(trials.grid_matters[0], min(new + 1, old))
         raise Refusal(f"{crowding}, and {grid} would run at {gain:.2f}x")
     trials.grid_matters[1] = new if new < old and any(e.is_persistent for e in plan) else 0
+    reasons: list[Diagnostic] = []
     for loop, schedule in plan.items():
         alone = loop.cycles(trials, _STOCK) / loop.cycles(trials, schedule)
-        size, cycles = loop.trip.loaded, loop.trip.cycles(trials.multiprocessor, _STOCK)
+        size, time = loop.trip.loaded, loop.trip.cycles(trials.multiprocessor, _STOCK)
         notes = [
-            f"a trip takes about {cycles:.0f} cycles, and has no load in flight while it works; "
+            f"a trip takes about {time:.0f} cycles, and has no load in flight while it works; "
             f"it will have {size * schedule.depth * schedule.batch} bytes",
             f"registers: {before.registers} to {after.registers}; bytes of shared memory: "
             f"{before.shared} to {after.shared}; CTAs on a multiprocessor: {old} to {new}",
         ]
         expected = f"{alone:.1f}x with one CTA on a multiprocessor, and {gain:.1f}x on {grid}"
-        remark(loop.original, f"prefetching should give {expected}", notes)
+        reasons.append(about(loop.original, "remark", f"prefetching should give {expected}", notes))
+    return reasons

@@ -11,17 +11,23 @@ from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
 from ...analysis.cost.assembly import Assemble, Assembly
-from ...analysis.cost.contraction import Contractions
 from ...analysis.cost.occupancy import multiprocessor_of
+from ...interpreter.comparison.roundings import Roundings
+from ...interpreter.faults import NoMeaning
+from ...interpreter.launch import Kernel
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import is_kernel
 from ...ir.target import compute_capability
 from ...rewriting import explained
 from ...rewriting.pass_options import options_of
-from ...rewriting.rounding import in_doubt, line_of, numbered
-from ...syntax.diagnostics import collect
+from ...rewriting.rounding import line_of, numbered
+from ...syntax.diagnostics import Diagnostic, collect, report
 from ...syntax.text import to_text
 from ..keep_rounding import KeepRounding
+
+Judge = Callable[[Assembly, Assembly], Sequence[Diagnostic] | None]
+"""Of the kernel before and after. It refuses, or gives the remarks that say why not."""
+_FEW_TRIPS = 5
 
 
 def spelled(passes: Iterable[ModulePass]) -> str:
@@ -60,16 +66,13 @@ class Trials:
         """The original of each line."""
         self.kernel = next(filter(is_kernel, self._ops), module)
         self.multiprocessor = multiprocessor_of(compute_capability(module) or 0)
+        self._roundings: dict[int, Roundings] = {}
         copy = numbered(module)
         self._stock = self.current = Trial(copy, to_text(copy, locations=True), [])
 
     @property
     def chosen(self) -> list[ModulePass]:
         return self.current.passes
-
-    @property
-    def stock(self) -> Assembly:
-        return self.assemble(self._stock.text)
 
     def occupancy(self, assembly: Assembly) -> int:
         return self.multiprocessor.occupancy(assembly.warps, assembly.registers, assembly.shared)
@@ -87,41 +90,43 @@ class Trials:
                     changing.append(each)
         return Trial(module, text, changing, remarks[-1].message if remarks else "")
 
-    def attempt(
-        self,
-        passes: Sequence[ModulePass],
-        *,
-        may_crowd: bool = False,
-        must_spill_less: bool = False,
-    ) -> None:
-        """Unless `may_crowd`, a multiprocessor must hold as many CTAs as before."""
+    def attempt(self, rewrite: ModulePass, judge: Judge, *, keeps_sums: bool = False) -> None:
+        if (trial := self.tried([rewrite])).passes != self.chosen:
+            self.accept(trial, judge, trips=0 if keeps_sums else _FEW_TRIPS)
 
-        def judge(assembly: Assembly) -> None:
-            before = self.assemble(self.current.text)
-            demand(assembly.spills < before.spills or not must_spill_less, "it spares no spills")
-            old, new = self.occupancy(before), self.occupancy(assembly)
-            demand(may_crowd or new >= old, f"a multiprocessor would hold {new} CTAs, not {old}")
-
-        if self.tried(passes).passes != self.chosen:
-            self.accept(self.tried(passes, self.rounding_kept()), judge)
-
-    def rounding_kept(self) -> Trial:
-        return self.current if self.chosen else self.tried([KeepRounding(assemble=self.assemble)])
-
-    def accept(self, trial: Trial, judge: Callable[[Assembly], None]) -> bool:
-        """`judge` may refuse it."""
+    def accept(self, trial: Trial, judge: Judge, trips: int) -> bool:
+        """Its sums are compared with the stock kernel's over so many trips; with 0, not at all."""
         with explained(self.kernel, f"dropped {spelled(trial.passes[len(self.chosen) :])}"):
-            before = self.assemble(self.current.text)
             try:
-                after = self.assemble(trial.text)
-                for op in in_doubt(trial.module, Contractions(self.stock), Contractions(after)):
-                    raise Refusal("LLVM might round a sum otherwise", self.original(op))
-                spills = after.spills
+                reasons = self._judged(trial, judge)
+                if trips and not self._rounds_alike(trial, trips):
+                    first = KeepRounding(assemble=self.assemble)
+                    kept = self.tried([first, *trial.passes], self._stock)
+                    is_mended = kept.text != trial.text and self._rounds_alike(kept, trips)
+                    demand(is_mended, "LLVM would fuse other products, and change the last bits")
+                    trial, reasons = kept, self._judged(kept, judge)
             except PassFailedException as error:
                 raise Refusal(str(error)) from None
-            demand(spills <= before.spills, f"ptxas spills {spills} bytes, not {before.spills}")
-            demand(self.occupancy(after), f"{after.shared} bytes of shared memory do not fit")
-            judge(after)
+            except NoMeaning as error:
+                raise Refusal(f"whether LLVM keeps the last bits cannot be told: {error}") from None
+            for reason in reasons:
+                report(reason)
             self.current = trial
             return True
         return False
+
+    def _judged(self, trial: Trial, judge: Judge) -> Sequence[Diagnostic]:
+        before, after = self.assemble(self.current.text), self.assemble(trial.text)
+        spills = f"ptxas spills {after.spills} bytes, not {before.spills}"
+        demand(after.spills <= before.spills, spills)
+        demand(self.occupancy(after), f"{after.shared} bytes of shared memory do not fit")
+        return judge(before, after) or ()
+
+    def _rounds_alike(self, trial: Trial, trips: int) -> bool:
+        before, after = self.assemble(self._stock.text), self.assemble(trial.text)
+        if "\tfma." not in before.ptx + after.ptx:
+            return True
+        if trips not in self._roundings:
+            kernel = Kernel(self._stock.module, None)
+            self._roundings[trips] = Roundings(kernel, before.ptx, 32 * before.warps, trips)
+        return self._roundings[trips].are_kept_by(after.ptx)

@@ -72,24 +72,21 @@ def test_ptxas_takes_each_rewrite_of_ttgir(name, pipeline):
     assert_keeps_values(before, module)
 
 
-def test_the_product_that_llvm_rounds_is_the_one_that_is_kept_rounded():
+def test_running_the_ptx_shows_the_bits_that_keep_rounding_gives_back():
     from looping_kernels import stages_of
 
-    from warploom.analysis.cost.contraction import Contractions
-    from warploom.rewriting.rounding import in_doubt, line_of, numbered
+    from warploom.interpreter.comparison.roundings import Roundings
+    from warploom.interpreter.launch import Kernel
     from warploom.tools.assembling import Assembled
 
-    def contractions(module):
-        return Contractions(Assembled(api.to_text(module, locations=True)))
-
-    stock = numbered(api.parse(stages_of("gated")["ttgir"]))
-    api.run_pipeline(kept := stock.clone(), SHARING)
-    before, after = contractions(stock), contractions(kept)
-    (doubtful,) = in_doubt(stock, before, before)
-    (rounded,) = (op for op in kept.walk() if op.name == "tt.elementwise_inline_asm")
-    products = [line_of(each.owner) for each in doubtful.operands]
-    assert products[before.rounded(line_of(doubtful), products, False)] == line_of(rounded)
-    assert not list(in_doubt(kept, before, after))
+    text = stages_of("fading")["ttgir"]
+    stock = Roundings(Kernel(api.parse(text), None), Assembled(text).ptx, 128, trips=7)
+    pipelines = "prefetch-loads{depth=1}", "prefetch-loads", "keep-rounding,prefetch-loads"
+    kept = [stock.are_kept_by(Assembled(api.rewrite(text, each)).ptx) for each in pipelines]
+    assert kept == [True, False, True]
+    with api.collect_diagnostics() as remarks:
+        api.rewrite(text, "optimize")
+    assert any(each.message.startswith("chose keep-rounding,prefetch-loads") for each in remarks)
 
 
 @pytest.mark.parametrize("through", ["registers", "shared"])

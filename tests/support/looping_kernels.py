@@ -28,6 +28,16 @@ def gated(x, y, rows, stride, width):
 
 
 @triton.jit
+def fading(x, y, rows, stride, width):
+    """Unrolled, each sum could take in the product of the trip before."""
+    column, state = tl.arange(0, 128), tl.zeros([128], tl.float32)
+    for row in range(rows):
+        value = tl.load(x + row * stride + column)
+        state = (state + value) * value
+    tl.store(y + column, state)
+
+
+@triton.jit
 def columns(x, y, rows, stride, width):
     """In place, on tiles that lie side by side."""
     at = x + tl.arange(0, 4)[:, None] * 4096 + tl.arange(0, 128)[None, :]
@@ -53,7 +63,7 @@ def described(x, y, rows, stride, width):
         target.store([row, 0], source.load([row, 0]) * 2)
 
 
-KERNELS = {each.__name__: each for each in (normalise, gated, columns, paged, described)}
+KERNELS = {each.__name__: each for each in (normalise, gated, fading, columns, paged, described)}
 
 
 @functools.cache

@@ -52,7 +52,7 @@ import json, torch
 from warploom.tools import triton_hook
 from warploom.tools.tuning import trials, tuner, tuning
 
-tuner.OWN = ("keep-rounding,merge-reductions,prefetch-loads{depth=1}", "merge-reductions")
+tuner.OWN = ("merge-reductions,prefetch-loads{depth=1}", "merge-reductions")
 
 def time(self, kernels):
     loads = [each.kernel.count(b"tt.load") for each in kernels]

@@ -24,7 +24,7 @@ from ..triton_hook.hook import for_hook, temporary_file
 from ..triton_hook.stages import inside_triton
 from ..triton_passes.bindings import new_context, read_module
 from ..triton_passes.steps import backend_for
-from .candidates import OWN
+from .candidates import MENDING, OWN
 
 _HOPELESS = 1.5
 """Times the registers that there are. ptxas takes minutes to spill that much."""
@@ -56,7 +56,11 @@ class Built(NamedTuple):
 
 def build(toolchain: Toolchain, order: Order, text: str) -> Built:
     """Raises Refusal."""
-    recipe, is_own, options = Recipe.parse(text), text in OWN, hashable(order.options)
+    recipe, is_own, options = (
+        Recipe.parse(text),
+        text.removeprefix(MENDING) in OWN,
+        hashable(order.options),
+    )
     with inside_triton(options):
         stock = _read(toolchain, order, "ttgir")
         module, kept = stock.clone(), Recipe()
@@ -66,7 +70,6 @@ def build(toolchain: Toolchain, order: Order, text: str) -> Built:
                 module, kept = _lowered(toolchain, first, order.arch, options), Recipe(pipeline)
         kept = kept._replace(ttgir=_apply(toolchain, recipe.ttgir, module, one_by_one=is_own))
         demand(str(kept), "it changes nothing")
-        demand(kept.ttgir != "keep-rounding" or kept.ttir, "it changes nothing")
         path = _claim(order.folder, to_text(module))
         _check(toolchain, order, stock, module, is_own)
     triton = import_module("triton")

@@ -1,9 +1,11 @@
 """The rewrites that are tried on every kernel. A pass that changes nothing is left out."""
 
-_FIRST, _SPREAD = "keep-rounding,merge-reductions", "spread-loads,merge-conversions"
+_FIRST, _SPREAD = "merge-reductions", "spread-loads,merge-conversions"
 _SCHEDULES = ("depth=1", "depth=1 batch=2", "depth=1 batch=4")
 _DEEPER = ("depth=2", "depth=4", "depth=1 batch=8", "depth=2 batch=8")
 
+MENDING = "keep-rounding,"
+"""In front of one of these for the final TTGIR, it may give back the last bits."""
 OWN = (
     "optimize",
     "merge-reductions",

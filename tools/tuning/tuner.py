@@ -11,20 +11,21 @@ from math import prod
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..plans import Entry, add_to_plan, class_of, locked, read_plan
+from ..plans import Entry, Recipe, add_to_plan, class_of, locked, read_plan
 from ..progress import ProgressLine
 from ..triton_hook.dumps import is_capturing
 from ..triton_hook.following import IDENTITY
 from ..triton_hook.hook import Cpu, Hook, Tuning
 from ..triton_hook.launches import Launch, integer_positions
 from ..triton_hook.records import described
-from .candidates import OWN
+from .candidates import MENDING, OWN
 from .table import Row
 from .trials import Timing, Trials, Untunable, require_repeatable
 from .workshop import Candidate, Workshop
 
 _MOST_CLASSES = 8
 """Of one kernel. An argument such as a seed would make ever more."""
+_DIFFERS = "its outputs differ from the stock kernel's"
 _AUTOTUNERS = (
     ("triton.runtime.autotuner", "_bench"),
     ("torch._inductor.runtime.benchmarking", ""),
@@ -105,20 +106,19 @@ class Tuner:
 
     def _tune(self, launch: Launch, entry: Entry, cpu: Cpu | None) -> Entry:
         stock, outcomes = launch.compiled, dict.fromkeys(self._recipes, "")
-        built: dict[str, Candidate | str] = {}
-        with ProgressLine(f"compiling candidates for '{launch.name}'") as progress:
-            for recipe, result in self.workshop.build(stock, self._recipes, described(launch), cpu):
-                built[recipe] = result
-                progress(len(built) / len(self._recipes))
-        with locked(self._settings.plan):  # Nor may two processes time at once.
-            trials, kernels, passes = Trials(launch), dict[str, Any](), dict[str, str]()
-            for recipe in self._recipes:
-                if isinstance(candidate := built[recipe], str):
+        trials, kernels, passes = Trials(launch), dict[str, Any](), dict[str, str]()
+        recipes = self._recipes
+        while recipes:
+            for recipe, candidate in self._built(launch, recipes, cpu):
+                if isinstance(candidate, str):
                     outcomes[recipe] = candidate
                 elif fault := _fault(candidate.kernel, trials):
                     outcomes[recipe] = fault
                 else:
                     kernels[recipe], passes[recipe] = candidate.kernel, candidate.passes
+            differing = (each for each in recipes if each in OWN and outcomes[each] == _DIFFERS)
+            recipes = [MENDING + each for each in differing if not Recipe.parse(each).ttir]
+        with locked(self._settings.plan):  # No two processes may time at once.
             before, *timings = trials.time([stock, *kernels.values()])
             timed = dict(zip(kernels, timings, strict=True))
             outcomes |= {each: _figures(kernels[each], timing) for each, timing in timed.items()}
@@ -135,13 +135,23 @@ class Tuner:
             candidates=outcomes,
         )
 
+    def _built(
+        self, launch: Launch, recipes: list[str], cpu: Cpu | None
+    ) -> list[tuple[str, Candidate | str]]:
+        built: list[tuple[str, Candidate | str]] = []
+        with ProgressLine(f"compiling candidates for '{launch.name}'") as progress:
+            for each in self.workshop.build(launch.compiled, recipes, described(launch), cpu):
+                built.append(each)
+                progress(len(built) / len(recipes))
+        return sorted(built, key=lambda each: recipes.index(each[0]))
+
 
 def _fault(kernel: Any, trials: Trials) -> str | None:
     try:
         kernel._init_handles()
     except import_module("triton.runtime.errors").OutOfResources as error:
         return f"it does not fit: it needs {error.required} of {error.limit} for {error.name}"
-    return None if trials.agrees(kernel) else "its outputs differ from the stock kernel's"
+    return None if trials.agrees(kernel) else _DIFFERS
 
 
 def _figures(kernel: Any, timing: Timing) -> str:
