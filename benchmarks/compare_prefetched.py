@@ -9,7 +9,6 @@ With `through=shared`, both kernels go on to Triton's final TTGIR first.
 import argparse
 import os
 import sys
-import tempfile
 from collections import Counter
 from itertools import islice
 
@@ -23,7 +22,7 @@ from warploom.interpreter.comparison.cases import Cases, Choices
 from warploom.interpreter.launch import Kernel
 from warploom.interpreter.roles import Role, Roles
 from warploom.tools import api, comparing
-from warploom.tools.triton_passes import bindings, steps
+from warploom.tools.triton_passes import steps
 
 PIPELINES = {
     "ttir": ["prefetch-loads", "prefetch-loads{depth=1 batch=2}", "prefetch-loads{through=shared}"],
@@ -38,15 +37,8 @@ MOST_OVERLAPS = 9
 def lowered(module, path):
     final = api.parse(path.with_name(path.name.replace(".ttir.", ".ttgir.")).read_text())
     arch = int(path.name.split(".")[1].removeprefix("sm"))
-    backend = steps.backend_for(arch)
-    options = steps.options_for(
-        backend, {"num_warps": final.attributes["ttg.num-warps"].value.data}
-    )
-    with tempfile.NamedTemporaryFile("w", suffix=".ttir") as file:
-        file.write(api.to_text(module))
-        file.flush()
-        source = bindings.read_module(file.name, bindings.new_context())
-    return api.parse(str(backend.make_ttgir(source, {}, options, arch)))
+    options = {"num_warps": final.attributes["ttg.num-warps"].value.data}
+    return api.parse(steps.to_ttgir(api.to_text(module), arch, options))
 
 
 def awkward_choices(before, after):

@@ -27,6 +27,7 @@ from warploom.tools.triton_hook import launches
 from warploom.tools.tuning import tuning
 
 RUNS = 9
+STEPS = ["compile", "time"]
 
 
 def autotuners():
@@ -82,12 +83,13 @@ def measure(group, name, args, is_timed):
     case, plan = SETS[group][name], args.plan
     run = case.prepare()
     sizes = tensor_bytes(run)
-    with locked(plan):
+    if not is_timed:  # Others were using the GPU.
         for each in autotuners():
             each.cache.clear()
-        run()
-        for each in autotuners():
-            each.configs = list(each.cache.values()) if len(each.cache) == 1 else each.configs
+        with locked(plan):
+            run()
+    for each in autotuners():
+        each.configs = list(each.cache.values()) if len(each.cache) == 1 else each.configs
     torch.compiler.reset()
     with tuning(plan, candidates=args.candidate, load=args.load, time_limit=args.time_limit):
         run()
@@ -161,6 +163,7 @@ def main():
     parser.add_argument("--modes", nargs="*", default=["-O", "tune", "again"])
     parser.add_argument("--plan", default="build/library-speed/plan.json")
     parser.add_argument("--jobs", type=int, default=max(len(os.sched_getaffinity(0)) // 2, 1))
+    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     parser.add_argument("--time-limit", type=float, default=120)
     parser.add_argument("--candidate", action="append", default=[])
     parser.add_argument("--load", action="append", default=[])
@@ -171,10 +174,12 @@ def main():
     context, results = multiprocessing.get_context("spawn"), defaultdict(list)
     firsts = context.SimpleQueue()
     for job in range(args.jobs):
-        firsts.put(2 * job)
+        firsts.put(job * len(os.sched_getaffinity(0)) // args.jobs)
     with ProcessPoolExecutor(args.jobs, context, keep_to_a_few_cores, (firsts,)) as pool:
-        for group, name in cases:
+        for group, name in cases if "compile" in args.steps else ():
             pool.submit(attempt, group, name, args, is_timed=False)
+    if "time" not in args.steps:
+        return 0
     for group, name in cases:
         results[group].append(attempt(group, name, args, is_timed=True))
     title, bandwidth = machine()

@@ -3,6 +3,8 @@
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr
 from xdsl.ir import Operation
 
+from .refusal import demand
+
 
 def integer_attribute(op: Operation, name: str) -> int | None:
     """The value of a discardable integer attribute, such as `allocation.offset`."""
@@ -38,6 +40,12 @@ def compute_capability(op: Operation) -> int | None:
         return None
     vendor, _, version = target.data.partition(":")
     return int(version) if vendor == "cuda" and version.isdecimal() else None
+
+
+def require_final_ttgir(op: Operation) -> None:
+    """With layouts, and with no addresses in shared memory yet. Raises Refusal."""
+    is_final = module_attribute(op, "ttg.num-warps") and not is_allocated(op)
+    demand(is_final, "this is not Triton's final TTGIR")
 
 
 def is_allocated(op: Operation) -> bool:

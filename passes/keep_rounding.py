@@ -10,7 +10,7 @@ from xdsl.utils.exceptions import PassFailedException
 from ..analysis.cost.assembly import Assemble
 from ..analysis.cost.contraction import Contractions
 from ..ir.refusal import demand
-from ..ir.target import compute_capability, is_allocated
+from ..ir.target import compute_capability, require_final_ttgir
 from ..rewriting import explained
 from ..rewriting.rounding import keep_rounding, numbered
 from ..syntax.diagnostics import remark
@@ -32,7 +32,7 @@ class KeepRounding(ModulePass):
             return Contractions(self.assemble(to_text(numbered(op), locations=True)))
 
         with explained(op, "no product is kept rounded"):
-            is_final = compute_capability(op) and not is_allocated(op)
-            demand(is_final, "this is not Triton's final TTGIR for an NVIDIA GPU")
+            require_final_ttgir(op)
+            demand(compute_capability(op), "it is not for an NVIDIA GPU")
             for rounded in keep_rounding(op, stock):
                 remark(rounded, "this product stays rounded")

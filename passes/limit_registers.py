@@ -12,9 +12,10 @@ from xdsl.passes import ModulePass
 
 from ..analysis.cost.occupancy import MOST_REGISTERS, most_registers
 from ..dialects import ttg, ttng
+from ..dialects.tt.context import num_warps
 from ..ir.refusal import demand
 from ..ir.structure import contains
-from ..ir.target import integer_attribute, is_allocated
+from ..ir.target import require_final_ttgir
 from ..rewriting import explained
 from ..syntax.diagnostics import remark
 
@@ -37,14 +38,13 @@ class LimitRegisters(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         with explained(op, "registers not limited"):
-            warps = integer_attribute(op, "ttg.num-warps") or 0
-            demand(0 < warps <= 32 and not is_allocated(op), "this is not Triton's final TTGIR")
+            require_final_ttgir(op)
             demand("ttg.maxnreg" not in op.attributes, "the kernel has a limit of its own")
             demand(not contains(op, ttg.WarpSpecializeOp), "its partitions share them out")
             demand(
                 not contains(op, ttng.TMEMAllocOp),
                 "the limit would change its tensor-memory messages",
             )
-            registers = min(self.registers, most_registers(warps))
+            registers = min(self.registers, most_registers(num_warps(op) or 1))
             op.attributes["ttg.maxnreg"] = IntegerAttr(registers, i32)
             remark(op, f"limited to {registers} registers")

@@ -22,7 +22,7 @@ from ..analysis.memory.value_layouts import layout_of
 from ..dialects import encodings, scf, ttg
 from ..ir.refusal import demand, existing
 from ..ir.structure import children, enclosing_function
-from ..ir.target import is_allocated, num_ctas
+from ..ir.target import num_ctas, require_final_ttgir
 from ..ir.types import bit_width, element_of, is_float, shape_of, size_in_bits
 from ..layouts import NoLayout
 from ..layouts.shared import SHARED_LIMIT
@@ -101,7 +101,7 @@ def _buffer_for(result: SSAValue) -> ttg.MemDescType:
 
 def _merge(loop: scf.ForOp, group: Sequence[Operation]) -> None:
     require_unscheduled(loop)
-    demand(not is_allocated(loop), "shared memory has been given out already")
+    require_final_ttgir(loop)
     demand(num_ctas(loop) == 1, "the kernel has several CTAs")
     memory = SharedMemory(enclosing_function(loop), SHARED_LIMIT)
     size = sum(size_in_bits(op.operands[0].type) or 0 for op in group) // 8

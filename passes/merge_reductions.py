@@ -18,7 +18,7 @@ from ..ir import effects as fx
 from ..ir.interfaces import ControlFlow
 from ..ir.refusal import demand
 from ..ir.structure import preceding
-from ..ir.target import compute_capability, is_allocated
+from ..ir.target import compute_capability, require_final_ttgir
 from ..ir.types import bit_width, element_of, encoding_of, shape_of
 from ..rewriting import Builder, clone_slice, explained, replace
 from ..rewriting.ahead import only_computes
@@ -57,8 +57,7 @@ def _partner(op: tt.ReduceOp) -> tt.ReduceOp | None:
 
 
 def _merge(first: tt.ReduceOp, second: tt.ReduceOp) -> None:
-    demand(encoding_of(first.srcs[0].type) is not None, "TTIR does not show which cross warps")
-    demand(not is_allocated(first), "shared memory has been given out already")
+    require_final_ttgir(first)
     demand(fx.of(first).sure(fx.Barrier), "each warp reduces on its own")
     demand(len(first.srcs) + len(second.srcs) <= _MOST_OPERANDS, "that one is large enough")
     for op in (first, second):

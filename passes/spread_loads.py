@@ -24,7 +24,7 @@ from ..dialects import arith, encodings, scf, tt, ttg
 from ..dialects.arith.constant import constant_number
 from ..ir.refusal import demand, existing
 from ..ir.structure import is_elementwise, users
-from ..ir.target import is_allocated
+from ..ir.target import require_final_ttgir
 from ..ir.types import element_of, encoding_of, shape_of, with_element, with_encoding
 from ..rewriting import (
     Builder,
@@ -71,8 +71,7 @@ class SpreadLoads(ModulePass):
                     drop_unused(loop, only_computes)
 
     def _encoding_for(self, load: tt.LoadOp) -> Attribute:
-        demand(encoding_of(load.result.type) is not None, "TTIR has no layouts")
-        demand(not is_allocated(load), "shared memory has been given out already")
+        require_final_ttgir(load)
         layout = existing(layout_of(load.result), "its layout is not known")
         registers = list(filter(any, layout.bases["register"]))
         demand(layout.is_permutation(), "its layout is swizzled")

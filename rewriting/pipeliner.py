@@ -12,7 +12,7 @@ as the old, so it needs no epilogue: an op with a lead runs only if its own trip
 """
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -25,6 +25,7 @@ from .editing import erase_unused, replace
 from .loops import add_carried, predicated, require_unscheduled
 from .ordering import keeping_order
 from .queries import is_invariant, is_pure, trip_count, used_values
+from .speculation import remove_poison
 
 _MOST_STAGES = 64
 
@@ -43,6 +44,14 @@ def software_pipeline(loop: scf.ForOp, stages: Mapping[Operation, int]) -> scf.F
     demand(last - min(stages.values(), default=0) < _MOST_STAGES, "it has too many stages")
     with keeping_order(loop):
         return _Pipeliner(loop, {op: last - stage for op, stage in stages.items()}).run()
+
+
+def _early_copy(
+    builder: Builder, op: Operation, exists: Callable[[], SSAValue | None]
+) -> Sequence[SSAValue]:
+    results = predicated(builder, op, exists)
+    remove_poison(list(op.walk()))
+    return results
 
 
 class _Pipeliner:
@@ -79,7 +88,7 @@ class _Pipeliner:
         for start in range(-max(leads.values(), default=0), 0):
             for op, trip in ((op, start + lead) for op, lead in leads.items() if start + lead >= 0):
                 mapping = {value: self._early(value, trip) for value in used_values(op)}
-                results = predicated(self._outside, op.clone(mapping), partial(exists, trip))
+                results = _early_copy(self._outside, op.clone(mapping), partial(exists, trip))
                 self._in_prologue |= {
                     (r, trip): v for r, v in zip(op.results, results, strict=True)
                 }
@@ -97,7 +106,8 @@ class _Pipeliner:
         will_exist = cache(self._will_exist)
         for op, lead in leads.items():
             mapping = {value: self._late(value, lead) for value in used_values(op)}
-            results = predicated(self._inside, op.clone(mapping), partial(will_exist, lead))
+            emit = _early_copy if lead else predicated
+            results = emit(self._inside, op.clone(mapping), partial(will_exist, lead))
             self._in_body |= {(r, lead): v for r, v in zip(op.results, results, strict=True)}
         for position, (value, lead) in enumerate(self._queued):  # It grows on the way.
             later = self._late(value, lead + 1)

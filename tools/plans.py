@@ -81,7 +81,17 @@ _FIELDS: dict[str, _Field] = {
 
 
 def read_plan(path: str) -> list[Entry]:
-    """Raises DiagnosticError."""
+    """Raises DiagnosticError, or CommandError."""
+    return _read(path)[1]
+
+
+def _require_file(path: str) -> None:
+    if path == "-" or is_stream(path):
+        raise CommandError(f"a plan is a plain file, and '{path}' is not")
+
+
+def _read(path: str) -> tuple[Any, list[Entry]]:
+    _require_file(path)
     source = read_source(path)
     whole = json_in(source)
     fields = cast(dict[str, Any], whole) if isinstance(whole, dict) else {}
@@ -91,7 +101,7 @@ def read_plan(path: str) -> list[Entry]:
         raise _error(source, message, r'"version"')
     if "version" not in fields or not isinstance(entries := fields.get("entries"), list):
         raise _error(source, "this is no plan: expected an object with 'version' and 'entries'")
-    return [_entry(source, n, each) for n, each in enumerate(cast(list[Any], entries))]
+    return fields, [_entry(source, n, each) for n, each in enumerate(cast(list[Any], entries))]
 
 
 def _entry(source: Source, number: int, given: Any) -> Entry:
@@ -116,8 +126,7 @@ def locked(path: str) -> Generator[None]:
     """Against other processes that tune into the same folder."""
     import fcntl
 
-    if is_stream(path):
-        raise CommandError(f"a plan is a plain file, and '{path}' is not")
+    _require_file(path)
     try:
         folder = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
     except OSError as error:
@@ -130,9 +139,20 @@ def locked(path: str) -> Generator[None]:
 
 
 def add_to_plan(path: str, *new: Entry) -> None:
-    """Makes the file if there is none. A file that is no plan is left as it is."""
+    """Makes the file if there is none. What else is in it stays; one that is no plan too."""
     with locked(path):
-        old = read_plan(path) if os.path.exists(path) else []
-        entries = {each.place: each._asdict() for each in (*old, *new)}
-        whole = {"version": VERSION, "entries": list(entries.values())}
-        write_output(path, f"{json.dumps(whole, indent=2)}\n")
+        exists = os.path.exists(path)
+        empty: dict[str, Any] = {"version": VERSION, "entries": []}
+        whole, old = _read(path) if exists else (empty, list[Entry]())
+        places = [each.place for each in old]
+        entries: list[Any] = whole["entries"]
+        for each in new:
+            if each.place in places:
+                entries[places.index(each.place)] |= each._asdict()
+            else:
+                entries.append(each._asdict())
+                places.append(each.place)
+        if new or not exists:
+            write_output(path, f"{json.dumps(whole, indent=2)}\n")
+        elif not os.access(path, os.W_OK):
+            raise CommandError(f"cannot write '{path}': Permission denied")

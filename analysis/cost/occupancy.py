@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from .register_budget import share_of_register_file
+from .register_budget import REGISTERS_OF_AN_SM, share_of_register_file
 
 MOST_REGISTERS = 255
-_REGISTERS, _SCHEDULERS, _RESERVED = 65536, 4, 1024
+SCHEDULERS, _RESERVED = 4, 1024
 
 
 class Multiprocessor(NamedTuple):
@@ -21,7 +21,7 @@ class Multiprocessor(NamedTuple):
     def occupancy(self, warps: int, registers: int, shared: int) -> int:
         """How many such CTAs it holds at once."""
         of_a_warp = 32 * -(-max(registers, 1) // 8) * 8
-        by_registers = _REGISTERS // _SCHEDULERS // of_a_warp * _SCHEDULERS
+        by_registers = REGISTERS_OF_AN_SM // SCHEDULERS // of_a_warp * SCHEDULERS
         by_shared = self.shared // (shared + _RESERVED)
         return min(self.ctas, min(self.warps, by_registers) // warps, by_shared)
 

@@ -9,7 +9,7 @@ from ...dialects.tt.context import num_warps
 from ...ir.target import module_attribute
 from ...layouts.tmem_messages import UNCAPPED_BUDGET
 
-_REGISTERS_OF_AN_SM = 65536
+REGISTERS_OF_AN_SM = 65536
 _IDLE_WARP = 24
 """What the partitions' warps keep while they wait for work."""
 _PADDING_WARP = 16
@@ -17,7 +17,7 @@ _PADDING_WARP = 16
 
 def share_of_register_file(threads: int) -> int:
     """The registers that each of a CTA's threads can have. They come in eights."""
-    return _REGISTERS_OF_AN_SM // max(threads, 1) // 8 * 8
+    return REGISTERS_OF_AN_SM // max(threads, 1) // 8 * 8
 
 
 class RegisterBudgets:

@@ -17,10 +17,10 @@ from ...ir.types import bit_width, element_of, is_float, shape_of
 from ...layouts import NoLayout
 from ..memory.dependences import is_load
 from ..memory.value_layouts import layout_of
-from .occupancy import Multiprocessor
+from .occupancy import SCHEDULERS, Multiprocessor
 from .register_pressure import RegisterPressure, registers_of
 
-_SCHEDULERS, _CYCLES_OF_A_LONE_WARP = 4, 2
+_CYCLES_OF_A_LONE_WARP = 2
 _SHUFFLE, _EXCHANGE = 25, 100
 """The cycles until the result is there."""
 _SLOW_OP = 6
@@ -55,14 +55,14 @@ class Trip(NamedTuple):
 
     def cycles(self, on: Multiprocessor, schedule: Schedule, ctas: int = 1) -> float:
         """In which each of so many CTAs makes a trip."""
-        issuing = self.instructions * max(self.warps / _SCHEDULERS, _CYCLES_OF_A_LONE_WARP)
+        issuing = self.instructions * max(self.warps / SCHEDULERS, _CYCLES_OF_A_LONE_WARP)
         work, wait = issuing + self.stalls, on.latency + self.loaded / on.bandwidth
         if schedule.depth == 1:
             shorter, longer = sorted([work * schedule.batch, wait])
             alone = (longer + _EXPOSED * shorter) / schedule.batch
         else:
             alone = work + wait / max(schedule.depth * schedule.batch, 1)
-        schedulers = ctas * self.instructions * self.warps / _SCHEDULERS
+        schedulers = ctas * self.instructions * self.warps / SCHEDULERS
         return max(alone, schedulers, ctas * (self.loaded + self.stored) / on.bandwidth)
 
 

@@ -249,7 +249,10 @@ class LoopPolynomials:
                 offset = self.of(last) if bit_width(last.type) == 64 else self.exactly(last)
                 return self.of(first) + offset * size_behind(first)
             case arith.IntegerCastOp() if bit_width(result.type) > bit_width(first.type):
-                return self.exactly(first, unsigned=op.ARITHMETIC is Arithmetic.UNSIGNED_CAST)
+                unsigned = op.ARITHMETIC is Arithmetic.UNSIGNED_CAST
+                # An unsigned index from memory is measured once it is wide.
+                is_loaded = unsigned and isinstance(first.owner, tt.LoadOp)
+                return None if is_loaded else self.exactly(first, unsigned=unsigned)
             case tt.ExpandDimsOp():
                 return self.of(first).along(lambda axis: axis + (axis >= op.axis.value.data))
             case tt.TransOp():
@@ -264,7 +267,8 @@ class LoopPolynomials:
         if (depth := 1 + max(depths, default=0)) > _DEEPEST or bit_width(op.results[0].type) == 1:
             return None
         a, b = self.interval(operands[0]), self.interval(operands[-1])
-        needs = [terms.at_most(0, a.low), terms.at_most(1, b.low)]
+        needs = [terms.at_most(1, b.low)]
+        needs += [terms.at_most(0, a.low)] if isinstance(op, arith.DivUIOp | arith.RemUIOp) else []
         match op:
             case arith.SelectOp() | tt.ReshapeOp():
                 found, needs = a.hull(b), []
@@ -272,9 +276,13 @@ class LoopPolynomials:
                 pick = terms.minimum if isinstance(op, arith.MinSIOp) else terms.maximum
                 found, needs = Interval(*map(pick, a, b)), []
             case arith.DivSIOp() | arith.DivUIOp():
-                found = Interval(terms.divide(a.low, b.high), terms.divide(a.high, b.low))
+                low, high = terms.divide(a.low, b.high), terms.divide(a.high, b.low)
+                found = Interval(terms.minimum(low, a.low), terms.maximum(high, 0))
             case arith.RemSIOp() | arith.RemUIOp():
-                found = Interval(0, terms.minimum(a.high, terms.add(b.high, -1)))
+                (low, high), most = a.hull(Interval(0, 0)), terms.add(b.high, -1)
+                found = Interval(
+                    terms.maximum(low, terms.multiply(most, -1)), terms.minimum(high, most)
+                )
             case arith.AndIOp() if isinstance(b.low, int) and b.low >= 0:
                 found, needs = Interval(0, b.high), []
             case _:

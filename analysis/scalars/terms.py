@@ -5,10 +5,11 @@ gives either a proof, which is `True`, or the test that `rewriting.guards` emits
 """
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from enum import Enum, auto
 from functools import reduce
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from xdsl.ir import SSAValue
 
@@ -30,11 +31,22 @@ class Kind(Enum):
     OR = auto()
 
 
-class Term(NamedTuple):
+class Term:
+    """Equal terms are one object, so that what they share is never walked twice."""
+
+    __slots__ = ("__weakref__", "kind", "operands")
     kind: Kind
-    operands: tuple[Any, ...] = ()
+    operands: tuple[Any, ...]
+
+    def __new__(cls, kind: Kind, operands: tuple[Any, ...] = ()) -> "Term":
+        if (term := _made.get((kind, operands))) is None:
+            term = super().__new__(cls)
+            term.kind, term.operands = kind, operands
+            _made[kind, operands] = term
+        return term
 
 
+_made = WeakValueDictionary[object, Term]()
 Expr = int | Term
 
 
@@ -53,7 +65,7 @@ def multiply(a: Expr, b: Expr) -> Expr:
 
 
 def divide(a: Expr, b: Expr) -> Expr:
-    """For `a` from 0 and `b` from 1. Any other gives some number."""
+    """For `b` from 1. A negative quotient may be rounded either way."""
     return a if a == 0 else _folded(Kind.DIVIDE, int.__floordiv__, a, maximum(b, 1))
 
 
@@ -84,13 +96,27 @@ def any_of(truths: Iterable[Expr]) -> Expr:
     return _joined(Kind.OR, False, truths)
 
 
+def terms_in(expr: Expr) -> list[Term]:
+    found = [expr] if isinstance(expr, Term) else []
+    seen = set(found)
+    for term in found:
+        found += (
+            new := [
+                e for e in dict.fromkeys(term.operands) if isinstance(e, Term) and e not in seen
+            ]
+        )
+        seen.update(new)
+    return found
+
+
+def values_in(expr: Expr, kinds: Collection[Kind] = tuple(Kind)) -> list[SSAValue]:
+    operands = (each for term in terms_in(expr) if term.kind in kinds for each in term.operands)
+    return list(dict.fromkeys(each for each in operands if not isinstance(each, Term | int)))
+
+
 def measured_in(expr: Expr) -> list[SSAValue]:
     """The values whose lowest or highest element it asks for."""
-    if isinstance(expr, int) or expr.kind is Kind.VALUE:
-        return []
-    if expr.kind in (Kind.LOWEST, Kind.HIGHEST):
-        return list(expr.operands)
-    return list(dict.fromkeys(value for each in expr.operands for value in measured_in(each)))
+    return values_in(expr, (Kind.LOWEST, Kind.HIGHEST))
 
 
 class Interval(NamedTuple):

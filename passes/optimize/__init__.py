@@ -13,7 +13,7 @@ from xdsl.utils.exceptions import PassFailedException
 
 from ...analysis.cost.assembly import Assemble, Assembly
 from ...ir.refusal import demand
-from ...ir.target import compute_capability, is_allocated
+from ...ir.target import compute_capability, require_final_ttgir
 from ...rewriting import explained
 from ...syntax.diagnostics import remark
 
@@ -39,8 +39,8 @@ class Optimize(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         with explained(op, "not optimised"):
-            is_final = compute_capability(op) and not is_allocated(op)
-            demand(is_final, "this is not Triton's final TTGIR for an NVIDIA GPU")
+            require_final_ttgir(op)
+            demand(compute_capability(op), "it is not for an NVIDIA GPU")
             if self.assemble is None:
                 raise PassFailedException("optimize needs a function that compiles")
             self._optimize(ctx, op, self.assemble)

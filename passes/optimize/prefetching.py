@@ -158,7 +158,7 @@ def _judge(
     grid = "a large grid" if trials.ctas is None else "this grid"
     if gain < least:
         trials.grid_matters[0] = max(trials.grid_matters[0], min(new + 1, old))
-        raise Refusal(f"{crowding}, and {grid} would run at {gain:.2f}x")
+        raise Refusal(f"{crowding}, and " * (new < old) + f"{grid} would run at {gain:.2f}x")
     trials.grid_matters[1] = new if new < old and any(e.is_persistent for e in plan) else 0
     reasons: list[Diagnostic] = []
     for loop, schedule in plan.items():

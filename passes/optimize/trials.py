@@ -21,13 +21,13 @@ from ...ir.target import compute_capability
 from ...rewriting import explained
 from ...rewriting.pass_options import options_of
 from ...rewriting.rounding import line_of, numbered
-from ...syntax.diagnostics import Diagnostic, collect, report
+from ...syntax.diagnostics import Diagnostic, collect, remarks_wanted, report
 from ...syntax.text import to_text
 from ..keep_rounding import KeepRounding
 
 Judge = Callable[[Assembly, Assembly], Sequence[Diagnostic] | None]
 """Of the kernel before and after. It refuses, or gives the remarks that say why not."""
-_FEW_TRIPS = 5
+_TRIPS_COMPARED = 5
 
 
 def spelled(passes: Iterable[ModulePass]) -> str:
@@ -92,7 +92,7 @@ class Trials:
 
     def attempt(self, rewrite: ModulePass, judge: Judge, *, keeps_sums: bool = False) -> None:
         if (trial := self.tried([rewrite])).passes != self.chosen:
-            self.accept(trial, judge, trips=0 if keeps_sums else _FEW_TRIPS)
+            self.accept(trial, judge, trips=0 if keeps_sums else _TRIPS_COMPARED)
 
     def accept(self, trial: Trial, judge: Judge, trips: int) -> bool:
         """Its sums are compared with the stock kernel's over so many trips; with 0, not at all."""
@@ -109,7 +109,7 @@ class Trials:
                 raise Refusal(str(error)) from None
             except NoMeaning as error:
                 raise Refusal(f"whether LLVM keeps the last bits cannot be told: {error}") from None
-            for reason in reasons:
+            for reason in reasons if remarks_wanted() else ():
                 report(reason)
             self.current = trial
             return True

@@ -17,6 +17,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ...analysis.memory.dependences import is_load, loops_that_load
+from ...analysis.scalars.terms import values_in
 from ...dialects import scf
 from ...dialects.arith.constant import constant_int
 from ...ir.interfaces import Mma
@@ -24,10 +25,11 @@ from ...ir.refusal import demand
 from ...ir.structure import ancestors, contains
 from ...ir.target import integer_attribute, module_attribute
 from ...ir.types import bit_width
-from ...rewriting import explained, trip_count, unroll, version
-from ...rewriting.ahead import lift_all, run_ahead
+from ...rewriting import backward_slice, explained, is_pure, trip_count, unroll, version
+from ...rewriting.ahead import inputs_of, lift_all, prerequisites, run_ahead
 from ...rewriting.guards import emit_guard
 from ...rewriting.loops import STAGES, require_unscheduled, set_stages
+from ...rewriting.speculation import remove_poison
 from ...rewriting.while_loops import as_counted
 from ...syntax.diagnostics import remark
 from .choice import choose
@@ -87,6 +89,10 @@ class PrefetchLoads(ModulePass):
         for op in (loop, *ancestors(loop)):
             for name in _RESHAPING:
                 demand(name not in op.attributes, f"'{name}' lets Triton move its accesses", op)
+        is_unrolled = (
+            self.hands_over and (integer_attribute(loop, "tt.loop_unroll_factor") or 1) > 1
+        )
+        demand(not is_unrolled, "Triton has yet to unroll it, and would then load further ahead")
         if isinstance(loop, scf.ForOp):
             stages = integer_attribute(loop, STAGES)
             is_pipelined = contains(loop, Mma) if stages is None else stages > 1
@@ -113,6 +119,10 @@ class PrefetchLoads(ModulePass):
         how = "with no need of a guard" if guard is True else "under a guard"
         where = f"at depth {depth}" + f" in batches of {batch}" * (batch > 1)
         remark(original, f"prefetched {count} {where} through {self.through}, {how}")
+        early = [*values_in(guard), *(value for load in leads for value in inputs_of(loop, load))]
+        inside = prerequisites(loop, early)
+        outside = [value for op in inside for value in op.operands]
+        remove_poison([*inside, *backward_slice(*early, *outside, through=is_pure)])
         if guard is not True:
             version(loop, emit_guard(loop, guard, least_trips=max(batch, 2)))
         if is_shared:

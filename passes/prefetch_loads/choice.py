@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from ...analysis.memory.dependences import Dependences, is_load, stores_in
 from ...analysis.scalars import terms
 from ...analysis.scalars.terms import Expr
-from ...dialects import scf
+from ...dialects import arith, scf
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import spans
 from ...rewriting.ahead import inputs_of, only_computes, prerequisites
@@ -16,7 +16,7 @@ from ...rewriting.queries import backward_slice, trip_count
 
 MOST_LEVELS = 3
 """Of loads that give each other's addresses."""
-_MOST_PAIRS = 1024
+_MOST_PAIRS, _MOST_TERMS = 1024, 3000
 
 
 class Choice(NamedTuple):
@@ -42,7 +42,9 @@ def choose(loop: scf.ForOp, depth: int, batch: int, *, by_triton: bool) -> Choic
             except Refusal as refusal:
                 left[load] = refusal
         if len(left) == count:
-            return Choice(leads, terms.all_of(guards), left)
+            guard = terms.all_of(guards)
+            demand(len(terms.terms_in(guard)) <= _MOST_TERMS, "its guard would be too long")
+            return Choice(leads, guard, left)
 
 
 class _Chooser:
@@ -61,6 +63,7 @@ class _Chooser:
         for op in ops:
             is_inner = op.next_op is None or isinstance(op, scf.IfOp)
             can_run = is_load(op) or is_inner or (only_computes(op) and not op.regions)
+            can_run &= not isinstance(op, arith.FPToSIOp | arith.FPToUIOp)  # which may give poison
             demand(can_run, f"its address or mask depends on '{op.name}', which stays", op)
         return list(filter(is_load, ops))
 

@@ -6,7 +6,10 @@ from judges import needs_triton
 from structures import structure
 
 from warploom.analysis.checker import check
+from warploom.interpreter.comparison.cases import Choices
 from warploom.tools import api
+from warploom.tools.comparing import compare
+from warploom.tools.triton_passes.steps import to_ttgir
 
 pytestmark = needs_triton
 
@@ -19,24 +22,18 @@ def fusion(monkeypatch):
     monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "1")
 
 
-def lowered(ttir, folder):
-    from warploom.tools.triton_passes import bindings, steps
-
-    (path := folder / "kernel.ttir").write_text(api.to_text(ttir))
-    backend, module = steps.backend_for(90), bindings.read_module(str(path), bindings.new_context())
-    return str(backend.make_ttgir(module, {}, steps.options_for(backend, {}), 90))
-
-
 def assert_keeps_values(before, after):
-    found = api.compare(before, after, exact=True, budget=4)
-    assert found.verdict == "same" or found.has_gap, found.diagnostic
-    assert " 0 elements" not in found.summary
+    """On ragged and on long sizes."""
+    found = [compare(before, after, None, Choices(number=n), exact=True) for n in (0, 1)]
+    for each in found:
+        assert each.verdict == "same" or each.has_gap, each.diagnostic
+    assert " 0 elements" not in found[1].summary
     assert not [finding for report in check(after, "ttgir") for finding in report.findings]
 
 
 @pytest.mark.parametrize("name", EACH_KIND)
 @pytest.mark.parametrize("through", ["registers", "shared"])
-def test_triton_lowers_prefetched_ttir_to_the_same_values(name, through, tmp_path):
+def test_triton_lowers_prefetched_ttir_to_the_same_values(name, through):
     from looping_kernels import stages_of
 
     with api.collect_diagnostics() as remarks:
@@ -45,7 +42,7 @@ def test_triton_lowers_prefetched_ttir_to_the_same_values(name, through, tmp_pat
         )
     (remark,) = remarks
     assert remark.message.endswith("no need of a guard" if name == "columns" else "under a guard")
-    final = lowered(module, tmp_path)
+    final = to_ttgir(api.to_text(module), 90, {})
     assert ("ttg.local_alloc" in final) == (through == "shared" or name == "described")
     assert_keeps_values(api.parse(stages_of(name)["ttgir"]), api.parse(final))
 
@@ -87,6 +84,17 @@ def test_running_the_ptx_shows_the_bits_that_keep_rounding_gives_back():
     with api.collect_diagnostics() as remarks:
         api.rewrite(text, "optimize")
     assert any(each.message.startswith("chose keep-rounding,prefetch-loads") for each in remarks)
+
+
+def test_a_shift_too_far_in_a_trip_that_does_not_load_leaves_the_kernel_whole():
+    from looping_kernels import stages_of
+
+    from warploom.tools.assembling import Assembled
+
+    text = stages_of("packed")["ttgir"]
+    rewritten = api.rewrite(text, "prefetch-loads{depth=1}")
+    assert "tt.ptr_to_int" in rewritten and "st.global" in Assembled(rewritten).ptx
+    assert_keeps_values(api.parse(text), api.parse(rewritten))
 
 
 @pytest.mark.parametrize("through", ["registers", "shared"])

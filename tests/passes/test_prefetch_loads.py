@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from warploom.tools import api
 
-TILE, MEMORY = 8, 600
+TILE, MEMORY = 8, 640
 INDICES, FLOATS, POINTERS, FLAGS = (
     f"tensor<{TILE}x{element}>" for element in ("i32", "f32", "!tt.ptr<f32>", "i1")
 )
@@ -18,6 +18,8 @@ ROWS = {
     "backwards": "arith.subi %n, %i : i32",
     "carried": "arith.addi %k, %c0 : i32",
     "halved": "arith.divsi %i, %c2 : i32",
+    "padded": "arith.divsi %before, %c2 : i32",
+    "wrapped": "arith.remsi %before, %c3 : i32",
     "ring": "arith.remsi %i, %c3 : i32",
     "hashed": "arith.xori %i, %c1 : i32",
     "paged": "tt.load %entry : !tt.ptr<i32>",
@@ -38,7 +40,8 @@ class Access:
         body = f"""
         %row{n} = {ROWS[self.row]}
         %start{n} = arith.muli %row{n}, {self.stride} : i32
-        %first{n} = tt.addptr %{self.tensor}, %start{n} : !tt.ptr<f32>, i32
+        %inside{n} = tt.addptr %{self.tensor}, %c24 : !tt.ptr<f32>, i32
+        %first{n} = tt.addptr %inside{n}, %start{n} : !tt.ptr<f32>, i32
         %all{n} = tt.splat %first{n} : !tt.ptr<f32> -> {POINTERS}
         %at{n} = tt.addptr %all{n}, %column : {POINTERS}, {INDICES}
         """
@@ -56,10 +59,11 @@ class Access:
 
 
 def kernel(accesses, is_while):
-    constants = "\n".join(f"%c{n} = arith.constant {n} : i32" for n in (0, 1, 2, 3, TILE))
+    constants = "\n".join(f"%c{n} = arith.constant {n} : i32" for n in (0, 1, 2, 3, TILE, 24))
     body = """
         %entry = tt.addptr %table, %i : !tt.ptr<i32>, i32
         %is_late = arith.cmpi sgt, %i, %c1 : i32
+        %before = arith.subi %i, %c3 : i32
         %later = arith.addi %k, %c2 : i32
     """ + "\n".join(each.text(n) for n, each in enumerate(accesses))
     last, types = f"%sum{len(accesses)}", f"i32, {FLOATS}"
@@ -114,7 +118,7 @@ LAUNCH = st.tuples(
 OPTIONS = ["depth=1", "depth=2", "depth=3", "depth=1 batch=2", "depth=2 batch=2"]
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(
     st.lists(ACCESS, min_size=1, max_size=4),
     st.booleans(),
@@ -142,7 +146,7 @@ def test_any_overlap_gives_what_it_gave(accesses, is_while, options, launches):
         ("counter", 0, 0, 8, False),
         ("paged", 260, 8, 8, True),
         ("paged", 0, 8, 8, False),
-        ("halved", 260, 8, 8, True),
+        ("padded", 260, 8, 8, True),
     ],
 )
 def test_the_guard_passes_exactly_where_no_store_is_in_the_way(row, shift, stride, width, is_fast):

@@ -56,6 +56,15 @@ def paged(x, y, rows, stride, width, table):
 
 
 @triton.jit
+def packed(x, y, rows, stride, width):
+    """Four row numbers in one integer."""
+    column = tl.arange(0, 128)
+    for row in range(8):
+        if row < 4:
+            tl.store(y + row * 128 + column, tl.load(x + (rows >> 8 * row) * 128 + column))
+
+
+@triton.jit
 def described(x, y, rows, stride, width):
     source = tl.make_tensor_descriptor(x, [rows, width], [stride, 1], [4, 64])
     target = tl.make_tensor_descriptor(y, [rows, width], [stride, 1], [4, 64])
@@ -63,7 +72,9 @@ def described(x, y, rows, stride, width):
         target.store([row, 0], source.load([row, 0]) * 2)
 
 
-KERNELS = {each.__name__: each for each in (normalise, gated, fading, columns, paged, described)}
+KERNELS = {
+    each.__name__: each for each in (normalise, gated, fading, columns, paged, packed, described)
+}
 
 
 @functools.cache

@@ -6,7 +6,8 @@ import pytest
 from judges import needs_triton, torch_python
 from processes import WARPLOOM, call_in
 
-from warploom.syntax.diagnostics import DiagnosticError
+from warploom.syntax.diagnostics import DiagnosticError, collect
+from warploom.tools import api
 from warploom.tools.plans import Entry, add_to_plan, nearest, read_plan
 from warploom.tools.triton_hook.devices import gpu_names
 
@@ -91,6 +92,16 @@ def test_optimised_kernels_give_the_same_results_however_their_tensors_overlap(t
     assert "remark: chose prefetch-loads" in optimised.stderr
 
 
+@needs_triton
+def test_optimising_is_silent_unless_remarks_are_asked_for(monkeypatch):
+    from looping_kernels import stages_of
+
+    monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "1")
+    with collect(remarks=False) as diagnostics:
+        assert "tt.ptr_to_int" in api.rewrite(stages_of("paged")["ttgir"], "optimize")
+    assert not diagnostics
+
+
 def test_tuning_resumes_and_its_plan_gives_each_class_of_launch_its_winner(tmp_path):
     (tmp_path / "script.py").write_text(KERNEL + TUNING)
     (tmp_path / "passes.py").write_text(PLUGIN)
@@ -102,8 +113,8 @@ def test_tuning_resumes_and_its_plan_gives_each_class_of_launch_its_winner(tmp_p
     assert long.candidates["merge-reductions"] == "it changes nothing"
     assert long.candidates["peel-loops"].startswith("20.0 us")
     assert long.candidates["subtract"].startswith("it computes something else")
-    assert long.candidates["hang"] == "it takes more than 6 s to compile"
-    assert "2.00x  prefetch-loads{depth=1} (from the plan)" in done.stderr
+    assert long.candidates["hang"] == "unfinished: it takes more than 6 s to compile"
+    assert "2.00x  prefetch-loads{depth=1} (1 unfinished) (from the plan)" in done.stderr
     launched = sorted((tmp_path / "launched").glob("*.ttgir"), key=lambda path: len(path.name))
     assert [path.read_text().count("tt.load") for path in launched] == [3, 1]
 
@@ -178,6 +189,8 @@ def test_a_plan_keeps_one_entry_for_each_class_as_an_editor_may_save_it(tmp_path
     alike, longer = ENTRY._replace(sizes=[1, 63]), ENTRY._replace(sizes=[1, 4000])
     add_to_plan(path := str(file := tmp_path / "plan.json"), ENTRY, longer)
     file.write_bytes(file.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    file.write_bytes(file.read_bytes().replace(b'"version"', b'"note": "ours", "version"'))
     add_to_plan(path, alike)
+    assert json.loads(file.read_text())["note"] == "ours"
     assert read_plan(path) == [alike, longer]
     assert [nearest([alike, longer], [1, rows]) for rows in (2, 900)] == [alike, longer]

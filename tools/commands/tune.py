@@ -10,7 +10,7 @@ import argparse
 
 from ..options import add_load
 from ..scripts import add_script, run_script
-from ..triton_hook.hook import Tuning
+from ..triton_hook.hook import TIME_LIMIT
 from ..tuning import DEFAULT_PLAN, tuning
 
 
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--time-limit",
         type=float,
-        default=Tuning().limit,
+        default=TIME_LIMIT,
         metavar="SECONDS",
         help="for one candidate to be compiled and checked: %(default)g",
     )

@@ -242,9 +242,7 @@ def _launch(launch: launches.Launch, proceed: Callable[[], None]) -> None:
         if hook.options.tuning:
             from ..tuning.tuner import tuner_of
 
-            tuner_of(hook).consider(
-                launch, next((h.options.cpu for h in hooks if h.options.cpu), None)
-            )
+            tuner_of(hook).consider(launch, hooks)
     if not (on_cpu := [hook for hook in hooks if hook.options.cpu]):
         return proceed()
     try:

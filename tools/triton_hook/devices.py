@@ -1,5 +1,6 @@
 """The names of this machine's GPUs."""
 
+import functools
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ for device in range(count.value):
 """
 
 
+@functools.cache
 def gpu_names() -> list[str]:
     """A child asks, since a process that has started CUDA cannot fork."""
     command = [sys.executable, "-I", "-S", "-c", _ASK_THE_DRIVER]

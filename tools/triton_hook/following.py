@@ -71,12 +71,13 @@ class Followed:
                     for pipeline in Recipe.parse(entry.passes):
                         toolchain.passes(pipeline)
                 except PipelineError as error:
-                    message = f"{error}\nA plug-in's pass needs --load, as when it was tuned."
+                    is_unknown = "unknown pass" in str(error)
+                    message = f"{error}" + "\nA plug-in's pass needs --load." * is_unknown
                     raise entry_error(read_source(path or ""), number, message) from None
                 self.entries[entry.digest].append(entry)
         self.entries = dict(self.entries)
         self.names = {each.kernel for group in self.entries.values() for each in group}
-        used = [(e.kernel, e.digest, e.passes) for group in self.entries.values() for e in group]
+        used = [(e.kernel, e.place, e.passes) for group in self.entries.values() for e in group]
         self.digest = path and _digest(used)
 
     def _skip(self, entry: Entry, reason: str) -> None:

@@ -48,11 +48,14 @@ class Cpu(NamedTuple):
     budget: int | None = None
 
 
+TIME_LIMIT = 60.0
+
+
 class Tuning(NamedTuple):
     plan: str = ""
     candidates: Sequence[str] = ()
     """Beside warploom's own."""
-    limit: float = 60
+    limit: float = TIME_LIMIT
     """The seconds that one may take to compile."""
 
 
@@ -138,7 +141,7 @@ class Hook:
         }
         self.passes |= {at: self.passes_of(p) for at, p in options.earlier.items()}
         self.plan = Followed(toolchain, options.plan, options.gpus)
-        self._code = UserCode(toolchain.plugins.modules)
+        self.code = UserCode(toolchain.plugins.modules)
         # What acts only on launches leaves the compiled kernels as they are.
         compiling = options._replace(
             cpu=options.cpu and Cpu(options.cpu.arch),
@@ -147,10 +150,10 @@ class Hook:
             gpus=None,
             tuning=options.tuning and Tuning(),
         )
-        key = fingerprint(toolchain, [json.dumps(compiling)], self._code)
+        key = fingerprint(toolchain, [json.dumps(compiling)], self.code)
         self.digest = f"{key} {json.dumps([options.cpu, options.dump, options.tuning])}"
         # Code that the digest may have missed can differ next time, so no later block reuses this.
-        self.key = key if self._code.is_complete else f"{key}-{os.urandom(8).hex()}"
+        self.key = key if self.code.is_complete else f"{key}-{os.urandom(8).hex()}"
 
     @property
     def kernels(self) -> list[Kernel]:
@@ -199,7 +202,7 @@ class Hook:
         """If this block validates, `noted` gets what each pass changed."""
         observers = [partial(changes, noted.append)] if self.options.validates else []
         after = self._run(name, stage, text, passes, observers) if passes else text
-        if (edited := self._code.edited_before_its_import()) is not None:
+        if (edited := self.code.edited_before_its_import()) is not None:
             details = f"'{edited}' was edited between the start of the block and its import."
             raise self.failure(name, "in a plug-in", details, text)
         self._kernels.append(kernel := Kernel(name, stage, text, after))

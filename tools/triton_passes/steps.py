@@ -4,6 +4,7 @@ What is called is a copy of such a function that sees stand-ins for the pass bin
 passes and their options are this release's own choice, and other threads notice nothing.
 """
 
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
@@ -13,7 +14,7 @@ from inspect import getattr_static
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from .bindings import library, spelling
+from .bindings import library, new_context, read_module, spelling
 
 Add = Callable[[Any], None]
 Intercept = Callable[[str, Add, Any], None]
@@ -82,6 +83,15 @@ def backend_for(arch: int) -> Any:
 def options_for(backend: Any, given: Mapping[str, Any]) -> Any:
     """Fusion comes after TTGIR, but Triton 3.9 warns if it is left open."""
     return backend.parse_options({"enable_fp_fusion": False, **given})
+
+
+def to_ttgir(ttir: str, arch: int, options: Mapping[str, Any]) -> str:
+    """Raises RuntimeError, once Triton has printed why."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".ttir") as file:
+        file.write(ttir)
+        file.flush()
+        backend, module = backend_for(arch), read_module(file.name, new_context())
+    return str(backend.make_ttgir(module, {}, options_for(backend, options), arch))
 
 
 def run_passes(adds: Iterable[Add], module: Any, title: str = "warploom") -> None:

@@ -15,7 +15,7 @@ from ..plans import Recipe, add_to_plan
 from ..toolchain import Path, Paths, Toolchain
 from ..triton_hook.blocks import is_on_cpu, opened
 from ..triton_hook.devices import gpu_names
-from ..triton_hook.hook import Hook, HookError, Tuning
+from ..triton_hook.hook import TIME_LIMIT, Hook, HookError, Tuning
 from .table import Row, table_of
 
 DEFAULT_PLAN = "warploom-plan.json"
@@ -28,7 +28,7 @@ def tuning(
     *,
     candidates: Iterable[str] = (),
     load: Paths = (),
-    time_limit: float = 60,
+    time_limit: float = TIME_LIMIT,
 ) -> Generator[Hook]:
     """Tunes each kernel that is launched in the block into `plan`, and ends with a table.
 
@@ -51,7 +51,7 @@ def tuning(
         raise HookError("tuning needs PyTorch")
     settings = Tuning(os.path.abspath(plan), list(map(str, recipes)), time_limit)
     with opened(toolchain, tuning=settings) as hook:
-        add_to_plan(settings.plan)  # to fail now, if it is no plan or cannot be written
+        add_to_plan(os.fspath(plan))  # to fail now, if it is no plan or cannot be written
         try:
             yield hook
         finally:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -20,12 +20,14 @@ from ..comparing import choices_of, compare
 from ..plans import Recipe
 from ..toolchain import Toolchain
 from ..triton_hook.following import hashable
-from ..triton_hook.hook import for_hook, temporary_file
+from ..triton_hook.hook import for_hook
 from ..triton_hook.stages import inside_triton
 from ..triton_passes.bindings import new_context, read_module
-from ..triton_passes.steps import backend_for
+from ..triton_passes.steps import to_ttgir
 from .candidates import MENDING, OWN
 
+UNFINISHED = "unfinished: "
+"""In front of an outcome that another run may not have."""
 _HOPELESS = 1.5
 """Times the registers that there are. ptxas takes minutes to spill that much."""
 
@@ -54,6 +56,10 @@ class Built(NamedTuple):
     """How the launcher is to encode them."""
 
 
+def too_slow(limit: float) -> str:
+    return f"{UNFINISHED}it takes more than {limit:g} s to compile"
+
+
 def build(toolchain: Toolchain, order: Order, text: str) -> Built:
     """Raises Refusal."""
     recipe, is_own, options = (
@@ -67,7 +73,8 @@ def build(toolchain: Toolchain, order: Order, text: str) -> Built:
         if recipe.ttir:
             first = _read(toolchain, order, "ttir")
             if pipeline := _apply(toolchain, recipe.ttir, first, one_by_one=False):
-                module, kept = _lowered(toolchain, first, order.arch, options), Recipe(pipeline)
+                lowered = Source("candidate.ttgir", to_ttgir(to_text(first), order.arch, options))
+                module, kept = toolchain.parse(lowered, verify=False), Recipe(pipeline)
         kept = kept._replace(ttgir=_apply(toolchain, recipe.ttgir, module, one_by_one=is_own))
         demand(str(kept), "it changes nothing")
         path = _claim(order.folder, to_text(module))
@@ -93,14 +100,6 @@ def _apply(toolchain: Toolchain, pipeline: str, module: ModuleOp, *, one_by_one:
         if text != (text := to_text(module)):
             kept.append(part)
     return ",".join(kept)
-
-
-def _lowered(
-    toolchain: Toolchain, ttir: ModuleOp, arch: int, options: Mapping[str, Any]
-) -> ModuleOp:
-    backend, module = backend_for(arch), read_module(temporary_file(to_text(ttir)), new_context())
-    lowered = backend.make_ttgir(module, {}, backend.parse_options(dict(options)), arch)
-    return toolchain.parse(Source("candidate.ttgir", str(lowered)), verify=False)
 
 
 def _claim(folder: str, text: str) -> str:

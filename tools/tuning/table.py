@@ -22,7 +22,7 @@ class Row(NamedTuple):
 
 def table_of(rows: Sequence[Row], plan: str) -> str:
     if not rows:
-        return "warploom: warning: Triton launched no kernel, so nothing was tuned\n"
+        return "warploom: warning: nothing was tuned: no kernel was launched outside CUDA graphs\n"
     lines = [["kernel", "programs", "stock, us", "tuned, us", "gain", "passes"]]
     lines += (row.cells() for row in rows)
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

@@ -5,8 +5,15 @@ import re
 import statistics
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import pairwise
+from math import prod
 from typing import Any, NamedTuple, cast
 
+from ...interpreter.comparison.roundings import Roundings
+from ...interpreter.faults import NoMeaning
+from ...interpreter.launch import Kernel
+from ...syntax.diagnostics import DiagnosticError
+from .. import api
 from ..triton_hook.arrays import tensor_of
 from ..triton_hook.launches import HostDescriptor, Launch, Pointer
 
@@ -30,11 +37,29 @@ def require_repeatable(launch: Launch) -> None:
         raise Untunable("it makes pointers of its own, to memory that cannot be copied")
     if _NOTICED.search(text):
         raise Untunable("it prints, or runs foreign code with side effects")
+    storages: set[tuple[int, int]] = set()
     for each in launch.arguments():
         pointer = each.base if isinstance(each, HostDescriptor) else each
-        if isinstance(pointer, Pointer) and (tensor := tensor_of(pointer)) is not None:  # noqa: SIM102
+        if isinstance(pointer, Pointer) and (tensor := tensor_of(pointer)) is not None:
             if not hasattr(tensor, "untyped_storage"):
                 raise Untunable(f"a pointer is given as a {type(tensor).__name__}, not as a tensor")
+            storages.add((tensor.untyped_storage().data_ptr(), len(tensor.untyped_storage())))
+    if any(start + size > later for (start, size), (later, _) in pairwise(sorted(storages))):
+        raise Untunable("its tensors share memory, but not their storage")
+
+
+def rounds_alike(stock: Any, other: Any, passes: str) -> bool:
+    """The launch's own data may be zeros or ones, which no rounding shows on."""
+    before, after = (each.asm.get("ptx", "") for each in (stock, other))
+    if "\tfma." not in before + after:
+        return True
+    copies = prod(map(int, re.findall(r"(?:depth|batch)=(\d+)", passes)))
+    try:
+        kernel = Kernel(api.parse(stock.asm["ttgir"]), None)
+        trips = 2 * min(max(copies, 2), 16) + 3
+        return Roundings(kernel, before, 32 * stock.metadata.num_warps, trips).are_kept_by(after)
+    except (NoMeaning, DiagnosticError):
+        return True
 
 
 class Timing(NamedTuple):

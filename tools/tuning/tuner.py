@@ -1,11 +1,13 @@
 """Tunes a kernel at its first launch of each class."""
 
+import hashlib
 import inspect
 import os
 import sys
 import threading
 import traceback
 from collections import Counter
+from collections.abc import Sequence
 from importlib import import_module
 from math import prod
 from typing import Any
@@ -18,9 +20,10 @@ from ..triton_hook.following import IDENTITY
 from ..triton_hook.hook import Cpu, Hook, Tuning
 from ..triton_hook.launches import Launch, integer_positions
 from ..triton_hook.records import described
+from .building import UNFINISHED, too_slow
 from .candidates import MENDING, OWN
 from .table import Row
-from .trials import Timing, Trials, Untunable, require_repeatable
+from .trials import Timing, Trials, Untunable, require_repeatable, rounds_alike
 from .workshop import Candidate, Workshop
 
 _MOST_CLASSES = 8
@@ -61,11 +64,14 @@ class Tuner:
         self.process = os.getpid()
         self.workshop = Workshop(hook.toolchain.plugins.named, self._settings.limit)
         self._recipes = list(dict.fromkeys([*OWN, *self._settings.candidates]))
+        code = hashlib.sha256(b"".join(hook.code.parts)).hexdigest()[:16]
+        self._plugins = {"plug-ins": code} if hook.toolchain.plugins.named else {}
         self._seen: set[object] = set()
         self._classes = Counter[str]()
         self._lock, self._is_busy = threading.RLock(), False
 
-    def consider(self, launch: Launch, cpu: Cpu | None) -> None:
+    def consider(self, launch: Launch, hooks: Sequence[Hook]) -> None:
+        """`hooks` are all the blocks that are open."""
         if (identity := getattr(launch.compiled.metadata, IDENTITY, None)) is None:
             return  # a candidate
         digest, integers = identity[0], integer_positions(launch.compiled)
@@ -73,41 +79,60 @@ class Tuner:
         with self._lock:
             if self._is_busy or (key := (digest, class_of(sizes))) in self._seen or not sizes[0]:
                 return
-            if self._classes[digest] >= _MOST_CLASSES or is_capturing() or _is_autotuning():
+            if self._classes[digest] > _MOST_CLASSES or is_capturing() or _is_autotuning():
                 return
             self._seen.add(key)
             self._classes[digest] += 1
             self._is_busy = True
             try:
-                row = self._row(launch, digest, sizes, cpu)
+                row = self._row(launch, digest, sizes, hooks)
+            except Untunable as reason:
+                row = Row(launch.name, sizes[0], f"not tuned: {reason}")
+            except import_module("torch").OutOfMemoryError:
+                row = Row(launch.name, sizes[0], "not tuned: there is no room for copies")
             finally:
                 self._is_busy = False
         self._hook.record(digest, "tuned", row)
 
-    def _row(self, launch: Launch, digest: str, sizes: list[int], cpu: Cpu | None) -> Row:
-        torch, release = import_module("torch"), import_module("triton").__version__
-        entry = Entry(
-            launch.name, digest, torch.cuda.get_device_name(), release, sizes, "", 1, 1, {}
+    def _row(self, launch: Launch, digest: str, sizes: list[int], hooks: Sequence[Hook]) -> Row:
+        if self._classes[digest] > _MOST_CLASSES:
+            raise Untunable(f"it has more than {_MOST_CLASSES} classes of launch")
+        if any(h.options.optimizes or h.options.plan or any(h.passes.values()) for h in hooks):
+            raise Untunable("another block has rewritten it")
+        gpu, release = (
+            import_module("torch").cuda.get_device_name(),
+            import_module("triton").__version__,
         )
-        for old in read_plan(self._settings.plan):
-            if old.place == entry.place and old.candidates.keys() >= {*self._recipes}:
+        entry, plan = (
+            Entry(launch.name, digest, gpu, release, sizes, "", 1, 1, {}),
+            self._settings.plan,
+        )
+        known = read_plan(plan) if os.path.exists(plan) else []
+        if (old := next((each for each in known if each.place == entry.place), None)) is not None:
+            if self._is_done(old):
                 return _row_of(old, " (from the plan)")
-        try:
-            require_repeatable(launch)
-            entry = self._tune(launch, entry, cpu)
-        except Untunable as reason:
-            return Row(launch.name, sizes[0], f"not tuned: {reason}")
-        except torch.OutOfMemoryError:
-            return Row(launch.name, sizes[0], "not tuned: there is no room for copies")
-        add_to_plan(self._settings.plan, entry)
+            entry = old._replace(sizes=sizes)
+        require_repeatable(launch)
+        entry = self._tune(
+            launch, entry, next((h.options.cpu for h in hooks if h.options.cpu), None)
+        )
+        add_to_plan(plan, entry)
         row = _row_of(entry)
         print(f"warploom: tuned '{launch.name}': {' '.join(row.cells()[4:])}", file=sys.stderr)
         return row
 
+    def _is_done(self, entry: Entry) -> bool:
+        outcomes = [entry.candidates.get(each, UNFINISHED) for each in self._recipes]
+        left = {each for each in outcomes if each.startswith(UNFINISHED)}
+        is_same_code = self._plugins.items() <= entry.candidates.items()
+        return is_same_code and left <= {too_slow(self._settings.limit)}
+
     def _tune(self, launch: Launch, entry: Entry, cpu: Cpu | None) -> Entry:
-        stock, outcomes = launch.compiled, dict.fromkeys(self._recipes, "")
-        trials, kernels, passes = Trials(launch), dict[str, Any](), dict[str, str]()
-        recipes = self._recipes
+        """The winner that `entry` may have had competes again."""
+        recipes = list(dict.fromkeys(filter(None, [*self._recipes, entry.passes])))
+        stock, outcomes = launch.compiled, entry.candidates | dict.fromkeys(recipes, "")
+        trials, left, best = Trials(launch), dict[str, Candidate](), None
+        before = after = Timing(0, 0)
         while recipes:
             for recipe, candidate in self._built(launch, recipes, cpu):
                 if isinstance(candidate, str):
@@ -115,25 +140,33 @@ class Tuner:
                 elif fault := _fault(candidate.kernel, trials):
                     outcomes[recipe] = fault
                 else:
-                    kernels[recipe], passes[recipe] = candidate.kernel, candidate.passes
+                    left[recipe] = candidate
+            before, *timings = self._time(trials, [stock, *(c.kernel for c in left.values())])
+            outcomes["stock"], best = _figures(stock, before), None
+            for timing, recipe in sorted(zip(timings, left, strict=True)):
+                passes, kernel = left[recipe]
+                outcomes[recipe] = _figures(kernel, timing)
+                if best is None and timing.beats(before):
+                    if rounds_alike(stock, kernel, passes):
+                        best = left[recipe]
+                    else:
+                        outcomes[recipe] = _DIFFERS
+                        del left[recipe]
             differing = (each for each in recipes if each in OWN and outcomes[each] == _DIFFERS)
             recipes = [MENDING + each for each in differing if not Recipe.parse(each).ttir]
-        with locked(self._settings.plan):  # No two processes may time at once.
-            before, *timings = trials.time([stock, *kernels.values()])
-            timed = dict(zip(kernels, timings, strict=True))
-            outcomes |= {each: _figures(kernels[each], timing) for each, timing in timed.items()}
-            outcomes["stock"] = _figures(stock, before)
-            best, after = min(timed.items(), key=lambda each: each[1], default=("", before))
-            # The fastest of many may have been lucky, so it has to win once more.
-            if wins := after.beats(before):
-                before, after = trials.time([stock, kernels[best]])
-                wins = after.beats(before)
+        if best is not None:  # The fastest of many may have been lucky, so it has to win once more.
+            before, after = self._time(trials, [stock, best.kernel])
+            best = best if after.beats(before) else None
         return entry._replace(
-            passes=passes[best] if wins else "",
+            passes=best.passes if best else "",
             stock_us=max(round(before.median, 2), 0.01),
-            tuned_us=max(round((after if wins else before).median, 2), 0.01),
-            candidates=outcomes,
+            tuned_us=max(round((after if best else before).median, 2), 0.01),
+            candidates=outcomes | self._plugins,
         )
+
+    def _time(self, trials: Trials, kernels: Sequence[Any]) -> list[Timing]:
+        with locked(self._settings.plan):  # No two processes may time at once.
+            return trials.time(kernels)
 
     def _built(
         self, launch: Launch, recipes: list[str], cpu: Cpu | None
@@ -161,5 +194,6 @@ def _figures(kernel: Any, timing: Timing) -> str:
 
 
 def _row_of(entry: Entry, note: str = "") -> Row:
-    outcome = entry.passes or "none is faster"
+    unfinished = sum(each.startswith(UNFINISHED) for each in entry.candidates.values())
+    outcome = (entry.passes or "none is faster") + f" ({unfinished} unfinished)" * bool(unfinished)
     return Row(entry.kernel, entry.sizes[0], outcome + note, entry.stock_us, entry.tuned_us)

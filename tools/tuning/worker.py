@@ -22,12 +22,13 @@ from ...syntax.files import read_source
 from ..plans import Recipe
 from ..toolchain import Toolchain
 from ..triton_hook import on_cpu
-from .building import Order, build
+from .building import UNFINISHED, Order, build, too_slow
 
 
 def _job(toolchain: Toolchain, order: Order, recipe: str, answer: Connection) -> None:
     os.setpgid(0, 0)  # so that ptxas ends with it
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.alarm(int(order.limit) + 2)  # in case the worker is killed
     tempfile.tempdir = order.folder
     try:
         with collect(remarks=False):
@@ -65,12 +66,12 @@ def _outcomes(toolchain: Toolchain, order: Order) -> Iterator[tuple[str, object]
             ready: list[Any] = wait(list(running), max(soonest - time.monotonic(), 0))
             for reader, (_, _, deadline) in list(running.items()):
                 if reader in ready:
-                    outcome: object = "its compiler has crashed"
+                    outcome: object = f"{UNFINISHED}its compiler has crashed"
                     with suppress(EOFError):
                         outcome = reader.recv()
                     yield end(reader), outcome
                 elif deadline <= time.monotonic():
-                    yield end(reader), f"it takes more than {order.limit:g} s to compile"
+                    yield end(reader), too_slow(order.limit)
     finally:
         for reader in list(running):
             end(reader)
@@ -81,7 +82,8 @@ def main() -> None:
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)  # Compilers print what they refuse.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit())
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda _number, _frame: sys.exit())
     toolchain = None
     with ExitStack() as block:
         for line in sys.stdin:

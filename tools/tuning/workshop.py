@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from .. import children
 from ..triton_hook.following import options_of
 from ..triton_hook.hook import Cpu
-from .building import Built, Order
+from .building import UNFINISHED, Built, Order
 
 
 class Candidate(NamedTuple):
@@ -53,7 +53,7 @@ class Workshop:
             finally:
                 if left:
                     self.close()
-        yield from ((recipe, "the process that compiles has died") for recipe in left)
+        yield from ((recipe, f"{UNFINISHED}the process that compiles has died") for recipe in left)
 
     def _answers(self, order: Order) -> Iterator[str]:
         self._worker = self._worker or subprocess.Popen(

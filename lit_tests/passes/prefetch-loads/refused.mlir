@@ -2,6 +2,8 @@
 // RUN: warploom-opt %s --split-input-file -p 'prefetch-loads{through=shared}' -o %t.shared
 // RUN: warploom-opt %s --split-input-file -o %t.plain
 // RUN: diff %t.plain %t.registers && diff %t.plain %t.shared
+// RUN: sed 's/tt.num_stages = 3/tt.loop_unroll_factor = 4/' %s | warploom-opt --split-input-file -p 'prefetch-loads{through=shared}' --remarks 2>&1 | FileCheck %s --check-prefix=UNROLL
+// UNROLL: remark: not prefetched: Triton has yet to unroll it
 // RUN: not warploom-opt %s -p 'prefetch-loads{depth=8 batch=4}' 2>&1 | FileCheck %s
 // CHECK: error: {{.*}}depth times batch at most 16
 
