@@ -67,12 +67,14 @@ def main():
         stage = "ttgir" if ".ttgir" in path.name else "ttir"
         for pipeline in PIPELINES[stage] if not names or any(n in str(path) for n in names) else ():
             before = api.parse(path.read_text(), name=path.name)
-            api.run_pipeline(after := before.clone(), pipeline)
-            if api.to_text(after) == api.to_text(before):
+            is_current = path.parent.name not in ("triton-3.6", "miscompiled")
+            if not is_current and ("shared" in pipeline or "keep-rounding" in pipeline):
+                continue  # These go through the installed Triton.
+            old = api.to_text(after := before.clone())
+            api.run_pipeline(after, pipeline)
+            if api.to_text(after) == old:
                 continue
             if "shared" in pipeline:
-                if path.parent.name in ("triton-3.6", "miscompiled"):
-                    continue  # Only the installed Triton's dumps have a TTGIR to go by.
                 before, after = lowered(before, path), lowered(after, path)
             found = [api.compare(before, after, exact=True, budget=20)]
             for choices in awkward_choices(before, after):

@@ -196,6 +196,7 @@ OTHERS = {
         ("fwd_kernel",),
     ),
 }
-"""The passes were not developed on these, nor the cost model's constants fitted to them."""
+"""The passes were not developed on these, nor the model's constants fitted to them. They have shown
+three faults of `-O`, which were then mended: last bits, part-filled waves and full occupancy."""
 
 SETS = {"twenty": TWENTY, "calibration": CALIBRATION, "others": OTHERS}

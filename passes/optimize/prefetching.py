@@ -38,6 +38,8 @@ _SPARE_REGISTERS = 24
 """For addresses, scalars and what is being computed."""
 _MOST_INSTRUCTIONS = 1500
 """Of an unrolled body. A longer one misses the instruction cache."""
+_FULL = 0.75
+"""Of the warps that a multiprocessor can hold."""
 _WORTHWHILE, _AS_GOOD, _NO_LOSS = 1.1, 1.05, 0.97
 
 
@@ -115,8 +117,21 @@ def _is_able(trials: Trials, base: Trial, loop: _Loop) -> bool:
             held <= loop.room + 2 * _SPARE_REGISTERS, f"there is no room for {held} more registers"
         )
         demand(_schedule(trials, loop, math.inf), "memory or arithmetic is busy as it is")
+        if loop.trips:
+            _require_few_warps(trials)
         return True
     return False
+
+
+def _require_few_warps(trials: Trials) -> None:
+    """Loops of known length are mostly those of generated kernels, whose grids fill the GPU. The
+    model still sees some waiting there, but no such kernel has gained from a queue."""
+    kernel = trials.assemble(trials.current.text)
+    enough = math.ceil(_FULL * trials.multiprocessor.warps / kernel.warps)
+    held = trials.occupancy(kernel)
+    if (ctas := min(held, trials.ctas or held)) >= enough:
+        trials.grid_matters[0] = max(trials.grid_matters[0], enough)
+        raise Refusal(f"{ctas * kernel.warps} warps on a multiprocessor hide each other's waiting")
 
 
 def _schedule(trials: Trials, loop: _Loop, limit: float) -> Schedule | None:
@@ -151,8 +166,7 @@ def _judge(
         return total * -(-ctas // held) / ctas
 
     gain = cycles({}, old) / cycles(plan, new)
-    # Loops of known length are mostly those of generated kernels, whose grids fill the GPU. And a
-    # loop that stays as it is has only the loss from fewer CTAs.
+    # A loop that stays as it is has only the loss from fewer CTAs.
     is_crowded = new < min(old, trials.ctas or old) and len(plan) < len(loops)
     least = _AS_GOOD if is_crowded or all(loop.trips for loop in plan) else _NO_LOSS
     grid = "a large grid" if trials.ctas is None else "this grid"

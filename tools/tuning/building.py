@@ -10,6 +10,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ...analysis.cost.occupancy import most_registers
 from ...analysis.cost.register_pressure import RegisterPressure
+from ...analysis.cost.trips import trip_of
+from ...analysis.memory.dependences import loops_that_load
 from ...ir.refusal import Refusal, demand
 from ...ir.target import integer_attribute
 from ...syntax.diagnostics import DiagnosticError
@@ -28,6 +30,7 @@ from .candidates import MENDING, OWN
 
 UNFINISHED = "unfinished: "
 """In front of an outcome that another run may not have."""
+_MOST_INSTRUCTIONS = 4000
 _HOPELESS = 1.5
 """Times the registers that there are. ptxas takes minutes to spill that much."""
 
@@ -119,10 +122,21 @@ def _pressure(module: ModuleOp) -> int:
     return max(map(RegisterPressure(module).after, module.walk()))
 
 
+def _longest_trip(module: ModuleOp) -> int:
+    pressure = RegisterPressure(module)
+    return max(
+        (trip_of(loop, 1, pressure).instructions for loop in loops_that_load(module)), default=0
+    )
+
+
 def _check(toolchain: Toolchain, order: Order, stock: ModuleOp, module: ModuleOp, is_own: bool):
     most = most_registers(integer_attribute(module, "ttg.num-warps") or 1)
     is_hopeless = (needed := _pressure(module)) > _HOPELESS * max(most, _pressure(stock))
     demand(not is_hopeless, f"it would need {needed} registers, of {most}")
+    is_long = (length := _longest_trip(module)) > max(
+        _MOST_INSTRUCTIONS, _HOPELESS * _longest_trip(stock)
+    )
+    demand(not is_long, f"a loop of about {length} instructions would not stay in the cache")
     try:
         toolchain.run(toolchain.passes("check-sync{stage=ttgir}"), module, verify_own=False)
     except DiagnosticError as error:
