@@ -1,4 +1,4 @@
-"""Fixes which products are rounded, so that later rewrites keep every bit."""
+"""Fixes which products are rounded, so that LLVM does not pick others after a rewrite."""
 
 from dataclasses import dataclass, field
 

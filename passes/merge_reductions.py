@@ -7,6 +7,7 @@ Each still combines its own elements in the order that it did.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -64,7 +65,7 @@ def _merge(first: tt.ReduceOp, second: tt.ReduceOp) -> None:
         demand(
             not _is_packed(op), "alone, Triton may add its elements in pairs, in another order", op
         )
-    between = list(iter(preceding(second).__next__, first))[::-1]
+    between = list(takewhile(lambda op: op is not first, preceding(second)))[::-1]
     waiting, results = list[Operation](), set[SSAValue](first.results)
     for op in between:
         if not results.isdisjoint(used_values(op)):

@@ -64,14 +64,12 @@ def _path_to_product(user: Operation, index: int) -> list[Operation]:
     return [cast(Operation, op), *reversed(path)] if is_near else []
 
 
-def _sums(module: ModuleOp) -> dict[Operation, list[Operation]]:
-    """Each sum that has products, with those. The steps of reductions are not among them."""
-    found: dict[Operation, list[Operation]] = {}
-    for op in module.walk():
-        if isinstance(op, arith.AddfOp | arith.SubfOp) and not is_inside(op, CombiningOp):
-            paths = filter(None, (_path_to_product(op, index) for index in range(2)))
-            found[op] = list(dict.fromkeys(path[0] for path in paths))
-    return {op: products for op, products in found.items() if products}
+def _products_in(op: Operation) -> list[Operation]:
+    """Those that a sum could take in. The steps of reductions do not count as sums."""
+    if not isinstance(op, arith.AddfOp | arith.SubfOp) or is_inside(op, CombiningOp):
+        return []
+    paths = filter(None, (_path_to_product(op, index) for index in range(2)))
+    return list(dict.fromkeys(path[0] for path in paths))
 
 
 def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[Operation]:
@@ -79,8 +77,8 @@ def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[O
     Gives the new ops."""
     lines, stock = {op: number for number, op in enumerate(module.walk(), 1)}, cache(stock)
     uses: list[tuple[Operation, int]] = []
-    for op, products in _sums(module).items():
-        if len(products) == 2:
+    for op in lines:
+        if len(products := _products_in(op)) == 2:
             places, is_difference = [lines[each] for each in products], type(op) is arith.SubfOp
             if (index := stock().rounded(lines[op], places, is_difference)) is not None:
                 uses.append((op, index))

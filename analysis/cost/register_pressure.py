@@ -14,15 +14,20 @@ from ...dialects.tt.types import bitwidth
 from ...ir.interfaces import Loop
 from ...ir.structure import is_elementwise, spans
 from ...ir.types import element_of
-from ...layouts import NoLayout
+from ...layouts import LinearLayout, NoLayout
 from ..memory.value_layouts import layout_of
+
+
+def elements_held(layout: LinearLayout) -> int:
+    """By one thread, not counting copies."""
+    return 1 << sum(map(any, layout.bases.get("register", ())))
 
 
 def registers_of(type: Attribute) -> int:
     """The 32-bit registers in which one thread holds its share of a tensor."""
     if not isinstance(type, TensorType) or isinstance(layout := layout_of(type), NoLayout):  # pyright: ignore[reportUnknownArgumentType]
         return 0
-    elements = 1 << sum(map(any, layout.bases.get("register", ())))
+    elements = elements_held(layout)
     element = element_of(type)  # pyright: ignore[reportUnknownArgumentType]
     if isinstance(element, tt.PointerType):
         return elements // 4  # two registers serve a whole vector of consecutive addresses

@@ -18,7 +18,7 @@ from ...layouts import NoLayout
 from ..memory.dependences import is_load
 from ..memory.value_layouts import layout_of
 from .occupancy import SCHEDULERS, Multiprocessor
-from .register_pressure import RegisterPressure, registers_of
+from .register_pressure import RegisterPressure, elements_held, registers_of
 
 _CYCLES_OF_A_LONE_WARP = 2
 _SHUFFLE, _EXCHANGE = 25, 100
@@ -107,7 +107,7 @@ def _bytes(value: SSAValue) -> int:
 def _elements(value: SSAValue) -> int:
     """Of a thread."""
     layout = layout_of(value)
-    return 1 if isinstance(layout, NoLayout) else 1 << sum(map(any, layout.bases["register"]))
+    return 1 if isinstance(layout, NoLayout) else elements_held(layout)
 
 
 def _lanes_along(value: SSAValue, axis: int) -> int:

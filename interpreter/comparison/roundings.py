@@ -22,6 +22,16 @@ _SPACE_BITS, _PERIOD = 40, (1 << 16) + 64
 """Each tensor has 2^40 bytes, which repeat with a period that is no tile's size."""
 
 
+def fuses(*ptx: str) -> bool:
+    """If none does, they round alike, and need not be run."""
+    return any("\tfma." in each for each in ptx)
+
+
+def trips_for(copies: int) -> int:
+    """Enough for a loop whose body is there so many times to go round twice, and leave a rest."""
+    return 2 * copies + 3
+
+
 class Roundings:
     """Raises `NoMeaning` if the kernel cannot be run."""
 

@@ -18,6 +18,7 @@ from ...analysis.cost.register_pressure import RegisterPressure
 from ...analysis.cost.trips import Schedule, Trip, trip_of
 from ...analysis.memory.dependences import loops_that_load
 from ...dialects.tt.context import num_warps
+from ...interpreter.comparison.roundings import trips_for
 from ...ir.interfaces import CountedLoop, LaunchQuery, Mma
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import contains, enclosing_function
@@ -72,6 +73,8 @@ _Plan = dict[_Loop, Schedule]
 
 def prefetch(trials: Trials) -> None:
     start = trials.current
+    if not loops_that_load(start.module):
+        return
     spread = trials.tried([SpreadLoads()], start)
     starts = [trials.tried([MergeConversions()], spread)] if spread.passes != start.passes else []
     for base in (*starts, start):
@@ -86,7 +89,7 @@ def prefetch(trials: Trials) -> None:
             passes = [PrefetchLoads(**plan[e]._asdict(), loops=(e.number,)) for e in reversed(plan)]
             trial = trials.tried(passes, base)
             is_whole = trial.passes == base.passes + passes  # A store may forbid a deeper queue.
-            trips = 2 * max(each.depth * each.batch for each in plan.values()) + 3
+            trips = trips_for(max(each.depth * each.batch for each in plan.values()))
             if is_whole and trials.accept(trial, partial(_judge, trials, loops, plan), trips):
                 return
             limit = max(loop.trip.registers * each.queue for loop, each in plan.items()) // 2

@@ -12,7 +12,7 @@ from xdsl.utils.exceptions import PassFailedException
 
 from ...analysis.cost.assembly import Assemble, Assembly
 from ...analysis.cost.occupancy import multiprocessor_of
-from ...interpreter.comparison.roundings import Roundings
+from ...interpreter.comparison.roundings import Roundings, fuses, trips_for
 from ...interpreter.faults import NoMeaning
 from ...interpreter.launch import Kernel
 from ...ir.refusal import Refusal, demand
@@ -26,8 +26,7 @@ from ...syntax.text import to_text
 from ..keep_rounding import KeepRounding
 
 Judge = Callable[[Assembly, Assembly], Sequence[Diagnostic] | None]
-"""Of the kernel before and after. It refuses, or gives the remarks that say why not."""
-_TRIPS_COMPARED = 5
+"""Of the kernel before and after. It raises `Refusal`, or may give remarks on what is gained."""
 
 
 def spelled(passes: Iterable[ModulePass]) -> str:
@@ -92,7 +91,7 @@ class Trials:
 
     def attempt(self, rewrite: ModulePass, judge: Judge, *, keeps_sums: bool = False) -> None:
         if (trial := self.tried([rewrite])).passes != self.chosen:
-            self.accept(trial, judge, trips=0 if keeps_sums else _TRIPS_COMPARED)
+            self.accept(trial, judge, trips=0 if keeps_sums else trips_for(1))
 
     def accept(self, trial: Trial, judge: Judge, trips: int) -> bool:
         """Its sums are compared with the stock kernel's over so many trips; with 0, not at all."""
@@ -124,7 +123,7 @@ class Trials:
 
     def _rounds_alike(self, trial: Trial, trips: int) -> bool:
         before, after = self.assemble(self._stock.text), self.assemble(trial.text)
-        if "\tfma." not in before.ptx + after.ptx:
+        if not fuses(before.ptx, after.ptx):
             return True
         if trips not in self._roundings:
             kernel = Kernel(self._stock.module, None)

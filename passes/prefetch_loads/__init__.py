@@ -21,7 +21,7 @@ from ...analysis.scalars.terms import values_in
 from ...dialects import scf
 from ...dialects.arith.constant import constant_int
 from ...ir.interfaces import Mma
-from ...ir.refusal import demand
+from ...ir.refusal import Refusal, demand
 from ...ir.structure import ancestors, contains
 from ...ir.target import integer_attribute, module_attribute
 from ...ir.types import bit_width
@@ -111,7 +111,7 @@ class PrefetchLoads(ModulePass):
         leads, guard, left = choose(loop, depth, batch, by_triton=is_shared)
         if left and (is_shared or not leads):  # Triton would take the others along.
             load, refusal = next(iter(left.items()))
-            demand(False, str(refusal), refusal.culprit or load)
+            raise Refusal(str(refusal), refusal.culprit or load)
         for load, refusal in left.items():
             with explained(load, "this load is not prefetched"):
                 raise refusal

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from warploom.tools import api
 
 TILE, MEMORY = 8, 640
-INDICES, FLOATS, POINTERS, FLAGS = (
-    f"tensor<{TILE}x{element}>" for element in ("i32", "f32", "!tt.ptr<f32>", "i1")
+INDICES, FLOATS, POINTERS = (
+    f"tensor<{TILE}x{element}>" for element in ("i32", "f32", "!tt.ptr<f32>")
 )
 ROWS = {
     "counter": "arith.addi %i, %c0 : i32",

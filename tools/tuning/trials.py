@@ -9,7 +9,7 @@ from itertools import pairwise
 from math import prod
 from typing import Any, NamedTuple, cast
 
-from ...interpreter.comparison.roundings import Roundings
+from ...interpreter.comparison.roundings import Roundings, fuses, trips_for
 from ...interpreter.faults import NoMeaning
 from ...interpreter.launch import Kernel
 from ...syntax.diagnostics import DiagnosticError
@@ -51,12 +51,12 @@ def require_repeatable(launch: Launch) -> None:
 def rounds_alike(stock: Any, other: Any, passes: str) -> bool:
     """The launch's own data may be zeros or ones, which no rounding shows on."""
     before, after = (each.asm.get("ptx", "") for each in (stock, other))
-    if "\tfma." not in before + after:
+    if not fuses(before, after):
         return True
     copies = prod(map(int, re.findall(r"(?:depth|batch)=(\d+)", passes)))
     try:
         kernel = Kernel(api.parse(stock.asm["ttgir"]), None)
-        trips = 2 * min(max(copies, 2), 16) + 3
+        trips = trips_for(min(max(copies, 2), 16))
         return Roundings(kernel, before, 32 * stock.metadata.num_warps, trips).are_kept_by(after)
     except (NoMeaning, DiagnosticError):
         return True
@@ -94,7 +94,6 @@ class Trials:
         self._torch.cuda.synchronize()
         self._memories: dict[int, _Memory] = {}
         self._arguments = [self._copied(each) for each in launch.given]
-        self._written = list(self._memories.values())
         first, second = (self._outputs(launch.compiled) for _ in range(2))
         self._expected = dict(zip(self._memories, zip(first, second, strict=True), strict=True))
         changed = zip(self._memories.values(), first, strict=True)

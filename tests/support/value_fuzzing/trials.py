@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from judges import ROOT
+from structures import structure
 
 from warploom.analysis.checker import check
 from warploom.tools import api
@@ -61,10 +62,6 @@ def name_of(step):
     return step.partition("{")[0]
 
 
-def _structure(module):
-    return [(op, *op.operands, *op.result_types, *op.properties.values()) for op in module.walk()]
-
-
 def _apply(step, module):
     if name_of(step) == PIPELINER:
         pipeline_loops(module, Random(step))
@@ -74,10 +71,10 @@ def _apply(step, module):
 
 def fires(step, module):
     """A crash counts, so that the trial sees it."""
-    old = _structure(copy := module.clone())
+    old = structure(copy := module.clone())
     with api.collect_diagnostics(), suppress(Exception):
         _apply(step, copy)
-        return _structure(copy) != old
+        return structure(copy) != old
     return True
 
 
@@ -136,14 +133,14 @@ def run(subject, random, budget):
         with api.collect_diagnostics():
             module = api.parse(subject.text)
             for step in _steps(subject, random):
-                old = _structure(module)
+                old = structure(module)
                 if (len(trial.steps) >= wanted and step not in subject.suited) or len(
                     old
                 ) > MOST_OPS:
                     continue
                 trial.steps.append(step)
                 _apply(step, module)
-                if _structure(module) != old:
+                if structure(module) != old:
                     trial.texts.append(api.to_text(module))
                 else:
                     trial.steps.pop()
