@@ -217,7 +217,9 @@ class Reach:
             message = f"missing barrier: {{access}} {what}{ours}, which {theirs} {verb}"
             cure = "put a barrier between the two, such as tl.debug_barrier()"
         note = race.other, f"'{race.other.name}' {verb} it here"
-        raise self.fault(Kind.RACE, f"{message} in no fixed order", index, note, cure=cure)
+        fault = self.fault(Kind.RACE, f"{message} in no fixed order", index, note, cure=cure)
+        fault.threads = None if holders is None else (at(holders.thread, position), race.thread)
+        raise fault
 
 
 def load(

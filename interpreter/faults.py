@@ -52,6 +52,8 @@ class Fault(DiagnosticError):
         self.program = program
         self.notes = list(notes)
         self.cure = cure
+        self.threads: tuple[int, int] | None = None
+        """Of a race: that of `op`, and the other."""
 
 
 class NoMeaning(Exception):

@@ -28,7 +28,7 @@ def probe(function: tt.FuncOp, *, is_synced: bool) -> Iterator[Fault]:
     """The errors, and the warnings, which are of `Kind.EARLY`."""
     kernel = Kernel(function, function.symbol)
     warnings: dict[Operation, Fault] = {}
-    counts: Counter[tuple[Operation, object]] = Counter()
+    counts: Counter[tuple[object, ...]] = Counter()
     inputs = Inputs(kernel)
     for number, extent in enumerate(_EXTENTS, 1):
         fault = None
@@ -51,11 +51,18 @@ def probe(function: tt.FuncOp, *, is_synced: bool) -> Iterator[Fault]:
                 break
         if fault is None:
             break
-        counts[key := (fault.op, fault.notes[0][0])] += 1
+        # Copies in an unrolled loop also meet by too short a stride, but then in other threads.
+        other = fault.notes[0][0]
+        counts[key := (fault.op, other, _is_copy(other, fault.op) and fault.threads)] += 1
         if counts[key] == len(_EXTENTS) or fault.kind is Kind.UNFINISHED:
             yield fault
             break
     yield from warnings.values()
+
+
+def _is_copy(other: object, op: Operation) -> bool:
+    is_placed = not isinstance(op.location, UnknownLoc)
+    return is_placed and isinstance(other, type(op)) and other.location == op.location
 
 
 def _is_by_chance(kernel: Kernel, fault: Fault) -> bool:
@@ -63,7 +70,4 @@ def _is_by_chance(kernel: Kernel, fault: Fault) -> bool:
     if fault.kind is not Kind.RACE or not isinstance(other, Operation):
         return False
     sources = slices.behind([fault.op.operands[0], other.operands[0]])
-    # An op that meets itself, or its copy in an unrolled loop, has been given too short a stride.
-    is_copy = type(other) is type(fault.op) and other.location == fault.op.location
-    is_itself = other is fault.op or (is_copy and not isinstance(other.location, UnknownLoc))
-    return is_itself or any(v in sources and shape_of(v.type) for v, _ in slices.loads)
+    return other is fault.op or any(v in sources and shape_of(v.type) for v, _ in slices.loads)

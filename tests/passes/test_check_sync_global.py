@@ -58,3 +58,20 @@ def test_so_does_one_that_triton_has_yet_to_add():
     text = dump(MIRRORED).read_text().replace(LOAD, staging + LOAD)
     assert findings(text) == []
     assert ("error", "missing-barrier", "tt.load") in findings(text, "synced")
+
+
+@pytest.mark.parametrize(
+    ("distance", "expected"), [("%half", [("error", "missing-barrier", "tt.store")]), ("%n", [])]
+)
+def test_copies_of_an_unrolled_store_race_unless_a_made_up_stride_is_to_blame(distance, expected):
+    copies = f"""%half = arith.constant 64 : i32
+        %distance = tt.splat {distance} : i32 -> !ints
+        %first = tt.addptr %mine, %distance : !ptrs, !ints
+        %second = tt.addptr %first, %distance : !ptrs, !ints
+        tt.store %first, %i : !ptrs loc("kernel.py":3:4)
+        tt.store %second, %i : !ptrs loc("kernel.py":3:4)"""
+    text = (
+        dump(MIRRORED).read_text().replace("tt.load %theirs : !ptrs", "arith.addi %i, %i : !ints")
+    )
+    text = text.replace("%out: ", "%n: i32, %out: ").replace("tt.store %mine, %i : !ptrs", copies)
+    assert findings(text) == expected
