@@ -66,12 +66,12 @@ def liger(name):
     return getattr(importlib.import_module("liger_kernel.transformers.functional"), f"liger_{name}")
 
 
+def fla(module, name):
+    return getattr(importlib.import_module(f"fla.{module}"), name)
+
+
 def recurrent(name):
-    return getattr(importlib.import_module(f"fla.ops.{name}"), f"fused_recurrent_{name}")
-
-
-def fla_norm(module, name):
-    return getattr(importlib.import_module(f"fla.modules.norm.{module}"), name)
+    return fla(f"ops.{name}", f"fused_recurrent_{name}")
 
 
 def compiled(function, *inputs):
@@ -116,7 +116,7 @@ TWENTY = {
     ),
     "gated norm": Case(
         lambda: call(
-            fla_norm("fused_norm_gate", "rms_norm_gated"),
+            fla("modules.norm.fused_norm_gate", "rms_norm_gated"),
             *(rand(262144, 128), rand(262144, 128), rand(128), None),
         ),
         ("bwd_kernel",),
@@ -196,7 +196,59 @@ OTHERS = {
         ("fwd_kernel",),
     ),
 }
-"""The passes were not developed on these, nor the model's constants fitted to them. They have shown
-three faults of `-O`, which were then mended: last bits, part-filled waves and full occupancy."""
+"""The model's constants were not fitted to these, but three rules of `-O` come from them: on last
+bits, part-filled waves and full occupancy."""
 
-SETS = {"twenty": TWENTY, "calibration": CALIBRATION, "others": OTHERS}
+
+def wide_rows():
+    return rand(4096, 28672)
+
+
+UNSEEN = {
+    "largest": Case(lambda: compiled(lambda x: x.abs().amax(-1), wide_rows()), REDUCTION),
+    "log sum": Case(lambda: compiled(lambda x: x.logsumexp(-1), wide_rows()), REDUCTION),
+    "softmax slope": Case(
+        lambda: compiled(lambda y, g: y * (g - (g * y).sum(-1, True)), wide_rows(), wide_rows()),
+        REDUCTION,
+    ),
+    "divergence": Case(
+        lambda: call(liger("kl_div"), log_shares(1024, 65536), log_shares(1024, 65536).exp()),
+        ("kldiv_kernel_forward",),
+    ),
+    "sparsemax": Case(lambda: call(liger("sparsemax"), rand(ROWS, 4096)), ("backward",)),
+    "modulated rms": Case(
+        lambda: call(liger("modulated_rms_norm"), rand(ROWS, 3072), rand(3072), rand(ROWS, 3072)),
+        ("backward",),
+    ),
+    "fla layer norm": Case(
+        lambda: call(
+            fla("modules.norm.layernorm", "layer_norm"), rand(ROWS, 2048), rand(2048), rand(2048)
+        ),
+        ("bwd_kernel",),
+    ),
+    "running sum": Case(
+        lambda: call(
+            fla("ops.utils", "chunk_global_cumsum"), decay(*SEQUENCES, 128), backward=False
+        ),
+        ("cumsum",),
+    ),
+    "rwkv7": Case(
+        lambda: call(
+            fla("ops.rwkv7", "fused_mul_recurrent_rwkv7"),
+            *(unit(), decay(*SEQUENCES, 128), unit(), unit(), unit(), unit().sigmoid()),
+            backward=False,
+        ),
+        ("fwd_kernel",),
+    ),
+    "comba": Case(
+        lambda: call(
+            recurrent("comba"),
+            *(unit(), unit(), unit(), unit(), decay(*SEQUENCES), rate()),
+            backward=False,
+        ),
+        ("fwd_kernel",),
+    ),
+}
+"""Nothing was developed on these. A case that leads to a change belongs in `OTHERS`."""
+
+SETS = {"twenty": TWENTY, "calibration": CALIBRATION, "others": OTHERS, "unseen": UNSEEN}

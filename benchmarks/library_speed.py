@@ -158,7 +158,7 @@ def main():
     from library_launches import SETS
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=["twenty", "others"])
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=["twenty", "unseen"])
     parser.add_argument("--only", nargs="+", help="the names of cases")
     parser.add_argument("--modes", nargs="*", default=["-O", "tune", "again"])
     parser.add_argument("--plan", default="build/library-speed/plan.json")
