@@ -75,9 +75,9 @@ class SpreadLoads(ModulePass):
         layout = existing(layout_of(load.result), "its layout is not known")
         registers = list(filter(any, layout.bases["register"]))
         demand(layout.is_permutation(), "its layout is swizzled")
-        demand(not all(map(any, layout.bases["lane"])), "its lanes load different elements")
-        demand(1 << len(registers) >= self.least, f"a thread has fewer than {self.least} elements")
         idle = sum(not any(lane) for lane in layout.bases["lane"])
+        demand(idle, "its lanes load different elements")
+        demand(1 << len(registers) >= self.least, f"a thread has fewer than {self.least} elements")
         demand(idle > 1, "only pairs of lanes repeat it")
         kept, moved = registers[:-idle], registers[-idle:]
         lanes = [e if any(e) or not moved else moved.pop(0) for e in layout.bases["lane"]]

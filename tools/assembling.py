@@ -39,10 +39,10 @@ class Assembled:
         try:
             self._compiler: Any = import_module("triton.backends.nvidia.compiler")
         except ImportError as error:
-            raise PassFailedException(f"counting spills needs Triton: {error}") from None
+            raise PassFailedException(f"compiling the kernel needs Triton: {error}") from None
         target = re.search(r'ttg\.target = "cuda:(\d+)"', ttgir)
         if target is None:
-            raise PassFailedException('counting spills needs a module with ttg.target = "cuda:NN"')
+            raise PassFailedException('compiling needs a module with ttg.target = "cuda:NN"')
         self._arch = int(target[1])
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".ttgir") as file:
             file.write(ttgir)

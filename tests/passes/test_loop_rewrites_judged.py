@@ -1,5 +1,7 @@
 """The rewrites that `-O` and `tune` choose among, judged by Triton, the checker and `compare`."""
 
+from types import SimpleNamespace
+
 import pytest
 from corpus import dump
 from judges import needs_triton
@@ -84,6 +86,22 @@ def test_running_the_ptx_shows_the_bits_that_keep_rounding_gives_back():
     with api.collect_diagnostics() as remarks:
         api.rewrite(text, "optimize")
     assert any(each.message.startswith("chose keep-rounding,prefetch-loads") for each in remarks)
+
+
+def test_tuning_sees_other_last_bits_whatever_data_the_launch_has():
+    from looping_kernels import stages_of
+
+    from warploom.tools.assembling import Assembled
+    from warploom.tools.tuning.trials import rounds_alike
+
+    def compiled(text):
+        asm = {"ttgir": text, "ptx": Assembled(text).ptx}
+        return SimpleNamespace(asm=asm, metadata=SimpleNamespace(num_warps=4))
+
+    stock = compiled(text := stages_of("fading")["ttgir"])
+    pipelines = "prefetch-loads{depth=1}", "prefetch-loads{depth=2}"
+    kept = [rounds_alike(stock, compiled(api.rewrite(text, each)), each) for each in pipelines]
+    assert kept == [True, False]
 
 
 def test_a_shift_too_far_in_a_trip_that_does_not_load_leaves_the_kernel_whole():

@@ -63,6 +63,10 @@ def time(self, kernels):
 trials.Trials.time = time
 tuned = triton.autotune([triton.Config({}, num_warps=n) for n in (4, 2)], key=[])(scan)
 
+@triton.jit
+def indirect(table):
+    tl.store(tl.load(table).to(tl.pointer_type(tl.float32)), 1.0)
+
 def launch(rows):
     x = torch.arange(40 * 128.0, device="cuda").reshape(40, 128)
     tuned[(1,)](x, x, rows, 128)
@@ -75,6 +79,9 @@ with triton_hook.on_cpu():
             assert torch.equal(launch(37), expected[0])
             launch(38)  # of the same class
             assert candidates or torch.equal(launch(3), expected[1])
+    with tuning("plan.json"):
+        target = torch.zeros(1, device="cuda")
+        indirect[(1,)](torch.tensor([target.data_ptr()], device="cuda"))
     with triton_hook.rewriting(plan="plan.json"), triton_hook.dumping("launched"):
         assert all(map(torch.equal, map(launch, (37, 3)), expected))
 """
@@ -115,6 +122,7 @@ def test_tuning_resumes_and_its_plan_gives_each_class_of_launch_its_winner(tmp_p
     assert long.candidates["subtract"].startswith("it computes something else")
     assert long.candidates["hang"] == "unfinished: it takes more than 6 s to compile"
     assert "2.00x  prefetch-loads{depth=1} (1 unfinished) (from the plan)" in done.stderr
+    assert "not tuned: it makes pointers of its own" in done.stderr
     launched = sorted((tmp_path / "launched").glob("*.ttgir"), key=lambda path: len(path.name))
     assert [path.read_text().count("tt.load") for path in launched] == [3, 1]
 

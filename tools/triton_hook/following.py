@@ -84,9 +84,8 @@ class Followed:
         if (line := _skipping(entry.kernel, reason)) not in self.skipped:
             self.skipped.append(line)
 
-    def recipe(self, digest: str) -> Recipe | None:
-        entries = self.entries.get(digest)
-        return Recipe.parse(entries[0].passes) if entries else None
+    def recipe(self, digest: str) -> Recipe:
+        return Recipe.parse(self.entries[digest][0].passes)
 
     def outdated(self, seen: Iterable[Sequence[str]]) -> list[str]:
         """From the name and the digest of each kernel that was compiled or loaded."""

@@ -119,23 +119,26 @@ class Compilation:
     def _choose(self, module: Any, metadata: Metadata) -> list[tuple[Hook, Stage]]:
         """Gives the visits that are due to TTIR for it."""
         self._options = metadata
-        recipe, owner = forced.get(), None
-        if any(
-            each.plan or each.tuning or each.optimizes for each in (h.options for h in self._hooks)
-        ):
-            digest = identify(module, metadata)
-            for hook in reversed(self._hooks):
-                hook.note_planned(module.get_entry_func_name(), digest)
-                if digest in hook.plan.entries:
-                    recipe, owner = hook.plan.recipe(digest) if recipe is None else recipe, hook
-                    break
-        for hook in reversed(self._hooks):
-            if hook.options.optimizes and owner is None:
-                recipe, owner = Recipe(ttgir="optimize") if recipe is None else recipe, hook
-        owner = owner or self._hooks[-1]
-        stages = (recipe or Recipe())._asdict()
+        owner, recipe = self._wanted(module, metadata)
+        stages = (recipe if (variant := forced.get()) is None else variant)._asdict()
         self._chosen = {(owner, stage): owner.passes_of(text) for stage, text in stages.items()}
         return [(owner, "ttir")] if stages["ttir"] else []
+
+    def _wanted(self, module: Any, metadata: Metadata) -> tuple[Hook, Recipe]:
+        """By the innermost block whose plan has the kernel, or else that optimises."""
+        hooks = list(reversed(self._hooks))
+        if any(
+            hook.options.plan or hook.options.tuning or hook.options.optimizes for hook in hooks
+        ):
+            digest = identify(module, metadata)
+            for hook in hooks:
+                hook.note_planned(module.get_entry_func_name(), digest)
+                if digest in hook.plan.entries:
+                    return hook, hook.plan.recipe(digest)
+        for hook in hooks:
+            if hook.options.optimizes:
+                return hook, Recipe(ttgir="optimize")
+        return hooks[0], Recipe()
 
     def _by_triton(self, stage: str, source: Any, metadata: Metadata) -> Any:
         name = source.get_entry_func_name()
