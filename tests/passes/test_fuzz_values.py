@@ -3,7 +3,10 @@
 import pytest
 from judges import needs_triton
 from value_fuzzing import PASSES, name_of, trial
+from xdsl.dialects.builtin import i1
 from xdsl.traits import MemoryEffectKind
+
+from warploom.rewriting import Builder
 
 # After a change to a generator, take new seeds from the log of a short run.
 SLICE = [
@@ -14,6 +17,8 @@ SLICE = [
     ("generated", 11173),
     ("rings", 11129),
     ("tmem", 11005),
+    ("loads", 15),
+    ("loads", 67),
 ]
 
 
@@ -28,15 +33,26 @@ def test_every_pass_fires_and_keeps_the_values(monkeypatch):
     assert fired == set(PASSES)
 
 
+def always_apart(loop, *_, **__):
+    return Builder.before(loop).constant(1, i1)
+
+
+FAULTS = {
+    "cse": ("warploom.passes.cse._QUIET", set(MemoryEffectKind)),
+    "peel-loops": ("warploom.rewriting.loops._skip_if_empty", lambda loop: None),
+    "prefetch-loads": ("warploom.passes.prefetch_loads.emit_guard", always_apart),
+}
+
+
 @pytest.mark.parametrize(
-    ("seed", "guilty", "name", "fault"),
+    ("family", "seed", "guilty"),
     [
-        (12, "cse", "warploom.passes.cse._QUIET", set(MemoryEffectKind)),
-        (2, "peel-loops", "warploom.rewriting.loops._skip_if_empty", lambda loop: None),
+        pytest.param("generated", 12, "cse", id="cse-past-a-store"),
+        pytest.param("generated", 2, "peel-loops", id="peel-an-empty-loop"),
+        pytest.param("loads", 28, "prefetch-loads", id="load-past-a-store", marks=needs_triton),
     ],
-    ids=["cse-past-a-store", "peel-an-empty-loop"],
 )
-def test_a_planted_fault_is_found_and_blamed_on_its_pass(monkeypatch, seed, guilty, name, fault):
-    monkeypatch.setattr(name, fault)
-    found = trial("generated", seed, budget=30)
+def test_a_planted_fault_is_found_and_blamed_on_its_pass(monkeypatch, family, seed, guilty):
+    monkeypatch.setattr(*FAULTS[guilty])
+    found = trial(family, seed, budget=30)
     assert (found.verdict, name_of(found.steps[-1])) == ("different", guilty)

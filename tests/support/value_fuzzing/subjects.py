@@ -11,13 +11,13 @@ from warploom.syntax import chunks
 from warploom.syntax.files import read_source
 from warploom.tools import api
 
-from .generator import OVERLAPS, STAGES, Generator
+from .generator import OVERLAPS, STAGES, TILE, Generator
 from .mutations import PROBE, kernel_of, mutate
 from .rings import Rings
 from .trials import Subject, fires, with_options
 
 RARE = ["hoist-loads", "sink-conversion", "invariant-division", "reciprocal"]
-SWIZZLE0 = "propagate-swizzle0"
+SWIZZLE0, PREFETCH = "propagate-swizzle0", "prefetch-loads"
 LONGEST = 90_000
 """Characters, locations included."""
 
@@ -123,6 +123,24 @@ def tmem(random):
     return _mutant_for("narrow-tmem-messages", random, choose)
 
 
-FAMILIES = {each.__name__: each for each in (generated, rings, dumped, swizzle0, tmem)}
-SHARES = {"generated": 3, "rings": 2, "dumped": 2, "swizzle0": 1, "tmem": 1}
+def loads(random):
+    from looping_kernels import KERNELS, stages_of
+
+    def choose():
+        if random.random() < 0.5:
+            return (stage := random.choice(STAGES[:2])), Generator(random, stage).text()
+        name, stage = random.choice(list(KERNELS)), random.choice(STAGES[:2])
+        return f"{name}.{stage}", stages_of(name)[stage]
+
+    name = random.choice([PREFETCH] * 4 + ["spread-loads", "merge-reductions"])
+    subject = _mutant_for(name, random, choose)
+    if name != PREFETCH:  # as `-O` and `tune` go on
+        subject.suited[:0] = [with_options(PREFETCH, random), "merge-conversions"]
+    if subject.overlap:
+        subject.overlap[0] += random.choice(("", "+128", f"+{TILE}", f"+{2 * TILE}"))
+    return subject
+
+
+FAMILIES = {each.__name__: each for each in (generated, rings, dumped, swizzle0, tmem, loads)}
+SHARES = {"generated": 3, "rings": 2, "dumped": 2, "swizzle0": 1, "tmem": 1, "loads": 2}
 """Of the time."""

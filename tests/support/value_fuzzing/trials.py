@@ -24,6 +24,10 @@ OPTIONS = {
     "insert-proxy-fences": ["", "{replace=true}"],
     "propagate-swizzle0": [""] * 5 + ["{deepen=false}"],
     "narrow-tmem-messages": ["", "", *(f"{{max-registers={n}}}" for n in (4, 8, 16, 16, 32))],
+    "prefetch-loads": [f"{{depth={n} batch={m}}}" for n in (1, 2, 3) for m in (1, 1, 2, 3)],
+    "spread-loads": ["", "{least=2}"],
+    "merge-conversions": [""],
+    "merge-reductions": [""],
 }
 ANYWHERE = ["licm", "cse", "canonicalize", "peel-loops", "unroll-loops", PIPELINER, PIPELINER]
 ANYWHERE += ["hoist-loads", "invariant-division", "reciprocal"]
