@@ -28,7 +28,7 @@ PIPELINES = {
     "ttir": ["prefetch-loads", "prefetch-loads{depth=1 batch=2}", "prefetch-loads{through=shared}"],
     "ttgir": [
         "prefetch-loads{depth=3}",
-        "keep-rounding,merge-reductions,spread-loads,merge-conversions,prefetch-loads{depth=1}",
+        "keep-rounding,merge-reductions,spread-loads,prefetch-loads{depth=1},merge-conversions",
     ],
 }
 MOST_OVERLAPS = 9

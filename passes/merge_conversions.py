@@ -3,8 +3,10 @@
 Each conversion through shared memory writes, waits and reads, in bytes that the next one reuses.
 With a buffer each, all can write before any reads:
 
-    a = convert_layout x                 bx = local_alloc x; by = local_alloc load(p)
-    b = convert_layout load(p)    ==>    a = local_load bx; b = local_load by
+    a = convert_layout x              bx = local_alloc x; by = local_alloc exp(y)
+    b = convert_layout exp(y)  ==>    a = local_load bx; b = local_load by
+
+No load may stand between them, so this mostly fires once `prefetch-loads` has moved those away.
 """
 
 from collections.abc import Sequence
@@ -17,7 +19,7 @@ from xdsl.passes import ModulePass
 
 from ..analysis.cost.register_pressure import registers_of
 from ..analysis.cost.shared_memory import SharedMemory
-from ..analysis.memory.dependences import is_load
+from ..analysis.memory.hidden_barriers import require_no_access
 from ..analysis.memory.value_layouts import layout_of
 from ..dialects import encodings, scf, ttg
 from ..ir.refusal import demand, existing
@@ -68,10 +70,11 @@ def _in_between(loop: scf.ForOp, first: Operation, other: Operation) -> list[Ope
     body = children(loop)
     between = body[body.index(first) : body.index(other)]
     needed = set(backward_slice(*other.operands, through=set(between).__contains__))
+    require_no_access(between)
     passes_write = False
     for op in between:
         if op in needed:
-            demand(is_pure(op) or is_load(op), f"its operand comes from '{op.name}'", op)
+            demand(is_pure(op), f"its operand comes from '{op.name}'", op)
             demand(not passes_write or is_speculatable(op), "its operand would pass a write", op)
         passes_write |= may_write(op) or may_stop(op)
     return [op for op in between if op in needed]

@@ -69,6 +69,8 @@ def _obstacle(op: Operation, effect: fx.Effect) -> str | None:
             return "a volatile load" if isinstance(op, tt.LoadOp) else "an op with side effects"
         case fx.Barrier(hidden=False) | fx.MBarrierAction() | fx.Concurrent():
             return "a barrier"
+        case fx.Barrier(scope=fx.Scope.CLUSTER):
+            return "an exchange between CTAs"
         case fx.Wait(queue=fx.Queue.TMA_STORE):
             return "a wait for a store"
         case fx.Fence() if effect.space & fx.Space.GLOBAL:

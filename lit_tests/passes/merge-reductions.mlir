@@ -25,6 +25,24 @@ module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
     tt.return %square, %peak : f32, i32
   }
 
+  // The barrier of the first may be what lets the load see another thread's store.
+  // CHECK-LABEL: @load_between
+  // CHECK-COUNT-2: "tt.reduce"(%{{[a-z]*}})
+  tt.func @load_between(%x: tensor<128xi32, #row>, %p: tensor<128x!tt.ptr<i32>, #row>) -> (i32, i32) {
+    %peak = "tt.reduce"(%x) <{axis = 0 : i32}> ({
+    ^bb0(%a: i32, %b: i32):
+      %c = arith.maxsi %a, %b : i32
+      tt.reduce.return %c : i32
+    }) : (tensor<128xi32, #row>) -> i32
+    %y = tt.load %p : tensor<128x!tt.ptr<i32>, #row>
+    %sum = "tt.reduce"(%y) <{axis = 0 : i32}> ({
+    ^bb0(%a: i32, %b: i32):
+      %c = arith.addi %a, %b : i32
+      tt.reduce.return %c : i32
+    }) : (tensor<128xi32, #row>) -> i32
+    tt.return %peak, %sum : i32, i32
+  }
+
   // The second needs the first. The third is one that Triton may add in pairs.
   // CHECK-LABEL: @dependent
   // CHECK-COUNT-3: "tt.reduce"(%{{[a-z]*}})

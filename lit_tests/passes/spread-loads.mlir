@@ -1,5 +1,7 @@
 // RUN: warploom-opt %s --spread-loads | FileCheck %s
-// RUN: warploom-opt %s --spread-loads --merge-conversions | FileCheck %s --check-prefix=MERGED
+// RUN: warploom-opt %s -p 'spread-loads,prefetch-loads{depth=1},merge-conversions' | FileCheck %s --check-prefix=MERGED
+// RUN: warploom-opt %s --spread-loads --merge-conversions | FileCheck %s --check-prefix=APART
+// APART-NOT: ttg.local_alloc
 
 // CHECK: #[[OWN:linear.*]] = #ttg.linear<{register = [], lane = {{\[}}[1], [2], [4], [8], [16]], warp = [], block = []}>
 #tile = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [1, 32], warpsPerCTA = [1, 1], order = [1, 0]}>
@@ -16,10 +18,11 @@ module attributes {"ttg.num-warps" = 1 : i32, ttg.target = "cuda:90"} {
   // CHECK-NEXT:   ttg.convert_layout %[[V]]
   // CHECK-NEXT:   arith.mulf
   // CHECK-NEXT:   arith.addf
+  // Their conversions share a barrier only once no load stands between them.
   // MERGED-LABEL: @gated
   // MERGED:       scf.for
   // MERGED-COUNT-2: tt.load
-  // MERGED-NEXT:    ttg.local_alloc
+  // MERGED:         ttg.local_alloc
   // MERGED-NEXT:    ttg.local_alloc
   // MERGED-NEXT:    ttg.local_load
   // MERGED-NOT:     ttg.convert_layout
@@ -55,7 +58,7 @@ module attributes {"ttg.num-warps" = 1 : i32, ttg.target = "cuda:90"} {
     tt.return
   }
 
-  // The second load may not pass the store, so each conversion keeps its own exchange.
+  // A store stays between them, so each conversion keeps its own exchange.
   // MERGED-LABEL: @stored_between
   // MERGED-NOT: ttg.local_alloc
   tt.func @stored_between(%p: tensor<32x!tt.ptr<f32>, #all>, %n: i32) {

@@ -76,8 +76,7 @@ def prefetch(trials: Trials) -> None:
     if not loops_that_load(start.module):
         return
     spread = trials.tried([SpreadLoads()], start)
-    starts = [trials.tried([MergeConversions()], spread)] if spread.passes != start.passes else []
-    for base in (*starts, start):
+    for base in (spread, start) if spread.passes != start.passes else (start,):
         loops, limit = _loops(trials, base), math.inf
         with nullcontext() if base is start else collect():
             able = [loop for loop in loops if _is_able(trials, base, loop)]
@@ -89,6 +88,7 @@ def prefetch(trials: Trials) -> None:
             passes = [PrefetchLoads(**plan[e]._asdict(), loops=(e.number,)) for e in reversed(plan)]
             trial = trials.tried(passes, base)
             is_whole = trial.passes == base.passes + passes  # A store may forbid a deeper queue.
+            trial = trial if base is start else trials.tried([MergeConversions()], trial)
             trips = trips_for(max(each.depth * each.batch for each in plan.values()))
             if is_whole and trials.accept(trial, partial(_judge, trials, loops, plan), trips):
                 return

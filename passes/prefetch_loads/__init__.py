@@ -17,15 +17,16 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ...analysis.memory.dependences import is_load, loops_that_load
+from ...analysis.memory.hidden_barriers import may_follow_store, may_hide_barrier
 from ...analysis.scalars.terms import values_in
-from ...dialects import scf
+from ...dialects import scf, ttg
 from ...dialects.arith.constant import constant_int
 from ...ir.interfaces import Mma
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import ancestors, contains
 from ...ir.target import integer_attribute, module_attribute
 from ...ir.types import bit_width
-from ...rewriting import backward_slice, explained, is_pure, trip_count, unroll, version
+from ...rewriting import Builder, backward_slice, explained, is_pure, trip_count, unroll, version
 from ...rewriting.ahead import inputs_of, lift_all, prerequisites, run_ahead
 from ...rewriting.guards import emit_guard
 from ...rewriting.loops import STAGES, require_unscheduled, set_stages
@@ -37,6 +38,10 @@ from .choice import choose
 MOST_DEPTH = 16
 _MOST_OPS = 5000
 _RESHAPING = ("tt.flatten", "tt.warp_specialize")
+
+
+def _has_layouts(op: Operation) -> bool:
+    return module_attribute(op, "ttg.num-warps") is not None
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ class PrefetchLoads(ModulePass):
     def _require_free(self, loop: Operation) -> None:
         """Of what Triton is still to do, or has done."""
         demand(sum(1 for _ in loop.walk()) <= _MOST_OPS, f"it has more than {_MOST_OPS} ops")
-        if module_attribute(loop, "ttg.num-warps") is not None:
+        if _has_layouts(loop):
             return demand(self.through == "registers", "only TTIR can go to Triton's pipeliner")
         for op in (loop, *ancestors(loop)):
             for name in _RESHAPING:
@@ -123,6 +128,9 @@ class PrefetchLoads(ModulePass):
         inside = prerequisites(loop, early)
         outside = [value for op in inside for value in op.operands]
         remove_poison([*inside, *backward_slice(*early, *outside, through=is_pure)])
+        may_meet = not _has_layouts(loop) or any(map(may_hide_barrier, loop.walk()))
+        if may_meet and may_follow_store(loop):  # The first loads pass the first trips' barriers.
+            Builder.before(loop).place(ttg.barrier(loop, ttg.AddrSpace.ALL))
         if guard is not True:
             version(loop, emit_guard(loop, guard, least_trips=max(batch, 2)))
         if is_shared:

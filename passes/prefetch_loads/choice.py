@@ -1,18 +1,22 @@
 """Which loads of a loop can run ahead, how far, and under what guard."""
 
+import math
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.memory.dependences import Dependences, is_load, stores_in
+from ...analysis.memory.hidden_barriers import may_hide_barrier
 from ...analysis.scalars import terms
 from ...analysis.scalars.terms import Expr
 from ...dialects import arith, scf
+from ...ir import effects as fx
 from ...ir.refusal import Refusal, demand
-from ...ir.structure import spans
+from ...ir.structure import ancestors, children, spans
 from ...rewriting.ahead import inputs_of, only_computes, prerequisites
-from ...rewriting.queries import backward_slice, trip_count
+from ...rewriting.queries import backward_slice, is_invariant, trip_count
 
 MOST_LEVELS = 3
 """Of loads that give each other's addresses."""
@@ -37,14 +41,26 @@ def choose(loop: scf.ForOp, depth: int, batch: int, *, by_triton: bool) -> Choic
             try:
                 for other in chooser.feeding(load):
                     demand(other not in left, "it needs a load that stays where it is", other)
+                chooser.require_order_kept(load, left)
                 leads[load] = depth if by_triton else depth * chooser.level(load, chosen)
-                guards.append(chooser.guard(load, (leads[load] + 1) * batch - 1))
+                # One trip more than it passes, whose hidden barriers then order all earlier stores.
+                guards.append(chooser.guard(load, (leads[load] + 1) * batch))
             except Refusal as refusal:
                 left[load] = refusal
         if len(left) == count:
             guard = terms.all_of(guards)
             demand(len(terms.terms_in(guard)) <= _MOST_TERMS, "its guard would be too long")
             return Choice(leads, guard, left)
+
+
+def _require_steady_barriers(loop: scf.ForOp) -> None:
+    """One that only some trips come by may be all that orders a store of long ago."""
+    own = (each for op in children(loop) for each in fx.of(op).sure(fx.Barrier))
+    if all(each.scope is fx.Scope.WARP for each in own):
+        for op in filter(may_hide_barrier, loop.walk()):
+            conditions = (each.cond for each in ancestors(op) if isinstance(each, scf.IfOp))
+            is_steady = all(is_invariant(each, loop) for each in conditions)
+            demand(is_steady, "only some trips come by the barrier that an op may hide", op)
 
 
 class _Chooser:
@@ -57,6 +73,14 @@ class _Chooser:
         self._position, _ = spans(list(loop.walk()))
         self._apart = cache(Dependences(loop, trip_count(loop)).apart)
         self.feeding = cache(self._feeding)
+        if self._stores:
+            _require_steady_barriers(loop)
+
+    def require_order_kept(self, load: Operation, left: Iterable[Operation]) -> None:
+        """A conversion that runs early takes its barrier along, past the accesses that stay."""
+        first = min((self._position[op] for op in (*self._stores, *left)), default=math.inf)
+        for op in filter(may_hide_barrier, prerequisites(self._loop, inputs_of(self._loop, load))):
+            demand(self._position[op] < first, "its address is converted behind an access", op)
 
     def _loads_behind(self, *values: SSAValue) -> list[Operation]:
         ops = prerequisites(self._loop, values)

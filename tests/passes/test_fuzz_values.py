@@ -17,7 +17,7 @@ SLICE = [
     ("generated", 11173),
     ("rings", 11129),
     ("tmem", 11005),
-    ("loads", 15),
+    ("loads", 1576),
     ("loads", 67),
 ]
 

@@ -15,7 +15,6 @@ from warploom.tools.triton_passes.steps import to_ttgir
 
 pytestmark = needs_triton
 
-SHARING = "keep-rounding,spread-loads,merge-conversions"
 EACH_KIND = ["normalise", "columns", "paged", "described"]
 
 
@@ -53,7 +52,7 @@ def test_triton_lowers_prefetched_ttir_to_the_same_values(name, through):
     ("name", "pipeline"),
     [
         ("normalise", "merge-reductions,limit-registers,prefetch-loads{depth=1 batch=2}"),
-        ("gated", f"{SHARING},prefetch-loads{{depth=1}}"),
+        ("gated", "keep-rounding,spread-loads,prefetch-loads{depth=1},merge-conversions"),
         ("paged", "prefetch-loads{depth=1}"),
     ],
 )

@@ -1,6 +1,6 @@
 """The rewrites that are tried on every kernel. A pass that changes nothing is left out."""
 
-_FIRST, _SPREAD = "merge-reductions", "spread-loads,merge-conversions"
+_FIRST, _LAST = "merge-reductions", "merge-conversions"
 _SCHEDULES = ("depth=1", "depth=1 batch=2", "depth=1 batch=4")
 _DEEPER = ("depth=2", "depth=4", "depth=1 batch=8", "depth=2 batch=8")
 
@@ -13,6 +13,6 @@ OWN = (
     "propagate-swizzle0",
     "narrow-tmem-messages",
     *(f"{_FIRST},prefetch-loads{{{each}}}" for each in (*_SCHEDULES, *_DEEPER)),
-    *(f"{_FIRST},{_SPREAD},prefetch-loads{{{each}}}" for each in _SCHEDULES),
+    *(f"{_FIRST},spread-loads,prefetch-loads{{{each}}},{_LAST}" for each in _SCHEDULES),
     *(f"ttir: prefetch-loads{{depth={n} through=shared}}; merge-reductions" for n in (2, 4, 6)),
 )

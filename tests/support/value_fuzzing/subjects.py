@@ -135,7 +135,7 @@ def loads(random):
     name = random.choice([PREFETCH] * 4 + ["spread-loads", "merge-reductions"])
     subject = _mutant_for(name, random, choose)
     if name != PREFETCH:  # as `-O` and `tune` go on
-        subject.suited[:0] = [with_options(PREFETCH, random), "merge-conversions"]
+        subject.suited[:0] = ["merge-conversions", with_options(PREFETCH, random)]
     if subject.overlap:
         subject.overlap[0] += random.choice(("", "+128", f"+{TILE}", f"+{2 * TILE}"))
     return subject

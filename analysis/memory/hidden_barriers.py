@@ -1,0 +1,49 @@
+"""The order that barriers which the IR does not show give to global memory.
+
+    store(p + lane); total = sum(x); load(p + 127 - lane)
+
+has no race, since the warps meet inside the reduction. So a rewrite that takes an access past such
+an op, or the op past an access, has to keep that order too.
+"""
+
+from collections.abc import Iterable
+
+from xdsl.ir import Operation
+
+from ...dialects.tt.reductions import CombiningOp
+from ...ir import effects as fx
+from ...ir.interfaces import Loop, Mma
+from ...ir.refusal import demand
+from ...ir.structure import ancestors, enclosing_function, is_kernel, preceding
+
+
+def may_hide_barrier(op: Operation) -> bool:
+    """Triton adds some round shared memory. Before there are layouts, ops declare none."""
+    effects = fx.of(op)
+    is_shared = any(each.space & fx.Space.SHARED for each in effects.sure(fx.Access))
+    return is_shared or effects.may(fx.Barrier) or isinstance(op, CombiningOp | Mma)
+
+
+def may_touch_global(op: Operation, kind: type[fx.Access] = fx.Access) -> bool:
+    """Or an op in it."""
+    effects = fx.within(op)
+    return effects.is_opaque or any(each.space & fx.Space.GLOBAL for each in effects.sure(kind))
+
+
+def may_follow_store(op: Operation) -> bool:
+    """Whether the program may have written to global memory when it comes to `op`."""
+    if not is_kernel(enclosing_function(op)):
+        return True
+    for each in (op, *ancestors(op)):
+        outer = each.parent_op() or each
+        is_repeated = isinstance(outer, Loop) or any(len(r.blocks) > 1 for r in outer.regions)
+        earlier = [outer] if is_repeated else preceding(each)
+        if any(may_touch_global(other, fx.Write) for other in earlier):
+            return True
+    return False
+
+
+def require_no_access(between: Iterable[Operation]) -> None:
+    """Between two ops that are to share their barriers."""
+    for op in between:
+        demand(not may_touch_global(op), "a barrier may order the global access between them", op)
