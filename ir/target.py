@@ -42,10 +42,14 @@ def compute_capability(op: Operation) -> int | None:
     return int(version) if vendor == "cuda" and version.isdecimal() else None
 
 
+def has_layouts(op: Operation) -> bool:
+    """Whether the module around `op` is TTGIR, and no longer TTIR."""
+    return module_attribute(op, "ttg.num-warps") is not None
+
+
 def require_final_ttgir(op: Operation) -> None:
     """With layouts, and with no addresses in shared memory yet. Raises Refusal."""
-    is_final = module_attribute(op, "ttg.num-warps") and not is_allocated(op)
-    demand(is_final, "this is not Triton's final TTGIR")
+    demand(has_layouts(op) and not is_allocated(op), "this is not Triton's final TTGIR")
 
 
 def is_allocated(op: Operation) -> bool:

@@ -13,8 +13,14 @@ from xdsl.ir import Operation
 from ...dialects.tt.reductions import CombiningOp
 from ...ir import effects as fx
 from ...ir.interfaces import Loop, Mma
+from ...ir.program import Program
 from ...ir.refusal import demand
 from ...ir.structure import ancestors, enclosing_function, is_kernel, preceding
+from ...ir.target import has_layouts
+from ...ir.types import shape_of
+from ..scalars.uniformity import Uniformity
+
+_QUIET = (*fx.INERT, fx.Allocate, fx.Free, fx.Barrier, fx.Access)
 
 
 def may_hide_barrier(op: Operation) -> bool:
@@ -22,6 +28,20 @@ def may_hide_barrier(op: Operation) -> bool:
     effects = fx.of(op)
     is_shared = any(each.space & fx.Space.SHARED for each in effects.sure(fx.Access))
     return is_shared or effects.may(fx.Barrier) or isinstance(op, CombiningOp | Mma)
+
+
+def may_meet_in(op: Operation) -> bool:
+    """Before there are layouts, any tensor may yet be converted."""
+    ops = list(op.walk())
+    has_tensors = any(shape_of(each.type) for inner in ops for each in inner.operands)
+    return any(map(may_hide_barrier, ops)) or (has_tensors and not has_layouts(op))
+
+
+def require_all_threads(op: Operation) -> None:
+    """So that a barrier can stand beside `op`."""
+    threads = Uniformity(Program(), enclosing_function(op))
+    is_split = any(each.parent and threads.splits(each.parent) for each in (op, *ancestors(op)))
+    demand(not is_split, "it needs a barrier, which only some threads may come by", op)
 
 
 def may_touch_global(op: Operation, kind: type[fx.Access] = fx.Access) -> bool:
@@ -47,3 +67,5 @@ def require_no_access(between: Iterable[Operation]) -> None:
     """Between two ops that are to share their barriers."""
     for op in between:
         demand(not may_touch_global(op), "a barrier may order the global access between them", op)
+        is_quiet = fx.within(op).only(_QUIET)
+        demand(is_quiet, "a barrier may order the signal or wait between them", op)

@@ -1,6 +1,8 @@
 // RUN: warploom-opt %s --merge-reductions | FileCheck %s
 
 #row = #ttg.blocked<{sizePerThread = [1], threadsPerWarp = [32], warpsPerCTA = [4], order = [0]}>
+#plain = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>
+!mbarrier = !ttg.memdesc<1xi64, #plain, #ttg.shared_memory, mutable>
 module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
   // What uses the first result waits until both are there.
   // CHECK-LABEL: @independent
@@ -36,6 +38,24 @@ module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
     }) : (tensor<128xi32, #row>) -> i32
     %y = tt.load %p : tensor<128x!tt.ptr<i32>, #row>
     %sum = "tt.reduce"(%y) <{axis = 0 : i32}> ({
+    ^bb0(%a: i32, %b: i32):
+      %c = arith.addi %a, %b : i32
+      tt.reduce.return %c : i32
+    }) : (tensor<128xi32, #row>) -> i32
+    tt.return %peak, %sum : i32, i32
+  }
+
+  // Or what makes one thread's signal speak for all. Triton 3.6 adds no barrier for it.
+  // CHECK-LABEL: @signal_between
+  // CHECK-COUNT-2: "tt.reduce"(%x)
+  tt.func @signal_between(%x: tensor<128xi32, #row>, %full: !mbarrier) -> (i32, i32) {
+    %peak = "tt.reduce"(%x) <{axis = 0 : i32}> ({
+    ^bb0(%a: i32, %b: i32):
+      %c = arith.maxsi %a, %b : i32
+      tt.reduce.return %c : i32
+    }) : (tensor<128xi32, #row>) -> i32
+    ttng.arrive_barrier %full, 1 : !mbarrier
+    %sum = "tt.reduce"(%x) <{axis = 0 : i32}> ({
     ^bb0(%a: i32, %b: i32):
       %c = arith.addi %a, %b : i32
       tt.reduce.return %c : i32

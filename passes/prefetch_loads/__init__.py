@@ -17,14 +17,19 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ...analysis.memory.dependences import is_load, loops_that_load
-from ...analysis.memory.hidden_barriers import may_follow_store, may_hide_barrier
+from ...analysis.memory.hidden_barriers import (
+    may_follow_store,
+    may_hide_barrier,
+    may_meet_in,
+    require_all_threads,
+)
 from ...analysis.scalars.terms import values_in
 from ...dialects import scf, ttg
 from ...dialects.arith.constant import constant_int
 from ...ir.interfaces import Mma
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import ancestors, contains
-from ...ir.target import integer_attribute, module_attribute
+from ...ir.target import has_layouts, integer_attribute
 from ...ir.types import bit_width
 from ...rewriting import Builder, backward_slice, explained, is_pure, trip_count, unroll, version
 from ...rewriting.ahead import inputs_of, lift_all, prerequisites, run_ahead
@@ -40,8 +45,8 @@ _MOST_OPS = 5000
 _RESHAPING = ("tt.flatten", "tt.warp_specialize")
 
 
-def _has_layouts(op: Operation) -> bool:
-    return module_attribute(op, "ttg.num-warps") is not None
+def _put_barrier_before(op: Operation) -> None:
+    Builder.before(op).place(ttg.barrier(op, ttg.AddrSpace.ALL))
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,7 @@ class PrefetchLoads(ModulePass):
     def _require_free(self, loop: Operation) -> None:
         """Of what Triton is still to do, or has done."""
         demand(sum(1 for _ in loop.walk()) <= _MOST_OPS, f"it has more than {_MOST_OPS} ops")
-        if _has_layouts(loop):
+        if has_layouts(loop):
             return demand(self.through == "registers", "only TTIR can go to Triton's pipeliner")
         for op in (loop, *ancestors(loop)):
             for name in _RESHAPING:
@@ -120,19 +125,26 @@ class PrefetchLoads(ModulePass):
         for load, refusal in left.items():
             with explained(load, "this load is not prefetched"):
                 raise refusal
+        addresses = [value for load in leads for value in inputs_of(loop, load)]
+        # The first loads pass the first trips' barriers, and an early conversion drops its own.
+        follows_store = may_meet_in(loop) and may_follow_store(loop)
+        conversions = list(filter(may_hide_barrier, prerequisites(loop, addresses)))
+        for op in [loop] * follows_store + conversions:
+            require_all_threads(op)
         count = f"{len(leads)} load{'s' * (len(leads) > 1)}"
         how = "with no need of a guard" if guard is True else "under a guard"
         where = f"at depth {depth}" + f" in batches of {batch}" * (batch > 1)
         remark(original, f"prefetched {count} {where} through {self.through}, {how}")
-        early = [*values_in(guard), *(value for load in leads for value in inputs_of(loop, load))]
+        early = [*values_in(guard), *addresses]
         inside = prerequisites(loop, early)
         outside = [value for op in inside for value in op.operands]
         remove_poison([*inside, *backward_slice(*early, *outside, through=is_pure)])
-        may_meet = not _has_layouts(loop) or any(map(may_hide_barrier, loop.walk()))
-        if may_meet and may_follow_store(loop):  # The first loads pass the first trips' barriers.
-            Builder.before(loop).place(ttg.barrier(loop, ttg.AddrSpace.ALL))
+        if follows_store:
+            _put_barrier_before(loop)
         if guard is not True:
             version(loop, emit_guard(loop, guard, least_trips=max(batch, 2)))
+        for op in conversions:
+            _put_barrier_before(op)
         if is_shared:
             lift_all(loop, leads)
             return set_stages(loop, depth + 1)

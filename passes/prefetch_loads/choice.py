@@ -1,8 +1,7 @@
 """Which loads of a loop can run ahead, how far, and under what guard."""
 
-import math
-from collections.abc import Iterable
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -41,7 +40,6 @@ def choose(loop: scf.ForOp, depth: int, batch: int, *, by_triton: bool) -> Choic
             try:
                 for other in chooser.feeding(load):
                     demand(other not in left, "it needs a load that stays where it is", other)
-                chooser.require_order_kept(load, left)
                 leads[load] = depth if by_triton else depth * chooser.level(load, chosen)
                 # One trip more than it passes, whose hidden barriers then order all earlier stores.
                 guards.append(chooser.guard(load, (leads[load] + 1) * batch))
@@ -58,8 +56,8 @@ def _require_steady_barriers(loop: scf.ForOp) -> None:
     own = (each for op in children(loop) for each in fx.of(op).sure(fx.Barrier))
     if all(each.scope is fx.Scope.WARP for each in own):
         for op in filter(may_hide_barrier, loop.walk()):
-            conditions = (each.cond for each in ancestors(op) if isinstance(each, scf.IfOp))
-            is_steady = all(is_invariant(each, loop) for each in conditions)
+            around = takewhile(lambda each: each is not loop, ancestors(op))
+            is_steady = all(isinstance(e, scf.IfOp) and is_invariant(e.cond, loop) for e in around)
             demand(is_steady, "only some trips come by the barrier that an op may hide", op)
 
 
@@ -76,12 +74,6 @@ class _Chooser:
         if self._stores:
             _require_steady_barriers(loop)
 
-    def require_order_kept(self, load: Operation, left: Iterable[Operation]) -> None:
-        """A conversion that runs early takes its barrier along, past the accesses that stay."""
-        first = min((self._position[op] for op in (*self._stores, *left)), default=math.inf)
-        for op in filter(may_hide_barrier, prerequisites(self._loop, inputs_of(self._loop, load))):
-            demand(self._position[op] < first, "its address is converted behind an access", op)
-
     def _loads_behind(self, *values: SSAValue) -> list[Operation]:
         ops = prerequisites(self._loop, values)
         for op in ops:
@@ -89,6 +81,8 @@ class _Chooser:
             can_run = is_load(op) or is_inner or (only_computes(op) and not op.regions)
             can_run &= not isinstance(op, arith.FPToSIOp | arith.FPToUIOp)  # which may give poison
             demand(can_run, f"its address or mask depends on '{op.name}', which stays", op)
+            is_hiding = op.regions and any(map(may_hide_barrier, op.walk()))
+            demand(not is_hiding, "its address comes from a branch that may hide a barrier", op)
         return list(filter(is_load, ops))
 
     def _feeding(self, load: Operation) -> list[Operation]:

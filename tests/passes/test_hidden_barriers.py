@@ -9,6 +9,7 @@ KERNEL = """
 #pairs = #ttg.blocked<{sizePerThread = [2], threadsPerWarp = [32], warpsPerCTA = [4], order = [0]}>
 !ints = tensor<256xi32, #row>
 !ptrs = tensor<256x!tt.ptr<i32>, #row>
+!paired = tensor<256x!tt.ptr<i32>, #pairs>
 module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
 tt.func public @kernel(%x: !tt.ptr<i32>, %y: !tt.ptr<i32>) {
   %c0 = arith.constant 0 : i32
@@ -55,12 +56,19 @@ def store(start, rows):
 SOMETIMES = f"%now = arith.cmpi eq, %t, %c3 : i32\nscf.if %now {{ {summed('sum')} }}"
 SINK = """%far = arith.constant dense<4096> : !ints
     %spare = tt.addptr %own, %far : !ptrs, !ints
-    %sink = ttg.convert_layout %spare : !ptrs -> tensor<256x!tt.ptr<i32>, #pairs>"""
-CONVERTED = """tt.store %mine, %i : !ptrs
-    %at = ttg.convert_layout %out : !ptrs -> tensor<256x!tt.ptr<i32>, #pairs>
-    %v = tt.load %at : tensor<256x!tt.ptr<i32>, #pairs>
-    tt.store %sink, %v : tensor<256x!tt.ptr<i32>, #pairs>
-    tt.store %theirs, %i : !ptrs"""
+    %sink = ttg.convert_layout %spare : !ptrs -> !paired"""
+SWITCHED = f"""%which = arith.index_cast %t : i32 to index
+    scf.index_switch %which
+    case 3 {{ {summed("sum")}
+      scf.yield }}
+    default {{ scf.yield }}"""
+CONVERT = "ttg.convert_layout %out : !ptrs -> !paired"
+COPY = "%v = tt.load %at : !paired\ntt.store %sink, %v : !paired"
+MINE, THEIRS = "tt.store %mine, %i : !ptrs", "tt.store %theirs, %i : !ptrs"
+CHOSEN = f"""%at = scf.if %always -> !paired {{
+      %converted = {CONVERT}
+      scf.yield %converted : !paired
+    }} else {{ scf.yield %sink : !paired }}"""
 CASES = {
     "two trips before": (
         PREFETCH,
@@ -86,11 +94,37 @@ CASES = {
         [LOAD, SOMETIMES, KEEP, store("%mine", "%four")],
         "only some trips come by the barrier",
     ),
-    "a converted address": (PREFETCH, SINK, [CONVERTED], "converted behind an access"),
+    "a barrier in one case": (
+        PREFETCH,
+        "",
+        [LOAD, SWITCHED, KEEP, store("%mine", "%four")],
+        "only some trips come by the barrier",
+    ),
+    "a conversion between stores": (
+        PREFETCH,
+        SINK,
+        [MINE, f"%at = {CONVERT}", COPY, THEIRS],
+        "prefetched 1 load",
+    ),
+    **{
+        f"a conversion between trips, {options}": (
+            f"prefetch-loads{{{options}}}",
+            SINK,
+            [f"%at = {CONVERT}", COPY, MINE, store("%theirs", "%one")],
+            "prefetched 1 load",
+        )
+        for options in ("depth=1", "depth=2", "depth=1 batch=2")
+    },
+    "a conversion in a branch": (
+        PREFETCH,
+        f"{SINK}\n%always = arith.cmpi sge, %c3, %c1 : i32",
+        [MINE, CHOSEN, COPY, THEIRS],
+        "comes from a branch that may hide a barrier",
+    ),
     "a load between sums": (
         "merge-reductions",
         "",
-        ["tt.store %mine, %i : !ptrs", summed("first"), LOAD, summed("second"), KEEP],
+        [MINE, summed("first"), LOAD, summed("second"), KEEP],
         "a barrier may order the global access between them",
     ),
 }

@@ -1,0 +1,76 @@
+// RUN: warploom-opt %s -p 'prefetch-loads{depth=1}' | FileCheck %s
+// RUN: warploom-opt %s -p 'prefetch-loads{depth=1}' --remarks -o /dev/null 2>&1 | FileCheck %s --check-prefix=WHY
+
+!ints = tensor<128xi32>
+!ptrs = tensor<128x!tt.ptr<i32>>
+
+// Triton may yet give the loop a conversion, whose barrier the first load would pass.
+// CHECK-LABEL: @after_store
+// CHECK: tt.store
+// CHECK: barrier
+// CHECK: tt.load
+// CHECK: scf.for
+// WHY: remark: prefetched 1 load
+tt.func public @after_store(%from: !ptrs, %to: !ptrs, %n: i32, %start: !ints) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  tt.store %to, %start : !ptrs
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %start) -> !ints : i32 {
+    %is = tt.splat %i : i32 -> !ints
+    %at = tt.addptr %from, %is : !ptrs, !ints
+    %value = tt.load %at : !ptrs
+    %next = arith.addi %sum, %value : !ints
+    scf.yield %next : !ints
+  }
+  tt.store %to, %total : !ptrs
+  tt.return
+}
+
+// A loop of scalars hides none, and here each thread runs its own.
+// CHECK-LABEL: @for_each_element
+// CHECK-NOT: barrier
+// CHECK: tt.load
+// CHECK-NOT: barrier
+// CHECK: scf.for
+// WHY: remark: prefetched 1 load
+tt.func public @for_each_element(%from: !tt.ptr<i32>, %to: !ptrs, %counts: !ints) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  tt.store %to, %counts : !ptrs
+  %totals = "tt.map_elementwise"(%counts) <{pack = 1 : i32}> ({
+  ^bb0(%n: i32):
+    %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %c0) -> i32 : i32 {
+      %at = tt.addptr %from, %i : !tt.ptr<i32>, i32
+      %value = tt.load %at : !tt.ptr<i32>
+      %next = arith.addi %sum, %value : i32
+      scf.yield %next : i32
+    }
+    tt.map_elementwise.return %total : i32
+  }) : (!ints) -> !ints
+  tt.store %to, %totals : !ptrs
+  tt.return
+}
+
+// CHECK-LABEL: @in_some_threads
+// CHECK-NOT: barrier
+// CHECK: scf.for
+// WHY: remark: not prefetched: it needs a barrier, which only some threads may come by
+tt.func public @in_some_threads(%from: !ptrs, %to: !ptrs, %n: i32, %start: !ints) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c32 = arith.constant 32 : i32
+  tt.store %to, %start : !ptrs
+  %thread = tt.elementwise_inline_asm "mov.u32 $0, %tid.x;" {constraints = "=r", packed_element = 1 : i32, pure = true} -> i32
+  %is_first = arith.cmpi slt, %thread, %c32 : i32
+  scf.if %is_first {
+    %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %start) -> !ints : i32 {
+      %is = tt.splat %i : i32 -> !ints
+      %at = tt.addptr %from, %is : !ptrs, !ints
+      %value = tt.load %at : !ptrs
+      %next = arith.addi %sum, %value : !ints
+      scf.yield %next : !ints
+    }
+    tt.store %to, %total : !ptrs
+  }
+  tt.return
+}
