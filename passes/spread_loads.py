@@ -19,6 +19,7 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.passes import ModulePass
 
 from ..analysis.memory.dependences import is_load
+from ..analysis.memory.hidden_barriers import require_all_threads
 from ..analysis.memory.value_layouts import layout_of
 from ..dialects import arith, encodings, scf, tt, ttg
 from ..dialects.arith.constant import constant_number
@@ -86,6 +87,7 @@ class SpreadLoads(ModulePass):
 
 def _spread(loop: scf.ForOp, load: tt.LoadOp, encoding: Attribute) -> None:
     require_unscheduled(loop)
+    require_all_threads(load)
     chain = [load, *_following(load)]
     ops = recurrence(loop, *load.operands, through=_is_tensor)
     for op in ops:

@@ -33,7 +33,7 @@ def may_hide_barrier(op: Operation) -> bool:
 def may_meet_in(op: Operation) -> bool:
     """Before there are layouts, any tensor may yet be converted."""
     ops = list(op.walk())
-    has_tensors = any(shape_of(each.type) for inner in ops for each in inner.operands)
+    has_tensors = any(shape_of(v.type) for each in ops for v in (*each.operands, *each.results))
     return any(map(may_hide_barrier, ops)) or (has_tensors and not has_layouts(op))
 
 

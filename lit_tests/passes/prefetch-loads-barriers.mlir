@@ -74,3 +74,43 @@ tt.func public @in_some_threads(%from: !ptrs, %to: !ptrs, %n: i32, %start: !ints
   }
   tt.return
 }
+
+// Triton may convert the indices. The barrier of that stays behind when they are loaded early.
+// CHECK-LABEL: @gather
+// CHECK: scf.for
+// CHECK-COUNT-2: tt.load
+// CHECK: barrier
+// CHECK: scf.yield
+// WHY: remark: prefetched 2 loads
+tt.func public @gather(%table: !ptrs, %from: !ptrs, %n: i32, %start: !ints) -> !ints {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %start) -> !ints : i32 {
+    %is = tt.splat %i : i32 -> !ints
+    %entry = tt.addptr %table, %is : !ptrs, !ints
+    %indices = tt.load %entry : !ptrs
+    %at = tt.addptr %from, %indices : !ptrs, !ints
+    %value = tt.load %at : !ptrs
+    %next = arith.addi %sum, %value : !ints
+    scf.yield %next : !ints
+  }
+  tt.return %total : !ints
+}
+
+// The guard would reduce over the addresses, with all threads.
+// CHECK-LABEL: @guard_in_some_threads
+// CHECK-NOT: tt.reduce
+// WHY: remark: not prefetched: it needs a barrier, which only some threads may come by
+tt.func public @guard_in_some_threads(%from: !ptrs, %to: !ptrs, %n: i32) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %thread = tt.elementwise_inline_asm "mov.u32 $0, %tid.x;" {constraints = "=r", packed_element = 1 : i32, pure = true} -> i32
+  %is_first = arith.cmpi slt, %thread, %n : i32
+  scf.if %is_first {
+    scf.for %i = %c0 to %n step %c1 : i32 {
+      %value = tt.load %from : !ptrs
+      tt.store %to, %value : !ptrs
+    }
+  }
+  tt.return
+}

@@ -58,6 +58,21 @@ module attributes {"ttg.num-warps" = 1 : i32, ttg.target = "cuda:90"} {
     tt.return
   }
 
+  // The conversion would wait for threads that never come.
+  // CHECK-LABEL: @in_some_threads
+  // CHECK-NOT:  ttg.convert_layout
+  // CHECK:      tt.return
+  tt.func @in_some_threads(%p: tensor<32x!tt.ptr<f32>, #all>) {
+    %c0 = arith.constant 0 : i32
+    %c1 = arith.constant 1 : i32
+    %thread = tt.elementwise_inline_asm "mov.u32 $0, %tid.x;" {constraints = "=r", packed_element = 1 : i32, pure = true} -> i32
+    scf.for %i = %c0 to %thread step %c1 : i32 {
+      %value = tt.load %p : tensor<32x!tt.ptr<f32>, #all>
+      tt.store %p, %value : tensor<32x!tt.ptr<f32>, #all>
+    }
+    tt.return
+  }
+
   // A store stays between them, so each conversion keeps its own exchange.
   // MERGED-LABEL: @stored_between
   // MERGED-NOT: ttg.local_alloc

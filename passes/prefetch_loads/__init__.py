@@ -8,6 +8,7 @@
         the loop as it was
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -23,14 +24,14 @@ from ...analysis.memory.hidden_barriers import (
     may_meet_in,
     require_all_threads,
 )
-from ...analysis.scalars.terms import values_in
+from ...analysis.scalars.terms import measured_in, values_in
 from ...dialects import scf, ttg
 from ...dialects.arith.constant import constant_int
 from ...ir.interfaces import Mma
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import ancestors, contains
 from ...ir.target import has_layouts, integer_attribute
-from ...ir.types import bit_width
+from ...ir.types import bit_width, shape_of
 from ...rewriting import Builder, backward_slice, explained, is_pure, trip_count, unroll, version
 from ...rewriting.ahead import inputs_of, lift_all, prerequisites, run_ahead
 from ...rewriting.guards import emit_guard
@@ -43,6 +44,17 @@ from .choice import choose
 MOST_DEPTH = 16
 _MOST_OPS = 5000
 _RESHAPING = ("tt.flatten", "tt.warp_specialize")
+
+
+def _conversions_for(loop: scf.ForOp, loads: Iterable[Operation]) -> list[Operation]:
+    """Of their addresses. On TTIR, a load stands for that of a loaded tensor which it needs."""
+    found: dict[Operation, None] = {}
+    for load in loads:
+        needed = prerequisites(loop, inputs_of(loop, load))
+        found |= dict.fromkeys(filter(may_hide_barrier, needed))
+        if not has_layouts(loop) and any(is_load(op) and may_meet_in(op) for op in needed):
+            found[load] = None
+    return list(found)
 
 
 def _put_barrier_before(op: Operation) -> None:
@@ -125,17 +137,17 @@ class PrefetchLoads(ModulePass):
         for load, refusal in left.items():
             with explained(load, "this load is not prefetched"):
                 raise refusal
-        addresses = [value for load in leads for value in inputs_of(loop, load)]
         # The first loads pass the first trips' barriers, and an early conversion drops its own.
         follows_store = may_meet_in(loop) and may_follow_store(loop)
-        conversions = list(filter(may_hide_barrier, prerequisites(loop, addresses)))
-        for op in [loop] * follows_store + conversions:
+        conversions = [] if is_shared else _conversions_for(loop, leads)
+        is_reduced = any(shape_of(value.type) for value in measured_in(guard))
+        for op in [loop] * (follows_store or is_reduced) + conversions:
             require_all_threads(op)
         count = f"{len(leads)} load{'s' * (len(leads) > 1)}"
         how = "with no need of a guard" if guard is True else "under a guard"
         where = f"at depth {depth}" + f" in batches of {batch}" * (batch > 1)
         remark(original, f"prefetched {count} {where} through {self.through}, {how}")
-        early = [*values_in(guard), *addresses]
+        early = [*values_in(guard), *(value for load in leads for value in inputs_of(loop, load))]
         inside = prerequisites(loop, early)
         outside = [value for op in inside for value in op.operands]
         remove_poison([*inside, *backward_slice(*early, *outside, through=is_pure)])

@@ -53,7 +53,8 @@ def choose(loop: scf.ForOp, depth: int, batch: int, *, by_triton: bool) -> Choic
 
 def _require_steady_barriers(loop: scf.ForOp) -> None:
     """One that only some trips come by may be all that orders a store of long ago."""
-    own = (each for op in children(loop) for each in fx.of(op).sure(fx.Barrier))
+    staying = (op for op in children(loop) if not only_computes(op))
+    own = (each for op in staying for each in fx.of(op).sure(fx.Barrier))
     if all(each.scope is fx.Scope.WARP for each in own):
         for op in filter(may_hide_barrier, loop.walk()):
             around = takewhile(lambda each: each is not loop, ancestors(op))

@@ -94,6 +94,12 @@ CASES = {
         [LOAD, SOMETIMES, KEEP, store("%mine", "%four")],
         "only some trips come by the barrier",
     ),
+    "an unused conversion in every trip": (
+        PREFETCH,
+        "",
+        [LOAD, f"%unused = {CONVERT}", SOMETIMES, KEEP, store("%mine", "%four")],
+        "only some trips come by the barrier",
+    ),
     "a barrier in one case": (
         PREFETCH,
         "",
