@@ -1,10 +1,10 @@
 """Finds races in global memory.
 
-Each element remembers its last plain write, two of its reads and two of its atomic updates, as
-`program, thread, event`. An *event* is an op at one time of one partition's clock, which ticks at
-each barrier. So within a program, an access is ordered before ours if our clock is past its event
-or the same thread made both. Between the lanes of one warp, a warp barrier is enough. So is a
-shuffle, but only after a read.
+Each element remembers its last plain write, two of its atomic updates, and two reads each by one
+warp and by several, as `program, thread, event`. An *event* is an op at one time of one partition's
+clock, which ticks at each barrier. So within a program, an access is ordered before ours if our
+clock is past its event or the same thread made both. Between the lanes of one warp, a warp barrier
+is enough. So is a shuffle, but only after a read.
 
 Between programs only atomics give order. Each release makes a `Release`, which points to those
 that its program had acquired. That graph is searched only when two programs do touch one element,
@@ -29,6 +29,7 @@ ANY_THREAD = (1 << _THREAD_BITS) - 1
 """For TMA, and for a tensor with no layout: in order with all accesses of its own partition."""
 MOST_PROGRAMS = 1 << 63 - _PROGRAM_SHIFT
 _WRITES = ("write", "update", "other update")
+_READS = ("read", "shared read", "other read", "other shared read")
 
 Clock = dict[int, int]
 """For each partition of a program, the time before which its accesses are known of."""
@@ -185,7 +186,9 @@ class Races:
             writes = shadow.get("repeated", access.space)[cells] * is_stranger[rows]
             if race := self._race(writes, ours, access, count, True):
                 return race
-        shadow.remember("read", access.space, cells, ours)
+        # Kept apart, since a later read by one of those warps says nothing of the others.
+        name = "shared read" if access.event.is_shared else "read"
+        shadow.remember(name, access.space, cells, ours)
         return None
 
     def write(self, access: Access, old: Array, new: Array, final: Array) -> Race | None:
@@ -194,7 +197,7 @@ class Races:
         changes = np.repeat(old != new, count) if count > 1 else old != new
         if access.event.is_atomic:
             changes = np.ones_like(changes)
-        for name in [name for name in (*_WRITES, "read", "other read") if name in shadow.records]:
+        for name in [name for name in (*_WRITES, *_READS) if name in shadow.records]:
             theirs = shadow.get(name, access.space)[cells]
             if theirs.any() and (
                 race := self._race(theirs * changes, ours, access, count, name in _WRITES)

@@ -75,3 +75,30 @@ def test_copies_of_an_unrolled_store_race_unless_a_made_up_stride_is_to_blame(di
     )
     text = text.replace("%out: ", "%n: i32, %out: ").replace("tt.store %mine, %i : !ptrs", copies)
     assert findings(text) == expected
+
+
+@pytest.mark.parametrize("again", ["", "%again = tt.load %from : !ptrs"], ids=["once", "twice"])
+def test_a_load_that_all_warps_repeat_races_with_a_store_even_behind_another_load(again):
+    text = f"""
+    #tile = #ttg.blocked<{{sizePerThread = [1, 1], threadsPerWarp = [1, 32], warpsPerCTA = [4, 1],
+                          order = [1, 0]}}>
+    !ints = tensor<1x32xi32, #tile>
+    !ptrs = tensor<1x32x!tt.ptr<i32>, #tile>
+    module attributes {{"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"}} {{
+    tt.func public @kernel(%x: !tt.ptr<i32>, %y: !tt.ptr<i32>) {{
+      %xs = tt.splat %x : !tt.ptr<i32> -> !ptrs
+      %line = tt.make_range {{end = 32 : i32, start = 0 : i32}}
+        : tensor<32xi32, #ttg.slice<{{dim = 0, parent = #tile}}>>
+      %i = tt.expand_dims %line {{axis = 0 : i32}}
+        : tensor<32xi32, #ttg.slice<{{dim = 0, parent = #tile}}>> -> !ints
+      %from = tt.addptr %xs, %i : !ptrs, !ints
+      %row = tt.load %from : !ptrs
+      {again}
+      tt.store %from, %i : !ptrs
+      %rows = tt.broadcast %row : !ints -> tensor<4x32xi32, #tile>
+      %ys = tt.splat %y : !tt.ptr<i32> -> tensor<4x32x!tt.ptr<i32>, #tile>
+      %old = tt.atomic_rmw add, relaxed, gpu, %ys, %rows
+        : (tensor<4x32x!tt.ptr<i32>, #tile>, tensor<4x32xi32, #tile>) -> tensor<4x32xi32, #tile>
+      tt.return
+    }}}}"""
+    assert findings(text) == [("error", "missing-barrier", "tt.store")]
