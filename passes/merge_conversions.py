@@ -19,7 +19,7 @@ from xdsl.passes import ModulePass
 
 from ..analysis.cost.register_pressure import registers_of
 from ..analysis.cost.shared_memory import SharedMemory
-from ..analysis.memory.hidden_barriers import require_no_access
+from ..analysis.memory.hidden_barriers import require_nothing_to_order
 from ..analysis.memory.value_layouts import layout_of
 from ..dialects import encodings, scf, ttg
 from ..ir.refusal import demand, existing
@@ -70,7 +70,7 @@ def _in_between(loop: scf.ForOp, first: Operation, other: Operation) -> list[Ope
     body = children(loop)
     between = body[body.index(first) : body.index(other)]
     needed = set(backward_slice(*other.operands, through=set(between).__contains__))
-    require_no_access(between)
+    require_nothing_to_order(between)
     passes_write = False
     for op in between:
         if op in needed:

@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
-from ..analysis.memory.hidden_barriers import require_no_access
+from ..analysis.memory.hidden_barriers import require_nothing_to_order
 from ..dialects import arith, tt
 from ..ir import effects as fx
 from ..ir.interfaces import ControlFlow
@@ -67,7 +67,7 @@ def _merge(first: tt.ReduceOp, second: tt.ReduceOp) -> None:
             not _is_packed(op), "alone, Triton may add its elements in pairs, in another order", op
         )
     between = list(takewhile(lambda op: op is not first, preceding(second)))[::-1]
-    require_no_access(between)
+    require_nothing_to_order(between)
     waiting, results = list[Operation](), set[SSAValue](first.results)
     for op in between:
         if not results.isdisjoint(used_values(op)):

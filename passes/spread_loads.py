@@ -87,7 +87,7 @@ class SpreadLoads(ModulePass):
 
 def _spread(loop: scf.ForOp, load: tt.LoadOp, encoding: Attribute) -> None:
     require_unscheduled(loop)
-    require_all_threads(load)
+    require_all_threads([load])
     chain = [load, *_following(load)]
     ops = recurrence(loop, *load.operands, through=_is_tensor)
     for op in ops:

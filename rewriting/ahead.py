@@ -21,14 +21,14 @@ from .queries import backward_slice, is_invariant, is_pure, used_values
 from .recurrences import carried_among, drop_unused, recurrence
 
 
-def _around(op: Operation, loop: Operation) -> list[Operation]:
-    """Outermost first."""
+def ops_around(op: Operation, loop: Operation) -> list[Operation]:
+    """Those inside `loop`, outermost first."""
     return list(takewhile(lambda outer: outer is not loop, ancestors(op)))[::-1]
 
 
 def inputs_of(loop: scf.ForOp, op: Operation) -> list[SSAValue]:
     """Its operands, and the conditions of the branches around it. Refuses any other op there."""
-    for outer in (around := _around(op, loop)):
+    for outer in (around := ops_around(op, loop)):
         demand(isinstance(outer, scf.IfOp), f"it depends on the inside of '{outer.name}'", op)
     return [*used_values(op), *(outer.operands[0] for outer in around)]
 
@@ -50,7 +50,7 @@ def prerequisites(loop: scf.ForOp, values: Iterable[SSAValue]) -> list[Operation
 def lift(loop: scf.ForOp, op: Operation) -> Sequence[SSAValue]:
     """Takes `op` out of the branches around it, with what it needs from them, and gives its new
     results. Each op still runs only if it would have, unless it is speculatable."""
-    if not (branches := _around(op, loop)):
+    if not (branches := ops_around(op, loop)):
         return op.results
     builder, results = Builder.before(top := branches[0]), op.results
     moving = {op, *backward_slice(*inputs_of(loop, op), through=top.is_ancestor)}
@@ -65,7 +65,7 @@ def _is_reached(builder: Builder, loop: scf.ForOp, op: Operation) -> SSAValue:
         outer.operands[0]
         if outer.regions[0].is_ancestor(op)
         else builder.compare("eq", outer.operands[0], 0)
-        for outer in _around(op, loop)
+        for outer in ops_around(op, loop)
     ]
     return reduce(builder.and_, conditions)
 

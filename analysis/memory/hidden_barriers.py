@@ -6,7 +6,7 @@ has no race, since the warps meet inside the reduction. So a rewrite that takes 
 an op, or the op past an access, has to keep that order too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from xdsl.ir import Operation
 
@@ -37,11 +37,14 @@ def may_meet_in(op: Operation) -> bool:
     return any(map(may_hide_barrier, ops)) or (has_tensors and not has_layouts(op))
 
 
-def require_all_threads(op: Operation) -> None:
-    """So that a barrier can stand beside `op`."""
-    threads = Uniformity(Program(), enclosing_function(op))
-    is_split = any(each.parent and threads.splits(each.parent) for each in (op, *ancestors(op)))
-    demand(not is_split, "it needs a barrier, which only some threads may come by", op)
+def require_all_threads(ops: Sequence[Operation]) -> None:
+    """So that a barrier can stand beside each of these ops of one function."""
+    if not ops:
+        return
+    threads = Uniformity(Program(), enclosing_function(ops[0]))
+    for op in ops:
+        is_split = any(each.parent and threads.splits(each.parent) for each in (op, *ancestors(op)))
+        demand(not is_split, "it needs a barrier, which only some threads may come by", op)
 
 
 def may_touch_global(op: Operation, kind: type[fx.Access] = fx.Access) -> bool:
@@ -63,7 +66,7 @@ def may_follow_store(op: Operation) -> bool:
     return False
 
 
-def require_no_access(between: Iterable[Operation]) -> None:
+def require_nothing_to_order(between: Iterable[Operation]) -> None:
     """Between two ops that are to share their barriers."""
     for op in between:
         demand(not may_touch_global(op), "a barrier may order the global access between them", op)

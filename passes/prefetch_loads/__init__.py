@@ -141,8 +141,7 @@ class PrefetchLoads(ModulePass):
         follows_store = may_meet_in(loop) and may_follow_store(loop)
         conversions = [] if is_shared else _conversions_for(loop, leads)
         is_reduced = any(shape_of(value.type) for value in measured_in(guard))
-        for op in [loop] * (follows_store or is_reduced) + conversions:
-            require_all_threads(op)
+        require_all_threads([loop, *conversions] if follows_store or is_reduced else conversions)
         count = f"{len(leads)} load{'s' * (len(leads) > 1)}"
         how = "with no need of a guard" if guard is True else "under a guard"
         where = f"at depth {depth}" + f" in batches of {batch}" * (batch > 1)

@@ -1,7 +1,6 @@
 """Which loads of a loop can run ahead, how far, and under what guard."""
 
 from functools import cache
-from itertools import takewhile
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -13,8 +12,8 @@ from ...analysis.scalars.terms import Expr
 from ...dialects import arith, scf
 from ...ir import effects as fx
 from ...ir.refusal import Refusal, demand
-from ...ir.structure import ancestors, children, spans
-from ...rewriting.ahead import inputs_of, only_computes, prerequisites
+from ...ir.structure import children, spans
+from ...rewriting.ahead import inputs_of, only_computes, ops_around, prerequisites
 from ...rewriting.queries import backward_slice, is_invariant, trip_count
 
 MOST_LEVELS = 3
@@ -57,7 +56,7 @@ def _require_steady_barriers(loop: scf.ForOp) -> None:
     own = (each for op in staying for each in fx.of(op).sure(fx.Barrier))
     if all(each.scope is fx.Scope.WARP for each in own):
         for op in filter(may_hide_barrier, loop.walk()):
-            around = takewhile(lambda each: each is not loop, ancestors(op))
+            around = ops_around(op, loop)
             is_steady = all(isinstance(e, scf.IfOp) and is_invariant(e.cond, loop) for e in around)
             demand(is_steady, "only some trips come by the barrier that an op may hide", op)
 
