@@ -17,7 +17,7 @@ from warploom.tools import triton_hook
 from warploom.tools.plans import add_to_plan, read_plan
 from warploom.tools.tuning import tuning
 
-ROUNDS, LAUNCHES, WIDTH = 15, 500, 256
+ROUNDS, LAUNCHES, WIDTH = 40, 500, 256
 
 
 @triton.jit
@@ -53,10 +53,10 @@ def main():
             "two winners": lambda: triton_hook.rewriting(plan=two),
         }
         times = {name: [] for name in blocks}
-        for _ in range(ROUNDS // 5):
+        for _ in range(ROUNDS):
             for name, block in blocks.items():
                 with block():
-                    times[name] += [microseconds(x, y) for _ in range(5)]
+                    times[name] += [microseconds(x, y) for _ in range(3)]
     print(f"Triton {triton.__version__}")
     for name, each in times.items():
         ratio = statistics.median(each) / statistics.median(times["stock"])

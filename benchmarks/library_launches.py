@@ -195,9 +195,10 @@ OTHERS = {
         ),
         ("fwd_kernel",),
     ),
+    "sparsemax": Case(lambda: call(liger("sparsemax"), rand(ROWS, 4096)), ("backward",)),
 }
-"""The model's constants were not fitted to these, but three rules of `-O` come from them: on last
-bits, part-filled waves and full occupancy."""
+"""The model's constants were not fitted to these, but four rules of `-O` come from them: on last
+bits, part-filled waves, full occupancy and loops that run once."""
 
 
 def wide_rows():
@@ -215,7 +216,14 @@ UNSEEN = {
         lambda: call(liger("kl_div"), log_shares(1024, 65536), log_shares(1024, 65536).exp()),
         ("kldiv_kernel_forward",),
     ),
-    "sparsemax": Case(lambda: call(liger("sparsemax"), rand(ROWS, 4096)), ("backward",)),
+    "low rank": Case(
+        lambda: call(
+            fla("ops.generalized_delta_rule", "fused_recurrent_iplr_delta_rule"),
+            *(unit(), unit(), unit(), unit() / 2, unit() / 2),
+            backward=False,
+        ),
+        ("fwd_kernel",),
+    ),
     "modulated rms": Case(
         lambda: call(liger("modulated_rms_norm"), rand(ROWS, 3072), rand(3072), rand(ROWS, 3072)),
         ("backward",),

@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Times library kernels as Triton compiles them, under `-O`, and with the plan of `tune`.
 
-It needs a GPU, PyTorch, liger-kernel and fla-core. Several processes tune and compile side by side,
-and then one alone does the timing. A time is the median that PyTorch's profiler gives for the
-kernel inside the library's own call. An autotuned kernel keeps the configuration that wins under
-stock Triton, since another may add in another order. `again` is stock Triton once more: the noise.
+It needs a GPU, PyTorch, liger-kernel and fla-core. Several processes compile the stock kernels,
+then they tune, and then one alone does the timing. A time is the median that PyTorch's profiler
+gives for the kernel inside the library's own call. An autotuned kernel keeps the configuration that
+wins under stock Triton, since another may add in another order. `again` is stock Triton once more:
+the noise.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import statistics
 import sys
 import traceback
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from warploom.tools.triton_hook import launches
 from warploom.tools.tuning import tuning
 
 RUNS = 9
-STEPS = ["compile", "time"]
+STEPS = ["compile", "tune", "time"]
 
 
 def autotuners():
@@ -72,7 +73,7 @@ def same_bits(first, second):
     )
 
 
-def measure(group, name, args, is_timed):
+def measure(group, name, args, step):
     import torch
     from library_launches import SETS
     from torch._inductor import config
@@ -82,24 +83,26 @@ def measure(group, name, args, is_timed):
     torch.manual_seed(0)
     case, plan = SETS[group][name], args.plan
     run = case.prepare()
-    sizes = tensor_bytes(run)
-    if not is_timed:  # Others were using the GPU.
-        for each in autotuners():
-            each.cache.clear()
-        with locked(plan):
-            run()
+    for each in autotuners() if step == "tune" else ():
+        each.cache.clear()  # They have timed while others were using the GPU.
+    with locked(plan) if step == "tune" else nullcontext():
+        sizes = tensor_bytes(run)
+        torch.cuda.synchronize()
+    if step == "compile":
+        return []
     for each in autotuners():
         each.configs = list(each.cache.values()) if len(each.cache) == 1 else each.configs
     torch.compiler.reset()
-    with tuning(plan, candidates=args.candidate, load=args.load, time_limit=args.time_limit):
-        run()
+    if "tune" in args.modes:
+        with tuning(plan, candidates=args.candidate, load=args.load, time_limit=args.time_limit):
+            run()
     modes = {
         "stock": nullcontext,
         "-O": lambda: triton_hook.rewriting(optimize=True),
         "tune": lambda: triton_hook.rewriting(plan=plan, load=args.load),
         "again": nullcontext,
     }
-    if not is_timed:
+    if step == "tune":
         with modes["-O"]():
             run()
         return []
@@ -111,14 +114,15 @@ def measure(group, name, args, is_timed):
         with modes[mode]():
             results = zip(run(), expected[0], steady, strict=True)
             is_equal = all(same_bits(got, wanted) for got, wanted, counts in results if counts)
+            del results  # So that each mode is timed on the same addresses.
             for kernel, time in timed(run, case.kernels).items():
                 rows[kernel][mode] = time, is_equal
     return [(name, kernel, sizes.get(kernel, 0), times) for kernel, times in rows.items()]
 
 
-def attempt(group, name, args, is_timed):
+def attempt(group, name, args, step):
     try:
-        rows = measure(group, name, args, is_timed)
+        rows = measure(group, name, args, step)
         print(name, json.dumps(rows), file=sys.stderr, flush=True)
         return rows
     except Exception:
@@ -176,12 +180,12 @@ def main():
     for job in range(args.jobs):
         firsts.put(job * len(os.sched_getaffinity(0)) // args.jobs)
     with ProcessPoolExecutor(args.jobs, context, keep_to_a_few_cores, (firsts,)) as pool:
-        for group, name in cases if "compile" in args.steps else ():
-            pool.submit(attempt, group, name, args, is_timed=False)
+        for step in (each for each in STEPS[:2] if each in args.steps):
+            wait([pool.submit(attempt, group, name, args, step) for group, name in cases])
     if "time" not in args.steps:
         return 0
     for group, name in cases:
-        results[group].append(attempt(group, name, args, is_timed=True))
+        results[group].append(attempt(group, name, args, "time"))
     title, bandwidth = machine()
     print(
         f"{title}. A copy moves {bandwidth / 1e6:.2f} TB/s. ! marks outputs that are not stock's."

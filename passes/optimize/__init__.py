@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
 from ...analysis.cost.assembly import Assemble, Assembly
-from ...ir.refusal import demand
+from ...ir.refusal import Refusal, demand
 from ...ir.target import compute_capability, require_final_ttgir
 from ...rewriting import explained
 from ...syntax.diagnostics import remark
@@ -50,23 +50,27 @@ class Optimize(ModulePass):
         from ..narrow_tmem_messages import NarrowTmemMessages
         from ..propagate_swizzle0 import PropagateSwizzle0
         from .prefetching import prefetch
-        from .trials import Trials, spelled
+        from .trials import Trials, is_persistent, spelled
 
         trials = Trials(ctx, module, assemble, self.ctas)
 
         def spills_less(before: Assembly, after: Assembly) -> None:
             demand(after.spills < before.spills, "it spares no spills")
 
-        def takes_no_room(before: Assembly, after: Assembly) -> None:
+        def spares_waiting(before: Assembly, after: Assembly) -> None:
             old, new = trials.occupancy(before), trials.occupancy(after)
             demand(new >= old, f"a multiprocessor would hold {new} CTAs, not {old}")
+            expects_few = self.ctas is None and any(map(is_persistent, module.walk()))
+            if (ctas := min(old, self.ctas or old)) > 1 and not expects_few:
+                trials.grid_matters[0] = max(trials.grid_matters[0], 2)
+                raise Refusal(f"{ctas} CTAs on a multiprocessor hide each other's barriers")
 
         # These two move tiles, and leave the arithmetic as it is.
         trials.attempt(
             PropagateSwizzle0(in_hook=self.in_hook), lambda _old, _new: None, keeps_sums=True
         )
         trials.attempt(NarrowTmemMessages(), spills_less, keeps_sums=True)
-        trials.attempt(MergeReductions(), takes_no_room)
+        trials.attempt(MergeReductions(), spares_waiting)
         prefetch(trials)
         chosen = spelled(trials.chosen)
         remark(trials.kernel, f"chose {chosen}" if chosen else "left as it is: no gain is expected")

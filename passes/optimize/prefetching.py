@@ -1,7 +1,8 @@
 """How far ahead the loads of each loop should run.
 
 More registers may mean fewer CTAs on a multiprocessor, which only a large grid feels. Where the
-grid is not known, a schedule must gain with one CTA, and must not lose with as many as fit.
+grid is not known, a schedule must gain with one CTA, and must not lose with as many as fit. One
+that leaves room for fewer must gain there too, unless the grid is likely to be small.
 """
 
 import math
@@ -19,16 +20,16 @@ from ...analysis.cost.trips import Schedule, Trip, trip_of
 from ...analysis.memory.dependences import loops_that_load
 from ...dialects.tt.context import num_warps
 from ...interpreter.comparison.roundings import trips_for
-from ...ir.interfaces import CountedLoop, LaunchQuery, Mma
+from ...ir.interfaces import CountedLoop, Mma
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import contains, enclosing_function
 from ...ir.target import module_attribute
-from ...rewriting import backward_slice, explained, is_pure, trip_count
+from ...rewriting import explained, trip_count
 from ...syntax.diagnostics import Diagnostic, about, collect
 from ..merge_conversions import MergeConversions
 from ..prefetch_loads import PrefetchLoads
 from ..spread_loads import SpreadLoads
-from .trials import Trial, Trials
+from .trials import Trial, Trials, is_persistent
 
 _STOCK = Schedule()
 _SCHEDULES = [Schedule(1), Schedule(1, 2), Schedule(1, 4), Schedule(1, 8), Schedule(2, 8)]
@@ -50,7 +51,6 @@ class _Loop(NamedTuple):
     trip: Trip
     trips: int | None
     is_persistent: bool
-    """Its bounds depend on the grid, as where few programs share out the work."""
     room: int
     """The registers that a queue may take."""
 
@@ -103,10 +103,8 @@ def _loops(trials: Trials, base: Trial) -> list[_Loop]:
         most = min(most_registers(warps), module_attribute(loop, "ttg.maxnreg") or MOST_REGISTERS)
         room = most - _SPARE_REGISTERS - max(map(live.after, loop.walk()))
         is_counted = isinstance(loop, CountedLoop)
-        bounds = backward_slice(*(loop.operands[:3] if is_counted else ()), through=is_pure)
-        is_persistent = any(isinstance(op, LaunchQuery) for op in bounds)
         trip, trips = trip_of(loop, warps, live), trip_count(loop) if is_counted else None
-        found.append(_Loop(number, trials.original(loop), trip, trips, is_persistent, room))
+        found.append(_Loop(number, trials.original(loop), trip, trips, is_persistent(loop), room))
     return found
 
 
@@ -169,8 +167,9 @@ def _judge(
         return total * -(-ctas // held) / ctas
 
     gain = cycles({}, old) / cycles(plan, new)
-    # A loop that stays as it is has only the loss from fewer CTAs.
-    is_crowded = new < min(old, trials.ctas or old) and len(plan) < len(loops)
+    # Fewer CTAs are a sure loss where a loop stays as it is, or turns out to run once.
+    expects_few = trials.ctas is None and all(e.is_persistent and e in plan for e in loops)
+    is_crowded = new < min(old, trials.ctas or old) and not expects_few
     least = _AS_GOOD if is_crowded or all(loop.trips for loop in plan) else _NO_LOSS
     grid = "a large grid" if trials.ctas is None else "this grid"
     if gain < least:

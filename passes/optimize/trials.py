@@ -15,10 +15,11 @@ from ...analysis.cost.occupancy import multiprocessor_of
 from ...interpreter.comparison.roundings import Roundings, fuses, trips_for
 from ...interpreter.faults import NoMeaning
 from ...interpreter.launch import Kernel
+from ...ir.interfaces import CountedLoop, LaunchQuery
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import is_kernel
 from ...ir.target import compute_capability
-from ...rewriting import explained
+from ...rewriting import backward_slice, explained, is_pure
 from ...rewriting.pass_options import options_of
 from ...rewriting.rounding import line_of, numbered
 from ...syntax.diagnostics import Diagnostic, collect, remarks_wanted, report
@@ -39,6 +40,12 @@ def spelled(passes: Iterable[ModulePass]) -> str:
         options = " ".join(option(name, value) for name, value, f in given if value != f.default)
         words.append(f"{each.name}{{{options}}}" if options else each.name)
     return ",".join(words)
+
+
+def is_persistent(loop: Operation) -> bool:
+    """Its bounds depend on the grid, as where few programs share out the work."""
+    bounds = loop.operands[:3] if isinstance(loop, CountedLoop) else ()
+    return any(isinstance(op, LaunchQuery) for op in backward_slice(*bounds, through=is_pure))
 
 
 class Trial(NamedTuple):

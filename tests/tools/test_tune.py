@@ -10,6 +10,7 @@ from warploom.syntax.diagnostics import DiagnosticError, collect
 from warploom.tools import api
 from warploom.tools.plans import Entry, add_to_plan, nearest, read_plan
 from warploom.tools.triton_hook.devices import gpu_names
+from warploom.tools.tuning.trials import steady
 
 ENTRY = Entry("scan", "0" * 32, "NVIDIA H200", "3.9.0", [1, 40], "prefetch-loads", 2.0, 1.0, {})
 KERNEL = """
@@ -202,3 +203,9 @@ def test_a_plan_keeps_one_entry_for_each_class_as_an_editor_may_save_it(tmp_path
     assert json.loads(file.read_text())["note"] == "ours"
     assert read_plan(path) == [alike, longer]
     assert [nearest([alike, longer], [1, rows]) for rows in (2, 900)] == [alike, longer]
+
+
+def test_times_that_another_process_scatters_are_taken_again():
+    times = iter([[900, 600], [900, 2600]] * 4 + [[900, 600]] * 8)
+    stock, other = steady(lambda: next(times), 8)
+    assert other.beats(stock)

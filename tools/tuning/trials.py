@@ -3,7 +3,7 @@
 import copy
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from itertools import pairwise
 from math import prod
@@ -19,7 +19,7 @@ from ..triton_hook.launches import HostDescriptor, Launch, Pointer
 
 _ALIGNMENT = 512
 _SECONDS, _FEWEST_ROUNDS, _MOST_ROUNDS = 0.25, 7, 25
-_LEAST_GAIN = 0.02
+_LEAST_GAIN, _SCATTERED, _MOST_TRIES = 0.02, 0.2, 5
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1 << 18, 1 << 22
 """In the GPU's cycles."""
 _UNSEEN = re.compile(r"tt\.int_to_ptr|!tt\.ptr<!tt\.ptr<")
@@ -71,6 +71,17 @@ class Timing(NamedTuple):
     def beats(self, other: "Timing") -> bool:
         noise = max(_LEAST_GAIN * other.median, (self.spread + other.spread) / 2)
         return self.median + noise < other.median
+
+
+def steady(once: Callable[[], Sequence[float]], rounds: int) -> list[Timing]:
+    """Another process on the GPU scatters the times for a while, and would hide any gain."""
+    timings: list[Timing] = []
+    for _ in range(_MOST_TRIES):
+        samples = zip(*(once() for _ in range(rounds)), strict=True)
+        timings = [Timing(mid, high - low) for low, mid, high in map(statistics.quantiles, samples)]
+        if all(each.spread <= _SCATTERED * each.median for each in timings):
+            break
+    return timings
 
 
 class _Memory(NamedTuple):
@@ -156,9 +167,7 @@ class Trials:
         self._restore(list(self._memories.values()))
         once = sum(self._round(kernels)) / 1e6
         rounds = min(max(int(_SECONDS / max(once, 1e-6)), _FEWEST_ROUNDS), _MOST_ROUNDS)
-        samples = zip(*(self._round(kernels) for _ in range(rounds)), strict=True)
-        quartiles = map(statistics.quantiles, samples)
-        return [Timing(median, high - low) for low, median, high in quartiles]
+        return steady(lambda: self._round(kernels), rounds)
 
     def _round(self, kernels: Sequence[Any]) -> list[float]:
         events = [self._start(kernel[self._launch.grid]) for kernel in kernels]
