@@ -257,6 +257,6 @@ UNSEEN = {
         ("fwd_kernel",),
     ),
 }
-"""Nothing was developed on these. A case that leads to a change belongs in `OTHERS`."""
+"""A case that leads to a change in a rewrite or in `-O` belongs in `OTHERS`."""
 
 SETS = {"twenty": TWENTY, "calibration": CALIBRATION, "others": OTHERS, "unseen": UNSEEN}

@@ -17,8 +17,8 @@ import statistics
 import sys
 import traceback
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor, wait
-from contextlib import nullcontext
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from warploom.tools import triton_hook
@@ -103,7 +103,7 @@ def measure(group, name, args, step):
         "again": nullcontext,
     }
     if step == "tune":
-        with modes["-O"]():
+        with modes["-O" if "-O" in args.modes else "stock"]():
             run()
         return []
     rows, expected = defaultdict(dict), [run() for _ in range(3)]
@@ -181,7 +181,8 @@ def main():
         firsts.put(job * len(os.sched_getaffinity(0)) // args.jobs)
     with ProcessPoolExecutor(args.jobs, context, keep_to_a_few_cores, (firsts,)) as pool:
         for step in (each for each in STEPS[:2] if each in args.steps):
-            wait([pool.submit(attempt, group, name, args, step) for group, name in cases])
+            with suppress(BrokenExecutor):  # The last step makes up for what is missing.
+                wait([pool.submit(attempt, group, name, args, step) for group, name in cases])
     if "time" not in args.steps:
         return 0
     for group, name in cases:

@@ -12,10 +12,10 @@ from xdsl.ir import Operation
 
 from ...dialects.tt.reductions import CombiningOp
 from ...ir import effects as fx
-from ...ir.interfaces import Loop, Mma
+from ...ir.interfaces import Function, Loop, Mma
 from ...ir.program import Program
 from ...ir.refusal import demand
-from ...ir.structure import ancestors, enclosing_function, is_kernel, preceding
+from ...ir.structure import ancestors, children, enclosing_function, is_kernel, preceding
 from ...ir.target import has_layouts
 from ...ir.types import shape_of
 from ..scalars.uniformity import Uniformity
@@ -41,7 +41,13 @@ def require_all_threads(ops: Sequence[Operation]) -> None:
     """So that a barrier can stand beside each of these ops of one function."""
     if not ops:
         return
-    threads = Uniformity(Program(), enclosing_function(ops[0]))
+    program, function = Program(), enclosing_function(ops[0])
+    if not is_kernel(function):
+        others = (op for op in children(function.parent_op() or function) if op is not function)
+        for other in (op for op in others if isinstance(op, Function)):
+            is_split = Uniformity(program, other).tells_threads_apart
+            demand(not is_split, "it needs a barrier, and only some threads may call it", other)
+    threads = Uniformity(program, function)
     for op in ops:
         is_split = any(each.parent and threads.splits(each.parent) for each in (op, *ancestors(op)))
         demand(not is_split, "it needs a barrier, which only some threads may come by", op)

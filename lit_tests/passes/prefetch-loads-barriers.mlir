@@ -1,5 +1,6 @@
 // RUN: warploom-opt %s -p 'prefetch-loads{depth=1}' | FileCheck %s
 // RUN: warploom-opt %s -p 'prefetch-loads{depth=1}' --remarks -o /dev/null 2>&1 | FileCheck %s --check-prefix=WHY
+// RUN: warploom-opt %s -p 'prefetch-loads{through=shared}' | FileCheck %s --check-prefix=SHARED
 
 !ints = tensor<128xi32>
 !ptrs = tensor<128x!tt.ptr<i32>>
@@ -113,4 +114,63 @@ tt.func public @guard_in_some_threads(%from: !ptrs, %to: !ptrs, %n: i32) {
     }
   }
   tt.return
+}
+
+// Triton may convert the indices on either side of the store.
+// CHECK-LABEL: @store_in_a_gather
+// CHECK: scf.if
+// CHECK: scf.for
+// CHECK: barrier
+// CHECK: tt.store
+// CHECK: barrier
+// CHECK: scf.yield
+// WHY: remark: prefetched 2 loads
+tt.func public @store_in_a_gather(%table: !tt.ptr<i32>, %from: !tt.ptr<i32>, %to: !tt.ptr<i32>, %n: i32, %start: !ints) -> !ints {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %tables = tt.splat %table : !tt.ptr<i32> -> !ptrs
+  %froms = tt.splat %from : !tt.ptr<i32> -> !ptrs
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %start) -> !ints : i32 {
+    %is = tt.splat %i : i32 -> !ints
+    %entry = tt.addptr %tables, %is : !ptrs, !ints
+    %indices = tt.load %entry : !ptrs
+    %at = tt.addptr %froms, %indices : !ptrs, !ints
+    tt.store %to, %i : !tt.ptr<i32>
+    %value = tt.load %at : !ptrs
+    %next = arith.addi %sum, %value : !ints
+    scf.yield %next : !ints
+  }
+  tt.return %total : !ints
+}
+
+// Triton's pipeliner brings barriers of its own.
+// SHARED-LABEL: @only_loads_in_some_threads
+// SHARED-NOT: tt.num_stages
+// WHY: remark: prefetched 1 load
+tt.func public @only_loads_in_some_threads(%from: !ptrs, %start: !ints) -> !ints {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %thread = tt.elementwise_inline_asm "mov.u32 $0, %tid.x;" {constraints = "=r", packed_element = 1 : i32, pure = true} -> i32
+  %total = scf.for %i = %c0 to %thread step %c1 iter_args(%sum = %start) -> !ints : i32 {
+    %value = tt.load %from : !ptrs
+    %next = arith.addi %sum, %value : !ints
+    scf.yield %next : !ints
+  }
+  %more = tt.call @callee(%from, %thread, %total) : (!ptrs, i32, !ints) -> !ints
+  tt.return %more : !ints
+}
+
+// Its threads are given different numbers of trips.
+// CHECK-LABEL: tt.func private @callee
+// CHECK-NOT: barrier
+// WHY: remark: not prefetched: it needs a barrier, and only some threads may call it
+tt.func private @callee(%from: !ptrs, %n: i32, %start: !ints) -> !ints attributes {noinline = true} {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %start) -> !ints : i32 {
+    %value = tt.load %from : !ptrs
+    %next = arith.addi %sum, %value : !ints
+    scf.yield %next : !ints
+  }
+  tt.return %total : !ints
 }

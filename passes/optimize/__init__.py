@@ -46,11 +46,12 @@ class Optimize(ModulePass):
             self._optimize(ctx, op, self.assemble)
 
     def _optimize(self, ctx: Context, module: ModuleOp, assemble: Assemble) -> None:
+        from ...analysis.memory.dependences import loops_that_load
         from ..merge_reductions import MergeReductions
         from ..narrow_tmem_messages import NarrowTmemMessages
         from ..propagate_swizzle0 import PropagateSwizzle0
         from .prefetching import prefetch
-        from .trials import Trials, is_persistent, spelled
+        from .trials import Trials, spelled
 
         trials = Trials(ctx, module, assemble, self.ctas)
 
@@ -60,10 +61,12 @@ class Optimize(ModulePass):
         def spares_waiting(before: Assembly, after: Assembly) -> None:
             old, new = trials.occupancy(before), trials.occupancy(after)
             demand(new >= old, f"a multiprocessor would hold {new} CTAs, not {old}")
-            expects_few = self.ctas is None and any(map(is_persistent, module.walk()))
-            if (ctas := min(old, self.ctas or old)) > 1 and not expects_few:
-                trials.grid_matters[0] = max(trials.grid_matters[0], 2)
+            if (ctas := min(old, self.ctas or old)) <= 1:
+                return
+            if not trials.expects_few(loops_that_load(module)):
+                trials.ask_again(below=2)
                 raise Refusal(f"{ctas} CTAs on a multiprocessor hide each other's barriers")
+            trials.ask_again(above=1)
 
         # These two move tiles, and leave the arithmetic as it is.
         trials.attempt(

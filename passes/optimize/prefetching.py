@@ -131,7 +131,7 @@ def _require_few_warps(trials: Trials) -> None:
     enough = math.ceil(_FULL * trials.multiprocessor.warps / kernel.warps)
     held = trials.occupancy(kernel)
     if (ctas := min(held, trials.ctas or held)) >= enough:
-        trials.grid_matters[0] = max(trials.grid_matters[0], enough)
+        trials.ask_again(below=enough)
         raise Refusal(f"{ctas * kernel.warps} warps on a multiprocessor hide each other's waiting")
 
 
@@ -168,14 +168,15 @@ def _judge(
 
     gain = cycles({}, old) / cycles(plan, new)
     # Fewer CTAs are a sure loss where a loop stays as it is, or turns out to run once.
-    expects_few = trials.ctas is None and all(e.is_persistent and e in plan for e in loops)
+    expects_few = len(plan) == len(loops) and trials.expects_few([e.original for e in loops])
     is_crowded = new < min(old, trials.ctas or old) and not expects_few
     least = _AS_GOOD if is_crowded or all(loop.trips for loop in plan) else _NO_LOSS
     grid = "a large grid" if trials.ctas is None else "this grid"
     if gain < least:
-        trials.grid_matters[0] = max(trials.grid_matters[0], min(new + 1, old))
+        trials.ask_again(below=min(new + 1, old))
         raise Refusal(f"{crowding}, and " * (new < old) + f"{grid} would run at {gain:.2f}x")
-    trials.grid_matters[1] = new if new < old and any(e.is_persistent for e in plan) else 0
+    if new < old and any(e.is_persistent for e in plan):
+        trials.ask_again(above=new)
     reasons: list[Diagnostic] = []
     for loop, schedule in plan.items():
         alone = loop.cycles(trials, _STOCK) / loop.cycles(trials, schedule)

@@ -65,8 +65,8 @@ class Trials:
     ) -> None:
         self.ctas = ctas
         """That each multiprocessor gets, if the grid is known."""
-        self.grid_matters = [0, 0]
-        """With fewer CTAs than the first, or more than the second, the choice might differ."""
+        self.grid_matters = 0, 0
+        """The bounds of `ask_again`; 0 is none."""
         self._context, self.assemble = context, cache(assemble)
         self._ops = [module, *module.walk()]
         """The original of each line."""
@@ -82,6 +82,15 @@ class Trials:
 
     def occupancy(self, assembly: Assembly) -> int:
         return self.multiprocessor.occupancy(assembly.warps, assembly.registers, assembly.shared)
+
+    def expects_few(self, loops: Sequence[Operation]) -> bool:
+        """The grid is not known, and these loops suggest a small one."""
+        return self.ctas is None and bool(loops) and all(map(is_persistent, loops))
+
+    def ask_again(self, *, below: int = 0, above: int = 0) -> None:
+        """With fewer or more CTAs on a multiprocessor, the choice might differ."""
+        fewest, most = self.grid_matters
+        self.grid_matters = max(fewest, below), min(filter(None, (most, above)), default=0)
 
     def original(self, op: Operation) -> Operation:
         return self._ops[line_of(op)]

@@ -17,11 +17,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ...analysis.memory.dependences import is_load, loops_that_load
+from ...analysis.memory.dependences import is_load, loops_that_load, stores_in
 from ...analysis.memory.hidden_barriers import (
     may_follow_store,
     may_hide_barrier,
     may_meet_in,
+    may_touch_global,
     require_all_threads,
 )
 from ...analysis.scalars.terms import measured_in, values_in
@@ -47,14 +48,26 @@ _RESHAPING = ("tt.flatten", "tt.warp_specialize")
 
 
 def _conversions_for(loop: scf.ForOp, loads: Iterable[Operation]) -> list[Operation]:
-    """Of their addresses. On TTIR, a load stands for that of a loaded tensor which it needs."""
+    """Of their addresses. On TTIR, the accesses in front of which Triton may yet place one."""
     found: dict[Operation, None] = {}
     for load in loads:
         needed = prerequisites(loop, inputs_of(loop, load))
         found |= dict.fromkeys(filter(may_hide_barrier, needed))
-        if not has_layouts(loop) and any(is_load(op) and may_meet_in(op) for op in needed):
-            found[load] = None
+        tables = [op for op in needed if is_load(op) and may_meet_in(op)]
+        if tables and not has_layouts(loop):
+            found |= dict.fromkeys(_accesses_between(loop, tables, load))
     return list(found)
+
+
+def _accesses_between(loop: scf.ForOp, tables: list[Operation], load: Operation) -> list[Operation]:
+    """With `load`, which alone is enough if nothing is stored."""
+    if not stores_in(loop):
+        return [load]
+    accesses = [op for op in loop.walk() if not op.regions and may_touch_global(op)]
+    in_this_trip = backward_slice(*inputs_of(loop, load), through=loop.is_ancestor)
+    if not set(tables) <= set(in_this_trip):
+        return accesses
+    return accesses[min(map(accesses.index, tables)) + 1 : accesses.index(load) + 1]
 
 
 def _put_barrier_before(op: Operation) -> None:
@@ -141,7 +154,8 @@ class PrefetchLoads(ModulePass):
         follows_store = may_meet_in(loop) and may_follow_store(loop)
         conversions = [] if is_shared else _conversions_for(loop, leads)
         is_reduced = any(shape_of(value.type) for value in measured_in(guard))
-        require_all_threads([loop, *conversions] if follows_store or is_reduced else conversions)
+        in_trips = list(leads) if is_shared else conversions
+        require_all_threads([loop, *in_trips] if follows_store or is_reduced else in_trips)
         count = f"{len(leads)} load{'s' * (len(leads) > 1)}"
         how = "with no need of a guard" if guard is True else "under a guard"
         where = f"at depth {depth}" + f" in batches of {batch}" * (batch > 1)

@@ -31,6 +31,19 @@ for shift, stride in [(40, 128), (0, 128), (1, 128), (0, 0)]:
     scan[(1,)](x, x[shift:], 37, stride)
     print(hashlib.sha256(x).hexdigest())
 """
+SPREADS = """
+import sys, numpy as np, triton, triton.language as tl
+
+@triton.jit
+def spreads(x, y, rows):
+    for row in range(tl.program_id(0), rows, tl.num_programs(0)):
+        values = tl.load(x + row * 512 + tl.arange(0, 512))
+        tl.store(y + row, tl.max(values) - tl.min(values))
+
+for programs in (2, 500):
+    print("launch", file=sys.stderr, flush=True)
+    spreads[(programs,)](np.ones((4, 512), np.float32), np.zeros(4, np.float32), 4)
+"""
 PLUGIN = """
 import time
 from xdsl.passes import ModulePass
@@ -98,6 +111,15 @@ def test_optimised_kernels_give_the_same_results_however_their_tensors_overlap(t
     assert optimised.returncode == 0, optimised.stderr
     assert len(set(stock.stdout.split())) == 4 and optimised.stdout == stock.stdout
     assert "remark: chose prefetch-loads" in optimised.stderr
+
+
+@needs_triton
+def test_reductions_are_merged_only_on_a_grid_that_leaves_a_cta_alone(tmp_path):
+    (tmp_path / "script.py").write_text(SPREADS)
+    done = call_in([WARPLOOM, "run", "--cpu", "-O", "--remarks", "script.py"], tmp_path)
+    _, small, large = done.stderr.split("launch\n")
+    assert "remark: chose merge-reductions" in small and "hide each other's" not in small
+    assert "hide each other's barriers" in large and "chose merge-reductions" not in large
 
 
 @needs_triton
@@ -207,5 +229,11 @@ def test_a_plan_keeps_one_entry_for_each_class_as_an_editor_may_save_it(tmp_path
 
 def test_times_that_another_process_scatters_are_taken_again():
     times = iter([[900, 600], [900, 2600]] * 4 + [[900, 600]] * 8)
+    stock, other = steady(lambda: next(times), 8)
+    assert other.beats(stock)
+
+
+def test_the_steadiest_try_counts():
+    times = iter([[900, 500], [900, 700]] * 16 + [[900, 600], [900, 2600]] * 4)
     stock, other = steady(lambda: next(times), 8)
     assert other.beats(stock)

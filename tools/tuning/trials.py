@@ -75,13 +75,14 @@ class Timing(NamedTuple):
 
 def steady(once: Callable[[], Sequence[float]], rounds: int) -> list[Timing]:
     """Another process on the GPU scatters the times for a while, and would hide any gain."""
-    timings: list[Timing] = []
+    tries: dict[float, list[Timing]] = {}
     for _ in range(_MOST_TRIES):
         samples = zip(*(once() for _ in range(rounds)), strict=True)
         timings = [Timing(mid, high - low) for low, mid, high in map(statistics.quantiles, samples)]
-        if all(each.spread <= _SCATTERED * each.median for each in timings):
+        tries[max(each.spread / max(each.median, 1e-6) for each in timings)] = timings
+        if min(tries) <= _SCATTERED:
             break
-    return timings
+    return tries[min(tries)]
 
 
 class _Memory(NamedTuple):
