@@ -83,13 +83,14 @@ def measure(group, name, args, step):
     torch.manual_seed(0)
     case, plan = SETS[group][name], args.plan
     run = case.prepare()
+    if step == "compile":
+        run()
+        return []
     for each in autotuners() if step == "tune" else ():
         each.cache.clear()  # They have timed while others were using the GPU.
-    with locked(plan) if step == "tune" else nullcontext():
+    with locked(plan):
         sizes = tensor_bytes(run)
         torch.cuda.synchronize()
-    if step == "compile":
-        return []
     for each in autotuners():
         each.configs = list(each.cache.values()) if len(each.cache) == 1 else each.configs
     torch.compiler.reset()
@@ -103,8 +104,9 @@ def measure(group, name, args, step):
         "again": nullcontext,
     }
     if step == "tune":
-        with modes["-O" if "-O" in args.modes else "stock"]():
-            run()
+        if "-O" in args.modes:
+            with modes["-O"]():
+                run()
         return []
     rows, expected = defaultdict(dict), [run() for _ in range(3)]
     steady = [

@@ -43,10 +43,10 @@ def require_all_threads(ops: Sequence[Operation]) -> None:
         return
     program, function = Program(), enclosing_function(ops[0])
     if not is_kernel(function):
-        others = (op for op in children(function.parent_op() or function) if op is not function)
-        for other in (op for op in others if isinstance(op, Function)):
-            is_split = Uniformity(program, other).tells_threads_apart
-            demand(not is_split, "it needs a barrier, and only some threads may call it", other)
+        for other in children(function.parent_op() or function):
+            if isinstance(other, Function) and other is not function:
+                is_split = Uniformity(program, other).tells_threads_apart
+                demand(not is_split, "it needs a barrier, and only some threads may call it", other)
     threads = Uniformity(program, function)
     for op in ops:
         is_split = any(each.parent and threads.splits(each.parent) for each in (op, *ancestors(op)))

@@ -50,20 +50,26 @@ _RESHAPING = ("tt.flatten", "tt.warp_specialize")
 def _conversions_for(loop: scf.ForOp, loads: Iterable[Operation]) -> list[Operation]:
     """Of their addresses. On TTIR, the accesses in front of which Triton may yet place one."""
     found: dict[Operation, None] = {}
+    is_ttir = not has_layouts(loop)
+    accesses = _accesses_to_order(loop) if is_ttir else []
     for load in loads:
         needed = prerequisites(loop, inputs_of(loop, load))
         found |= dict.fromkeys(filter(may_hide_barrier, needed))
-        tables = [op for op in needed if is_load(op) and may_meet_in(op)]
-        if tables and not has_layouts(loop):
-            found |= dict.fromkeys(_accesses_between(loop, tables, load))
+        if is_ttir and (tables := [op for op in needed if is_load(op) and may_meet_in(op)]):
+            found |= dict.fromkeys(_between(loop, accesses, tables, load) if accesses else [load])
     return list(found)
 
 
-def _accesses_between(loop: scf.ForOp, tables: list[Operation], load: Operation) -> list[Operation]:
-    """With `load`, which alone is enough if nothing is stored."""
-    if not stores_in(loop):
-        return [load]
-    accesses = [op for op in loop.walk() if not op.regions and may_touch_global(op)]
+def _accesses_to_order(loop: scf.ForOp) -> list[Operation]:
+    """Loads alone need no order."""
+    ops = loop.walk() if stores_in(loop) else ()
+    return [op for op in ops if not op.regions and may_touch_global(op)]
+
+
+def _between(
+    loop: scf.ForOp, accesses: list[Operation], tables: list[Operation], load: Operation
+) -> list[Operation]:
+    """The accesses behind the first table, up to `load`; all, if a table is of an earlier trip."""
     in_this_trip = backward_slice(*inputs_of(loop, load), through=loop.is_ancestor)
     if not set(tables) <= set(in_this_trip):
         return accesses
