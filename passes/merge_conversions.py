@@ -19,8 +19,9 @@ from xdsl.passes import ModulePass
 
 from ..analysis.cost.register_pressure import registers_of
 from ..analysis.cost.shared_memory import SharedMemory
-from ..analysis.memory.hidden_barriers import require_all_threads, require_nothing_to_order
+from ..analysis.memory.hidden_barriers import require_nothing_to_order
 from ..analysis.memory.value_layouts import layout_of
+from ..analysis.scalars.convergence import Convergence
 from ..dialects import encodings, scf, ttg
 from ..ir.refusal import demand, existing
 from ..ir.structure import children, enclosing_function
@@ -106,7 +107,7 @@ def _merge(loop: scf.ForOp, group: Sequence[Operation]) -> None:
     require_unscheduled(loop)
     require_final_ttgir(loop)
     demand(num_ctas(loop) == 1, "the kernel has several CTAs")
-    require_all_threads(group)
+    Convergence(enclosing_function(loop)).require(group)
     memory = SharedMemory(enclosing_function(loop), SHARED_LIMIT)
     size = sum(size_in_bits(op.operands[0].type) or 0 for op in group) // 8
     demand(memory.take([memory.during(loop, size)]), "there is no room in shared memory")

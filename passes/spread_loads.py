@@ -19,12 +19,12 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.passes import ModulePass
 
 from ..analysis.memory.dependences import is_load
-from ..analysis.memory.hidden_barriers import require_all_threads
 from ..analysis.memory.value_layouts import layout_of
+from ..analysis.scalars.convergence import Convergence
 from ..dialects import arith, encodings, scf, tt, ttg
 from ..dialects.arith.constant import constant_number
 from ..ir.refusal import demand, existing
-from ..ir.structure import is_elementwise, users
+from ..ir.structure import enclosing_function, is_elementwise, users
 from ..ir.target import require_final_ttgir
 from ..ir.types import element_of, encoding_of, shape_of, with_element, with_encoding
 from ..rewriting import (
@@ -87,7 +87,7 @@ class SpreadLoads(ModulePass):
 
 def _spread(loop: scf.ForOp, load: tt.LoadOp, encoding: Attribute) -> None:
     require_unscheduled(loop)
-    require_all_threads([load])
+    Convergence(enclosing_function(loop)).require([load])
     chain = [load, *_following(load)]
     ops = recurrence(loop, *load.operands, through=_is_tensor)
     for op in ops:

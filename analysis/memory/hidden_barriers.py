@@ -6,19 +6,18 @@ has no race, since the warps meet inside the reduction. So a rewrite that takes 
 an op, or the op past an access, has to keep that order too.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects.tt.reductions import CombiningOp
 from ...ir import effects as fx
-from ...ir.interfaces import Function, Loop, Mma
-from ...ir.program import Program
+from ...ir.dataflow import alternatives
+from ...ir.interfaces import Loop, Mma
 from ...ir.refusal import demand
-from ...ir.structure import ancestors, children, enclosing_function, is_kernel, preceding
+from ...ir.structure import ancestors, enclosing_function, is_kernel, preceding
 from ...ir.target import has_layouts
 from ...ir.types import shape_of
-from ..scalars.uniformity import Uniformity
 
 _QUIET = (*fx.INERT, fx.Allocate, fx.Free, fx.Barrier, fx.Access)
 
@@ -37,20 +36,20 @@ def may_meet_in(op: Operation) -> bool:
     return any(map(may_hide_barrier, ops)) or (has_tensors and not has_layouts(op))
 
 
-def require_all_threads(ops: Sequence[Operation]) -> None:
-    """So that a barrier can stand beside each of these ops of one function."""
-    if not ops:
-        return
-    program, function = Program(), enclosing_function(ops[0])
-    if not is_kernel(function):
-        for other in children(function.parent_op() or function):
-            if isinstance(other, Function) and other is not function:
-                is_split = Uniformity(program, other).tells_threads_apart
-                demand(not is_split, "it needs a barrier, and only some threads may call it", other)
-    threads = Uniformity(program, function)
-    for op in ops:
-        is_split = any(each.parent and threads.splits(each.parent) for each in (op, *ancestors(op)))
-        demand(not is_split, "it needs a barrier, which only some threads may come by", op)
+def may_be_converted(values: Iterable[SSAValue]) -> bool:
+    """Whether Triton may have to convert a tensor for these, since it cannot compute it again in
+    any layout, as it can ranges and splats. That tensor may come from any earlier trip or loop."""
+    seen = set(pending := [value for value in values if shape_of(value.type)])
+    for value in pending:
+        if isinstance(op := value.owner, Operation) and not op.regions:
+            if isinstance(op, Mma) or not fx.of(op).only(fx.INERT):
+                return True
+            sources = op.operands
+        elif not (sources := alternatives(value)) and isinstance(op, Operation):
+            return True
+        pending += (new := {each for each in sources if shape_of(each.type)} - seen)
+        seen |= new
+    return False
 
 
 def may_touch_global(op: Operation, kind: type[fx.Access] = fx.Access) -> bool:

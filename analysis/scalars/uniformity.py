@@ -47,10 +47,6 @@ class Uniformity:
     def varies(self, value: SSAValue) -> bool:
         return value in self._varying
 
-    @property
-    def tells_threads_apart(self) -> bool:
-        return bool(self._varying or self._split)
-
     def count_of(self, id: SSAValue) -> int | None:
         """How many numbers, from 0 on, one of `ids` may hold."""
         if (holds := self.ids[id]) is fx.Id.OTHER:

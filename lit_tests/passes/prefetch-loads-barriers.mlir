@@ -174,3 +174,48 @@ tt.func private @callee(%from: !ptrs, %n: i32, %start: !ints) -> !ints attribute
   }
   tt.return %total : !ints
 }
+
+// Some warps would take the plain loop, and miss the barriers of the other.
+// CHECK-LABEL: @guard_of_each_thread
+// CHECK-NOT: scf.if
+// SHARED-LABEL: @guard_of_each_thread
+// SHARED-NOT: scf.if
+// WHY: remark: not prefetched: it needs a barrier, and threads may disagree on its guard
+tt.func public @guard_of_each_thread(%x: !tt.ptr<i32>, %y: !tt.ptr<i32>, %n: i32) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %thread = tt.elementwise_inline_asm "mov.u32 $0, %tid.x;" {constraints = "=r", packed_element = 1 : i32, pure = true} -> i32
+  %own = tt.addptr %x, %thread : !tt.ptr<i32>, i32
+  %from = tt.splat %own : !tt.ptr<i32> -> !ptrs
+  %to = tt.splat %y : !tt.ptr<i32> -> !ptrs
+  scf.for %i = %c0 to %n step %c1 : i32 {
+    %value = tt.load %from : !ptrs
+    tt.store %to, %value : !ptrs
+  }
+  tt.return
+}
+
+// CHECK-LABEL: @calls_with_all
+// SHARED-LABEL: @calls_with_all
+tt.func public @calls_with_all(%from: !ptrs, %n: i32, %start: !ints) -> !ints {
+  %thread = tt.elementwise_inline_asm "mov.u32 $0, %tid.x;" {constraints = "=r", packed_element = 1 : i32, pure = true} -> i32
+  %total = tt.call @called_by_all(%from, %n, %start) : (!ptrs, i32, !ints) -> !ints
+  tt.return %total : !ints
+}
+
+// Its caller tells threads apart, but not for this call.
+// CHECK-LABEL: tt.func private @called_by_all
+// CHECK: barrier
+// CHECK: tt.load
+// CHECK: scf.for
+// WHY: remark: prefetched 1 load
+tt.func private @called_by_all(%from: !ptrs, %n: i32, %start: !ints) -> !ints attributes {noinline = true} {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %start) -> !ints : i32 {
+    %value = tt.load %from : !ptrs
+    %next = arith.addi %sum, %value : !ints
+    scf.yield %next : !ints
+  }
+  tt.return %total : !ints
+}

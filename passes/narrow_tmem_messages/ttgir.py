@@ -14,6 +14,7 @@ from ...analysis.memory.epilogues import Epilogue, epilogues_of
 from ...analysis.memory.pieces import can_become_mutable
 from ...analysis.memory.split_plans import COLUMNS, Setting, SplitPlan, plans_for
 from ...analysis.memory.tmem_accesses import TileAccess, describe, messages_between, tile_access
+from ...analysis.scalars.convergence import Convergence
 from ...dialects import tt, ttng
 from ...ir.refusal import Refusal
 from ...ir.target import is_allocated
@@ -53,6 +54,7 @@ class _Narrower:
         self._budgets = budgets
         self._policy = policy
         self._pressure = RegisterPressure(function)
+        self._threads = Convergence(function)
         self._release = min(tt.possible_releases(function))
         self._allocated = is_allocated(function)
 
@@ -87,7 +89,7 @@ class _Narrower:
         before = peak_in_one_piece(self._pressure, access, epilogues[0], widest)
         if before <= budget:
             raise Refusal(f"about {before} live registers fit the budget of {budget}")
-        _require_divisible(access)
+        self._require_divisible(access)
         best, after = None, before
         refusals: list[Refusal] = []
         for plan in self._plans(access, epilogues, widest, refusals):
@@ -105,7 +107,7 @@ class _Narrower:
 
     def _capped(self, access: TileAccess, shape: Shape, cap: int) -> SplitPlan:
         """The widest pieces within the cap: of the access alone, if that is possible."""
-        _require_divisible(access)
+        self._require_divisible(access)
         if shape.width > cap:
             raise Refusal(f"no {shape.name} message has as few as {cap}")
         refusals: list[Refusal] = []
@@ -142,11 +144,11 @@ class _Narrower:
                 if registers <= min(cap, NARROWEST):
                     break
 
-
-def _require_divisible(access: TileAccess) -> None:
-    if not isinstance(access.op, ttng.TMEMLoadOp | ttng.TMEMStoreOp | ttng.TMEMAllocOp):
-        raise Refusal("only Triton's own loads and stores can be split")
-    if isinstance(access.op, ttng.TMEMLoadOp) and access.op.red is not None:
-        raise Refusal("the load also reduces its rows")
-    if isinstance(access.op, ttng.TMEMAllocOp) and not can_become_mutable(access.buffer):
-        raise Refusal("the buffer goes where its type cannot become mutable")
+    def _require_divisible(self, access: TileAccess) -> None:
+        if not isinstance(access.op, ttng.TMEMLoadOp | ttng.TMEMStoreOp | ttng.TMEMAllocOp):
+            raise Refusal("only Triton's own loads and stores can be split")
+        if isinstance(access.op, ttng.TMEMLoadOp) and access.op.red is not None:
+            raise Refusal("the load also reduces its rows")
+        if isinstance(access.op, ttng.TMEMAllocOp) and not can_become_mutable(access.buffer):
+            raise Refusal("the buffer goes where its type cannot become mutable")
+        self._threads.require([access.op])

@@ -8,7 +8,7 @@
         the loop as it was
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -19,18 +19,19 @@ from xdsl.passes import ModulePass
 
 from ...analysis.memory.dependences import is_load, loops_that_load, stores_in
 from ...analysis.memory.hidden_barriers import (
+    may_be_converted,
     may_follow_store,
     may_hide_barrier,
     may_meet_in,
     may_touch_global,
-    require_all_threads,
 )
+from ...analysis.scalars.convergence import Convergence
 from ...analysis.scalars.terms import measured_in, values_in
 from ...dialects import scf, ttg
 from ...dialects.arith.constant import constant_int
 from ...ir.interfaces import Mma
 from ...ir.refusal import Refusal, demand
-from ...ir.structure import ancestors, contains
+from ...ir.structure import ancestors, children, contains, enclosing_function
 from ...ir.target import has_layouts, integer_attribute
 from ...ir.types import bit_width, shape_of
 from ...rewriting import Builder, backward_slice, explained, is_pure, trip_count, unroll, version
@@ -47,33 +48,15 @@ _MOST_OPS = 5000
 _RESHAPING = ("tt.flatten", "tt.warp_specialize")
 
 
-def _conversions_for(loop: scf.ForOp, loads: Iterable[Operation]) -> list[Operation]:
-    """Of their addresses. On TTIR, the accesses in front of which Triton may yet place one."""
-    found: dict[Operation, None] = {}
-    is_ttir = not has_layouts(loop)
-    accesses = _accesses_to_order(loop) if is_ttir else []
-    for load in loads:
-        needed = prerequisites(loop, inputs_of(loop, load))
-        found |= dict.fromkeys(filter(may_hide_barrier, needed))
-        if is_ttir and (tables := [op for op in needed if is_load(op) and may_meet_in(op)]):
-            found |= dict.fromkeys(_between(loop, accesses, tables, load) if accesses else [load])
-    return list(found)
-
-
-def _accesses_to_order(loop: scf.ForOp) -> list[Operation]:
-    """Loads alone need no order."""
-    ops = loop.walk() if stores_in(loop) else ()
-    return [op for op in ops if not op.regions and may_touch_global(op)]
-
-
-def _between(
-    loop: scf.ForOp, accesses: list[Operation], tables: list[Operation], load: Operation
-) -> list[Operation]:
-    """The accesses behind the first table, up to `load`; all, if a table is of an earlier trip."""
-    in_this_trip = backward_slice(*inputs_of(loop, load), through=loop.is_ancestor)
-    if not set(tables) <= set(in_this_trip):
-        return accesses
-    return accesses[min(map(accesses.index, tables)) + 1 : accesses.index(load) + 1]
+def _barrier_places(loop: scf.ForOp, loads: Collection[Operation]) -> list[Operation]:
+    """The ops in front of which the addresses of `loads` are converted, or on TTIR may yet be."""
+    inputs = [value for load in loads for value in inputs_of(loop, load)]
+    found = list(filter(may_hide_barrier, prerequisites(loop, inputs)))
+    if not has_layouts(loop) and may_be_converted(inputs):
+        staying = (op for op in loop.walk() if not op.regions and op not in loads)
+        found += filter(may_touch_global, staying) if stores_in(loop) else ()
+        found.append(children(loop)[-1])
+    return list(dict.fromkeys(found))
 
 
 def _put_barrier_before(op: Operation) -> None:
@@ -158,10 +141,12 @@ class PrefetchLoads(ModulePass):
                 raise refusal
         # The first loads pass the first trips' barriers, and an early conversion drops its own.
         follows_store = may_meet_in(loop) and may_follow_store(loop)
-        conversions = [] if is_shared else _conversions_for(loop, leads)
+        places = [] if is_shared else _barrier_places(loop, leads)
         is_reduced = any(shape_of(value.type) for value in measured_in(guard))
-        in_trips = list(leads) if is_shared else conversions
-        require_all_threads([loop, *in_trips] if follows_store or is_reduced else in_trips)
+        threads = Convergence(enclosing_function(loop))
+        threads.require([loop] * follows_store + (list(leads) if is_shared else places))
+        if guard is not True and (is_shared or is_reduced or may_meet_in(loop)):
+            threads.require([loop], [*values_in(guard), loop.lb, loop.ub, loop.step])
         count = f"{len(leads)} load{'s' * (len(leads) > 1)}"
         how = "with no need of a guard" if guard is True else "under a guard"
         where = f"at depth {depth}" + f" in batches of {batch}" * (batch > 1)
@@ -174,7 +159,7 @@ class PrefetchLoads(ModulePass):
             _put_barrier_before(loop)
         if guard is not True:
             version(loop, emit_guard(loop, guard, least_trips=max(batch, 2)))
-        for op in conversions:
+        for op in places:
             _put_barrier_before(op)
         if is_shared:
             lift_all(loop, leads)

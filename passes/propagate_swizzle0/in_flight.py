@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import product, takewhile
 from typing import NamedTuple, TypeVar
 
@@ -17,6 +18,7 @@ from ...analysis.memory.alias import Aliases
 from ...analysis.memory.operand_paths import Refill
 from ...analysis.memory.partitions import partition_of
 from ...analysis.memory.signals import surely_meets
+from ...analysis.scalars.convergence import Convergence
 from ...dialects import arith, scf, tt, ttg
 from ...dialects._definitions.values import is_set
 from ...ir import effects as fx
@@ -55,6 +57,7 @@ class KeepDotInFlight(RewritePattern):
 
     budget: SharedMemoryBudget = field(default_factory=SharedMemoryBudget)
     aliases_around: Callable[[Operation], Aliases] = Aliases
+    _threads: Callable[[Operation], Convergence] = field(default_factory=lambda: cache(Convergence))
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if not isinstance(op, scf.ForOp):
@@ -65,6 +68,7 @@ class KeepDotInFlight(RewritePattern):
         with explained(dots[-1], "the dot is still waited for at once"):
             tail = list(following(waits[-1]))
             _check_loop(op, dots, tail)
+            self._threads(enclosing_function(op)).require(waits)
             accumulators = _accumulators(op, dots, waits, tail)
             buffers, rings, first_write = _buffers(op, dots, tail, self.aliases_around(op))
             memory = self.budget.around(op)

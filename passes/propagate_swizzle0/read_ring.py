@@ -1,7 +1,8 @@
 """The pattern that lets MMAs read a tile where TMA put it."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -13,9 +14,10 @@ from ...analysis.cost.shared_memory import Interval, SharedMemory, SharedMemoryB
 from ...analysis.memory.operand_paths import Mma, path_of, reaches_mma
 from ...analysis.memory.slot_reuse import SlotReuse
 from ...analysis.memory.tma_operands import Operand, Ring, TmaOperands, is_filled_by_tma
+from ...analysis.scalars.convergence import Convergence
 from ...dialects import ttg, ttng
 from ...ir.refusal import Refusal, demand
-from ...ir.structure import ancestor_in, following, preceding
+from ...ir.structure import ancestor_in, enclosing_function, following, preceding
 from ...layouts import LinearLayout
 from ...rewriting.driver import explained
 from ...rewriting.editing import erase_unused
@@ -46,6 +48,7 @@ class ReadRingDirectly(RewritePattern):
     fences: list[Operation] = field(default_factory=list[Operation])
     mmas: list[Mma] = field(default_factory=list[Mma])
     _seen: set[Operation] = field(default_factory=set[Operation])
+    _threads: Callable[[Operation], Convergence] = field(default_factory=lambda: cache(Convergence))
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if not isinstance(op, ttg.LocalLoadOp) or op in self._seen:
@@ -54,6 +57,7 @@ class ReadRingDirectly(RewritePattern):
             return
         with explained(op, "the tile stays in registers"):
             group = TmaOperands(op, self._seen)
+            self._threads(enclosing_function(op)).require(each.mma for each in group.operands)
             bypasses = [
                 StagingPartition(group, ring)
                 for ring in group.rings.values()

@@ -180,6 +180,18 @@ def test_patterns_work_alone():
         assert_same_operands(VARIANTS["b"], text, module)
 
 
+def test_no_dot_stays_in_flight_where_threads_make_different_trips():
+    thread = """%thread = tt.elementwise_inline_asm "mov.u32 $0, %tid.x;" \
+        {constraints = "=r", packed_element = 1 : i32, pure = true} -> i32"""
+    module = parse(ttgir(VARIANTS["b"], 90), "kernel.ttgir")
+    PatternRewriteWalker(ReadRingDirectly()).rewrite_module(module)
+    text = re.sub(r"(%\S+ = scf.for .* to) %\w+", rf"{thread}\n\1 %thread", to_text(module))
+    with collect() as remarks:
+        PatternRewriteWalker(KeepDotInFlight()).rewrite_module(parse(text, "kernel.ttgir"))
+    (remark,) = remarks
+    assert remark.message.endswith("which only some threads may come by")
+
+
 @pytest.mark.parametrize(
     ("variant", "arch", "reason"),
     [

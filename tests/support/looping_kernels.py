@@ -72,6 +72,36 @@ def described(x, y, rows, stride, width):
         target.store([row, 0], source.load([row, 0]) * 2)
 
 
+@triton.jit
+def handing_over(x, y, rows, stride, width, table, KIND: tl.constexpr):
+    """Only the conversion of the indices lies between the store and the mirrored load."""
+    at, column = tl.arange(0, 128), tl.arange(0, 16)
+    total, gathered = tl.zeros([128], tl.float32), tl.zeros([128, 16], tl.float32)
+    first = tl.load(table + at)
+    previous = first
+    for row in range(rows):
+        tl.store(y + row * 128 + at, at + row)
+        if KIND == "carried":
+            source = x + previous[:, None] * 16 + column
+            total += tl.load(y + row * 128 + 127 - at)
+            previous = tl.load(table + row * 128 + 128 + at)
+            gathered += tl.load(source, previous[:, None] >= 0, 0.0)
+        else:
+            if KIND == "before the loop":
+                index = first + row
+            elif KIND == "selected":
+                index = tl.where(tl.load(table + row * 128 + at) > 3, at, 127 - at)
+            else:
+                index = tl.load(table + row * 128 + at)
+            source = x + index[:, None] * 16 + column
+            if KIND != "in a branch" or width > 2:
+                gathered += tl.load(source)
+            total += tl.load(y + row * 128 + 127 - at)
+    end = y + rows * 128
+    tl.store(end + at, total)
+    tl.store(end + 128 + at[:, None] * 16 + column, gathered)
+
+
 KERNELS = {
     each.__name__: each for each in (normalise, gated, fading, columns, paged, packed, described)
 }
@@ -80,9 +110,15 @@ KERNELS = {
 @functools.cache
 def stages_of(name):
     """The text of its TTIR and of its final TTGIR."""
-    kernel = KERNELS[name]
+    return stages_with(KERNELS[name])
+
+
+def stages_with(kernel, **constants):
     kinds = dict.fromkeys(kernel.arg_names, "i32") | {"x": "*fp32", "y": "*fp32"}
     kinds |= {"table": "*i32"} if "table" in kinds else {}
+    kinds |= dict.fromkeys(constants, "constexpr")
     aligned = {(index,): [["tt.divisibility", 16]] for index in (0, 1, 3)}
-    stages = early_stages(ASTSource(kernel, kinds, {}, aligned), 90, {"enable_fp_fusion": True})
+    stages = early_stages(
+        ASTSource(kernel, kinds, constants, aligned), 90, {"enable_fp_fusion": True}
+    )
     return {stage: str(module) for stage, module in stages}

@@ -1,0 +1,53 @@
+"""Whether all threads come by an op, so that a rewrite may put a barrier there."""
+
+from collections.abc import Iterable
+from functools import cache, cached_property, partial
+
+from xdsl.ir import Operation, SSAValue
+
+from ...ir import effects as fx
+from ...ir.program import Program
+from ...ir.refusal import demand
+from ...ir.structure import ancestors, enclosing_function, is_kernel
+from .uniformity import Uniformity
+
+
+class Convergence:
+    """Of one function. It knows the blocks and values that there were when it was first asked."""
+
+    def __init__(self, function: Operation) -> None:
+        self._function, self._program = function, Program()
+        self._threads = cache(partial(Uniformity, self._program))
+
+    def require(self, ops: Iterable[Operation], conditions: Iterable[SSAValue] = ()) -> None:
+        """`conditions` decide a branch that is to be put round the ops."""
+        varies = any(self._threads(self._function).varies(each) for each in conditions)
+        for op in ops:
+            call = self._divergent_call
+            demand(not call, "it needs a barrier, and only some threads may call it", call)
+            reason = "it needs a barrier, which only some threads may come by"
+            demand(not self._is_split(op), reason, op)
+            demand(not varies, "it needs a barrier, and threads may disagree on its guard", op)
+
+    def _is_split(self, op: Operation) -> bool:
+        threads = self._threads(enclosing_function(op))
+        return any(each.parent and threads.splits(each.parent) for each in (op, *ancestors(op)))
+
+    @cached_property
+    def _divergent_call(self) -> Operation | None:
+        """One that leads here in only some threads, or with arguments that differ between them."""
+        program, callees = self._program, [self._function]
+        if is_kernel(self._function):
+            return None
+        calls = [
+            (op, program.callee(op, call))
+            for op in (self._function.parent_op() or self._function).walk()
+            for call in program.effects(op).sure(fx.Call)
+        ]
+        for callee in callees:
+            for op in (op for op, target in calls if target is callee):
+                caller = enclosing_function(op)
+                if self._is_split(op) or any(map(self._threads(caller).varies, op.operands)):
+                    return op
+                callees += [caller] * (caller not in callees)
+        return None
