@@ -11,11 +11,11 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import f32, i1, i64
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
-from ..analysis.scalars.terms import Expr, Kind, Term, measured_in
+from ..analysis.scalars.terms import Expr, Kind, Term, measured_in, values_in
 from ..dialects import scf, tt
 from ..ir.structure import children, preceding
 from ..ir.types import bit_width, element_of, shape_of, with_element
-from .ahead import define_masked_lanes, lift
+from .ahead import define_masked_lanes, inputs_of, lift, prerequisites
 from .builder import Builder
 from .editing import clone_slice, erase_unused, move
 from .loops import add_carried, branch, holding, set_stages
@@ -52,6 +52,13 @@ def emit_guard(loop: scf.ForOp, truth: Expr, least_trips: int = 0) -> SSAValue:
 
     is_long = builder.compare("uge", builder.trip_count(loop), least_trips)
     return branch(builder, is_long, guard, lambda inner: [inner.constant(0, i1)]).results[0]
+
+
+def guard_inputs(loop: scf.ForOp, truth: Expr) -> list[SSAValue]:
+    """What the guard depends on. It measures a value only where the branches around it lead."""
+    inspected = prerequisites(loop, measured_in(truth))
+    inside = (value for op in inspected for value in inputs_of(loop, op))
+    return [*values_in(truth), *inside, loop.lb, loop.ub, loop.step]
 
 
 class _Guard:

@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from ...ir import effects as fx
 from ...ir.program import Program
 from ...ir.refusal import demand
-from ...ir.structure import ancestors, enclosing_function, is_kernel
+from ...ir.structure import ancestors, enclosing_function
 from .uniformity import Uniformity
 
 
@@ -37,11 +37,10 @@ class Convergence:
     def _divergent_call(self) -> Operation | None:
         """One that leads here in only some threads, or with arguments that differ between them."""
         program, callees = self._program, [self._function]
-        if is_kernel(self._function):
-            return None
         calls = [
             (op, program.callee(op, call))
             for op in (self._function.parent_op() or self._function).walk()
+            if "callee" in op.properties  # Asking every op for its effects would be slow.
             for call in program.effects(op).sure(fx.Call)
         ]
         for callee in callees:

@@ -219,3 +219,43 @@ tt.func private @called_by_all(%from: !ptrs, %n: i32, %start: !ints) -> !ints at
   }
   tt.return %total : !ints
 }
+
+// The guard would read the table in only the threads that store.
+// CHECK-LABEL: @table_in_some_threads
+// CHECK-NOT: tt.ptr_to_int
+// WHY: remark: not prefetched: it needs a barrier, and threads may disagree on its guard
+tt.func public @table_in_some_threads(%table: !tt.ptr<i32>, %x: !tt.ptr<i32>, %y: !tt.ptr<i32>, %n: i32, %start: !ints) -> !ints {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %thread = tt.elementwise_inline_asm "mov.u32 $0, %tid.x;" {constraints = "=r", packed_element = 1 : i32, pure = true} -> i32
+  %some = arith.cmpi slt, %thread, %n : i32
+  %from = tt.splat %x : !tt.ptr<i32> -> !ptrs
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %start) -> !ints : i32 {
+    %value = tt.load %from : !ptrs
+    scf.if %some {
+      %entry = tt.addptr %table, %i : !tt.ptr<i32>, i32
+      %index = tt.load %entry : !tt.ptr<i32>
+      %to = tt.addptr %y, %index : !tt.ptr<i32>, i32
+      tt.store %to, %i : !tt.ptr<i32>
+    }
+    %next = arith.addi %sum, %value : !ints
+    scf.yield %next : !ints
+  }
+  %more = tt.call @public_callee(%from, %thread, %total) : (!ptrs, i32, !ints) -> !ints
+  tt.return %more : !ints
+}
+
+// A kernel may be called too.
+// SHARED-LABEL: tt.func public @public_callee
+// SHARED-NOT: tt.num_stages
+// WHY: remark: prefetched 1 load
+tt.func public @public_callee(%from: !ptrs, %n: i32, %start: !ints) -> !ints {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %start) -> !ints : i32 {
+    %value = tt.load %from : !ptrs
+    %next = arith.addi %sum, %value : !ints
+    scf.yield %next : !ints
+  }
+  tt.return %total : !ints
+}

@@ -36,7 +36,7 @@ from ...ir.target import has_layouts, integer_attribute
 from ...ir.types import bit_width, shape_of
 from ...rewriting import Builder, backward_slice, explained, is_pure, trip_count, unroll, version
 from ...rewriting.ahead import inputs_of, lift_all, prerequisites, run_ahead
-from ...rewriting.guards import emit_guard
+from ...rewriting.guards import emit_guard, guard_inputs
 from ...rewriting.loops import STAGES, require_unscheduled, set_stages
 from ...rewriting.speculation import remove_poison
 from ...rewriting.while_loops import as_counted
@@ -146,7 +146,7 @@ class PrefetchLoads(ModulePass):
         threads = Convergence(enclosing_function(loop))
         threads.require([loop] * follows_store + (list(leads) if is_shared else places))
         if guard is not True and (is_shared or is_reduced or may_meet_in(loop)):
-            threads.require([loop], [*values_in(guard), loop.lb, loop.ub, loop.step])
+            threads.require([loop], guard_inputs(loop, guard))
         count = f"{len(leads)} load{'s' * (len(leads) > 1)}"
         how = "with no need of a guard" if guard is True else "under a guard"
         where = f"at depth {depth}" + f" in batches of {batch}" * (batch > 1)

@@ -57,7 +57,6 @@ class ReadRingDirectly(RewritePattern):
             return
         with explained(op, "the tile stays in registers"):
             group = TmaOperands(op, self._seen)
-            self._threads(enclosing_function(op)).require(each.mma for each in group.operands)
             bypasses = [
                 StagingPartition(group, ring)
                 for ring in group.rings.values()
@@ -67,11 +66,16 @@ class ReadRingDirectly(RewritePattern):
 
     def _plan_all(self, group: TmaOperands) -> list[_Plan]:
         memory = self.budget.around(group.operands[0].load)
+        threads = self._threads(enclosing_function(group.operands[0].load))
+        threads.require(each.mma for each in group.operands)
+        # Each thread keeps track of the spare slot, so it must see every refill.
+        threads.require(refill for ring in group.rings.values() for refill in ring.refills)
         plans: list[_Plan] = []
         try:
             for ring in group.rings.values():
                 if not ring.is_staged_elsewhere:
                     plans.append(self._plan(group, ring, memory))
+                    threads.require(plans[-1].reuse.barriers)
         except Refusal:
             memory.give_back([interval for plan in plans for interval in plan.intervals])
             raise

@@ -63,6 +63,26 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
     tt.return
   }
 
+  tt.func public @refilled_by_some_threads(%desc: !desc, %bar: !bar, %a: !a, %c: !acc, %i: i32, %p: i1) {
+    %slot = ttg.local_alloc : () -> !slot
+    ttng.async_tma_copy_global_to_local %desc[%i, %i] %slot, %bar, %p : !desc, !bar -> !slot
+    ttng.wait_barrier %bar, %i : !bar
+    // expected-remark @+1 {{it needs a barrier, which only some threads may come by}}
+    %tile = ttg.local_load %slot : !slot -> !loaded
+    %cut = tt.reshape %tile : !loaded -> !cut
+    %turned = tt.trans %cut {order = array<i32: 0, 2, 1>} : !cut -> !turned
+    %matrix = tt.reshape %turned : !turned -> !matrix
+    %b = ttg.local_alloc %matrix : (!matrix) -> !b
+    %d = ttng.warp_group_dot %a, %b, %c : !a * !b -> !acc
+    %thread = tt.elementwise_inline_asm "mov.u32 $0, %tid.x;" {constraints = "=r", packed_element = 1 : i32, pure = true} -> i32
+    %some = arith.cmpi slt, %thread, %i : i32
+    scf.if %some {
+      // expected-note @+1 {{because of this op}}
+      ttng.async_tma_copy_global_to_local %desc[%i, %i] %slot, %bar, %p : !desc, !bar -> !slot
+    }
+    tt.return
+  }
+
   // The tile is wanted in registers anyway.
   tt.func public @tile_has_another_user(%desc: !desc, %bar: !bar, %a: !a, %c: !acc, %i: i32, %p: i1) {
     %slot = ttg.local_alloc : () -> !slot
