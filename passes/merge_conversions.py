@@ -11,6 +11,7 @@ No load may stand between them, so this mostly fires once `prefetch-loads` has m
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -46,6 +47,7 @@ class MergeConversions(ModulePass):
     name = "merge-conversions"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        convergence = cache(Convergence)
         for loop in loops_in(op, innermost=True):
             left = [each for each in children(loop) if _spreads_a_vector(each)]
             while len(left) > 1:
@@ -53,7 +55,7 @@ class MergeConversions(ModulePass):
                 left = [each for each in left if each not in group]
                 if len(group) > 1:
                     with explained(group[0], "not merged with later conversions"):
-                        _merge(loop, group)
+                        _merge(loop, group, convergence(enclosing_function(loop)))
 
 
 def _spreads_a_vector(op: Operation) -> bool:
@@ -103,11 +105,11 @@ def _buffer_for(result: SSAValue) -> ttg.MemDescType:
     return ttg.MemDescType(shape_of(result.type), element_of(result.type), encoding, space)
 
 
-def _merge(loop: scf.ForOp, group: Sequence[Operation]) -> None:
+def _merge(loop: scf.ForOp, group: Sequence[Operation], threads: Convergence) -> None:
     require_unscheduled(loop)
     require_final_ttgir(loop)
     demand(num_ctas(loop) == 1, "the kernel has several CTAs")
-    Convergence(enclosing_function(loop)).require(group)
+    threads.require(group)
     memory = SharedMemory(enclosing_function(loop), SHARED_LIMIT)
     size = sum(size_in_bits(op.operands[0].type) or 0 for op in group) // 8
     demand(memory.take([memory.during(loop, size)]), "there is no room in shared memory")

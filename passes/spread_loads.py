@@ -11,6 +11,7 @@ A thread reads only elements that it read before, so no access to memory needs o
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import cast
 
 from xdsl.context import Context
@@ -60,12 +61,13 @@ class SpreadLoads(ModulePass):
             raise ValueError("least must be at least 2")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        convergence = cache(Convergence)
         for loop in loops_in(op, innermost=True):
-            is_changed = False
+            threads, is_changed = convergence(enclosing_function(loop)), False
             for load in [each for each in loop.body.block.ops if isinstance(each, tt.LoadOp)]:
                 if is_load(load) and shape_of(load.result.type):
                     with explained(load, "not spread"):
-                        _spread(loop, load, self._encoding_for(load))
+                        _spread(loop, load, self._encoding_for(load), threads)
                         is_changed = True
             if is_changed:
                 with keeping_order(loop):
@@ -85,9 +87,9 @@ class SpreadLoads(ModulePass):
         return encodings.LinearEncodingAttr(**layout.with_bases(register=kept, lane=lanes).bases)
 
 
-def _spread(loop: scf.ForOp, load: tt.LoadOp, encoding: Attribute) -> None:
+def _spread(loop: scf.ForOp, load: tt.LoadOp, encoding: Attribute, threads: Convergence) -> None:
     require_unscheduled(loop)
-    Convergence(enclosing_function(loop)).require([load])
+    threads.require([load])
     chain = [load, *_following(load)]
     ops = recurrence(loop, *load.operands, through=_is_tensor)
     for op in ops:

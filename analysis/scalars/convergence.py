@@ -48,5 +48,6 @@ class Convergence:
                 caller = enclosing_function(op)
                 if self._is_split(op) or any(map(self._threads(caller).varies, op.operands)):
                     return op
-                callees += [caller] * (caller not in callees)
+                if caller not in callees:
+                    callees.append(caller)
         return None

@@ -8,13 +8,13 @@
         the loop as it was
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ...analysis.memory.dependences import is_load, loops_that_load, stores_in
@@ -48,11 +48,12 @@ _MOST_OPS = 5000
 _RESHAPING = ("tt.flatten", "tt.warp_specialize")
 
 
-def _barrier_places(loop: scf.ForOp, loads: Collection[Operation]) -> list[Operation]:
+def _barrier_places(
+    loop: scf.ForOp, loads: Collection[Operation], addresses: Sequence[SSAValue]
+) -> list[Operation]:
     """The ops in front of which the addresses of `loads` are converted, or on TTIR may yet be."""
-    inputs = [value for load in loads for value in inputs_of(loop, load)]
-    found = list(filter(may_hide_barrier, prerequisites(loop, inputs)))
-    if not has_layouts(loop) and may_be_converted(inputs):
+    found = list(filter(may_hide_barrier, prerequisites(loop, addresses)))
+    if not has_layouts(loop) and may_be_converted(addresses):
         staying = (op for op in loop.walk() if not op.regions and op not in loads)
         found += filter(may_touch_global, staying) if stores_in(loop) else ()
         found.append(children(loop)[-1])
@@ -139,9 +140,10 @@ class PrefetchLoads(ModulePass):
         for load, refusal in left.items():
             with explained(load, "this load is not prefetched"):
                 raise refusal
+        addresses = [value for load in leads for value in inputs_of(loop, load)]
         # The first loads pass the first trips' barriers, and an early conversion drops its own.
         follows_store = may_meet_in(loop) and may_follow_store(loop)
-        places = [] if is_shared else _barrier_places(loop, leads)
+        places = [] if is_shared else _barrier_places(loop, leads, addresses)
         is_reduced = any(shape_of(value.type) for value in measured_in(guard))
         threads = Convergence(enclosing_function(loop))
         threads.require([loop] * follows_store + (list(leads) if is_shared else places))
@@ -151,7 +153,7 @@ class PrefetchLoads(ModulePass):
         how = "with no need of a guard" if guard is True else "under a guard"
         where = f"at depth {depth}" + f" in batches of {batch}" * (batch > 1)
         remark(original, f"prefetched {count} {where} through {self.through}, {how}")
-        early = [*values_in(guard), *(value for load in leads for value in inputs_of(loop, load))]
+        early = [*values_in(guard), *addresses]
         inside = prerequisites(loop, early)
         outside = [value for op in inside for value in op.operands]
         remove_poison([*inside, *backward_slice(*early, *outside, through=is_pure)])
