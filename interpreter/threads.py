@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ..dialects import tt, ttg
+from ..dialects import scf, tt, ttg
 from ..dialects.encodings import NvidiaMmaEncodingAttr
-from ..ir.types import encoding_of
+from ..ir.dataflow import copies_by
+from ..ir.types import encoding_of, shape_of
 from ..layouts import LinearLayout, NoLayout
 from .elements import Array
 from .faults import NoMeaning
@@ -97,19 +98,24 @@ def _copies_matter(loaded: SSAValue, bits: int, *, in_ctas: bool) -> bool:
     spare = (spare_in(loaded) or 0) & bits
     pending, seen = [loaded] if spare else [], {loaded}
     while pending:
-        for use in pending.pop().uses:
-            user = use.operation
+        copy = pending.pop()
+        for user in (use.operation for use in copy.uses):
             # In these, warps take the first's copy, but each CTA goes on with its own.
             gathers = isinstance(user, tt.ReduceOp | tt.ScanOp | ttg.ConvertLayoutOp)
             if gathers and not in_ctas:
                 continue
             if (user.regions and not gathers) or user.successors or user.next_op is None:
-                return True
-            for value in (*user.operands, *user.results):
-                if (own := spare_in(value)) is not None and spare & ~own:
+                reached = copies_by(user, copy)
+                may_decide = not shape_of(copy.type) and not isinstance(user, scf.YieldOp)
+                if may_decide or not reached:
                     return True
-            pending += (result for result in user.results if result not in seen)
-            seen.update(user.results)
+            else:
+                reached = user.results
+                for value in (*user.operands, *reached):
+                    if (own := spare_in(value)) is not None and spare & ~own:
+                        return True
+            pending += (value for value in reached if value not in seen)
+            seen.update(reached)
     return False
 
 
