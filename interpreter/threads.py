@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..dialects import scf, tt, ttg
 from ..dialects.encodings import NvidiaMmaEncodingAttr
+from ..ir import effects as fx
 from ..ir.dataflow import copies_by
 from ..ir.types import encoding_of, shape_of
 from ..layouts import LinearLayout, NoLayout
@@ -88,7 +89,8 @@ def idle_ctas(loaded: SSAValue, ctas: int) -> int:
 
 def _copies_matter(loaded: SSAValue, bits: int, *, in_ctas: bool) -> bool:
     """Of those who hold an element, only the first stores it. So a copy is harmless unless it
-    comes to decide a branch, or to be part of an element that only its own warp or CTA holds.
+    comes to decide a branch, to be part of an element that only its own warp or CTA holds, or to
+    where we lose track of it: a call, inline PTX that is not pure, or a CTA's own buffer.
     """
 
     def spare_in(value: SSAValue) -> int | None:
@@ -100,11 +102,15 @@ def _copies_matter(loaded: SSAValue, bits: int, *, in_ctas: bool) -> bool:
     while pending:
         copy = pending.pop()
         for user in (use.operation for use in copy.uses):
-            # In these, warps take the first's copy, but each CTA goes on with its own.
-            gathers = isinstance(user, tt.ReduceOp | tt.ScanOp | ttg.ConvertLayoutOp)
-            if gathers and not in_ctas:
+            effects = fx.of(user)
+            regroups = isinstance(user, tt.ReduceOp | tt.ScanOp | ttg.ConvertLayoutOp)
+            # Warps that meet in these take the first's copy, but each CTA goes on with its own.
+            meets = any(each.scope is not fx.Scope.WARP for each in effects.sure(fx.Barrier))
+            if regroups and meets and not in_ctas:
                 continue
-            if (user.regions and not gathers) or user.successors or user.next_op is None:
+            if effects.is_opaque or (in_ctas and any(map(_fills_buffer, effects.sure(fx.Write)))):
+                return True
+            if (user.regions and not regroups) or user.successors or user.next_op is None:
                 reached = copies_by(user, copy)
                 may_decide = not shape_of(copy.type) and not isinstance(user, scf.YieldOp)
                 if may_decide or not reached:
@@ -117,6 +123,10 @@ def _copies_matter(loaded: SSAValue, bits: int, *, in_ctas: bool) -> bool:
             pending += (value for value in reached if value not in seen)
             seen.update(reached)
     return False
+
+
+def _fills_buffer(write: fx.Write) -> bool:
+    return fx.Space.GLOBAL not in write.space and not isinstance(write.buffer, fx.Scratch)
 
 
 def shuffles(op: Operation) -> bool:
