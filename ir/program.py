@@ -45,6 +45,11 @@ class Program:
             self._symbols[block] = {f.symbol: f for f in functions if f.regions[0].first_block}
         return self._symbols[block].get(call.callee)
 
+    def callees(self, op: Operation) -> list[Operation | None]:
+        if "callee" not in op.properties:  # quicker than asking every op for its effects
+            return []
+        return [self.callee(op, call) for call in self.effects(op).sure(fx.Call)]
+
     def concurrency(self, op: Operation) -> fx.Concurrent | None:
         return next(iter(self.effects(op).sure(fx.Concurrent)), None)
 

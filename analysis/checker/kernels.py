@@ -61,9 +61,8 @@ def kernels_of(module: Operation, program: Program) -> list[Kernel]:
             launches.append(op)
         if isinstance(op, Function) and op.regions[0].first_block:
             functions.append(op)
-        elif "callee" in op.properties:  # quicker than asking every op for its effects
-            callees = {program.callee(op, call) for call in fx.of(op).sure(fx.Call)}
-            called |= callees - {enclosing_function(op)}
+        elif callees := program.callees(op):
+            called |= set(callees) - {enclosing_function(op)}
     hosts = {host_of(launch) for launch in launches}.difference(launches)
     return [
         _describe(op, launches)

@@ -5,7 +5,6 @@ from functools import cache, cached_property, partial
 
 from xdsl.ir import Operation, SSAValue
 
-from ...ir import effects as fx
 from ...ir.program import Program
 from ...ir.refusal import demand
 from ...ir.structure import ancestors, enclosing_function
@@ -29,6 +28,11 @@ class Convergence:
             demand(not self._is_split(op), reason, op)
             demand(not varies, "it needs a barrier, and threads may disagree on its guard", op)
 
+    def agrees_on(self, op: Operation, values: Iterable[SSAValue]) -> bool:
+        """Whether all threads come by `op`, and with the same `values`."""
+        varies = any(map(self._threads(self._function).varies, values))
+        return not (varies or self._divergent_call or self._is_split(op))
+
     def _is_split(self, op: Operation) -> bool:
         threads = self._threads(enclosing_function(op))
         return any(each.parent and threads.splits(each.parent) for each in (op, *ancestors(op)))
@@ -36,13 +40,8 @@ class Convergence:
     @cached_property
     def _divergent_call(self) -> Operation | None:
         """One that leads here in only some threads, or with arguments that differ between them."""
-        program, callees = self._program, [self._function]
-        calls = [
-            (op, program.callee(op, call))
-            for op in (self._function.parent_op() or self._function).walk()
-            if "callee" in op.properties  # Asking every op for its effects would be slow.
-            for call in program.effects(op).sure(fx.Call)
-        ]
+        module, callees = self._function.parent_op() or self._function, [self._function]
+        calls = [(op, target) for op in module.walk() for target in self._program.callees(op)]
         for callee in callees:
             for op in (op for op, target in calls if target is callee):
                 caller = enclosing_function(op)

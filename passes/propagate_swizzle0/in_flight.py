@@ -68,9 +68,10 @@ class KeepDotInFlight(RewritePattern):
         with explained(dots[-1], "the dot is still waited for at once"):
             tail = list(following(waits[-1]))
             _check_loop(op, dots, tail)
-            self._threads(enclosing_function(op)).require(waits)
+            threads = self._threads(enclosing_function(op))
+            threads.require(waits)
             accumulators = _accumulators(op, dots, waits, tail)
-            buffers, rings, first_write = _buffers(op, dots, tail, self.aliases_around(op))
+            buffers, rings, first_write = _buffers(op, dots, tail, self.aliases_around(op), threads)
             memory = self.budget.around(op)
             intervals = [memory.spare_slot(ring) for ring in rings]
             demand(memory.take(intervals), "shared memory has no room for one more slot")
@@ -167,7 +168,7 @@ def _resets(handed_on: SSAValue, value: SSAValue, loop: scf.ForOp) -> bool:
 
 
 def _buffers(
-    loop: scf.ForOp, dots: list[Dot], tail: list[Operation], aliases: Aliases
+    loop: scf.ForOp, dots: list[Dot], tail: list[Operation], aliases: Aliases, threads: Convergence
 ) -> tuple[list[Operation], list[ttg.LocalAllocOp], Operation | None]:
     """The allocations that the dots read, those that need a spare slot, and the first refill."""
     read: dict[SSAValue, list[SSAValue]] = {}
@@ -197,7 +198,7 @@ def _buffers(
                 if any(aliases.may_reach(access, operand) for operand in read[origin]):
                     clashing[origin] = None
     _check_peers(loop, list(read), aliases)
-    rings = [_deepenable(origin, writes[origin], loop, after_wait) for origin in clashing]
+    rings = [_deepenable(origin, writes[origin], loop, after_wait, threads) for origin in clashing]
     return [o.owner for o in read if isinstance(o.owner, Operation)], rings, first_write
 
 
@@ -214,7 +215,11 @@ def _check_peers(loop: scf.ForOp, buffers: list[SSAValue], aliases: Aliases) -> 
 
 
 def _deepenable(
-    buffer: SSAValue, writes: list[Operation], loop: scf.ForOp, tail: set[Operation]
+    buffer: SSAValue,
+    writes: list[Operation],
+    loop: scf.ForOp,
+    tail: set[Operation],
+    threads: Convergence,
 ) -> ttg.LocalAllocOp:
     """The ring, if a spare will do: each trip refills it once, after all that it has in flight.
 
@@ -225,7 +230,7 @@ def _deepenable(
     assert isinstance(ring, ttg.LocalAllocOp)
     reason = "a slot is refilled under the dot, and the ring cannot be deepened"
     demand(len(writes) == 1 and isinstance(writes[0], Refill), reason, writes[-1])
-    demand(can_take_spare_slot(ring), reason, ring)
+    demand(can_take_spare_slot(ring, threads), reason, ring)
     slots = [slot for op in users(buffer) for slot in op.results]
     names = list(slots)
     for name in names:

@@ -68,24 +68,25 @@ class ReadRingDirectly(RewritePattern):
         memory = self.budget.around(group.operands[0].load)
         threads = self._threads(enclosing_function(group.operands[0].load))
         threads.require(each.mma for each in group.operands)
-        # Each thread keeps track of the spare slot, so it must see every refill.
-        threads.require(refill for ring in group.rings.values() for refill in ring.refills)
         plans: list[_Plan] = []
         try:
             for ring in group.rings.values():
                 if not ring.is_staged_elsewhere:
-                    plans.append(self._plan(group, ring, memory))
+                    plans.append(self._plan(group, ring, memory, threads))
                     threads.require(plans[-1].reuse.barriers)
         except Refusal:
             memory.give_back([interval for plan in plans for interval in plan.intervals])
             raise
         return plans
 
-    def _plan(self, group: TmaOperands, ring: Ring, memory: SharedMemory) -> _Plan:
+    def _plan(
+        self, group: TmaOperands, ring: Ring, memory: SharedMemory, threads: Convergence
+    ) -> _Plan:
         stagings = dict.fromkeys(op.store.buffer for op in ring.operands if op.store is not None)
         freed = [memory.freed(buffer) for buffer in stagings]
         reuse = SlotReuse(group, ring, spare=0)
-        if (reuse.waits or reuse.late) and self.deepen and can_take_spare_slot(ring.allocation):
+        wants_spare = self.deepen and (reuse.waits or reuse.late)
+        if wants_spare and can_take_spare_slot(ring.allocation, threads):
             deeper = SlotReuse(group, ring, spare=1)
             gains = not deeper.late and (reuse.late or len(deeper.waits) < len(reuse.waits))
             intervals = [*freed, memory.kept_until(ring.allocation, deeper.end)]

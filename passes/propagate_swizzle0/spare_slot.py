@@ -14,6 +14,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 
 from ...analysis.memory.operand_paths import Refill
 from ...analysis.memory.partitions import is_true
+from ...analysis.scalars.convergence import Convergence
 from ...dialects import arith, scf, ttg
 from ...ir.structure import ancestors, following, users
 from ...rewriting import Builder
@@ -27,7 +28,7 @@ _State = Sequence[SSAValue]
 """The table and the spare place. Empty while each slot is still in its first place."""
 
 
-def can_take_spare_slot(ring: ttg.LocalAllocOp) -> bool:
+def can_take_spare_slot(ring: ttg.LocalAllocOp, threads: Convergence) -> bool:
     """Whether the ring is used only slot by slot, in code that `add_spare_slot` can follow."""
     type = ttg.memdesc_of(ring.result)
     if ring.src is not None or type.get_shape()[0] > _MOST_SLOTS:
@@ -37,6 +38,14 @@ def can_take_spare_slot(ring: ttg.LocalAllocOp) -> bool:
         all(isinstance(op, ttg.MemDescIndexOp | ttg.LocalDeallocOp) for op in users(ring.result))
         and bool(accesses)
         and all(isinstance(op, scf.ForOp | scf.IfOp) for op in _enclosing(accesses, ring))
+        # Each thread keeps its own table.
+        and all(
+            threads.agrees_on(op, (op.pred, *slot.operands))
+            for slot in users(ring.result)
+            for value in slot.results
+            for op in users(value)
+            if isinstance(op, Refill)
+        )
     )
 
 

@@ -192,6 +192,24 @@ def test_a_dot_stays_in_flight_only_if_every_use_allows_it(edits, reason):
     assert "pendings = 1" not in after
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("%slot, %bar, %true", "%slot, %bar, %some"),
+        ("%slot = ttg.memdesc_index %ring[%c0]", "%slot = ttg.memdesc_index %ring[%zero]"),
+    ],
+)
+def test_a_ring_gets_no_spare_slot_if_threads_may_disagree_on_a_refill(edit):
+    per_thread = """%thread = tt.elementwise_inline_asm "mov.u32 $0, %tid.x;"
+      {constraints = "=r", packed_element = 1 : i32, pure = true} -> i32
+    %some = arith.cmpi slt, %thread, %c16 : i32
+    %zero = arith.remui %thread, %c1 : i32
+    @@"""
+    after, remarks = rewritten(edited(LOOP, ("%sum =", per_thread), edit))
+    assert CANNOT_DEEPEN in remarks
+    assert "%spare" not in after
+
+
 def test_a_view_between_the_refill_and_the_dot_follows_the_spare_slot():
     view = KEPT.format("ttg.memdesc_reinterpret %slot : !slot -> !slot")
     after, _ = rewritten(
