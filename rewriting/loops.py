@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import cast
 
 from xdsl.dialects.builtin import IntegerAttr, i1, i32
@@ -280,6 +280,26 @@ def _peel(loop: scf.ForOp, last: bool) -> None:
     results = emit_trip(Builder.after(loop), loop, final, loop.results)
     for use, index in uses:
         use.operation.operands[use.index] = results[index]
+
+
+def split(loop: scf.ForOp, cuts: Sequence[SSAValue | int], own: int = 0) -> list[scf.ForOp]:
+    """Gives loops in a row that share out the trips. Number `own` is `loop`, the rest are copies.
+
+    `cuts` count the trips before each but the first. They must not fall, nor pass the trip count.
+    """
+    require_unscheduled(loop)
+    require_available((cut for cut in cuts if isinstance(cut, SSAValue)), loop)
+    before, after = Builder.before(loop), Builder.after(loop)
+    # As `lb + step * trips`, in which Triton sees what divides the counter.
+    bounds = [loop.lb, *(before.counter_after(loop, cut) for cut in cuts), loop.ub]
+    with keeping_order(loop):
+        parts = [before.insert(loop.clone()) for _ in cuts[:own]]
+        parts += [loop, *(after.insert(loop.clone()) for _ in cuts[own:])]
+        replace_values(loop.results, parts[-1].results)
+        carried = list(loop.iter_args)
+        for part, (lb, ub) in zip(parts, pairwise(bounds), strict=True):
+            part.operands, carried = [lb, ub, part.step, *carried], part.results
+    return parts
 
 
 def unroll(loop: scf.ForOp, factor: int) -> scf.ForOp:

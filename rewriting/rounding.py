@@ -4,28 +4,24 @@
 value and is never fused.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import cast
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, bf16, f16, f32, f64
-from xdsl.ir import Attribute, Operation, OpResult
+from xdsl.ir import Attribute, Operation, Use
 
 from ..analysis.cost.contraction import Contractions
+from ..analysis.cost.selects import REARRANGING as REARRANGING
+from ..analysis.cost.selects import path_to
 from ..analysis.memory.dependences import loops_that_load
-from ..dialects import arith, scf, tt, ttg
+from ..dialects import arith, scf, tt
 from ..dialects.tt.context import is_inside
 from ..dialects.tt.reductions import CombiningOp
-from ..ir.target import compute_capability
+from ..ir.target import compute_capability, has_layouts
 from ..ir.types import element_of
 from .builder import Builder
 from .editing import clone_with, erase_unused
 
-REARRANGING = (
-    *(tt.BroadcastOp, tt.ExpandDimsOp, tt.ReshapeOp, tt.TransOp, tt.SplatOp),
-    *(ttg.ConvertLayoutOp, arith.NegfOp),
-)
-"""LLVM sees through them."""
 _ROUNDED = "mul.rn.{} $0, $1, $2;"
 _PTX: dict[Attribute, tuple[str, str]] = {
     f16: ("f16", "h"),
@@ -56,12 +52,9 @@ def is_product(op: Operation) -> bool:
 
 def _path_to_product(user: Operation, index: int) -> list[Operation]:
     """From the product to that operand; empty if it is none that `user` could take in."""
-    path, value = list[Operation](), user.operands[index]
-    while isinstance(value, OpResult) and isinstance(value.op, REARRANGING):
-        path.append(value.op)
-        value = value.op.operands[0]
-    is_near = isinstance(op := value.owner, arith.MulfOp) and op.parent is user.parent
-    return [cast(Operation, op), *reversed(path)] if is_near else []
+    path = path_to(user.operands[index])
+    is_near = path and isinstance(path[0], arith.MulfOp) and path[0].parent is user.parent
+    return path if is_near else []
 
 
 def _products_in(op: Operation) -> list[Operation]:
@@ -86,15 +79,28 @@ def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[O
     for end in (loop.regions[-1].block.last_op for loop in loops_that_load(module)):
         if isinstance(end, scf.YieldOp):
             uses += ((end, index) for index in range(len(end.operands)))
-    return [new for op, index in uses if (new := _round(op, index)) is not None]
+    return [
+        round_for([Use(op, index)])
+        for op, index in uses
+        if _path_to_product(op, index) and can_round(Use(op, index))
+    ]
 
 
-def _round(user: Operation, index: int) -> Operation | None:
-    path, element = _path_to_product(user, index), element_of(user.operands[index].type)
-    is_missing = element == bf16 and (compute_capability(user) or 0) < 90
-    if not path or (found := _PTX.get(element)) is None or is_missing:
-        return None
-    (suffix, register), (product, *views) = found, path
+def can_round(use: Use) -> bool:
+    """Whether PTX has the product. TTIR, which names no target, is taken to be for NVIDIA."""
+    op, capability = use.operation, compute_capability(use.operation)
+    element = element_of(op.operands[use.index].type)
+    is_missing = element == bf16 and (capability or 0) < 90
+    return element in _PTX and not is_missing and bool(capability or not has_layouts(op))
+
+
+def round_for(uses: Sequence[Use]) -> Operation:
+    """Gives these uses of one value, a product that may be rearranged, a rounded copy of it."""
+    old = uses[0].operation.operands[uses[0].index]
+    product, *views = path = path_to(old)
+    if not isinstance(product, arith.MulfOp):  # It is rounded already.
+        return product
+    suffix, register = _PTX[element_of(old.type)]
     constraints = f"={register},{register},{register}"
     rounded = tt.ElementwiseInlineAsmOp(
         _ROUNDED.format(suffix), constraints, product.operands, product.result_types, pure=True
@@ -102,6 +108,7 @@ def _round(user: Operation, index: int) -> Operation | None:
     value = Builder.before(product).emit(rounded)
     for view in views:
         value = Builder.before(view).insert(clone_with(view, [value])).results[0]
-    user.operands[index] = value
+    for use in uses:
+        use.operation.operands[use.index] = value
     erase_unused(path)
     return rounded

@@ -1,0 +1,128 @@
+"""Which products a select keeps LLVM and `ptxas` from fusing into a sum.
+
+In `where(m, a*b, -inf) - c` it is `a*b`. But LLVM first moves a select with a constant side past
+arithmetic on constants, and past that on other selects with its mask. So in
+`where(m, a, -inf) * 1.44 - c` it is the product *after* the select, and in
+`where(m, a*b, 0) + 1` there is none.
+"""
+
+import math
+from collections.abc import Iterator
+
+from xdsl.ir import Operation, OpResult, SSAValue, Use
+
+from ...dialects import arith, tt
+from ...dialects import math as functions
+from ...dialects.arith.constant import constant_number
+from ...ir.interfaces import Select
+from ...ir.refusal import demand
+from ...ir.structure import is_constant, is_elementwise, users
+from ...ir.types import element_of, is_float
+from ..scalars.masks import SPREADING
+
+REARRANGING = (*SPREADING, arith.NegfOp)
+"""LLVM sees through them."""
+_Sum = arith.AddfOp | arith.SubfOp
+_Arithmetic = _Sum | arith.MulfOp
+_CASTS = (arith.ExtFOp, arith.TruncFOp)
+
+
+def path_to(value: SSAValue) -> list[Operation]:
+    """From the op that computes `value`, through those that only rearrange it."""
+    path = list[Operation]()
+    while isinstance(value, OpResult):
+        path.insert(0, value.op)
+        if not isinstance(value.op, REARRANGING):
+            return path
+        value = value.op.operands[0]
+    return []
+
+
+def products_behind(select: Operation, side: int) -> list[list[Use]]:
+    """For each, the uses that could take it in once `select` is replaced by that operand.
+
+    Raises Refusal where LLVM's choices cannot be foreseen.
+    """
+    end, chosen = select.results[0], select.operands[side]
+    if not is_float(element_of(end.type)):
+        return []
+    _require_no_choice(end, chosen)
+    moves, number = _has_moved(end, select.operands[0]), constant_number(chosen)
+    while moves and (user := _sole_user(end)) and _has_moved(user, select.operands[0]):
+        end = user
+        is_same = number is None or isinstance(end.owner, _CASTS)
+        demand(is_same, "LLVM may fold the arithmetic after it away", select)
+    later = list(_rearranged(end))
+    if number is not None:
+        # An op that it makes vanish lays bare its other operand.
+        uses = (use for value in later for use in value.uses if _vanishes(use, number))
+        groups = [[Use(use.operation, 1 - use.index)] for use in uses]
+        later += (each for (use,) in groups for each in _rearranged(use.operation.results[0]))
+    else:
+        groups = [[Use(select, side)] if end is select.results[0] else list(end.uses)]
+    for op in (user for value in later[1:] for user in users(value) if moves):
+        is_unsure = isinstance(op, _Arithmetic) and any(is_constant(v.owner) for v in op.operands)
+        demand(not is_unsure, "LLVM may move it past this arithmetic", op)
+    return [uses for uses in groups if uses and _is_product(uses[0], later)]
+
+
+def _sole_user(value: SSAValue) -> SSAValue | None:
+    user = value.get_user_of_unique_use()
+    return user.results[0] if user is not None and is_elementwise(user) else None
+
+
+def _has_moved(value: SSAValue, mask: SSAValue) -> bool:
+    """Whether LLVM makes `value` a select on `mask` with a constant side."""
+    if isinstance(op := value.owner, Select):
+        return op.operands[0] is mask and any(is_constant(v.owner) for v in op.operands[1:])
+    if not isinstance(op, (_Arithmetic, *_CASTS)):
+        return False
+    inputs = [each for each in op.operands if not is_constant(each.owner)]
+    return bool(inputs) and all(v.has_one_use() and _has_moved(v, mask) for v in inputs)
+
+
+def _rearranged(value: SSAValue) -> Iterator[SSAValue]:
+    yield value
+    for user in users(value):
+        if isinstance(user, REARRANGING):
+            yield from _rearranged(user.results[0])
+
+
+def _vanishes(use: Use, number: float) -> bool:
+    if isinstance(use.operation, _Sum):
+        is_negative = math.copysign(1, number) < 0
+        return number == 0 and is_negative == isinstance(use.operation, arith.AddfOp)
+    return number == 1 and isinstance(use.operation, arith.MulfOp)
+
+
+def _is_product(use: Use, later: list[SSAValue]) -> bool:
+    """Whether it is that of a plain product, which can be kept rounded."""
+    op = next(iter(path_to(use.operation.operands[use.index])), None)
+    if op is None or isinstance(op, arith.MulfOp):
+        return op is not None
+    is_function = op.dialect_name() == functions.DIALECT.name and not isinstance(
+        op, functions.ExpOp | functions.Exp2Op | functions.AbsFOp | functions.FmaOp
+    )
+    if is_function or isinstance(op, arith.DivfOp | tt.ExternElementwiseOp):
+        takers = (user for value in later for user in users(value))
+        is_summed = any(isinstance(user, _Sum | Select) or user.regions for user in takers)
+        demand(not is_summed, "a sum could take in the last product of this function", op)
+    return False
+
+
+def _require_no_choice(result: SSAValue, chosen: SSAValue) -> None:
+    """Of `a*b + c*d` LLVM fuses one, by how deep its operands lie and how many uses it has."""
+    pending = dict.fromkeys(users(result))
+    found = list(pending)
+    for op in found:
+        new = [user for each in op.results for user in users(each) if user not in pending]
+        pending.update(dict.fromkeys(new))
+        found += new
+    sums = [op for op in found if isinstance(op, arith.AddfOp)]
+    if isinstance(product := next(iter(path_to(chosen)), None), arith.MulfOp):
+        takers = (user for value in _rearranged(product.result) for user in users(value))
+        sums += (op for op in takers if isinstance(op, _Sum))
+    for op in sums:
+        paths = map(path_to, op.operands)
+        has_two = all(path and isinstance(path[0], arith.MulfOp) for path in paths)
+        demand(not has_two, "a sum could fuse its other product: run keep-rounding first", op)
