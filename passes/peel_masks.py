@@ -8,6 +8,7 @@ for at in range(0, n, 128):            for at in range(0, n // 128 * 128, 128):
 
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
@@ -23,9 +24,9 @@ from ..ir.interfaces import Mma, Select
 from ..ir.refusal import Refusal, demand
 from ..ir.structure import contains, enclosing_function, is_triton
 from ..ir.target import is_allocated
-from ..rewriting import explained, loops_in, trip_count
-from ..rewriting.loops import require_unscheduled, split
-from ..rewriting.masks import emit_cuts, unmask
+from ..rewriting import explained, loops_in, split, trip_count
+from ..rewriting.loops import require_unscheduled
+from ..rewriting.masks import emit_cuts, recompute_offsets, unmask
 from ..rewriting.rounding import can_round, round_for
 from ..syntax.diagnostics import remark
 
@@ -56,8 +57,8 @@ def _peel_masks(loop: scf.ForOp) -> None:
     demand(masks, "no mask has an edge that moves from trip to trip")
     for mask in masks:
         demand(not analysis.are_none(mask.clear), "a mask is needed in every trip", mask.user)
-    masks = [mask for mask in masks if _keeps_bits(loop, mask)]
-    demand(masks, "each of its masks must stay")
+    products = {mask: found for mask in masks if (found := _to_round(loop, mask)) is not None}
+    demand(masks := list(products), "each of its masks must stay")
     clear = reduce(Trips.__and__, (mask.clear for mask in masks))
     demand(not analysis.are_none(clear), "each trip needs one of its masks")
     start, end = analysis.cuts(clear)
@@ -65,33 +66,30 @@ def _peel_masks(loop: scf.ForOp) -> None:
     inputs = [value for each in (clear.need, *cuts) for value in values_in(each)]
     is_agreed = Convergence(function).agrees_on(loop, [*inputs, loop.lb, loop.ub, loop.step])
     demand(is_agreed, "threads may disagree on where to split it")
-    products = [uses for mask in masks for uses in _products(mask)]
 
     parts = split(loop, emit_cuts(loop, clear.need, start, end), own=int(start is not None))
-    for uses in products:
+    for uses in chain.from_iterable(products.values()):
         round_for(uses)
     unmask(masks)
     for part in parts if cuts else ():
         part.attributes[_DONE] = UnitAttr()
+        recompute_offsets(part)
     ends = [name for name, cut in (("first", start), ("last", end)) if cut is not None]
     where = f"all but the {' and '.join(ends)} trips" if ends else "every trip"
     remark(loop, f"took {len(masks)} mask{'s' * (len(masks) > 1)} out of {where}")
 
 
-def _products(mask: Mask) -> list[list[Use]]:
-    is_gone = isinstance(mask.user, Select) and mask.rest is None
-    return products_behind(mask.user, mask.side) if is_gone else []
-
-
-def _keeps_bits(loop: scf.ForOp, mask: Mask) -> bool:
-    """Whether it may go. If not, a remark says why."""
-    products = None
+def _to_round(loop: scf.ForOp, mask: Mask) -> list[list[Use]] | None:
+    """The products to keep rounded if `mask` goes. None, with a remark, if it must stay."""
+    if not isinstance(mask.user, Select) or mask.rest is not None:
+        return []
+    products: list[list[Use]] | None = None
     with explained(mask.user, "this select stays"):
-        found = _products(mask)
+        found = products_behind(mask.user, mask.side)
         demand(all(can_round(uses[0]) for uses in found), "its product cannot be kept rounded")
         products = found
     # With constant bounds LLVM may drop a select itself: by their range, or once it has unrolled.
     is_long = contains(loop, Mma) and (mask.clear.starts or mask.clear.ends)
     is_sure = products == [] or not mask.clear.are_constant or (products and is_long)
     demand(is_sure, "with constant bounds, what LLVM fuses cannot be foreseen", mask.user)
-    return products is not None
+    return products

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         hoist_invariants,
         loops_in,
         peel,
+        split,
         unroll,
         version,
     )
@@ -82,6 +83,7 @@ __all__ = [
     "replace",
     "shape_of",
     "software_pipeline",
+    "split",
     "trip_count",
     "unroll",
     "value_after",

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from contextlib import contextmanager
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import cast
 
 from xdsl.dialects.builtin import IntegerAttr, i1, i32
@@ -288,17 +288,29 @@ def split(loop: scf.ForOp, cuts: Sequence[SSAValue | int], own: int = 0) -> list
     `cuts` count the trips before each but the first. They must not fall, nor pass the trip count.
     """
     require_unscheduled(loop)
-    require_available((cut for cut in cuts if isinstance(cut, SSAValue)), loop)
+    values = [cut for cut in cuts if isinstance(cut, SSAValue)]
+    if not 0 <= own <= len(cuts) or any(value.type != loop.lb.type for value in values):
+        raise ValueError("a cut must have the counter's type, and `own` be one of the loops")
+    require_available(values, loop)
     before, after = Builder.before(loop), Builder.after(loop)
     # As `lb + step * trips`, in which Triton sees what divides the counter.
-    bounds = [loop.lb, *(before.counter_after(loop, cut) for cut in cuts), loop.ub]
+    starts = [before.counter_after(loop, cut) for cut in cuts]
+    # Were an end a plain multiple of the step, LLVM would widen the counter, and with it each
+    # element of what is compared with it, to 64 bits: that spills.
+    ends = [
+        start
+        if isinstance(cut, int)
+        else before.select(before.compare("eq", cut, before.trip_count(loop)), loop.ub, start)
+        for cut, start in zip(cuts, starts, strict=True)
+    ]
+    ranges = list(zip((loop.lb, *starts), (*ends, loop.ub), strict=True))
     with keeping_order(loop):
         parts = [before.insert(loop.clone()) for _ in cuts[:own]]
         parts += [loop, *(after.insert(loop.clone()) for _ in cuts[own:])]
         replace_values(loop.results, parts[-1].results)
         carried = list(loop.iter_args)
-        for part, (lb, ub) in zip(parts, pairwise(bounds), strict=True):
-            part.operands, carried = [lb, ub, part.step, *carried], part.results
+        for part, bounds in zip(parts, ranges, strict=True):
+            part.operands, carried = [*bounds, part.step, *carried], part.results
     return parts
 
 

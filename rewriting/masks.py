@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
-from ..analysis.scalars.masks import Mask, Rebuilt
+from ..analysis.scalars.masks import SPREADING, Mask, Rebuilt
 from ..analysis.scalars.terms import Expr
-from ..dialects import scf
+from ..dialects import scf, tt, ttg
 from ..dialects._definitions.values import i32_array
 from ..ir.interfaces import Select
+from ..ir.structure import children, is_constant, is_elementwise
+from ..ir.types import element_of, is_integer_or_index, shape_of
 from .builder import Builder
-from .editing import clone_with, erase_unused, replace
+from .editing import clone_slice, clone_with, erase_unused, replace
 from .guards import _Guard  # pyright: ignore[reportPrivateUsage]
 from .loops import holding
-from .queries import backward_slice, is_pure
+from .queries import backward_slice, is_invariant, is_pure, is_speculatable
 from .speculation import remove_poison
 
 
@@ -47,9 +49,9 @@ def unmask(masks: Sequence[Mask]) -> None:
     for mask in masks:
         op = mask.user
         if mask.rest is not None:
-            op.operands[mask.index] = _emit(Builder.before(op), mask.rest)
+            op.operands[mask.position] = _emit(Builder.before(op), mask.rest)
         elif not isinstance(op, Select):
-            _drop_from(op, mask.index)
+            _drop_from(op, mask.position)
     # Last, since a select may be part of another mask.
     for mask in masks:
         if mask.rest is None and isinstance(mask.user, Select):
@@ -69,3 +71,30 @@ def _drop_from(access: Operation, index: int) -> None:
     access.operands = access.operands[:index]
     if "operandSegmentSizes" in access.properties:
         access.properties["operandSegmentSizes"] = i32_array([1] * index + [0, 0])
+
+
+def recompute_offsets(loop: scf.ForOp) -> None:
+    """Gives `loop` its own copy of offsets such as `first + arange(0, 128)`.
+
+    Shared with another loop, they would hold dozens of registers throughout those in between.
+    """
+    inside = [op for child in children(loop) for op in child.walk()]
+    used = (each for op in inside for each in op.operands if is_invariant(each, loop))
+    offsets: dict[Operation | Block, Operation] = {}
+    for op in backward_slice(*used, through=_is_offset):
+        # One that starts from a loaded tensor would only keep that alive too.
+        inputs = (each.owner for each in op.operands if shape_of(each.type))
+        if all(each in offsets or is_constant(each) for each in inputs):
+            offsets[op] = op
+    copies = clone_slice(Builder.before(inside[0]), offsets.values())
+    for op in inside:
+        op.operands = [copies.get(each, each) for each in op.operands]
+    erase_unused([*offsets.values(), *backward_slice(*copies.values(), through=loop.is_ancestor)])
+
+
+def _is_offset(op: Operation) -> bool:
+    if not (is_elementwise(op) or isinstance(op, (tt.MakeRangeOp, *SPREADING))):
+        return False
+    kind = op.results[0].type
+    is_cheap = is_speculatable(op) and not isinstance(op, ttg.ConvertLayoutOp)
+    return is_cheap and bool(shape_of(kind)) and is_integer_or_index(element_of(kind))

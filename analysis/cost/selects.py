@@ -24,7 +24,7 @@ REARRANGING = (*SPREADING, arith.NegfOp)
 """LLVM sees through them."""
 _Sum = arith.AddfOp | arith.SubfOp
 _Arithmetic = _Sum | arith.MulfOp
-_CASTS = (arith.ExtFOp, arith.TruncFOp)
+_Cast = arith.ExtFOp | arith.TruncFOp
 
 
 def path_to(value: SSAValue) -> list[Operation]:
@@ -50,19 +50,21 @@ def products_behind(select: Operation, side: int) -> list[list[Use]]:
     moves, number = _has_moved(end, select.operands[0]), constant_number(chosen)
     while moves and (user := _sole_user(end)) and _has_moved(user, select.operands[0]):
         end = user
-        is_same = number is None or isinstance(end.owner, _CASTS)
+        is_same = number is None or isinstance(end.owner, _Cast)
         demand(is_same, "LLVM may fold the arithmetic after it away", select)
-    later = list(_rearranged(end))
-    if number is not None:
-        # An op that it makes vanish lays bare its other operand.
+    later = list(_rearranged(end, through_selects=number is not None))
+    # It may pass a view, and a select before it may move once this one is gone.
+    is_nested = isinstance(next(iter(path_to(chosen)), None), Select)
+    passed = later[1:] if moves else later if is_nested else []
+    for op in (user for value in passed for user in users(value)):
+        is_unsure = isinstance(op, _Arithmetic) and any(is_constant(v.owner) for v in op.operands)
+        demand(not is_unsure, "LLVM may move a select past this arithmetic", op)
+    if number is None:
+        groups = [[Use(select, side)] if end is select.results[0] else list(end.uses)]
+    else:  # An op that the constant makes vanish lays bare its other operand.
         uses = (use for value in later for use in value.uses if _vanishes(use, number))
         groups = [[Use(use.operation, 1 - use.index)] for use in uses]
-        later += (each for (use,) in groups for each in _rearranged(use.operation.results[0]))
-    else:
-        groups = [[Use(select, side)] if end is select.results[0] else list(end.uses)]
-    for op in (user for value in later[1:] for user in users(value) if moves):
-        is_unsure = isinstance(op, _Arithmetic) and any(is_constant(v.owner) for v in op.operands)
-        demand(not is_unsure, "LLVM may move it past this arithmetic", op)
+        later = [each for (use,) in groups for each in _rearranged(use.operation.results[0])]
     return [uses for uses in groups if uses and _is_product(uses[0], later)]
 
 
@@ -75,17 +77,17 @@ def _has_moved(value: SSAValue, mask: SSAValue) -> bool:
     """Whether LLVM makes `value` a select on `mask` with a constant side."""
     if isinstance(op := value.owner, Select):
         return op.operands[0] is mask and any(is_constant(v.owner) for v in op.operands[1:])
-    if not isinstance(op, (_Arithmetic, *_CASTS)):
+    if not isinstance(op, _Arithmetic | _Cast):
         return False
     inputs = [each for each in op.operands if not is_constant(each.owner)]
     return bool(inputs) and all(v.has_one_use() and _has_moved(v, mask) for v in inputs)
 
 
-def _rearranged(value: SSAValue) -> Iterator[SSAValue]:
+def _rearranged(value: SSAValue, through_selects: bool = False) -> Iterator[SSAValue]:
     yield value
     for user in users(value):
-        if isinstance(user, REARRANGING):
-            yield from _rearranged(user.results[0])
+        if isinstance(user, REARRANGING) or (through_selects and isinstance(user, Select)):
+            yield from _rearranged(user.results[0], through_selects)
 
 
 def _vanishes(use: Use, number: float) -> bool:
@@ -96,7 +98,7 @@ def _vanishes(use: Use, number: float) -> bool:
 
 
 def _is_product(use: Use, later: list[SSAValue]) -> bool:
-    """Whether it is that of a plain product, which can be kept rounded."""
+    """Whether it uses one that can be kept rounded. One inside a function cannot."""
     op = next(iter(path_to(use.operation.operands[use.index])), None)
     if op is None or isinstance(op, arith.MulfOp):
         return op is not None
@@ -112,13 +114,10 @@ def _is_product(use: Use, later: list[SSAValue]) -> bool:
 
 def _require_no_choice(result: SSAValue, chosen: SSAValue) -> None:
     """Of `a*b + c*d` LLVM fuses one, by how deep its operands lie and how many uses it has."""
-    pending = dict.fromkeys(users(result))
-    found = list(pending)
+    found = users(result)
     for op in found:
-        new = [user for each in op.results for user in users(each) if user not in pending]
-        pending.update(dict.fromkeys(new))
-        found += new
-    sums = [op for op in found if isinstance(op, arith.AddfOp)]
+        found += {user: None for each in op.results for user in users(each) if user not in found}
+    sums: list[Operation] = [op for op in found if isinstance(op, arith.AddfOp)]
     if isinstance(product := next(iter(path_to(chosen)), None), arith.MulfOp):
         takers = (user for value in _rearranged(product.result) for user in users(value))
         sums += (op for op in takers if isinstance(op, _Sum))

@@ -1,6 +1,6 @@
 """The polynomials of a loop, for comparing two values within one trip.
 
-Sums that are computed in front of the loop are taken apart, so that `first + 64` and `first` cancel.
+Sums in front of the loop are taken apart, so that `first + 64` and `first` cancel.
 A value that a pipeliner hands from an early stage to a later one is that of the trip before.
 """
 
@@ -59,5 +59,18 @@ class ClosedForms(LoopPolynomials):
         return super()._sources(value)
 
     def _compute(self, value: SSAValue) -> Polynomial:
+        if (whole := self._rounded_down(value)) is not None:
+            return whole
         source = captured(value)
         return super()._compute(value if constant_int(source) is None else source)
+
+    def _rounded_down(self, value: SSAValue) -> Polynomial | None:
+        """`x / n * n`, for a multiple of `n`. Only a power of two divides one that has wrapped."""
+        if not isinstance(op := value.owner, arith.MuliOp):
+            return None
+        n, quotient = constant_int(op.rhs) or 0, op.lhs.owner
+        if not isinstance(quotient, arith.DivSIOp) or constant_int(quotient.rhs) != n or n < 1:
+            return None
+        whole = self.of(quotient.lhs)
+        divides = n.bit_count() == 1 and not any(k % n for k in whole.coefficients.values())
+        return whole if divides and not whole.needs else None

@@ -74,7 +74,8 @@ Rest = SSAValue | Rebuilt | None
 
 class Mask(NamedTuple):
     user: Operation
-    index: int
+    position: int
+    """Among its operands."""
     wanted: bool
     """What it is where it leaves nothing out."""
     rest: Rest

@@ -67,6 +67,7 @@ def on_loops(least):
 
 ON_TTGIR = {"insert-barriers": 30, REPLACE: 30, "propagate-swizzle0": 2, "narrow-tmem-messages": 2}
 ON_TTGIR |= {"licm": 25, **on_loops(35)}
+ON_TTGIR |= {"peel-masks": 2}
 ON_IREE = {"fuse-forall": 5, "combine-barrier-regions": 11, "lower-barrier-region": 23}
 FIRINGS = {
     "triton-3.9/*.ttgir.mlir": ON_TTGIR
