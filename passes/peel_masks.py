@@ -76,7 +76,8 @@ def _peel_masks(loop: scf.ForOp) -> None:
         recompute_offsets(part)
     ends = [name for name, cut in (("first", start), ("last", end)) if cut is not None]
     where = f"all but the {' and '.join(ends)} trips" if ends else "every trip"
-    remark(loop, f"took {len(masks)} mask{'s' * (len(masks) > 1)} out of {where}")
+    count = sum(mask.clear.has_edge for mask in masks)
+    remark(loop, f"took {count} mask{'s' * (count > 1)} out of {where}")
 
 
 def _to_round(loop: scf.ForOp, mask: Mask) -> list[list[Use]] | None:

@@ -50,6 +50,8 @@ def unmask(masks: Sequence[Mask]) -> None:
         op = mask.user
         if mask.rest is not None:
             op.operands[mask.position] = _emit(Builder.before(op), mask.rest)
+        elif isinstance(op, scf.IfOp):
+            op.operands[0] = Builder.before(op).constant(1, op.operands[0])
         elif not isinstance(op, Select):
             _drop_from(op, mask.position)
     # Last, since a select may be part of another mask.

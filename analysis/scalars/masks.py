@@ -11,14 +11,15 @@ holds where `n - 1 - i - 128·TRIP >= 0`. The worst element has `i = 127`, so th
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import takewhile
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects import arith, tt, ttg
+from ...dialects import arith, scf, tt, ttg
 from ...dialects.arith.constant import constant_int, constant_number
 from ...ir.interfaces import Carried, CountedLoop, Function, IntegerComparison, Select
-from ...ir.structure import op_of
+from ...ir.structure import ancestors, op_of
 from ...ir.types import bit_width, shape_of
 from . import terms
 from .closed_forms import ClosedForms, captured
@@ -98,7 +99,7 @@ class LoopMasks:
         """The comparisons of tensors that change from trip to trip in no known way."""
 
     def __iter__(self) -> Iterator[Mask]:
-        """Those with an edge."""
+        """Those with an edge, and the conditions of the branches around such accesses."""
         for op in self._loop.walk():
             if isinstance(op, Select):
                 index, wanted = 0, not self._fills(*op.operands[1:])
@@ -110,6 +111,15 @@ class LoopMasks:
                 rest, clear = self._settle(op.operands[index], wanted, op, 0)
                 if clear.has_edge:
                     yield Mask(op, index, wanted, rest, clear)
+                    yield from self._guards(op) if isinstance(op, Access) else ()
+
+    def _guards(self, op: Operation) -> Iterator[Mask]:
+        """Such as the test that a trip which is loaded ahead exists."""
+        for branch in takewhile(lambda each: each is not self._loop, ancestors(op)):
+            if isinstance(branch, scf.IfOp) and branch.regions[0].is_ancestor(op):
+                rest, clear = self._settle(branch.operands[0], True, branch, 0)
+                if clear.ends and not clear.starts and not self.are_none(clear):
+                    yield Mask(branch, 0, True, rest, clear)
 
     def are_none(self, trips: Trips) -> bool:
         """Whether that is known now."""

@@ -88,12 +88,13 @@ tt.func @first_trips(%x: !floats, %first: i32, %n: i32) -> !floats {
 
 // -----
 
-// The default region copies ahead under a branch: its scalar predicate goes with the edge. The
+// The default region copies ahead: its scalar predicate and its branch go with the edge. The
 // partition has captured its step, starts late under a branch, and has the second half of the rows.
 // CHECK-LABEL: @partitions
 // CHECK:      default
 // CHECK:        scf.for
-// CHECK:          scf.if
+// CHECK:          %[[TRUE:.*]] = arith.constant true
+// CHECK-NEXT:     scf.if %[[TRUE]]
 // CHECK-NEXT:       ttg.async_copy_global_to_local %x, %buffer :
 // CHECK:        scf.for
 // CHECK:            ttg.async_copy_global_to_local %x, %buffer mask
@@ -111,7 +112,7 @@ tt.func @first_trips(%x: !floats, %first: i32, %n: i32) -> !floats {
 !mask = tensor<128xi1, #row>
 !pointers = tensor<128x!tt.ptr<i32>, #row>
 module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
-  tt.func @partitions(%x: !pointers, %y: !tt.ptr<i32>, %n: i32, %copies: i1) {
+  tt.func @partitions(%x: !pointers, %y: !tt.ptr<i32>, %n: i32, %m: i32) {
     %c0 = arith.constant 0 : i32
     %c128 = arith.constant 128 : i32
     %buffer = ttg.local_alloc : () -> !buffer
@@ -121,6 +122,7 @@ module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
       %ends = tt.splat %n : i32 -> !ints
       %last = arith.subi %n, %c128 : i32
       scf.for %i = %c0 to %n step %c128 : i32 {
+        %copies = arith.cmpi slt, %i, %m : i32
         scf.if %copies {
           %at = tt.splat %i : i32 -> !ints
           %offs = arith.addi %at, %cols : !ints
