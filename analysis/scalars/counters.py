@@ -64,6 +64,10 @@ class Counters:
             self._known[value] = self._unknown(value, found) if found.modulus == 1 else found
         return self._known[value]
 
+    def trip_of(self, loop: CountedLoop) -> Number:
+        """The number of its current trip, from 0."""
+        return self._trip(loop, loop.body.block)
+
     def _unknown(self, value: SSAValue, bounds: Number = UNKNOWN) -> Number:
         block = block_of(value)
         if block is None or self._frame.uniformity.varies(value):

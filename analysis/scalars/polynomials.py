@@ -161,6 +161,11 @@ class LoopPolynomials:
         low, high = self.meanings[unknown.serial].interval
         return low == high
 
+    def is_measured(self, unknown: Unknown) -> bool:
+        """Whether only a look at its values tells its interval."""
+        low = self.meanings[unknown.serial].interval.low
+        return isinstance(low, Term) and low.kind is Kind.LOWEST
+
     def interval(
         self, polynomial: Polynomial, highs: Mapping[Unknown, Expr] | None = None
     ) -> Interval:

@@ -259,12 +259,17 @@ class ForeignCodeOp(TritonOp):
 
     traits = traits_def(fx.Declared())
 
+    @property
+    def reads_special_registers(self) -> bool:
+        code = self.properties.get("asm_string")
+        return isinstance(code, StringAttr) and bool(_SPECIAL_REGISTER.search(code.data))
+
     def effects(self) -> Iterator[fx.Effect]:
         code = self.properties.get("asm_string")
         if not is_set(self.pure):
             is_known = isinstance(code, StringAttr) and names_in(code.data) == {"griddepcontrol"}
             yield fx.SideEffect() if is_known else fx.Unknown()
-        if isinstance(code, StringAttr) and _SPECIAL_REGISTER.search(code.data):
+        if self.reads_special_registers:
             yield from (fx.Varies(value) for value in self.results if as_tensor(value.type) is None)
 
 

@@ -1,0 +1,149 @@
+"""Finds the dots that a loop could run beside the arithmetic of its next trip.
+
+Triton leaves the last dots of a trip in flight, until the first wait of the next:
+
+    s = dot(q, k); wait 0; p = softmax(s); o = dot(p, v, o * fade)
+
+Hardware may run a dot at any time until its wait, so it may as well be issued just before that wait,
+behind the next trip's first dots. Then one wait can pass when those are done, and a second be put
+off for as long as nothing needs the results, writes, or signals:
+
+    s = dot(q, k); o = dot(p, v, o); wait 1; p' = softmax(s); wait 0; o *= fade
+"""
+
+from collections.abc import Container, Iterator, Sequence
+from typing import NamedTuple, TypeGuard
+
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import arith, scf, tt, ttg, ttng
+from ...ir import effects as fx
+from ...ir.dataflow import root_of
+from ...ir.interfaces import Loop
+from ...ir.refusal import Refusal, demand
+from ...ir.structure import ancestor_in, children, contains, op_of, users
+from ..memory.alias import Aliases
+
+Dot, Wait = ttng.WarpGroupDotOp, ttng.WarpGroupDotWaitOp
+_NARROWING = (arith.TruncFOp, tt.FpToFpOp, ttg.ConvertLayoutOp, tt.ReshapeOp, tt.TransOp, tt.SplitOp)
+_RELEASING = (fx.MBarrierArrive, fx.Barrier, fx.Fence)
+
+
+class Overlap(NamedTuple):
+    wait: Wait
+    """The first of a trip."""
+    delayed: list[Operation]
+    """The last dots of a trip, and the views that only they use."""
+    beside: list[Operation]
+    """What may run while they are in flight, in its order."""
+    packing: list[Operation]
+    """Those of `delayed` that only make operands in registers."""
+    fence: Operation | None
+    """One that only the delayed dots need, and for which the next trip's stands in."""
+
+
+def overlap_of(loop: scf.ForOp) -> Overlap:
+    """Raises Refusal if there is none."""
+    body = children(loop)
+    queued = [op for op in loop.walk() if isinstance(op, Dot | Wait)]
+    demand(queued, "its dots are not Hopper's wgmmas")
+    for op in queued:
+        demand(op.parent_op() is loop, "a dot does not run once in every trip", op)
+    demand(not fx.within(loop).is_opaque, "it holds a call or an op of unknown effects")
+    waits = [op for op in queued if fx.of(op).may(fx.Wait)]
+    demand(waits and not isinstance(queued[0], Wait), "no arithmetic waits for one of its dots")
+    first, dots = waits[0], queued[queued.index(waits[-1]) + 1 :]
+    if not isinstance(first, Wait) or first.pendings.value.data:
+        raise Refusal("its first wait is not for all dots in flight", first)
+    demand(dots, "its last dot is waited for in the same trip", waits[-1])
+    views, packing = _views(loop, dots), _packing(body, dots)
+    delayed = [op for op in body if op in {*dots, *views, *packing}]
+    results = {value for op in dots for value in op.results}
+    for user in (user for value in results for user in users(value)):
+        demand(user in dots or user is body[-1], "a dot's result is used before its wait", user)
+    arriving = {row.argument for row in loop.carried() if row.yielded in results}
+    for user in (user for value in arriving for user in users(value)):
+        is_later = body.index(ancestor_in(loop.body.block, user) or user) >= body.index(first)
+        demand(is_later and user is not body[-1], "the next trip needs the last dot at once", user)
+    fence = _spare_fence(body, first, dots)
+    beside = _beside(loop, first, arriving, {*dots, *packing, fence})
+    uses_result = any(value.owner is first for op in beside for value in op.operands)
+    demand(uses_result, "all arithmetic on its first dot needs the last of the trip before")
+    return Overlap(first, delayed, beside, packing, fence)
+
+
+def _views(loop: scf.ForOp, dots: Sequence[Operation]) -> Iterator[Operation]:
+    """A buffer is not carried to the next trip, but what picks it."""
+    for buffer in (v for dot in dots for v in dot.operands if isinstance(v.type, ttg.MemDescType)):
+        owner = op_of(root_of(buffer))
+        is_outer = owner is None or not loop.is_ancestor(owner)
+        demand(is_outer, "the buffer of its last dot does not outlive a trip", owner)
+        while (view := op_of(buffer)) is not None and view.parent_op() is loop:
+            yield view
+            buffer = view.operands[0]
+
+
+def _packing(body: Sequence[Operation], dots: Sequence[Operation]) -> list[Operation]:
+    """LLVM unpacks 16-bit numbers that a loop carries, so they are made in the trip that needs them."""
+    found: list[Operation] = []
+    for op in reversed(body):
+        takers = [use for value in op.results for use in value.uses]
+        is_own = all(u.operation in found or (u.operation in dots and not u.index) for u in takers)
+        if isinstance(op, _NARROWING) and fx.of(op).is_empty and takers and is_own:
+            found.append(op)
+    return found[::-1]
+
+
+def _spare_fence(
+    body: Sequence[Operation], wait: Operation, dots: Sequence[Operation]
+) -> Operation | None:
+    fences = [op for op in body if isinstance(op, ttng.FenceAsyncSharedOp)]
+    if len(fences) < 2 or any(op.properties != fences[0].properties for op in fences):
+        return None
+    first, last = body.index(fences[0]), body.index(fences[-1])
+    if not first < body.index(wait) < last:
+        return None
+    for op in (op for op in (*body[last + 1 :], *body[:first]) if op not in dots):
+        effects = fx.within(op)
+        is_async = any(each.proxy is not fx.Proxy.GENERIC for each in effects.sure(fx.Access))
+        if is_async or effects.may((fx.MBarrierArrive, fx.Update)):
+            return None
+    return fences[-1]
+
+
+def _beside(
+    loop: scf.ForOp, wait: Wait, arriving: set[SSAValue], leaving: Container[Operation | None]
+) -> list[Operation]:
+    body, aliases = children(loop), Aliases(loop)
+    pairs = zip(wait.inputs, wait.outputs, strict=True)
+    late = arriving | {new for old, new in pairs if old in arriving}
+    writes = fx.within(loop).sure(fx.Write)
+    passed: list[fx.Effect] = []
+    """What the ops do that stay behind the second wait."""
+
+    def can_pass(effect: fx.Effect) -> bool:
+        """A wait keeps its place among all that is done. A read may pass a release."""
+        if not _is_plain_read(effect):
+            is_wait = isinstance(effect, fx.MBarrierWait)
+            return isinstance(effect, fx.INERT) or (is_wait and not passed)
+        if isinstance(buffer := effect.buffer, SSAValue):
+            is_written = any(aliases.may_reach(write, buffer) for write in writes)
+        else:
+            is_written = any(write.space & effect.space for write in writes)
+        return not passed or (not is_written and all(isinstance(e, _RELEASING) for e in passed))
+
+    found: list[Operation] = []
+    for op in (op for op in body[body.index(wait) + 1 : -1] if op not in leaving):
+        effects = fx.within(op).worst_case
+        is_ready = not any(value in late for inner in op.walk() for value in inner.operands)
+        is_safe = not contains(op, Loop) and not any(isinstance(e, fx.SideEffect) for e in passed)
+        if is_ready and is_safe and all(map(can_pass, effects)):
+            found.append(op)
+        else:
+            late.update(op.results)
+            passed += (e for e in effects if not isinstance(e, fx.INERT) and not _is_plain_read(e))
+    return found
+
+
+def _is_plain_read(effect: fx.Effect) -> TypeGuard[fx.Read]:
+    return isinstance(effect, fx.Read) and effect.until is None

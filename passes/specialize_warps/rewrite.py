@@ -1,0 +1,151 @@
+"""Puts a `ttg.warp_specialize` in the place of a stretch.
+
+The kernel's own warps become the producer, so that all that is outside keeps its layouts.
+"""
+
+from collections.abc import Container, Sequence
+
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ...analysis.memory.row_slices import Part
+from ...analysis.memory.specialization import Specialization
+from ...analysis.memory.streams import Stream
+from ...dialects import scf, ttg, ttng
+from ...dialects._definitions.values import i32_array
+from ...ir.structure import ancestor_in, following, is_constant, users
+from ...ir.types import is_ranked_tensor
+from ...rewriting import Builder, backward_slice, clone_slice, erase_unused, is_pure, replace
+from ...rewriting.editing import Mapping, move
+from ...rewriting.addresses import simplify_addresses
+from .channels import Channel
+from .partitions import Consumer, Producer
+from .resources import Budget, buffer_for, dead_operands
+
+
+def specialize(
+    plan: Specialization, shares: Sequence[Sequence[Stream]], budget: Budget
+) -> ttg.WarpSpecializeOp:
+    return _Rewrite(plan, shares, budget).op
+
+
+class _Rewrite:
+    def __init__(self, plan: Specialization, shares: Sequence[Sequence[Stream]], budget: Budget):
+        self.plan, (groups, warps, own) = plan, plan.sharing
+        self.builder = builder = Builder(InsertPoint.after(plan.end), plan.loops[0].location)
+        outer = {op for op in plan.movable if op.parent is not plan.end.parent}
+        values = (value for op in plan.movable if op in outer for value in op.results)
+        self.order = backward_slice(*values, through=outer.__contains__)
+        self.order += (op for op in plan.block if op in plan.scope or op in plan.movable)
+        reused = dead_operands(plan)
+        self.channels: dict[Stream, Channel] = {}
+        for streams in shares:
+            channel = Channel.allocate(builder, streams[0].tile, budget.slots)
+            channel.open(builder, 1 if streams[0].is_tma else 32 * own, groups)
+            self.channels |= dict.fromkeys(streams, channel)
+        self.homes: dict[Operation, SSAValue] = {}
+        self.outputs = {part: self._output(part, reused.get(part)) for part in plan.outputs}
+        self.inputs = {part: self._input(part) for part in plan.consumer.given}
+        builder.place(ttng.FenceAsyncSharedOp(False))
+        rings = (buffer for channel in self.channels.values() for buffer in channel)
+        captures = [*dict.fromkeys((*self.inputs.values(), *self.outputs.values(), *rings))]
+        consumers = [self._consumer(group, captures) for group in range(groups)]
+        types = [value.type for value in plan.passed]
+        op = ttg.WarpSpecializeOp(captures, self._producer(), consumers, [warps] * groups, types)
+        op.requested_registers = i32_array([budget.registers] * groups)
+        op.partitions_op.location = plan.loops[0].location
+        self.op = builder.place(op)
+        self._replace_stretch()
+        for loop in [each for each in op.default_region.ops if isinstance(each, scf.ForOp)]:
+            simplify_addresses(loop)
+
+    def _output(self, part: Part, dead: SSAValue | None) -> SSAValue:
+        if dead is None:
+            return self.builder.emit(ttg.LocalAllocOp(buffer_for(part)))
+        if not isinstance(op := dead.owner, Operation) or op not in self.plan.scope:
+            return dead
+        old = ttg.memdesc_of(dead)
+        parts = old.get_shape(), old.element_type, old.encoding, old.memory_space
+        self.homes[op] = self.builder.emit(ttg.LocalAllocOp(ttg.MemDescType(*parts, mutable=True)))
+        return self.homes[op]
+
+    def _input(self, part: Part) -> SSAValue:
+        if not is_ranked_tensor(part.value.type):
+            return part.value
+        return self.builder.emit(ttg.LocalAllocOp(buffer_for(part), part.value))
+
+    def _producer(self) -> Region:
+        builder = self.builder.at_end(body := Block())
+        producer = Producer(self.plan, self.plan.producer, self.channels, builder)
+        producer.copies |= {part: part.value for part in self.plan.producer.given}
+        producer.emit(builder, self.order)
+        builder.place(ttg.WarpYieldOp(*(producer.copies[Part(v)] for v in self.plan.passed)))
+        return Region(body)
+
+    def _consumer(self, group: int, captures: Sequence[SSAValue]) -> Region:
+        builder = self.builder.at_end(body := Block(arg_types=[each.type for each in captures]))
+        inner = dict[SSAValue, SSAValue](zip(captures, body.args, strict=True))
+        for outer, argument in inner.items():
+            argument.name_hint = outer.name_hint
+        channels = {s: Channel(*(inner[v] for v in each)) for s, each in self.channels.items()}
+        consumer = Consumer(self.plan, self.plan.consumer, channels, builder, group)
+        consumer.homes = {op: inner[home] for op, home in self.homes.items()}
+        for part, outer in self.inputs.items():
+            consumer.copies[part] = inner[outer]
+            if outer is not part.value:
+                share, type_ = consumer.cut(builder, inner[outer], part), self.plan.sharing.type(part)
+                consumer.copies[part] = builder.emit(ttg.LocalLoadOp(share, type_))
+        consumer.emit(builder, self.order)
+        # The other warps of the group may still read a buffer that is used again.
+        builder.place(ttg.barrier(self.plan.end))
+        for part, buffer in self.outputs.items():
+            share = consumer.cut(builder, inner[buffer], part)
+            builder.place(ttg.LocalStoreOp(consumer.copies[part], share))
+        # Before 3.9, Triton does not order a worker's accesses before a later TMA copy.
+        builder.place(ttng.FenceAsyncSharedOp(False))
+        builder.place(ttg.WarpReturnOp())
+        return Region(body)
+
+    def _replace_stretch(self) -> None:
+        plan, builder, rest = self.plan, self.builder, set(following(self.op))
+        loads = [builder.place(ttg.LocalLoadOp(b, p.value.type)) for p, b in self.outputs.items()]
+        old = *plan.passed, *(part.value for part in self.outputs)
+        new = *self.op.results, *(load.result for load in loads)
+        copies = self._rewire(rest, dict(zip(old, new, strict=True)))
+        for load in loads:
+            _load_as_converted(load)
+        for channel in dict.fromkeys(self.channels.values()):
+            channel.close(builder)
+        gone = [*plan.handshakes, *(op for each in plan.streams for op in users(each.ring))]
+        move((op for op in plan.deferred if op not in gone), builder)
+        gone += (op.src.owner for op in gone[:] if isinstance(op, ttg.MemDescIndexOp))
+        outer = (op for op in gone if ancestor_in(self.op.parent, op) not in plan.scope)
+        erase_unused([*plan.scope, *outer, *plan.movable, *copies, *loads])
+
+    def _rewire(self, rest: Container[Operation], mapping: Mapping) -> list[Operation]:
+        """Tensors are computed anew after the partitions, since the producer has no room for them.
+
+        Gives those copies.
+        """
+        block, known = self.op.parent, {value.owner for value in mapping}
+        earlier = [op for op in self.plan.movable if op.parent is block and op not in rest]
+        again = {op for op in earlier if op not in known and not is_constant(op)}
+        values = [*mapping, *(value for op in again for value in op.results)]
+        uses = [
+            (use, value)
+            for value in values
+            for use in value.uses
+            if (user := ancestor_in(block, use.operation)) is None or user in rest
+        ]
+        needed = set(backward_slice(*(value for _, value in uses), through=again.__contains__))
+        ops = [op for op in earlier if op in needed]
+        mapping = clone_slice(self.builder, ops, mapping)
+        for use, value in uses:
+            use.operation.operands[use.index] = mapping[value]
+        return backward_slice(*(mapping[op.results[0]] for op in ops), through=is_pure)
+
+
+def _load_as_converted(load: ttg.LocalLoadOp) -> None:
+    for op in users(load.result):
+        if isinstance(op, ttg.ConvertLayoutOp):
+            replace(op, Builder.before(load).emit(ttg.LocalLoadOp(load.src, op.result.type)))
