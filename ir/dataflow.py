@@ -7,7 +7,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from . import effects as fx
 from .interfaces import ControlFlow, Edge, Select, exits
-from .structure import op_of
+from .structure import op_of, users
 
 
 def edges_of(op: Operation, effects: fx.Effects) -> Iterator[Edge]:
@@ -91,3 +91,12 @@ def root_of(buffer: SSAValue) -> SSAValue:
     for view in views_behind(buffer):
         buffer = view.source
     return buffer
+
+
+def users_through_views(buffer: SSAValue) -> Iterator[Operation]:
+    """Those of `buffer`, and of each value that is declared to be a view or a copy of it."""
+    for op in users(buffer):
+        yield op
+        for effect in fx.of(op).sure((fx.View, fx.Forward)):
+            if effect.source is buffer:
+                yield from users_through_views(effect.result)

@@ -56,7 +56,9 @@ def simplify_addresses(loop: scf.ForOp) -> None:
 
 def _copies(loop: scf.ForOp) -> list[Copy]:
     found = (op for op in loop.walk() if isinstance(op, Copy))
-    return [op for op in found if not shape_of(_terms(op.src)[0].type) and _slow_axis(op) is not None]
+    return [
+        op for op in found if not shape_of(_terms(op.src)[0].type) and _slow_axis(op) is not None
+    ]
 
 
 def _slow_axis(copy: Copy) -> int | None:
@@ -75,7 +77,9 @@ def _held_offsets(loop: scf.ForOp, copy: Copy) -> list[SSAValue]:
     return [each for each in varying if is_invariant(each, loop)]
 
 
-def _reassociate(loop: scf.ForOp, remake: Callable[[Builder, SSAValue, int], list[SSAValue]]) -> None:
+def _reassociate(
+    loop: scf.ForOp, remake: Callable[[Builder, SSAValue, int], list[SSAValue]]
+) -> None:
     for number, copy in enumerate(_copies(loop)):
         builder, old, held = Builder.before(copy), copy.src, _held_offsets(loop, copy)
         pointers, offsets = _terms(old)
@@ -109,7 +113,9 @@ def _narrow(value: SSAValue) -> SSAValue:
 
 
 def _tensor_ops(value: SSAValue) -> list[Operation]:
-    return backward_slice(value, through=lambda op: is_pure(op) and bool(shape_of(op.results[0].type)))
+    return backward_slice(
+        value, through=lambda op: is_pure(op) and bool(shape_of(op.results[0].type))
+    )
 
 
 def _is_polynomial(offset: SSAValue) -> bool:

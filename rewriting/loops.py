@@ -261,10 +261,11 @@ def peel(loop: scf.ForOp, *, last: bool = False) -> None:
     require_unscheduled(loop)
     demand(trip_count(loop) != 0, "it makes no trip")
     with keeping_order(loop):
-        _peel(loop, last)
+        peel_as_it_is(loop, last)
 
 
-def _peel(loop: scf.ForOp, last: bool) -> None:
+def peel_as_it_is(loop: scf.ForOp, last: bool) -> None:
+    """With no checks, and no barriers or fences added."""
     _skip_if_empty(loop)
     before = Builder.before(loop)
     if not last:

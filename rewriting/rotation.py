@@ -16,7 +16,7 @@ from xdsl.ir import Operation, SSAValue
 from ..dialects import scf
 from .builder import Builder
 from .editing import Mapping, clone_slice, erase_unused
-from .loops import _peel, add_carried, drop_carried
+from .loops import add_carried, drop_carried, peel_as_it_is
 from .queries import is_invariant
 
 
@@ -31,7 +31,7 @@ def rotate(loop: scf.ForOp, delayed: Sequence[Operation], before: Operation) -> 
     """Each of `delayed`, which have no regions, gets a copy ahead of `before`, and goes unless
     others need it. What they yield must be unused until there. All else is for the caller to know.
     """
-    _peel(loop, last=False)
+    peel_as_it_is(loop, last=False)
     own = {value for op in delayed for value in op.results}
     rows = [row for row in loop.carried() if row.yielded in own]
     first = {row.yielded: row.initial for row in rows}
@@ -46,7 +46,9 @@ def rotate(loop: scf.ForOp, delayed: Sequence[Operation], before: Operation) -> 
 
     def copy(builder: Builder, values: Sequence[SSAValue]) -> tuple[Mapping, list[Operation]]:
         mapping = clone_slice(builder, delayed, dict(zip(inputs, values, strict=True)))
-        return mapping, [op for old in delayed if isinstance(op := mapping[old.results[0]].owner, Operation)]
+        return mapping, [
+            op for old in delayed if isinstance(op := mapping[old.results[0]].owner, Operation)
+        ]
 
     now, inside = copy(Builder.before(before), arguments)
     final, after = copy(Builder.after(loop), last)

@@ -86,6 +86,18 @@ def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[O
     ]
 
 
+def round_entering_products(loop: scf.ForOp) -> None:
+    """For those from before the loop, which a peeled first trip could take into its sums."""
+    uses = [Use(loop, index) for index in range(3, len(loop.operands))]
+    sums = (op for op in loop.walk() if isinstance(op, arith.AddfOp | arith.SubfOp))
+    uses += (Use(op, index) for op in sums for index in range(2))
+    for use in uses:
+        path = path_to(use.operation.operands[use.index])
+        is_outer = path and isinstance(path[0], arith.MulfOp) and not loop.is_ancestor(path[0])
+        if is_outer and can_round(use):
+            round_for([use])
+
+
 def can_round(use: Use) -> bool:
     """Whether PTX has the product. TTIR, which names no target, is taken to be for NVIDIA."""
     op, capability = use.operation, compute_capability(use.operation)

@@ -7,7 +7,6 @@ from xdsl.ir import Block, Operation, SSAValue
 from ..analysis.memory.row_slices import Part, RowSlice
 from ..dialects import scf, tt, ttg, ttng
 from ..ir.interfaces import exits
-from ..ir.refusal import demand
 from ..ir.structure import children
 from ..ir.types import encoding_of
 from .builder import Builder
@@ -111,7 +110,6 @@ class SliceCopier:
     def _wait(self, builder: Builder, old: ttng.WarpGroupDotWaitOp) -> None:
         """It holds on to whatever of its operands this group has."""
         kept = self._wanted(old.inputs)
-        demand(kept, "a wait is for nothing that a dot uses", old)
         values = [self.copies[part] for _, part in kept]
         new = builder.place(ttng.WarpGroupDotWaitOp(values, old.pendings.value.data))
         for (index, part), result in zip(kept, new.outputs, strict=True):

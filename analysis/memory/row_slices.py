@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from ...dialects import arith, scf, tt, ttg, ttng
+from ...dialects import scf, tt, ttg, ttng
 from ...dialects.arith.constant import constant_number
 from ...dialects.encodings import (
     BlockedEncodingAttr,
@@ -19,16 +19,17 @@ from ...dialects.encodings import (
     SliceEncodingAttr,
 )
 from ...dialects.tt.reductions import CombiningOp
-from ...ir import effects as fx
 from ...ir.dataflow import alternatives, root_of
 from ...ir.interfaces import Elementwise
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import ancestors, is_constant, op_of
 from ...ir.types import encoding_of, is_ranked_tensor, shape_of, with_encoding, with_shape
 from ...layouts import NoLayout
+from ..cost.register_budget import share_of_register_file
 from .value_layouts import layout_of
 
 WGMMA_ROWS, WARPGROUP = 64, 4
+_BESIDE_A_WGMMA = 26
 _BY_ELEMENT = (
     *(Elementwise, tt.ElementwiseInlineAsmOp, tt.MapElementwiseOp, tt.LoadOp, tt.SplatOp),
     *(tt.MakeRangeOp, ttg.ConvertLayoutOp, ttg.LocalLoadOp, ttg.LocalAllocOp),
@@ -56,15 +57,22 @@ class Sharing(NamedTuple):
         type_ = part.value.type
         if part.axis is not None:
             type_ = with_shape(type_, self.shape(part))
-        if is_ranked_tensor(type_) and self.warps != self.before:
+        if is_ranked_tensor(type_) and (self.groups > 1 or self.warps != self.before):
             type_ = with_encoding(type_, self._encoding(encoding_of(type_), op_of(part.value)))
         return type_
 
-    def _encoding(self, old: Attribute | None, op: Operation | None) -> Attribute:
+    def _encoding(self, old: Attribute | None, op: Operation | None) -> Attribute | None:
         if isinstance(old, SliceEncodingAttr | DotOperandEncodingAttr):
             return old.replace(parent=self._encoding(old.parent, op))
         if not isinstance(old, BlockedEncodingAttr | NvidiaMmaEncodingAttr):
-            raise Refusal(f"a layout cannot be carried over to {self.warps} warps", op)
+            demand(self.warps == self.before, f"a layout cannot be had with {self.warps} warps", op)
+            return old
+        if isinstance(old, NvidiaMmaEncodingAttr) and old.version_major == 3:
+            # ptxas wants room for a wgmma's results among the registers of a thread at its launch.
+            threads, (m, n, k) = 32 * (self.before + self.groups * self.warps), old.instr_shape
+            while n // 2 + _BESIDE_A_WGMMA > share_of_register_file(threads):
+                n //= 2
+            old = old.replace(instr_shape=(m, n, k))
         counts = list(old.warps_per_cta)
         for _ in range((self.before // self.warps).bit_length() - 1):
             counts[counts.index(max(counts))] //= 2
@@ -144,7 +152,9 @@ class RowSlice:
             self.given.append(part)
             return []
         if isinstance(op, scf.ForOp | scf.IfOp):
-            demand(not isinstance(value.type, ttg.MemDescType), "a buffer is picked at run time", op)
+            demand(
+                not isinstance(value.type, ttg.MemDescType), "a buffer is picked at run time", op
+            )
             passed = alternatives(value)
             if isinstance(op, scf.ForOp):
                 passed += (each.argument for each in op.carried() if each.result is value)

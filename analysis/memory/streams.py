@@ -60,6 +60,14 @@ class Stream:
         return isinstance(self.copies[0], TmaCopy)
 
     @property
+    def is_operand(self) -> bool:
+        return any(isinstance(op, ttng.WarpGroupDotOp) for op in self.readers)
+
+    @property
+    def is_loaded(self) -> bool:
+        return any(isinstance(op, ttg.LocalLoadOp) for op in self.readers)
+
+    @property
     def tile(self) -> ttg.MemDescType:
         return ttg.memdesc_of(self.slots[0])
 
@@ -68,28 +76,41 @@ class Stream:
         found = {ancestor_in(self.loop.body.block, each) for each in self.readers}
         return [op for op in children(self.loop) if op in found]
 
-    def completion(self) -> Completion:
-        body, reading = children(self.loop), self.reading()
-        later: int | None = None
-        """How many dots have surely started since the last that reads it and may be in flight."""
-        for position, op in enumerate(2 * body):
-            if position < len(body) and op in reading:
-                dots = (each for each in self.readers if isinstance(each, ttng.WarpGroupDotOp))
-                own = [dot for dot in dots if op.is_ancestor(dot)]
-                later = (-1 if own == [op] else 0) if own else later
-            for effect in fx.of(op).sure((fx.Commit, fx.Wait)):
-                if later is not None and effect.queue is fx.Queue.WGMMA:
-                    is_over = isinstance(effect, fx.Wait) and effect.pending <= later
-                    later = None if is_over else later + isinstance(effect, fx.Commit)
-            if later is None and position >= body.index(reading[-1]):
-                return Completion(op, position >= len(body))
-        raise Refusal("a dot may still read a tile two trips later", reading[-1])
+
+def completion(streams: Sequence[Stream]) -> Completion:
+    """For the tiles of one trip. Raises Refusal."""
+    body = children(streams[0].loop)
+    dots = [op for each in streams for op in each.readers if isinstance(op, ttng.WarpGroupDotOp)]
+    last = max(body.index(each.reading()[-1]) for each in streams)
+    later: int | None = None  # How many dots have surely started since the last of ours in flight.
+    for position, op in enumerate(2 * body):
+        if position <= last and any(map(op.is_ancestor, dots)):
+            later = -1 if op in dots else 0
+        for effect in fx.of(op).sure((fx.Commit, fx.Wait)):
+            if later is not None and effect.queue is fx.Queue.WGMMA:
+                is_over = isinstance(effect, fx.Wait) and effect.pending <= later
+                later = None if is_over else later + isinstance(effect, fx.Commit)
+        if later is None and position >= last:
+            return Completion(op, position >= len(body))
+    raise Refusal("a dot may still read a tile two trips later", body[last])
 
 
-def streams_of(loop: scf.ForOp) -> list[Stream]:
-    """One for each copy in the loop. Raises Refusal if a copy is no part of one."""
+def streams_of(loop: scf.ForOp) -> tuple[list[Stream], dict[SSAValue, Refusal]]:
+    """And for each other buffer that `cp.async` fills in the loop, why it holds none.
+
+    Raises Refusal for such a buffer of TMA.
+    """
     numbers = Counters(Activation(Program(), enclosing_function(loop)), None)
-    return [_stream(loop, op, numbers) for op in loop.walk() if isinstance(op, Copy)]
+    streams: list[Stream] = []
+    others: dict[SSAValue, Refusal] = {}
+    for copy in (op for op in loop.walk() if isinstance(op, Copy)):
+        try:
+            streams.append(_stream(loop, copy, numbers))
+        except Refusal as refusal:
+            if isinstance(copy, TmaCopy):
+                raise
+            others[root_of(copy.result)] = refusal
+    return streams, others
 
 
 def _stream(loop: scf.ForOp, refill: Copy, numbers: Counters) -> Stream:
@@ -117,7 +138,9 @@ def _stream(loop: scf.ForOp, refill: Copy, numbers: Counters) -> Stream:
     _require_rotation(stream, numbers)
     for tile, copy in enumerate(stream.copies):
         counter = loop.counter if copy is refill else loop.lb
-        left = numbers.of(loop.ub).minus(numbers.of(counter).plus(numbers.of(loop.step).times(tile)))
+        left = numbers.of(loop.ub).minus(
+            numbers.of(counter).plus(numbers.of(loop.step).times(tile))
+        )
         if isinstance(copy, TmaCopy):
             demand(_holds(copy.pred, left, numbers), "a trip's tile may not be copied", copy)
         else:
@@ -152,7 +175,9 @@ def _require_rotation(stream: Stream, numbers: Counters) -> None:
     def index(slot: SSAValue) -> Number:
         assert isinstance(slot.owner, ttg.MemDescIndexOp)
         found = numbers.of(slot.owner.index)
-        demand(0 <= found.low <= found.high < size, "a slot's number may leave its ring", slot.owner)
+        demand(
+            0 <= found.low <= found.high < size, "a slot's number may leave its ring", slot.owner
+        )
         return found
 
     def agree(first: Number, second: Number) -> bool:

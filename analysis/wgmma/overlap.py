@@ -14,18 +14,29 @@ off for as long as nothing needs the results, writes, or signals:
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple, TypeGuard
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects import arith, scf, tt, ttg, ttng
+from ...dialects.encodings import DotOperandEncodingAttr
 from ...ir import effects as fx
 from ...ir.dataflow import root_of
 from ...ir.interfaces import Loop
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import ancestor_in, children, contains, op_of, users
+from ...ir.types import element_of, encoding_of, shape_of
 from ..memory.alias import Aliases
+from ..memory.partitions import partition_of, specialization_of
 
 Dot, Wait = ttng.WarpGroupDotOp, ttng.WarpGroupDotWaitOp
-_NARROWING = (arith.TruncFOp, tt.FpToFpOp, ttg.ConvertLayoutOp, tt.ReshapeOp, tt.TransOp, tt.SplitOp)
+_PLAIN_VIEWS = (ttg.MemDescSubsliceOp, ttg.MemDescTransOp)
+_NARROWING = (
+    arith.TruncFOp,
+    tt.FpToFpOp,
+    ttg.ConvertLayoutOp,
+    tt.ReshapeOp,
+    tt.TransOp,
+    tt.SplitOp,
+)
 _RELEASING = (fx.MBarrierArrive, fx.Barrier, fx.Fence)
 
 
@@ -36,10 +47,10 @@ class Overlap(NamedTuple):
     """The last dots of a trip, and the views that only they use."""
     beside: list[Operation]
     """What may run while they are in flight, in its order."""
-    packing: list[Operation]
-    """Those of `delayed` that only make operands in registers."""
     fence: Operation | None
     """One that only the delayed dots need, and for which the next trip's stands in."""
+    holders: list[Dot]
+    """The first dots whose left operand may stay in registers throughout the loop."""
 
 
 def overlap_of(loop: scf.ForOp) -> Overlap:
@@ -56,8 +67,8 @@ def overlap_of(loop: scf.ForOp) -> Overlap:
     if not isinstance(first, Wait) or first.pendings.value.data:
         raise Refusal("its first wait is not for all dots in flight", first)
     demand(dots, "its last dot is waited for in the same trip", waits[-1])
-    views, packing = _views(loop, dots), _packing(body, dots)
-    delayed = [op for op in body if op in {*dots, *views, *packing}]
+    views = set(_views(loop, dots))
+    delayed = [op for op in body if op in dots or op in views]
     results = {value for op in dots for value in op.results}
     for user in (user for value in results for user in users(value)):
         demand(user in dots or user is body[-1], "a dot's result is used before its wait", user)
@@ -66,10 +77,13 @@ def overlap_of(loop: scf.ForOp) -> Overlap:
         is_later = body.index(ancestor_in(loop.body.block, user) or user) >= body.index(first)
         demand(is_later and user is not body[-1], "the next trip needs the last dot at once", user)
     fence = _spare_fence(body, first, dots)
-    beside = _beside(loop, first, arriving, {*dots, *packing, fence})
+    beside = _beside(loop, first, arriving, {*dots, *_packing(body, dots), fence})
     uses_result = any(value.owner is first for op in beside for value in op.operands)
     demand(uses_result, "all arithmetic on its first dot needs the last of the trip before")
-    return Overlap(first, delayed, beside, packing, fence)
+    # If two groups of dots that are waited for apart take registers of one shape, ptxas 12.9 and
+    # 13.0 put both operands in the same registers, even if one is needed again.
+    holders = _holders(loop, queued[: queued.index(first)]) if len(waits) == 1 else ()
+    return Overlap(first, delayed, beside, fence, list(holders))
 
 
 def _views(loop: scf.ForOp, dots: Sequence[Operation]) -> Iterator[Operation]:
@@ -84,14 +98,33 @@ def _views(loop: scf.ForOp, dots: Sequence[Operation]) -> Iterator[Operation]:
 
 
 def _packing(body: Sequence[Operation], dots: Sequence[Operation]) -> list[Operation]:
-    """LLVM unpacks 16-bit numbers that a loop carries, so they are made in the trip that needs them."""
+    """What only makes their operands in registers, which are not free while they are in flight."""
     found: list[Operation] = []
     for op in reversed(body):
-        takers = [use for value in op.results for use in value.uses]
-        is_own = all(u.operation in found or (u.operation in dots and not u.index) for u in takers)
-        if isinstance(op, _NARROWING) and fx.of(op).is_empty and takers and is_own:
+        takers = (user for value in op.results for user in users(value))
+        if isinstance(op, _NARROWING) and all(each in found or each in dots for each in takers):
             found.append(op)
-    return found[::-1]
+    return found
+
+
+def _holders(loop: scf.ForOp, dots: Sequence[Operation]) -> Iterator[Dot]:
+    aliases, own = Aliases(loop), partition_of(loop)
+    beside = (op for op in (specialization_of(loop) or loop).walk() if partition_of(op) is not own)
+    writes = [each for op in (*loop.walk(), *beside) for each in fx.of(op).sure(fx.Write)]
+    for dot in (op for op in dots if isinstance(op, Dot)):
+        buffer = dot.a
+        while isinstance(op := op_of(buffer), _PLAIN_VIEWS) and op.parent_op() is loop:
+            buffer = op.src
+        if isinstance(buffer.type, ttg.MemDescType) and tt.bitwidth(buffer.type) == 16:
+            is_fixed = op is None or not loop.is_ancestor(op)
+            if is_fixed and not any(aliases.may_reach(each, dot.a) for each in writes):
+                yield dot
+
+
+def held_type(dot: Dot) -> Attribute:
+    """That of its left operand, in registers."""
+    layout = DotOperandEncodingAttr(op_idx=0, parent=encoding_of(dot.d.type), k_width=2)
+    return tt.tensor(shape_of(dot.a.type), element_of(dot.a.type), layout)
 
 
 def _spare_fence(

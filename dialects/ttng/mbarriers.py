@@ -40,7 +40,7 @@ from ..tt.context import is_inside
 from ..tt.scratch import hidden_barrier
 from ..tt.types import bitwidth, layout_of
 from ..ttg.memory import any_peer, require_mutable, require_shared, verify_transfer
-from ..ttg.types import MemDescType, memdesc_of
+from ..ttg.types import MemDescType, SharedMemorySpaceAttr, memdesc_of
 from ..ttg.warp_specialization import WarpSpecializeOp
 
 LEADER = fx.Threads.LEADER
@@ -50,6 +50,13 @@ def mbarrier(op: Operation, buffer: SSAValue) -> fx.MBarrier:
     """In 3.6 each CTA has an mbarrier of its own, whatever the layout says."""
     shared_by = memdesc_of(buffer).broadcast_ctas
     return fx.MBarrier(buffer, shared_by=0 if is_until(Release.V3_6, op) else shared_by)
+
+
+def mbarrier_type(slots: int | None = None) -> MemDescType:
+    """Of one mbarrier of a lone CTA, or of a ring of them."""
+    plain = SwizzledSharedEncodingAttr(vec=1, per_phase=1, max_phase=1, order=[0])
+    shape = [1] if slots is None else [slots, 1]
+    return MemDescType(shape, i64, plain, SharedMemorySpaceAttr(), mutable=True)
 
 
 def _served_ctas(op: Operation, from_cta: IntegerAttr | None) -> int:

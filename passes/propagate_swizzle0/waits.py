@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 
-from xdsl.dialects.builtin import i1, i32, i64
+from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint
 from ...analysis.memory.operand_paths import Mma
 from ...dialects import arith, ttg, ttng
 from ...dialects._definitions.values import i32_attr, is_set
-from ...dialects.encodings import SwizzledSharedEncodingAttr
+from ...dialects.ttng.mbarriers import mbarrier_type
 
 Dot = ttng.WarpGroupDotOp
 Wait = ttng.WarpGroupDotWaitOp
@@ -46,9 +46,7 @@ def wait_at_once(mma: Mma, rewriter: PatternRewriter) -> None:
             buffers = [v for v in (mma.a, mma.b) if isinstance(v.type, ttg.MemDescType)]
             wait_for_dots([mma.d], buffers, InsertPoint.after(mma), rewriter)
         return
-    plain = SwizzledSharedEncodingAttr(vec=1, per_phase=1, max_phase=1, order=[0])
-    type = ttg.MemDescType([1], i64, plain, ttg.SharedMemorySpaceAttr(), mutable=True)
-    barrier = ttg.LocalAllocOp(type)
+    barrier = ttg.LocalAllocOp(mbarrier_type())
     phase, always = (arith.ConstantOp.from_int_and_width(*pair) for pair in ((0, i32), (1, i1)))
     ops = [
         phase,

@@ -3,7 +3,7 @@
 Triton's warps all meet several times in a trip, so the tensor cores are idle while they all do
 arithmetic. Consumers that wait only for their tiles fall out of step, and fill each other's gaps.
 
-`analysis.memory.specialization` decides who does what. `resources` sizes the rings and the register
+`analysis.memory.specialization` decides who does what. `budget` sizes the rings and the register
 budgets, and `rewrite` builds the `partitions`, which talk through `channels`.
 """
 
@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i32
-from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ...analysis.memory.row_slices import WARPGROUP, WGMMA_ROWS, Sharing
 from ...analysis.memory.specialization import Specialization
+from ...analysis.memory.stretches import Stretch
 from ...dialects import scf, ttg, ttng
 from ...dialects.tt.context import num_warps
 from ...ir.interfaces import Mma
@@ -25,9 +25,7 @@ from ...ir.target import num_ctas, require_final_ttgir
 from ...ir.types import shape_of
 from ...rewriting import explained, loops_in
 from ...syntax.diagnostics import remark
-from .channels import share_channels
-from .operands import hold_operands
-from .resources import FEWEST_REGISTERS, budget
+from .budget import FEWEST_REGISTERS, budget
 from .rewrite import specialize
 
 _MOST_WARPS = 32
@@ -49,9 +47,6 @@ class SpecializeWarps(ModulePass):
         default=None, metadata={"help": "of a consumer's thread; the producer gets the rest"}
     )
 
-    ctas: int | None = None
-    x: str = ""
-
     def __post_init__(self) -> None:
         if self.consumers not in (None, 1, 2, 4):
             raise ValueError("consumers must be 1, 2 or 4")
@@ -61,36 +56,28 @@ class SpecializeWarps(ModulePass):
             raise ValueError(f"registers must be a multiple of 8, from {FEWEST_REGISTERS} to 256")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        is_shared_out = contains(op, ttg.WarpSpecializeOp) or "ttg.maxnreg" in op.attributes
+        is_limited = contains(op, ttg.WarpSpecializeOp) or "ttg.maxnreg" in op.attributes
         splits: set[tuple[Sharing, int | None]] = set()
-        done: set[Operation] = set()
         for loop in [each for each in loops_in(op, innermost=True) if contains(each, Mma)]:
-            if loop in done:
+            if not op.is_ancestor(loop):  # It has joined an earlier one.
                 continue
             with explained(loop, "not specialised"):
                 require_final_ttgir(loop)
                 demand(contains(loop, ttng.WarpGroupDotOp), "its dots are not Hopper's wgmmas")
-                demand(not is_shared_out, "the kernel has partitions or a register limit of its own")
+                demand(not is_limited, "the kernel has partitions or a register limit of its own")
                 demand(is_kernel(enclosing_function(loop)), "it is in a called function")
                 demand(num_ctas(loop) == 1, "it runs on a cluster")
-                plan = Specialization(loop, self._sharing(loop))
-                shares = share_channels(plan.streams)
-                spent = budget(plan, shares, self.slots, self.registers, self.ctas)
+                plan = Specialization(stretch := Stretch(loop), self._sharing(loop))
+                spent = budget(plan, self.slots, self.registers)
                 split = plan.sharing, spent.at_launch
                 demand(splits <= {split}, "an earlier loop shares out the registers otherwise")
                 splits.add(split)
-                done.update(inner for each in plan.scope for inner in each.walk())
-                new = specialize(plan, shares, spent)
-                if "q" in self.x:
-                    for each in loops_in(new.partitions_op):
-                        hold_operands(each)
+                new = specialize(plan, spent)
                 if spent.at_launch:
                     op.attributes["ttg.maxnreg"] = IntegerAttr(spent.at_launch, i32)
-                remark(
-                    new,
-                    f"specialised {len(plan.loops)} loop{'s' * (len(plan.loops) > 1)}: "
-                    f"consumers={plan.sharing.groups} slots={spent.slots} registers={spent.registers}",
-                )
+                loops = f"{len(stretch.loops)} loop{'s' * (len(stretch.loops) > 1)}"
+                how = f"consumers={split[0].groups} slots={spent.slots} registers={spent.registers}"
+                remark(new, f"specialised {loops}: {how}")
 
     def _sharing(self, loop: scf.ForOp) -> Sharing:
         dots = (op for op in loop.walk() if isinstance(op, ttng.WarpGroupDotOp))

@@ -1,100 +1,115 @@
 """The rings between the producer and the consumers, and their mbarriers.
 
 Tiles are numbered as they go through a channel. Tile `n` takes slot `n % slots` in round
-`n // slots`. The producer waits until the slot is `empty` of the round before, and its copy makes it
-`full`; each consumer waits for that, and arrives on `empty` when it has read the tile.
+`n // slots`. The producer waits until the slot is `empty` of the round before, and its copy makes
+it `full`; each consumer waits for that, and arrives on `empty` when it has read the tile.
 """
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import i1, i32, i64
+from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.memory.streams import Stream
 from ...dialects import ttg, ttng
-from ...dialects.encodings import SwizzledSharedEncodingAttr
+from ...dialects.ttng.mbarriers import mbarrier_type
 from ...ir.release import Release, is_since
 from ...rewriting import Builder
 
+Batch = tuple[Stream, ...]
+"""Streams of one loop whose tiles are released together."""
 
-def share_channels(streams: Sequence[Stream]) -> list[list[Stream]]:
-    """Loops that follow each other use the same rings, so that the producer runs on ahead."""
-    channels: list[list[Stream]] = []
+
+def routes(streams: Sequence[Stream], *, is_batched: bool) -> list[list[Batch]]:
+    """What goes through each channel. Later loops use the same, so that the producer runs ahead."""
+    batches: dict[object, Batch] = {}
     for stream in streams:
-        for channel in channels:
-            is_alike = (channel[0].tile, channel[0].is_tma) == (stream.tile, stream.is_tma)
-            if is_alike and channel[-1].loop is not stream.loop:
-                channel.append(stream)
-                break
+        key = (stream.loop, stream.distance) if is_batched else stream
+        batches[key] = (*batches.get(key, ()), stream)
+    found: list[list[Batch]] = []
+    for batch in batches.values():
+        alike = (each for each in found if _kinds(each[0]) == _kinds(batch))
+        if route := next((each for each in alike if each[-1][0].loop is not batch[0].loop), None):
+            route.append(batch)
         else:
-            channels.append([stream])
-    return channels
+            found.append([batch])
+    return found
+
+
+def _kinds(batch: Batch) -> list[object]:
+    return [(stream.tile, stream.is_tma) for stream in batch]
 
 
 class Channel(NamedTuple):
-    ring: SSAValue
-    full: SSAValue
+    """A ring and its mbarriers for each stream of a batch, and the mbarriers that they share."""
+
+    rings: tuple[SSAValue, ...]
+    full: tuple[SSAValue, ...]
     empty: SSAValue
 
     @staticmethod
-    def allocate(builder: Builder, tile: ttg.MemDescType, slots: int) -> "Channel":
-        plain = SwizzledSharedEncodingAttr(vec=1, per_phase=1, max_phase=1, order=[0])
-        barriers = ttg.MemDescType([slots, 1], i64, plain, tile.memory_space, mutable=True)
-        types = tile.view([slots, *tile.get_shape()]), barriers, barriers
-        channel = Channel(*(builder.emit(ttg.LocalAllocOp(each)) for each in types))
-        for value, name in zip(channel, channel._fields, strict=True):
-            value.name_hint = name
-        return channel
+    def open(builder: Builder, batch: Batch, slots: int, threads: int, readers: int) -> "Channel":
+        """`threads` are the producer's, which all arrive for a `cp.async`."""
 
-    @property
-    def slots(self) -> int:
-        return ttg.memdesc_of(self.ring).get_shape()[0]
+        def mbarriers(name: str, count: int) -> SSAValue:
+            found = builder.emit(ttg.LocalAllocOp(mbarrier_type(slots)))
+            _for_each(builder, found, lambda each: ttng.InitBarrierOp(each, count))
+            found.name_hint = name
+            return found
 
-    def open(self, builder: Builder, fillers: int, readers: int) -> None:
-        self._for_each(builder, self.full, lambda each: ttng.InitBarrierOp(each, fillers))
-        self._for_each(builder, self.empty, lambda each: ttng.InitBarrierOp(each, readers))
+        types = (each.tile.view([slots, *each.tile.get_shape()]) for each in batch)
+        rings = tuple(builder.emit(ttg.LocalAllocOp(each)) for each in types)
+        for ring, stream in zip(rings, batch, strict=True):
+            ring.name_hint = stream.ring.name_hint
+        full = tuple(mbarriers("full", 1 if each.is_tma else threads) for each in batch)
+        return Channel(rings, full, mbarriers("empty", readers))
 
     def close(self, builder: Builder) -> None:
-        for barriers in (self.full, self.empty):
-            self._for_each(builder, barriers, ttng.InvalBarrierOp)
-        for buffer in self:
+        for mbarriers in (*self.full, self.empty):
+            _for_each(builder, mbarriers, ttng.InvalBarrierOp)
+        for buffer in self.buffers:
             builder.place(ttg.LocalDeallocOp(buffer))
 
-    def _for_each(self, builder: Builder, of: SSAValue, make: Callable[[SSAValue], Operation]):
-        for slot in range(self.slots):
-            builder.place(make(builder.emit(ttg.MemDescIndexOp(of, builder.constant(slot, i32)))))
+    @property
+    def buffers(self) -> list[SSAValue]:
+        return [*self.rings, *self.full, self.empty]
 
-    def at(self, builder: Builder, of: SSAValue, tile: SSAValue) -> SSAValue:
-        """The slot of the ring, or the mbarrier, for a tile."""
-        return builder.emit(ttg.MemDescIndexOp(of, builder.rem(tile, self.slots, unsigned=True)))
-
-    def _parity(self, builder: Builder, tile: SSAValue) -> SSAValue:
-        return builder.and_(builder.div(tile, self.slots, unsigned=True), 1)
-
-    def wait_until_full(self, builder: Builder, tile: SSAValue) -> None:
-        builder.place(ttng.WaitBarrierOp(self.at(builder, self.full, tile), self._parity(builder, tile)))
-
-    def wait_until_empty(self, builder: Builder, tile: SSAValue) -> None:
-        """In the first round it passes at once."""
-        parity = self._parity(builder, builder.add(tile, self.slots))
-        builder.place(ttng.WaitBarrierOp(self.at(builder, self.empty, tile), parity))
-
-    def expect(self, builder: Builder, tile: SSAValue, module: Operation) -> SSAValue:
-        """Announces a TMA copy, and gives the mbarrier for it."""
-        full, size = self.at(builder, self.full, tile), ttg.memdesc_of(self.ring).bytes_per_cta
-        _meet(builder, module)
-        builder.place(ttng.BarrierExpectOp(full, size // self.slots, builder.constant(1, i1)))
-        return full
-
-    def release(
-        self, builder: Builder, tile: SSAValue, module: Operation, when: SSAValue | None = None
-    ) -> None:
-        _meet(builder, module)
-        builder.place(ttng.ArriveBarrierOp(self.at(builder, self.empty, tile), 1, when))
+    def renamed(self, name: Callable[[SSAValue], SSAValue]) -> "Channel":
+        return Channel(tuple(map(name, self.rings)), tuple(map(name, self.full)), name(self.empty))
 
 
-def _meet(builder: Builder, module: Operation) -> None:
+def slot_for(builder: Builder, ring: SSAValue, tile: SSAValue) -> SSAValue:
+    return builder.emit(ttg.MemDescIndexOp(ring, builder.rem(tile, _slots(ring), unsigned=True)))
+
+
+def wait_for(builder: Builder, mbarriers: SSAValue, tile: SSAValue, *, earlier: bool = False):
+    """For the tile's round, or the `earlier` one. Before the first, that passes at once."""
+    round_ = builder.div(tile, _slots(mbarriers), unsigned=True)
+    parity = builder.and_(builder.add(round_, 1) if earlier else round_, 1)
+    builder.place(ttng.WaitBarrierOp(slot_for(builder, mbarriers, tile), parity))
+
+
+def expect(builder: Builder, full: SSAValue, size: int, near: Operation) -> None:
+    _meet(builder, near)
+    builder.place(ttng.BarrierExpectOp(full, size, builder.constant(1, i1)))
+
+
+def arrive(builder: Builder, empty: SSAValue, when: SSAValue | None, near: Operation) -> None:
+    _meet(builder, near)
+    builder.place(ttng.ArriveBarrierOp(empty, 1, when))
+
+
+def _meet(builder: Builder, near: Operation) -> None:
     """One thread arrives for its group. Since 3.8 the arrival brings its own barrier."""
-    if not is_since(Release.V3_8, module):
-        builder.place(ttg.barrier(module))
+    if not is_since(Release.V3_8, near):
+        builder.place(ttg.barrier(near))
+
+
+def _slots(ring: SSAValue) -> int:
+    return ttg.memdesc_of(ring).get_shape()[0]
+
+
+def _for_each(builder: Builder, ring: SSAValue, make: Callable[[SSAValue], Operation]) -> None:
+    for slot in range(_slots(ring)):
+        builder.place(make(builder.emit(ttg.MemDescIndexOp(ring, builder.constant(slot, i32)))))

@@ -5,55 +5,63 @@ The kernel's own warps become the producer, so that all that is outside keeps it
 
 from collections.abc import Container, Sequence
 
+from xdsl.dialects.builtin import i32
 from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.rewriter import InsertPoint
 
 from ...analysis.memory.row_slices import Part
 from ...analysis.memory.specialization import Specialization
-from ...analysis.memory.streams import Stream
 from ...dialects import scf, ttg, ttng
 from ...dialects._definitions.values import i32_array
-from ...ir.structure import ancestor_in, following, is_constant, users
-from ...ir.types import is_ranked_tensor
-from ...rewriting import Builder, backward_slice, clone_slice, erase_unused, is_pure, replace
-from ...rewriting.editing import Mapping, move
+from ...ir.dataflow import root_of
+from ...ir.structure import ancestor_in, following, is_constant, preceding, users
+from ...ir.types import element_of, is_float, is_ranked_tensor
+from ...rewriting import (
+    Builder,
+    backward_slice,
+    clone_slice,
+    erase_unused,
+    forward_slice,
+    is_pure,
+    replace,
+)
 from ...rewriting.addresses import simplify_addresses
-from .channels import Channel
+from ...rewriting.editing import Mapping, move
+from .budget import Budget
+from .buffers import buffer_for, dead_operands
+from .channels import Batch, Channel
 from .partitions import Consumer, Producer
-from .resources import Budget, buffer_for, dead_operands
 
 
-def specialize(
-    plan: Specialization, shares: Sequence[Sequence[Stream]], budget: Budget
-) -> ttg.WarpSpecializeOp:
-    return _Rewrite(plan, shares, budget).op
+def specialize(plan: Specialization, budget: Budget) -> ttg.WarpSpecializeOp:
+    return _Rewrite(plan, budget).op
 
 
 class _Rewrite:
-    def __init__(self, plan: Specialization, shares: Sequence[Sequence[Stream]], budget: Budget):
-        self.plan, (groups, warps, own) = plan, plan.sharing
-        self.builder = builder = Builder(InsertPoint.after(plan.end), plan.loops[0].location)
-        outer = {op for op in plan.movable if op.parent is not plan.end.parent}
-        values = (value for op in plan.movable if op in outer for value in op.results)
-        self.order = backward_slice(*values, through=outer.__contains__)
-        self.order += (op for op in plan.block if op in plan.scope or op in plan.movable)
-        reused = dead_operands(plan)
-        self.channels: dict[Stream, Channel] = {}
-        for streams in shares:
-            channel = Channel.allocate(builder, streams[0].tile, budget.slots)
-            channel.open(builder, 1 if streams[0].is_tma else 32 * own, groups)
-            self.channels |= dict.fromkeys(streams, channel)
+    def __init__(self, plan: Specialization, budget: Budget) -> None:
+        self.plan, (groups, warps, own), location = (
+            plan,
+            plan.sharing,
+            plan.stretch.loops[0].location,
+        )
+        self.order, reused = _in_order(plan), dead_operands(plan)
+        self.builder = builder = Builder(InsertPoint.after(plan.end), location)
+        self.channels: dict[Batch, Channel] = {}
+        for route in budget.routes:
+            channel = Channel.open(builder, route[0], budget.slots, 32 * own, groups)
+            self.channels |= dict.fromkeys(route, channel)
         self.homes: dict[Operation, SSAValue] = {}
         self.outputs = {part: self._output(part, reused.get(part)) for part in plan.outputs}
         self.inputs = {part: self._input(part) for part in plan.consumer.given}
+        # Before 3.7, Triton does not order these warps' stores before another partition's dots.
         builder.place(ttng.FenceAsyncSharedOp(False))
-        rings = (buffer for channel in self.channels.values() for buffer in channel)
+        rings = (buffer for channel in self.channels.values() for buffer in channel.buffers)
         captures = [*dict.fromkeys((*self.inputs.values(), *self.outputs.values(), *rings))]
         consumers = [self._consumer(group, captures) for group in range(groups)]
         types = [value.type for value in plan.passed]
         op = ttg.WarpSpecializeOp(captures, self._producer(), consumers, [warps] * groups, types)
         op.requested_registers = i32_array([budget.registers] * groups)
-        op.partitions_op.location = plan.loops[0].location
+        op.partitions_op.location = location
         self.op = builder.place(op)
         self._replace_stretch()
         for loop in [each for each in op.default_region.ops if isinstance(each, scf.ForOp)]:
@@ -76,8 +84,7 @@ class _Rewrite:
 
     def _producer(self) -> Region:
         builder = self.builder.at_end(body := Block())
-        producer = Producer(self.plan, self.plan.producer, self.channels, builder)
-        producer.copies |= {part: part.value for part in self.plan.producer.given}
+        producer = Producer(self.plan, self.channels, builder.constant(0, i32))
         producer.emit(builder, self.order)
         builder.place(ttg.WarpYieldOp(*(producer.copies[Part(v)] for v in self.plan.passed)))
         return Region(body)
@@ -87,14 +94,15 @@ class _Rewrite:
         inner = dict[SSAValue, SSAValue](zip(captures, body.args, strict=True))
         for outer, argument in inner.items():
             argument.name_hint = outer.name_hint
-        channels = {s: Channel(*(inner[v] for v in each)) for s, each in self.channels.items()}
-        consumer = Consumer(self.plan, self.plan.consumer, channels, builder, group)
+        channels = {key: each.renamed(inner.__getitem__) for key, each in self.channels.items()}
+        consumer = Consumer(self.plan, channels, builder.constant(0, i32), group)
         consumer.homes = {op: inner[home] for op, home in self.homes.items()}
         for part, outer in self.inputs.items():
             consumer.copies[part] = inner[outer]
             if outer is not part.value:
-                share, type_ = consumer.cut(builder, inner[outer], part), self.plan.sharing.type(part)
-                consumer.copies[part] = builder.emit(ttg.LocalLoadOp(share, type_))
+                share = consumer.cut(builder, inner[outer], part)
+                load = ttg.LocalLoadOp(share, self.plan.sharing.type(part))
+                consumer.copies[part] = builder.emit(load)
         consumer.emit(builder, self.order)
         # The other warps of the group may still read a buffer that is used again.
         builder.place(ttg.barrier(self.plan.end))
@@ -116,7 +124,9 @@ class _Rewrite:
             _load_as_converted(load)
         for channel in dict.fromkeys(self.channels.values()):
             channel.close(builder)
-        gone = [*plan.handshakes, *(op for each in plan.streams for op in users(each.ring))]
+        gone = [op for each in plan.streams for op in users(each.ring)]
+        gone += plan.stretch.handshakes
+        gone += (op for op in plan.deferred if root_of(op.operands[0]).owner in plan.scope)
         move((op for op in plan.deferred if op not in gone), builder)
         gone += (op.src.owner for op in gone[:] if isinstance(op, ttg.MemDescIndexOp))
         outer = (op for op in gone if ancestor_in(self.op.parent, op) not in plan.scope)
@@ -129,7 +139,10 @@ class _Rewrite:
         """
         block, known = self.op.parent, {value.owner for value in mapping}
         earlier = [op for op in self.plan.movable if op.parent is block and op not in rest]
-        again = {op for op in earlier if op not in known and not is_constant(op)}
+        changed = set(forward_slice(*mapping, through=set(earlier).__contains__))
+        # A product that moved next to its sum would be fused.
+        indices = (op for op in earlier if not is_float(element_of(op.results[0].type)))
+        again = {op for op in (*indices, *changed) if op not in known and not is_constant(op)}
         values = [*mapping, *(value for op in again for value in op.results)]
         uses = [
             (use, value)
@@ -143,6 +156,16 @@ class _Rewrite:
         for use, value in uses:
             use.operation.operands[use.index] = mapping[value]
         return backward_slice(*(mapping[op.results[0]] for op in ops), through=is_pure)
+
+
+def _in_order(plan: Specialization) -> list[Operation]:
+    """The ops that a partition may repeat, each after its operands."""
+    block = plan.end.parent
+    outer = {op for op in plan.movable if op.parent is not block}
+    values = (value for op in plan.movable if op in outer for value in op.results)
+    own = (*reversed([*preceding(plan.end)]), plan.end, *following(plan.end))
+    found = backward_slice(*values, through=outer.__contains__)
+    return [*found, *(op for op in own if op in plan.scope or op in plan.movable)]
 
 
 def _load_as_converted(load: ttg.LocalLoadOp) -> None:
