@@ -92,5 +92,9 @@ class Assembled:
         return sum(map(int, re.findall(r"(\d+) bytes spill stores", self._log)))
 
     @property
+    def is_serialized(self) -> bool:
+        return "wgmma.mma_async instructions are serialized" in self._log
+
+    @property
     def registers(self) -> int:
         return max(map(int, re.findall(r"Used (\d+) registers", self._log)))

@@ -20,6 +20,11 @@ class Assembly(Protocol):
         """The bytes of spill stores."""
         ...
 
+    @property
+    def is_serialized(self) -> bool:
+        """Whether `ptxas` waits for each wgmma before it issues the next."""
+        ...
+
 
 Assemble = Callable[[str], Assembly]
 """From the text of TTGIR. It raises PassFailedException."""

@@ -53,6 +53,11 @@ class Contractions:
                 elif last in products:
                     products[result] = products[last]._replace(is_negated=True)
 
+    @property
+    def fused_sums(self) -> set[int]:
+        """The lines of which some copy takes in a product."""
+        return set(self._fused) - {0}
+
     def rounded(self, line: int, products: Sequence[int], is_difference: bool) -> int | None:
         """Which of a fused sum's two products is the rounded one, if that can be told."""
         addends = self._fused.get(line, set())

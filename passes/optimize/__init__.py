@@ -1,7 +1,8 @@
 """Applies the rewrites from which the cost model expects a gain: `warploom run -O`.
 
 Each step is tried on a copy, which `trials` has Triton compile. It is dropped if `ptxas` then
-spills more, or if LLVM rounds otherwise. `prefetching` asks the model how deep each loop should go.
+spills more, or if LLVM rounds otherwise. `prefetching` asks the model how deep each loop should go,
+and `dots` picks the schedule of attention and its kin.
 """
 
 from dataclasses import dataclass, field
@@ -50,6 +51,7 @@ class Optimize(ModulePass):
         from ..merge_reductions import MergeReductions
         from ..narrow_tmem_messages import NarrowTmemMessages
         from ..propagate_swizzle0 import PropagateSwizzle0
+        from .dots import speed_up_dots
         from .prefetching import prefetch
         from .trials import Trials, spelled
 
@@ -75,6 +77,7 @@ class Optimize(ModulePass):
         trials.attempt(NarrowTmemMessages(), spills_less, keeps_sums=True)
         trials.attempt(MergeReductions(), spares_waiting)
         prefetch(trials)
+        speed_up_dots(trials)
         chosen = spelled(trials.chosen)
         remark(trials.kernel, f"chose {chosen}" if chosen else "left as it is: no gain is expected")
         for each in trials.chosen:

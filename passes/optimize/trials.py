@@ -32,6 +32,7 @@ Judge = Callable[[Assembly, Assembly], Sequence[Diagnostic] | None]
 
 def spelled(passes: Iterable[ModulePass]) -> str:
     def option(name: str, value: object) -> str:
+        value = str(value).lower() if type(value) is bool else value
         return f"{name}={','.join(map(str, value)) if type(value) is tuple else value}"  # pyright: ignore
 
     words: list[str] = []
@@ -109,11 +110,11 @@ class Trials:
         if (trial := self.tried([rewrite])).passes != self.chosen:
             self.accept(trial, judge, trips=0 if keeps_sums else trips_for(1))
 
-    def accept(self, trial: Trial, judge: Judge, trips: int) -> bool:
+    def accept(self, trial: Trial, judge: Judge, trips: int, *, spare_spills: int = 0) -> bool:
         """Its sums are compared with the stock kernel's over so many trips; with 0, not at all."""
         with explained(self.kernel, f"dropped {spelled(trial.passes[len(self.chosen) :])}"):
             try:
-                reasons = self._judged(trial, judge)
+                reasons = self._judged(trial, judge, spare_spills)
                 if trips and not self._rounds_alike(trial, trips):
                     first = KeepRounding(assemble=self.assemble)
                     kept = self.tried([first, *trial.passes], self._stock)
@@ -130,10 +131,10 @@ class Trials:
             return True
         return False
 
-    def _judged(self, trial: Trial, judge: Judge) -> Sequence[Diagnostic]:
+    def _judged(self, trial: Trial, judge: Judge, spare_spills: int = 0) -> Sequence[Diagnostic]:
         before, after = self.assemble(self.current.text), self.assemble(trial.text)
         spills = f"ptxas spills {after.spills} bytes, not {before.spills}"
-        demand(after.spills <= before.spills, spills)
+        demand(after.spills <= before.spills + spare_spills, spills)
         demand(self.occupancy(after), f"{after.shared} bytes of shared memory do not fit")
         return judge(before, after) or ()
 

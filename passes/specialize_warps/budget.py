@@ -36,8 +36,8 @@ def budget(plan: Specialization, slots: int | None, registers: int | None) -> Bu
     demand((slots or fewest) >= fewest, f"its rings need at least {fewest} slots")
 
     def ways(count: int) -> list[list[Batch]]:
-        """A tile that waits for the rest of its batch needs a slot to spare."""
-        return routes(plan.streams, is_batched=count > fewest)
+        """A batch saves instructions, but is needed sooner and released later."""
+        return routes(plan.streams, is_batched=count >= fewest + 2)
 
     def size(count: int) -> int:
         tiles = (stream.tile for route in ways(count) for stream in route[0])

@@ -18,14 +18,14 @@ from ...ir.release import Release, is_since
 from ...rewriting import Builder
 
 Batch = tuple[Stream, ...]
-"""Streams of one loop whose tiles are released together."""
+"""Streams of one loop whose tiles arrive and are released together."""
 
 
 def routes(streams: Sequence[Stream], *, is_batched: bool) -> list[list[Batch]]:
     """What goes through each channel. Later loops use the same, so that the producer runs ahead."""
     batches: dict[object, Batch] = {}
     for stream in streams:
-        key = (stream.loop, stream.distance) if is_batched else stream
+        key = (stream.loop, stream.distance, stream.is_tma) if is_batched else stream
         batches[key] = (*batches.get(key, ()), stream)
     found: list[list[Batch]] = []
     for batch in batches.values():
@@ -42,11 +42,10 @@ def _kinds(batch: Batch) -> list[object]:
 
 
 class Channel(NamedTuple):
-    """A ring and its mbarriers for each stream of a batch, and the mbarriers that they share."""
-
-    rings: tuple[SSAValue, ...]
-    full: tuple[SSAValue, ...]
+    full: SSAValue
     empty: SSAValue
+    rings: tuple[SSAValue, ...]
+    """One for each stream of a batch."""
 
     @staticmethod
     def open(builder: Builder, batch: Batch, slots: int, threads: int, readers: int) -> "Channel":
@@ -62,21 +61,21 @@ class Channel(NamedTuple):
         rings = tuple(builder.emit(ttg.LocalAllocOp(each)) for each in types)
         for ring, stream in zip(rings, batch, strict=True):
             ring.name_hint = stream.ring.name_hint
-        full = tuple(mbarriers("full", 1 if each.is_tma else threads) for each in batch)
-        return Channel(rings, full, mbarriers("empty", readers))
+        full = mbarriers("full", 1 if batch[0].is_tma else threads)
+        return Channel(full, mbarriers("empty", readers), rings)
 
     def close(self, builder: Builder) -> None:
-        for mbarriers in (*self.full, self.empty):
+        for mbarriers in (self.full, self.empty):
             _for_each(builder, mbarriers, ttng.InvalBarrierOp)
         for buffer in self.buffers:
             builder.place(ttg.LocalDeallocOp(buffer))
 
     @property
     def buffers(self) -> list[SSAValue]:
-        return [*self.rings, *self.full, self.empty]
+        return [*self.rings, self.full, self.empty]
 
     def renamed(self, name: Callable[[SSAValue], SSAValue]) -> "Channel":
-        return Channel(tuple(map(name, self.rings)), tuple(map(name, self.full)), name(self.empty))
+        return Channel(name(self.full), name(self.empty), tuple(map(name, self.rings)))
 
 
 def slot_for(builder: Builder, ring: SSAValue, tile: SSAValue) -> SSAValue:

@@ -20,24 +20,12 @@ from .channels import Batch, Channel, arrive, expect, slot_for, wait_for
 Channels = Mapping[Batch, Channel]
 
 
-class _Lane(NamedTuple):
-    batch: Batch
-    channel: Channel
-    ring: SSAValue
-    full: SSAValue
-
-
 class _Partition(SliceCopier):
     def __init__(
         self, plan: Specialization, slice_: RowSlice, channels: Channels, zero: SSAValue, group: int
     ) -> None:
         super().__init__(slice_, group)
         self.plan, self.channels = plan, channels
-        self.lanes = {
-            stream: _Lane(batch, channel, ring, full)
-            for batch, channel in channels.items()
-            for stream, ring, full in zip(batch, channel.rings, channel.full, strict=True)
-        }
         self.tiles = dict.fromkeys(channels.values(), zero)
         """For each channel, the number of the tile of the current or the next trip."""
         self.firsts = dict(self.tiles)
@@ -73,9 +61,9 @@ class Producer(_Partition):
         """The number behind that of its last tile."""
 
     def copy(self, builder: Builder, op: Operation) -> None:
-        stream = next((each for each in self.lanes if op in each.copies), None)
-        if stream is not None and isinstance(op, Copy):
-            self._push(builder, stream, op)
+        streams = ((batch, each) for batch in self.channels for each in batch)
+        if isinstance(op, Copy) and (found := next((e for e in streams if op in e[1].copies), None)):
+            self._push(builder, *found, op)
         elif isinstance(op, ttg.AsyncWaitOp):
             builder.place(ttg.AsyncWaitOp(op.num.value.data))
         elif isinstance(op, ttg.AsyncCommitGroupOp):
@@ -83,35 +71,39 @@ class Producer(_Partition):
         else:
             super().copy(builder, op)
 
-    def _push(self, builder: Builder, stream: Stream, copy: Copy) -> None:
-        lane, ahead, loop = self.lanes[stream], stream.copies.index(copy), stream.loop
-        tile = self.tiles[lane.channel]
-        if lane.batch not in self._ends:
+    def _push(self, builder: Builder, batch: Batch, stream: Stream, copy: Copy) -> None:
+        channel, ahead, loop = self.channels[batch], stream.copies.index(copy), stream.loop
+        tile = self.tiles[channel]
+        if batch not in self._ends:
             lb, ub, step = (self.copies[Part(value)] for value in loop.operands[:3])
             trips = builder.trip_count(cast(scf.ForOp, _Bounds(lb, ub, step, loop.unsigned_cmp)))
-            self._ends[lane.batch] = builder.add(tile, builder.cast(trips, i32, unsigned=True))
+            self._ends[batch] = builder.add(tile, builder.cast(trips, i32, unsigned=True))
         tile = builder.add(tile, ahead) if ahead else tile
+        earlier = len(set(preceding(copy)).intersection(each.copies[ahead] for each in batch))
 
         def fill(inner: Builder) -> Sequence[SSAValue]:
-            if set(preceding(copy)).isdisjoint(each.copies[ahead] for each in lane.batch):
-                wait_for(inner, lane.channel.empty, tile, earlier=True)
-            self._fill(inner, copy, *(slot_for(inner, of, tile) for of in (lane.ring, lane.full)))
+            full = slot_for(inner, channel.full, tile)
+            if not earlier:
+                wait_for(inner, channel.empty, tile, earlier=True)
+            if not earlier and stream.is_tma:
+                expect(inner, full, sum(each.tile.bytes_per_cta for each in batch), copy)
+            slot = slot_for(inner, channel.rings[batch.index(stream)], tile)
+            inner.place(self._redirected(inner, copy, slot, full))
+            if earlier == len(batch) - 1 and not stream.is_tma:
+                inner.place(ttng.AsyncCopyMbarrierArriveOp(full, no_increment=True))
             return ()
 
-        branch(builder, builder.compare("ult", tile, self._ends[lane.batch]), fill, lambda _: ())
+        branch(builder, builder.compare("ult", tile, self._ends[batch]), fill, lambda _: ())
 
-    def _fill(self, builder: Builder, old: Copy, slot: SSAValue, full: SSAValue) -> None:
+    def _redirected(self, builder: Builder, old: Copy, slot: SSAValue, full: SSAValue) -> Copy:
         sources, new = [self.copies[Part(v)] for v in self.plan.sources(old)], old.clone()
         if isinstance(old, TmaCopy):
-            expect(builder, full, ttg.memdesc_of(slot).bytes_per_cta, old)
             new.operands = [*sources, full, slot, builder.constant(1, i1)]
-            builder.place(new)
         else:
             new.operands = [sources[0], slot, *sources[1:]]
             sizes = 1, 1, int(len(sources) > 1), int(len(sources) > 2)
             new.properties["operandSegmentSizes"] = i32_array(sizes)
-            builder.place(new)
-            builder.place(ttng.AsyncCopyMbarrierArriveOp(full, no_increment=True))
+        return new
 
 
 class Consumer(_Partition):
@@ -119,24 +111,25 @@ class Consumer(_Partition):
         super().__init__(plan, plan.consumer, channels, zero, group)
         self.homes: Mapping[Operation, SSAValue] = {}
         """The buffers that some allocations become a share of."""
-        self._first_reads = {stream: stream.reading()[0] for stream in self.lanes}
+        self._first_reads = {(b, each): each.reading()[0] for b in channels for each in b}
         self._completions = {batch: completion(batch) for batch in channels}
-        self._awaited: list[Stream] = []
+        self._awaited: list[Batch] = []
         self._unfenced: list[Stream] = []
 
     def start_trip(self, builder: Builder, old: scf.ForOp, new: scf.ForOp) -> None:
         super().start_trip(builder, old, new)
-        for stream, lane in self.lanes.items():
-            if stream.loop is old:
-                slot = slot_for(builder, lane.ring, self.tiles[lane.channel])
-                self.copies |= dict.fromkeys(map(Part, stream.slots), slot)
-                self._awaited.append(stream)
-        self._acquire(builder, [stream for stream in self._awaited if stream.is_loaded])
+        for batch, channel in self.channels.items():
+            if batch[0].loop is old:
+                self._awaited.append(batch)
+                for stream, ring in zip(batch, channel.rings, strict=True):
+                    slot = slot_for(builder, ring, self.tiles[channel])
+                    self.copies |= dict.fromkeys(map(Part, stream.slots), slot)
+        self._acquire(builder, [b for b in self._awaited if any(each.is_loaded for each in b)])
 
     def copy(self, builder: Builder, op: Operation) -> None:
-        needed = [stream for stream, first in self._first_reads.items() if op is first]
-        self._acquire(builder, needed)
-        if any(each in self._unfenced for each in needed):
+        needed = [pair for pair, first in self._first_reads.items() if op is first]
+        self._acquire(builder, [batch for batch, _ in needed])
+        if any(stream in self._unfenced for _, stream in needed):
             builder.place(ttng.FenceAsyncSharedOp(False))
             self._unfenced.clear()
         super().copy(builder, op)
@@ -157,13 +150,11 @@ class Consumer(_Partition):
         builder.place(ttng.FenceAsyncSharedOp(False))
         return results
 
-    def _acquire(self, builder: Builder, streams: Sequence[Stream]) -> None:
-        for stream in [each for each in self._awaited if each in streams]:
-            lane = self.lanes[stream]
-            wait_for(builder, lane.full, self.tiles[lane.channel])
-            self._awaited.remove(stream)
-            if stream.is_operand and not stream.is_tma:
-                self._unfenced.append(stream)
+    def _acquire(self, builder: Builder, batches: Sequence[Batch]) -> None:
+        for batch in [each for each in self._awaited if each in batches]:
+            wait_for(builder, self.channels[batch].full, self.tiles[self.channels[batch]])
+            self._awaited.remove(batch)
+            self._unfenced += (each for each in batch if each.is_operand and not each.is_tma)
 
     def _release(self, builder: Builder, batch: Batch, is_late: bool) -> None:
         channel = self.channels[batch]

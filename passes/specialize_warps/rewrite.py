@@ -54,7 +54,8 @@ class _Rewrite:
         self.outputs = {part: self._output(part, reused.get(part)) for part in plan.outputs}
         self.inputs = {part: self._input(part) for part in plan.consumer.given}
         # Before 3.7, Triton does not order these warps' stores before another partition's dots.
-        builder.place(ttng.FenceAsyncSharedOp(False))
+        if any(isinstance(part.value.type, ttg.MemDescType) for part in self.inputs):
+            builder.place(ttng.FenceAsyncSharedOp(False))
         rings = (buffer for channel in self.channels.values() for buffer in channel.buffers)
         captures = [*dict.fromkeys((*self.inputs.values(), *self.outputs.values(), *rings))]
         consumers = [self._consumer(group, captures) for group in range(groups)]

@@ -3,6 +3,11 @@
 _FIRST, _LAST = "merge-reductions", "merge-conversions"
 _SCHEDULES = ("depth=1", "depth=1 batch=2", "depth=1 batch=4")
 _DEEPER = ("depth=2", "depth=4", "depth=1 batch=8", "depth=2 batch=8")
+_FOR_DOTS = (
+    *("overlap-mma", "overlap-mma{hold=true}"),
+    *("specialize-warps,overlap-mma", "specialize-warps,overlap-mma{hold=true}"),
+    *(f"specialize-warps{{slots={n}}},overlap-mma" for n in (2, 3)),
+)
 
 MENDING = "keep-rounding,"
 """In front of one of these for the final TTGIR, it may give back the last bits."""
@@ -14,5 +19,7 @@ OWN = (
     "narrow-tmem-messages",
     *(f"{_FIRST},prefetch-loads{{{each}}}" for each in (*_SCHEDULES, *_DEEPER)),
     *(f"{_FIRST},spread-loads,prefetch-loads{{{each}}},{_LAST}" for each in _SCHEDULES),
+    "scale-maxima,peel-masks",
+    *(f"scale-maxima,{each},peel-masks" for each in _FOR_DOTS),
     *(f"ttir: prefetch-loads{{depth={n} through=shared}}; merge-reductions" for n in (2, 4, 6)),
 )
