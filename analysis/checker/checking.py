@@ -17,6 +17,7 @@ from ...ir.types import shape_of
 from . import witness
 from .buffers import MBARRIER_BYTES
 from .findings import Finding, Kind, Report, Stage
+from .forcing import is_local
 from .kernels import Kernel, kernels_of
 from .machine import Machine
 from .operators import REMAINDERS
@@ -186,6 +187,7 @@ class _Exploration:
             again = Scenario(scenario.numbers, scenario.forced, scenario.grown, scenario.unbounded)
             return self._run(again, may_skip=False)
         report.runs += 1
+        scenario.is_cut_short = bool(run.long_loops)
         search.finish()
         if scenario.undefined and scenario.forced is None:
             self._undefined_loops |= run.finished_loops
@@ -202,11 +204,14 @@ class _Exploration:
     def _judge(self, trace: Group) -> None:
         search, report = self._search, self._report
         world = World(self._kernel.ctas, self._late, self._code.rank)
-        Machine(world).play(trace)
+        is_in_step = search.scenario.forced is None or search.scenario.forced.is_in_step
+        Machine(world, is_in_step).play(trace)
         for op in (*world.unlocated, *(world.log[time - 1][1].op for time in world.unknowns)):
             self._add(witness.unknown_effects(op, not self._code.effects[op].is_unknown))
         tried: set[Operation] = set()
         for fault in world.faults:
+            if not is_in_step and not is_local(fault, world.log):
+                continue
             known = self._found.get(fault.step.op)
             if fault.step.op not in tried and (known is None or not known.is_certain):
                 finding = witness.finding_for(fault, world, search, self._kernel)

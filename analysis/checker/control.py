@@ -10,6 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...ir.cfg import ControlFlowGraph
 from ...ir.interfaces import Branch, Choice, CountedLoop, WhileLoop, exits
+from .guards import Guards
 from .operators import EQUAL, LESS, Comparison, next_count
 from .runner import CutShort, Instruction, Runner, give_up
 from .scalars import Scalars, width_of
@@ -39,11 +40,12 @@ class Control:
     """`compile_block` gives the code for the ops of one block."""
 
     def __init__(
-        self, code: Slice, scalars: Scalars, compile_block: Callable[[Block], Body]
+        self, code: Slice, guards: Guards, scalars: Scalars, compile_block: Callable[[Block], Body]
     ) -> None:
         self.depth = 0
         """Of the region being compiled."""
         self._slice = code
+        self._guards = guards
         self._scalars = scalars
         self._block = compile_block
 
@@ -102,7 +104,8 @@ class Control:
         """Gives the position of the side taken: then or else, or the default and each case."""
         cell = self._scalars.cell(op.operands[0])
         if cases is None:
-            return lambda runner: 0 if runner.holds(op, runner.values[cell], role) else 1
+            guards = self._guard_cells(op, op.operands[:1])
+            return lambda runner: 0 if runner.holds(op, runner.values[cell], role, guards) else 1
 
         def choose(runner: Runner) -> int:
             for position, case in enumerate(cases, 1):
@@ -113,6 +116,10 @@ class Control:
             return 0
 
         return choose
+
+    def _guard_cells(self, op: Operation, tested: Sequence[SSAValue]) -> list[int] | None:
+        is_steady = self._guards.steady.issuperset(tested)
+        return self._scalars.cells(self._guards.of(op)) if is_steady else None
 
     def _start(self, runner: Runner, op: Operation) -> tuple[Loop, Pace]:
         loop = Loop(op, runner.iteration, next_look=runner.run.period)
@@ -126,6 +133,7 @@ class Control:
         # The count and its end have cells of their own, since they may be unsigned.
         count, end = self._scalars.spare_cells(2)
         half = 0 if op.unsigned_cmp is None else 1 << (width_of(counter.type) or 64) - 1
+        guards = self._guard_cells(op, (op.lb, op.ub))
 
         def as_counted(value: Value) -> Value:
             return _apply(operator.mod, value, 2 * half) if half else value
@@ -136,7 +144,10 @@ class Control:
             values[count], values[end] = as_counted(values[lower]), as_counted(values[upper])
             stride = as_counted(values[step])
             while runner.holds(
-                op, test := _compare(runner, LESS, values[count], values[end]), _LOOP_TEST
+                op,
+                test := _compare(runner, LESS, values[count], values[end]),
+                _LOOP_TEST,
+                None if trips else guards,
             ):
                 _enter_iteration(runner, loop, trips, test)
                 values[index] = values[count]

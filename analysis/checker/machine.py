@@ -32,8 +32,10 @@ _UNGROUPED = (fx.Queue.TMEM_LOAD, fx.Queue.TMEM_STORE, fx.Queue.TCGEN05)
 
 
 class Machine:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, plays_phases: bool = True) -> None:
+        """Unless it `plays_phases`, no wait on an mbarrier blocks, and copies land at once."""
         self.world = world
+        self._plays_phases = plays_phases
         self._signals = Signals(self.world)
         self._arrivals = 0
         self._agents: dict[Hashable, Agent] = {}
@@ -62,6 +64,8 @@ class Machine:
             Unlocated: self._unlocated,
             OutOfRange: self._out_of_range,
         }
+        if not plays_phases:
+            self._handlers |= dict.fromkeys((fx.MBarrierArrive, fx.MBarrierWait), self._skip)
 
     def play(self, group: Group) -> None:
         for cta in range(self.world.ctas):
@@ -137,8 +141,8 @@ class Machine:
     def _unknown(self, agent: Agent, step: Step, effect: fx.Effect) -> None:
         self.world.unknowns.append(self.world.now)
 
-    def _skip(self, agent: Agent, step: Step, effect: Skip) -> None:
-        """The trips that are left out would change nothing."""
+    def _skip(self, agent: Agent, step: Step, effect: fx.Effect) -> None:
+        """What is left out would change nothing that is judged."""
 
     def _unlocated(self, agent: Agent, step: Step, effect: Unlocated) -> None:
         self.world.unlocated[step.op] = None
@@ -161,7 +165,10 @@ class Machine:
             for cta in (agent.cta,) if access.peers < 0 else ctas:
                 part = self.world.record(agent, step, access.by, mode)
                 part.proxy = record.proxy
-                self._signals.land(part, cta, until)
+                if self._plays_phases:
+                    self._signals.land(part, cta, until)
+                else:
+                    self.world.access(part, cta, step.footprint)
             return
         if until is not None:
             self._enqueue(record, until)

@@ -6,12 +6,14 @@ import operator
 from collections.abc import Callable
 from functools import cache
 
+from ...dialects import arith
 from ...ir.interfaces import Arithmetic, IntegerComparison, IntegerFunction
 from ...ir.types import bit_width
 from .values import Function
 
 CASTS = (Arithmetic.SIGNED_CAST, Arithmetic.UNSIGNED_CAST)
 REMAINDERS = (Arithmetic.SIGNED_REMAINDER, Arithmetic.UNSIGNED_REMAINDER)
+_EXTREMA = (arith.MinSIOp, arith.MaxSIOp, arith.MinUIOp, arith.MaxUIOp)
 
 
 def _shifted(value: int, bits: int) -> int:
@@ -47,6 +49,12 @@ class Comparison(Operator):
     __slots__ = ()
 
 
+class Extremum(Operator):
+    """It gives one of its two operands, and turns where a `Comparison` does."""
+
+    __slots__ = ()
+
+
 def select(condition: int, first: int, second: int) -> int:
     return first if condition else second
 
@@ -73,4 +81,5 @@ def operator_of(op: IntegerFunction, position: int) -> Operator:
     )
     if isinstance(op, IntegerComparison):
         return Comparison(function)
-    return Operator(function, op.ARITHMETIC, bit_width(op.result_types[position]))
+    kind = Extremum if isinstance(op, _EXTREMA) else Operator
+    return kind(function, op.ARITHMETIC, bit_width(op.result_types[position]))

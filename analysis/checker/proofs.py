@@ -6,7 +6,8 @@ Each of its parts becomes a linear function of variables, of which some inequali
                             so the test is 2q + 3 < n, which contradicts n <= 2q + 1
 
 A number that wraps around loses a variable multiple of 2**width. Of a part that is not linear only
-a range is kept. Where a part has several cases, as a comparison has, each is followed by itself.
+a range is kept. Where a part has several cases, as a comparison has, each is followed by itself,
+and needs only the side of a `select` that it picks.
 """
 
 from __future__ import annotations
@@ -14,18 +15,18 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count, product
+from itertools import count, groupby, product
 from typing import NamedTuple
 
 from ...ir.interfaces import Arithmetic
 from .inequalities import Linear, contradict
-from .operators import CASTS, REMAINDERS, Comparison, Operator, next_count, select
+from .operators import CASTS, REMAINDERS, Comparison, Extremum, Operator, next_count, select
 from .solver import Domain
 from .values import Function, Term, parts_of
 
 _MOST_VALUES = 4096
 _MOST_CASES = 64
-_MOST_PARTS = 200
+_MOST_PARTS = 400
 _SUMS = (Arithmetic.ADD, Arithmetic.SUBTRACT)
 
 
@@ -46,9 +47,10 @@ _Outcome = tuple[_Number, Sequence[Linear]]
 @dataclass
 class _Case:
     facts: list[Linear]
+    wanted: list[Term]
+    """A stack of the parts to work out."""
     known: dict[Hashable, _Number] = field(default_factory=lambda: {})
     """By term, and by function and operands, so that equal parts are seen to be equal."""
-    position: int = 0
 
 
 def is_constant(
@@ -58,7 +60,7 @@ def is_constant(
 
     Unless `sums_wrap`, inputs that make a number overflow by just one bit do not count.
     """
-    parts = sorted(parts_of(root), key=lambda term: term.depth)
+    parts = parts_of(root)
     if len(parts) > _MOST_PARTS:
         return False
     inputs: dict[int, _Number] = {}
@@ -70,43 +72,56 @@ def is_constant(
         inputs[index] = _Number(Linear.variable(index) * domain.step, low, high)
         facts += inputs[index].form.between(low, high)
     facts += (inputs[b].form - inputs[a].form - 1 for a, b in below.items() if {a, b} <= {*inputs})
-    prover = _Prover(parts, inputs, len(domains), sums_wrap)
+    prover = _Prover(inputs, len(domains), sums_wrap)
     # Ranges alone settle most conditions, however many cases they have.
-    return any(prover.proves(_Case(list(facts)), splits) for splits in (False, True))
+    return any(prover.proves(root, facts, splits) for splits in (False, True))
 
 
 class _Prover:
-    def __init__(
-        self, parts: list[Term], inputs: dict[int, _Number], first_free: int, sums_wrap: bool
-    ) -> None:
-        self._parts, self._inputs, self._sums_wrap = parts, inputs, sums_wrap
+    def __init__(self, inputs: dict[int, _Number], first_free: int, sums_wrap: bool) -> None:
+        self._inputs, self._sums_wrap = inputs, sums_wrap
         self._variables = map(Linear.variable, count(first_free))
         self._quotients: dict[tuple[Linear, int], Linear] = {}
 
-    def proves(self, start: _Case, splits: bool) -> bool:
-        cases, root = [start], self._parts[-1]
+    def proves(self, root: Term, facts: list[Linear], splits: bool) -> bool:
+        cases = [_Case(list(facts), [root])]
         for case in cases:
-            while case.position < len(self._parts):
-                term = self._parts[case.position]
-                case.position += 1
-                operands = [
-                    case.known[a] if isinstance(a, Term) else _exactly(a) for a in term.arguments
-                ]
-                if term.function is None:
-                    case.known[term] = self._inputs[term.inputs.bit_length() - 1]
-                elif (key := (term.function, *operands)) in case.known:
-                    case.known[term] = case.known[key]
-                elif not (outcomes := self._possible(term.function, operands, case.facts, splits)):
+            while case.wanted:
+                if (forks := self._advance(case, splits)) is None:
                     return False
-                else:
-                    for number, facts in outcomes[1:]:
-                        known = case.known | {term: number, key: number}
-                        cases.append(_Case([*case.facts, *facts], known, case.position))
-                    case.known[term] = case.known[key] = outcomes[0][0]
-                    case.facts += outcomes[0][1]
-            if case.known[root][1:] != (root.value, root.value) or len(cases) > _MOST_CASES:
+                cases += forks
+            is_kept = case.known[root][1:] == (root.value, root.value)
+            if len(cases) > _MOST_CASES or not (is_kept or contradict(case.facts)):
                 return False
         return True
+
+    def _advance(self, case: _Case, splits: bool) -> list[_Case] | None:
+        """Works on the part on top of the stack, and gives the cases that split off."""
+        term, known = case.wanted[-1], case.known
+        operands: list[_Number] = []
+        for argument in _deciding(term, known):
+            if isinstance(argument, Term) and argument not in known:
+                case.wanted.append(argument)
+                return []
+            operands.append(known[argument] if isinstance(argument, Term) else _exactly(argument))
+        case.wanted.pop()
+        if term.function is None:
+            known[term] = self._inputs[term.inputs.bit_length() - 1]
+        elif len(operands) < len(term.arguments):
+            known[term] = operands[0]
+        elif (key := (term.function, *operands)) in known:
+            known[term] = known[key]
+        elif not (outcomes := self._possible(term.function, operands, case.facts, splits)):
+            return None
+        else:
+            forks = [
+                _Case([*case.facts, *facts], case.wanted.copy(), known | {term: n, key: n})
+                for n, facts in outcomes[1:]
+            ]
+            known[term] = known[key] = outcomes[0][0]
+            case.facts += outcomes[0][1]
+            return forks
+        return []
 
     def _possible(
         self, function: Function, operands: list[_Number], facts: list[Linear], splits: bool
@@ -114,7 +129,10 @@ class _Prover:
         """None for a function of which nothing is known."""
         outcomes = list(self._outcomes(function, operands, facts))
         if len(outcomes) > 1:
-            outcomes = [each for each in outcomes if not contradict([*facts, *each[1]])] or outcomes
+            # One that cannot be is as good as any, if none can.
+            possible = [each for each in outcomes[:-1] if not contradict([*facts, *each[1]])]
+            is_last_out = bool(possible) and contradict([*facts, *outcomes[-1][1]])
+            outcomes = possible if is_last_out else [*possible, outcomes[-1]]
         numbers = {number for number, _ in outcomes}
         if len(outcomes) > 1 and len(numbers) == 1:
             return [(numbers.pop(), ())]
@@ -149,10 +167,17 @@ class _Prover:
                 yield _exactly(function(*case) or 0), held
         elif all(low == high for _, low, high in operands):
             yield _exactly(function(*(each.low for each in operands)) or 0), ()
-        elif isinstance(function, Comparison):
-            yield from _orders(function, first.form, last.form)
         elif not isinstance(function, Operator):
             return
+        elif isinstance(function, Comparison):
+            for (a, b), held in _orders(function, first, last):
+                yield _exactly(function(a, b) or 0), held
+        elif isinstance(function, Extremum):
+            yield from _extrema(function, first, last)
+        elif function.kind is Arithmetic.UNSIGNED_CAST and first.low < 0 > function.low:
+            for number, held in _as_unsigned(first, (function(-1) or 0) + 1):
+                fitted, more = self._wrapped(function, number, [*facts, *held])
+                yield fitted, [*held, *more]
         elif (exact := _exact(function, operands)) is not None:
             yield self._wrapped(function, exact, facts)
         elif function.kind in (Arithmetic.DIVIDE, *REMAINDERS) and last.low == last.high > 0:
@@ -177,17 +202,53 @@ class _Prover:
         return _Number(form, low, high), form.between(low, high)
 
     def _division(self, function: Operator, dividend: _Number, divisor: int) -> Iterator[_Outcome]:
-        form, low, high = dividend
-        quotient = self._quotients.setdefault((form, divisor), next(self._variables))
-        rest, divides = form - quotient * divisor, function.kind is Arithmetic.DIVIDE
-        if high >= 0:
-            ends = (0, high // divisor) if divides else (0, min(high, divisor - 1))
-            number = _Number(quotient if divides else rest, *ends)
-            yield number, [form, *rest.between(0, divisor - 1)]
-        if low < 0:
-            ends = (function.low, function.high) if divides else (1 - divisor, divisor - 1)
-            number, facts = self._any_of(ends)
-            yield number, [form * -1 - 1, *facts]
+        divides = function.kind is Arithmetic.DIVIDE
+        if divisor == 1:
+            yield dividend if divides else _exactly(0), ()
+            return
+        is_signed = function(-1, divisor) == (0 if divides else -1)
+        # With a sign, a negative number is divided as its opposite is.
+        parts = _by_sign(dividend) if is_signed else _as_unsigned(dividend, 2 * function.high + 2)
+        for part, held in parts:
+            sign = -1 if part.low < 0 else 1
+            form, low, high = _scaled(part, sign)
+            quotient = self._quotients.setdefault((form, divisor), next(self._variables))
+            rest = form - quotient * divisor
+            number = _Number(quotient, low // divisor, high // divisor)
+            number = number if divides else _Number(rest, 0, min(high, divisor - 1))
+            yield _scaled(number, sign), [*held, *rest.between(0, divisor - 1)]
+
+
+def _deciding(term: Term, known: Mapping[Hashable, _Number]) -> Sequence[Term | int]:
+    """Its arguments or, where the first settles that, just the one that it equals."""
+    arguments, function = term.arguments, term.function
+    if not arguments:
+        return ()
+    first = known.get(arguments[0]) if isinstance(arguments[0], Term) else _exactly(arguments[0])
+    if first is None or first.low != first.high:
+        return arguments
+    if function is select:
+        return [arguments[1 if first.low else 2]]
+    is_and = isinstance(function, Operator) and function.kind is Arithmetic.AND
+    return [0] if is_and and not first.low else arguments
+
+
+def _scaled(number: _Number, factor: int) -> _Number:
+    return _Number(number.form * factor, *sorted((number.low * factor, number.high * factor)))
+
+
+def _by_sign(number: _Number) -> Iterator[_Outcome]:
+    form, low, high = number
+    if high >= 0:
+        yield _Number(form, max(low, 0), high), [form]
+    if low < 0:
+        yield _Number(form, low, min(high, -1)), [form * -1 - 1]
+
+
+def _as_unsigned(number: _Number, modulus: int) -> Iterator[_Outcome]:
+    for (form, low, high), facts in _by_sign(number):
+        shift = modulus if low < 0 else 0
+        yield _Number(form + shift, low + shift, high + shift), facts
 
 
 def _exact(function: Operator, operands: list[_Number]) -> _Number | None:
@@ -225,14 +286,37 @@ def _results(function: Operator, operands: list[_Number]) -> list[int]:
     return [function.low, function.high]
 
 
-def _orders(function: Comparison, left: Linear, right: Linear) -> Iterator[_Outcome]:
-    """For each way in which the two may lie to each other and, if that matters, to zero."""
+def _extrema(function: Extremum, left: _Number, right: _Number) -> Iterator[_Outcome]:
+    def picks_left(a: int, b: int) -> int:
+        return int(function(a, b) == a)
+
+    for pair, facts in _orders(picks_left, left, right):
+        (form, low, high), other = (left, right) if picks_left(*pair) else (right, left)
+        if pair[0] != pair[1] and function(*pair) == min(pair):
+            high = max(low, min(high, other.high))
+        elif pair[0] != pair[1]:
+            low = min(high, max(low, other.low))
+        yield _Number(form, low, high), facts
+
+
+def _orders(
+    function: Function, left: _Number, right: _Number
+) -> Iterator[tuple[tuple[int, int], list[Linear]]]:
+    """A sample of each way in which the two may lie to each other and, if that matters, to zero."""
     has_sign = function(-1, 0) == function(0, 1) and function(0, -1) == function(1, 0)
-    pairs = [(0, 0), (0, 1), (1, 0)]
-    pairs += [] if has_sign else [(-1, -1), (-2, -1), (-1, -2), (-1, 0), (0, -1)]
-    for a, b in pairs:
-        gap = left - right
-        facts = [gap - 1] if a > b else [gap * -1 - 1] if a < b else gap.between(0, 0)
-        sides = () if has_sign else ((left, a), (right, b))
-        facts += (side if n >= 0 else side * -1 - 1 for side, n in sides)
-        yield _exactly(function(a, b) or 0), facts
+    signs = [((left, ()), (right, ()))] if has_sign else product(_by_sign(left), _by_sign(right))
+    for (first, first_facts), (second, second_facts) in signs:
+        held, gap = [*first_facts, *second_facts], first.form - second.form
+        if not has_sign and (first.low < 0) != (second.low < 0):
+            yield (-1, 0) if first.low < 0 else (0, -1), held
+            continue
+        low, high = first.low - second.high, first.high - second.low
+        orders = [
+            order for order, may in ((-1, low < 0), (0, low <= 0 <= high), (1, high > 0)) if may
+        ]
+        # Neighbours with one outcome are one case.
+        for _, group in groupby(orders, lambda order: function(1 + order, 1)):
+            alike = list(group)
+            bounds = [gap - alike[0]] if alike[0] >= 0 else []
+            bounds += [gap * -1 + alike[-1]] if alike[-1] <= 0 else []
+            yield (1 + max(alike, key=abs), 1), held + bounds

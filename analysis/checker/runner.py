@@ -58,6 +58,7 @@ class Runner:
         group_size: int,
         iteration: Iteration | None = None,
         frame: int = 0,
+        partition: Hashable = None,
     ) -> None:
         self.run = run
         self.values = values
@@ -69,16 +70,20 @@ class Runner:
         self.has_chosen_size = False
         """It is in an `scf.forall` whose size the search chose."""
         self.steps: list[Step] = []
-        self.history = History()
+        self.history = History(partition)
         self.visits: dict[Hashable, int] = {}
 
-    def holds(self, op: Operation, condition: Value, role: Role) -> bool:
+    def holds(
+        self, op: Operation, condition: Value, role: Role, guards: Sequence[int] | None = None
+    ) -> bool:
+        """If the condition is steady, `guards` are the cells of those that lead here."""
         if type(condition) is int:
             self.run.search.saw(op, bool(condition))
             return bool(condition)
         if type(condition) is Term:
             loop = self.iteration and self.iteration.loop
-            return self.run.search.decide(op, condition, self.history, role, loop)
+            known = None if guards is None else [self.values[cell] for cell in guards]
+            return self.run.search.decide(op, condition, self.history, role, loop, known)
         if type(condition) is not Lanes:
             raise Undecided(op, "cannot tell the value of this op's condition")
         outcome = self.holds(op, condition[0], role)
@@ -102,7 +107,7 @@ class Runner:
         if type(value) is int:
             return value
         if type(value := self.common(value)) is Term:
-            return self.run.search.settle(op, value)
+            return self.run.search.settle(op, value, self.history)
         if type(value) is not int:
             raise Undecided(op, "cannot tell the value of one of this op's operands")
         return value

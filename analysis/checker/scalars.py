@@ -246,6 +246,8 @@ class Scalars:
             term = runner.run.search.input(key, result, domain, default, inherited)
             if width is None:
                 term.value = term.inputs.bit_length()
+            elif runner.iteration is None and self._kernel.is_triton:  # It has one value in a run.
+                runner.run.search.carry_over(term)
             return term
 
         return opaque

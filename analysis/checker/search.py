@@ -8,17 +8,18 @@ a loop those goals are its trip counts; for a branch, its two sides at each earl
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from .operators import DIFFERS
+from .forcing import Forcing
+from .operators import DIFFERS, next_count, select
 from .proofs import is_constant
-from .solver import Domain, flip, inputs_of, overflows, sample
-from .values import Taint, Term, calculate
+from .solver import Domain, flip, inputs_of, leap, overflows, sample
+from .values import Taint, Term, Value, calculate, is_same, parts_of
 
 _TRIES_FOR_A_GOAL = 4
 _BRANCHES_REMEMBERED = 3
@@ -43,8 +44,7 @@ class Scenario:
     """The inputs of one run, and what the run turned out to rest on."""
 
     numbers: dict[int, int]
-    forced: Operation | None = None
-    """A branch that is sent the other way once, since no inputs were found that do so."""
+    forced: Forcing | None = None
     grown: tuple[Operation, int] | None = None
     """A loop that it makes longer than its parent did, and the one input by which."""
     unbounded: bool = False
@@ -56,6 +56,8 @@ class Scenario:
     overflow: Operation | None = None
     """The first op that acted on a number which a huge input made wrap around."""
     undefined: bool = False
+    is_cut_short: bool = False
+    """It left a loop for being too long."""
     path: list[int] = field(default_factory=lambda: [])
     """The outcomes of its decisions, and the numbers that it settled on."""
     is_repeat: bool = False
@@ -85,6 +87,7 @@ class _Streak:
 class History:
     """The decisions of one strand so far."""
 
+    partition: Hashable
     streaks: dict[Operation, _Streak] = field(default_factory=lambda: {})
     tests: set[Hashable] = field(default_factory=lambda: set())
     """Asking one of these again decides nothing new."""
@@ -97,6 +100,27 @@ class _Goal(NamedTuple):
     term: Term
     parent: Scenario
     grown: tuple[Operation, int] | None = None
+    guards: Sequence[Term] = ()
+    """The conditions that lead to it, as far as they share its inputs."""
+
+    def guarded(self) -> Term:
+        """It differs from `term` in that it keeps its outcome once a guard does not."""
+        term = self.term
+        for guard in self.guards:
+            sides = (term, term.value) if guard.value else (term.value, term)
+            term = calculate(select, (guard, *sides))
+            assert isinstance(term, Term)
+        return term
+
+
+@dataclass
+class _Side:
+    """An outcome of one op's condition that no run has had."""
+
+    is_branch: bool
+    goals: list[_Goal] = field(default_factory=lambda: [])
+    unseen: _Goal | None = None
+    """The last trip that runs show, if those after it may well differ."""
 
 
 class Search:
@@ -119,7 +143,9 @@ class Search:
         self._tries: Counter[Hashable] = Counter()
         self._goals: deque[_Goal] = deque()
         self._combinations: deque[_Goal] = deque()
-        self._other_side: dict[tuple[Operation, bool], tuple[list[_Goal], bool]] = {}
+        self._other_side: dict[tuple[Operation, bool], _Side] = {}
+        self._verdicts: list[tuple[Term, bool]] = []
+        """Runs and partitions ask the same questions, and proofs are slow."""
         self._first_numbers: dict[Operation, int] = {}
         self._paths: set[Hashable] = set()
         self._already_run: set[frozenset[tuple[int, int]]] = {frozenset()}
@@ -155,6 +181,18 @@ class Search:
             self._terms[index] = term
         return term
 
+    def carry_over(self, term: Term) -> None:
+        """Give this input the number that was chosen for its source under other operands.
+
+        Otherwise a change to an input would undo the choice of all that are computed from it.
+        """
+        numbers, index = self.scenario.numbers, term.inputs.bit_length() - 1
+        source = self.sources[index]
+        stale = [i for i in numbers if self.sources[i] is source and i not in self._terms]
+        if stale and index not in numbers:
+            term.value = numbers[index] = numbers.pop(stale[0])
+            self._huge |= term.inputs if abs(term.value) >= _HUGE else 0
+
     def of_grid(self, axis: int, is_size: bool, largest: int, source: SSAValue) -> Term:
         """The number of programs along `axis`, or this one's id, which is always below that."""
         key, low = ("grid", axis, is_size), int(is_size)
@@ -174,12 +212,22 @@ class Search:
             return max(number, numbers.get(position, 0) + 1)
         return number
 
-    def decide(self, op: Operation, term: Term, history: History, role: Role, loop: object) -> bool:
-        """The outcome of the condition `term` at `op`, in the execution `loop` of a loop."""
+    def decide(
+        self,
+        op: Operation,
+        term: Term,
+        history: History,
+        role: Role,
+        loop: object,
+        guards: Sequence[Value] | None,
+    ) -> bool:
+        """The outcome of the condition `term` at `op`, in the execution `loop` of a loop.
+
+        Only a steady condition has `guards`.
+        """
         scenario = self.scenario
-        if scenario.forced is op and scenario.guess is None:
-            scenario.guess = op
-            term.value = int(not term.value)
+        if scenario.forced is not None and scenario.forced.apply(term, history.partition):
+            scenario.guess = scenario.guess or op
         outcome = bool(term.value)
         self.saw(op, outcome)
         scenario.path.append(outcome)
@@ -195,19 +243,25 @@ class Search:
             leaves = outcome is (role is Role.LEAVES_IF_TRUE)
             if leaves and not streak.is_repeat:
                 self._grow(op, term, streak.length)
-            self._aim(op, term, role, history, streak)
+            self._aim(op, term, role, history, streak, guards)
             streak.is_repeat |= leaves
             streak.last, streak.length = outcome, 0 if leaves else streak.length + 1
         elif streak.loop is loop or (op, not outcome) not in self._reached:
             # The trip counts of its loop already vary what happens in later executions of that.
             if streak.loop is not loop:
                 streak.loop, streak.length = loop, 0
-            self._aim(op, term, role, history, streak)
+            self._aim(op, term, role, history, streak, guards)
             streak.advance(outcome)
         return outcome
 
     def _aim(
-        self, op: Operation, term: Term, role: Role, history: History, streak: _Streak
+        self,
+        op: Operation,
+        term: Term,
+        role: Role,
+        history: History,
+        streak: _Streak,
+        guards: Sequence[Value] | None,
     ) -> None:
         """Make a goal of the other outcome."""
         longest = self.longest_streak // 2 + 1 if streak.is_repeat else self.longest_streak
@@ -219,8 +273,13 @@ class Search:
         goal = _Goal((op, not outcome, context), term, self.scenario)
         if goal.key not in self._reached:
             self._goals.append(goal)
-            is_branch = role is not Role.PREDICATE
-            self._other_side.setdefault((op, not outcome), ([], is_branch))[0].append(goal)
+        if (op, not outcome) not in self._reached:
+            side = self._other_side.setdefault((op, not outcome), _Side(role is not Role.PREDICATE))
+            related = [g for g in guards or () if type(g) is Term and g.inputs & term.inputs]
+            side.goals.append(goal._replace(guards=related))
+            is_last = role is Role.BRANCH and guards is None and streak.length == longest
+            if is_last and not any(part.function is next_count for part in parts_of(term)):
+                side.unseen = goal
         if streak.length < 2 and not streak.is_repeat:
             self._combine(op, term, history, streak.length)
         earlier = history.recent.pop(term.inputs, (op,))
@@ -231,8 +290,10 @@ class Search:
     def saw(self, op: Operation, outcome: bool) -> None:
         self._reached.add((op, outcome))
 
-    def settle(self, op: Operation, term: Term) -> int:
+    def settle(self, op: Operation, term: Term, history: History) -> int:
         """The number in `term`, which `op` uses as an index, a parity or a count."""
+        if (forced := self.scenario.forced) is not None and forced.apply(term, history.partition):
+            self.scenario.guess = self.scenario.guess or op
         self.scenario.path.append(term.value)
         self._rest_on(op, term)
         if op not in self._first_numbers:
@@ -292,25 +353,34 @@ class Search:
                     yield scenario
             if not self._other_side:
                 return
-            side = next(iter(self._other_side))
-            goals, branch = self._other_side.pop(side)
-            goal = goals[0]
-            if side in self._reached or side in self._tries:
-                continue
-            self._tries[side] += 1
-            changes = flip(goal.term, self._domains, unusual=True)
-            if changes is not None and (scenario := self._new(goal.parent, changes)) is not None:
+            key = next(iter(self._other_side))
+            side = self._other_side.pop(key)
+            if key not in self._reached and key not in self._tries:
+                self._tries[key] += 1
+                yield from self._last_resorts(key, side)
+
+    def _last_resorts(self, key: Hashable, side: _Side) -> Iterator[Scenario]:
+        goal = side.goals[0]
+        for unusual in (False, True) if goal.guards else (True,):
+            changes = flip(goal.guarded(), self._domains, unusual=unusual)
+            if changes is not None and (scenario := self._new(goal.parent, changes)):
                 yield scenario
-            if not branch or side in self._reached or goal.term.taint & Taint.UNDEFINED:
-                continue
-            if (goal := next((g for g in goals if not self._is_settled(g.term)), None)) is None:
-                continue
-            if self._is_of_grid(goal.term):
-                changes = sample(goal.term, self._domains, self._launchable)
-                if changes is not None and (scenario := self._new(goal.parent, changes)):
-                    yield scenario
-            if side not in self._reached:
-                yield Scenario(goal.parent.numbers, forced=side[0])
+            if key in self._reached:
+                return
+        if not side.is_branch or goal.term.taint & Taint.UNDEFINED:
+            return
+        if (goal := next((g for g in side.goals if not self._is_settled(g)), side.unseen)) is None:
+            return
+        term = goal.guarded()
+        if self._is_of_grid(term):
+            changes = sample(term, self._domains, self._launchable)
+        else:
+            changes = leap(term, self._domains)
+        if changes is not None and (scenario := self._new(goal.parent, changes)):
+            yield scenario
+            if key in self._reached and not scenario.is_cut_short:
+                return
+        yield Scenario(dict(goal.parent.numbers), Forcing(goal.term, goal.guards))
 
     def _is_of_grid(self, term: Term) -> bool:
         return not term.inputs & ~self._grid and not term.taint
@@ -318,13 +388,19 @@ class Search:
     def _launchable(self, numbers: dict[int, int]) -> dict[int, int]:
         return {index: self._legal(index, numbers) for index in numbers}
 
-    def _is_settled(self, term: Term) -> bool:
-        """Whether it is proved to be the same for all inputs.
+    def _is_settled(self, goal: _Goal) -> bool:
+        """Whether it is proved to be the same for all inputs that lead to it.
 
         Any grid may be launched, but no argument is taken to be so large that a sum overflows.
         """
+        term, wraps = goal.guarded(), self._is_of_grid(goal.term)
+        for earlier, verdict in self._verdicts:
+            if is_same(earlier, term):
+                return verdict
         ids = {self._index_of.get(("grid", axis, False), -1): n for n, axis in self._axes.items()}
-        return is_constant(term, self._domains, ids, sums_wrap=self._is_of_grid(term))
+        verdict = is_constant(term, self._domains, ids, sums_wrap=wraps)
+        self._verdicts.append((term, verdict))
+        return verdict
 
     def combinations(self) -> Iterator[Scenario]:
         """Further runs, which mix the outcomes of neighbouring branches."""

@@ -6,7 +6,7 @@ It is a search, and may fail. Whatever it returns is run for real, so it cannot 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, product
+from itertools import chain, permutations, product
 from random import Random
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ _DEEPEST_TERM = 100
 _MOST_INPUTS_TRIED = 6
 _MOST_BREAKPOINTS = 6
 _SAMPLES = 1024
+_FAR = 1 << 15
 _USUAL_LIMIT = 1 << 24
 """Beyond this, products of sizes overflow."""
 
@@ -146,6 +147,37 @@ def flip(
         for value, outcome in _breakpoints(probe, step, 1, domain, False):
             if outcome != term.value:
                 return dict.fromkeys(sizes, value)
+    return None
+
+
+def leap(term: Term, domains: Sequence[Domain]) -> dict[int, int] | None:
+    """Like `flip`, where one input holds another back, as in a minimum or a product with zero.
+
+    The first goes far, the second as far as it takes, and then both come back as near as they can.
+    """
+    if term.depth > _DEEPEST_TERM:
+        return None
+    formula = _Formula(term)
+    probes = {index: formula.varying([index]) for index in inputs_of(term)}
+
+    def turn(index: int, direction: int) -> int | None:
+        probe, start = probes[index], formula.value_of(index)
+        now = probe(start)[0]
+        turns = _breakpoints(probe, start, direction, domains[index], False)
+        found = next((value for value, outcome in turns if outcome != now), None)
+        probe(start)
+        return found
+
+    for first, second in permutations(probes, 2):
+        start, domain = formula.value_of(first), domains[first]
+        probes[first](min(_FAR, domain.high) // domain.step * domain.step)
+        if formula.cells[0] == term.value and (value := turn(second, 1)) is not None:
+            probes[second](value)
+            for index in (first, second):
+                if (value := turn(index, -1)) is not None:
+                    probes[index](value + domains[index].step)
+            return {index: formula.value_of(index) for index in (first, second)}
+        probes[first](start)
     return None
 
 

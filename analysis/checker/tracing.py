@@ -13,6 +13,7 @@ from ...ir.structure import children
 from .buffers import Memories, space_of
 from .control import Body, Control
 from .findings import Undecided
+from .guards import Guards
 from .kernels import Kernel
 from .recording import Recorder
 from .runner import CutShort, Diverged, Instruction, Run, Runner, give_up
@@ -36,7 +37,7 @@ class Tracer:
         self._recorder = Recorder(self._scalars, self._memories, declared)
         self._strand_size = self._largest_strand(declared)
         self._functions: dict[Operation, Body | None] = {}
-        self._control = Control(code, self._scalars, self._block)
+        self._control = Control(code, Guards(kernel.body, code), self._scalars, self._block)
         self._entry = [*self._arguments(), self._control.region(kernel.body)]
 
     def trace(self, run: Run) -> Group:
@@ -237,8 +238,8 @@ class Tracer:
             groups: list[Group] = []
             for position, (region, size, code) in enumerate(workers):
 
-                def start(threads: tuple[int, ...], size: int = size) -> Runner:
-                    place = runner.iteration, runner.frame
+                def start(threads: tuple[int, ...], size: int = size, key: Region = region):
+                    place = runner.iteration, runner.frame, key
                     return Runner(runner.run, runner.values, threads, size, *place)
 
                 strands = self._strands(size, start, code)

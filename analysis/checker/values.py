@@ -67,6 +67,22 @@ def parts_of(root: Term) -> list[Term]:
     return terms
 
 
+def is_same(first: Term, second: Term) -> bool:
+    """Whether both are computed in the same way from the same inputs."""
+    pairs, seen = [(first, second)], set[tuple[Term, Term]]()
+    for left, right in pairs:
+        if left.function is not right.function or left.inputs != right.inputs:
+            return False
+        for a, b in zip(left.arguments, right.arguments, strict=True):
+            if not isinstance(a, Term) or not isinstance(b, Term):
+                if a != b:
+                    return False
+            elif a is not b and (a, b) not in seen:
+                seen.add((a, b))
+                pairs.append((a, b))
+    return True
+
+
 def calculate(function: Function, arguments: Sequence[Term | int]) -> Term | int:
     numbers: list[int] = []
     inputs = taint = depth = 0

@@ -13,6 +13,7 @@ from warploom.analysis.checker.values import Term, calculate, number
 from warploom.tools import api
 
 NAMES = ["addi", "subi", "muli", "divsi", "divui", "remsi", "remui", "andi", "xori", "shli"]
+NAMES += ["minsi", "maxsi", "minui", "maxui"]
 TESTS = ["eq", "ne", "slt", "sge", "ult", "ugt"]
 
 
@@ -20,8 +21,10 @@ def functions(width):
     lines = [f"arith.{name} %x, %x" for name in NAMES]
     lines += [f"arith.cmpi {name}, %x, %x" for name in TESTS]
     body = "".join(f"%v{i} = {line} : i{width}\n" for i, line in enumerate(lines))
+    body += f"%u = arith.extui %x : i{width} to i64\n%s = arith.extsi %x : i{width} to i64\n"
+    body += f"%t = arith.trunci %u : i64 to i{width}\n"
     (function,) = api.parse(f"func.func @f(%x: i{width}) {{\n{body}return\n}}").ops
-    pairs = zip(NAMES + TESTS, function.body.ops, strict=False)
+    pairs = zip([*NAMES, *TESTS, "extui", "extsi", "trunci"], function.body.ops, strict=False)
     return {name: operator_of(op, 0) for name, op in pairs} | {"select": select}
 
 
@@ -48,6 +51,7 @@ NUMBERS = st.recursive(
     st.sampled_from(["x", "y"]) | st.integers(-8, 7),
     lambda inner: (
         st.tuples(st.sampled_from(NAMES), inner, inner | st.integers(1, 4))
+        | st.tuples(st.just("trunci"), st.tuples(st.sampled_from(["extui", "extsi"]), inner))
         | st.tuples(st.just("select"), comparisons(inner), inner, inner)
     ),
     max_leaves=6,
@@ -76,6 +80,10 @@ END = ("addi", "x", ("muli", 8, ("subi", TRIPS, ("remui", TRIPS, 2))))
         (("eq", "x", 2_000_000_000), False, False),
         (("slt", ("addi", END, 8), "y"), False, True),
         (("slt", ("addi", END, 7), "y"), False, False),
+        (("ult", ("subi", ("minsi", ("addi", "x", 9), "y"), ("minsi", "x", "y")), 10), False, True),
+        (("ult", ("subi", ("minsi", ("addi", "x", 9), "y"), ("minsi", "x", "y")), 9), False, False),
+        (("eq", ("muli", ("divsi", START, 64), 64), START), True, True),
+        (("slt", ("extui", "x"), ("extsi", "x")), True, True),
     ],
 )
 def test_guards_and_remainders_of_loops(tree, sums_wrap, expected):
