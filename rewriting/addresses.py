@@ -12,6 +12,7 @@ them anew for each copy, from a zero that LLVM cannot see through.
 """
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
@@ -192,7 +193,7 @@ def _advances_alike(row: Carried) -> bool:
 
 
 def _carry_offset(loop: scf.ForOp, row: Carried) -> None:
-    assert isinstance(advance := row.yielded.owner, tt.AddPtrOp)
+    advance = cast(tt.AddPtrOp, row.yielded.owner)
     builder, step = Builder.before(advance), advance.offset.owner
 
     def pointers(builder: Builder, offset: SSAValue) -> SSAValue:

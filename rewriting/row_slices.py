@@ -1,6 +1,7 @@
 """Builds the ops of a `RowSlice` for one of the groups that share the rows."""
 
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -68,8 +69,7 @@ class SliceCopier:
         mapping = clone_slice(builder, [op], mapping, lambda v: sharing.type(Part(v, axis)))
         results = [mapping[result] for result in op.results]
         if isinstance(op, ttng.WarpGroupDotOp):  # A buffer may be both operands, cut for one.
-            assert isinstance(dot := results[0].owner, Operation)
-            dot.operands = operands
+            cast(Operation, results[0].owner).operands = operands
         return results
 
     def start_trip(self, builder: Builder, old: scf.ForOp, new: scf.ForOp) -> None:

@@ -25,11 +25,9 @@ from ...ir.refusal import Refusal, demand
 from ...ir.structure import ancestors, is_constant, op_of
 from ...ir.types import encoding_of, is_ranked_tensor, shape_of, with_encoding, with_shape
 from ...layouts import NoLayout
-from ..cost.register_budget import share_of_register_file
 from .value_layouts import layout_of
 
 WGMMA_ROWS, WARPGROUP = 64, 4
-_BESIDE_A_WGMMA = 26
 _BY_ELEMENT = (
     *(Elementwise, tt.ElementwiseInlineAsmOp, tt.MapElementwiseOp, tt.LoadOp, tt.SplatOp),
     *(tt.MakeRangeOp, ttg.ConvertLayoutOp, ttg.LocalLoadOp, ttg.LocalAllocOp),
@@ -48,6 +46,8 @@ class Sharing(NamedTuple):
     groups: int
     warps: int
     before: int
+    columns: int = 256
+    """The most that one wgmma may have."""
 
     def shape(self, part: Part) -> tuple[int, ...]:
         sizes = enumerate(shape_of(part.value.type))
@@ -57,7 +57,7 @@ class Sharing(NamedTuple):
         type_ = part.value.type
         if part.axis is not None:
             type_ = with_shape(type_, self.shape(part))
-        if is_ranked_tensor(type_) and (self.groups > 1 or self.warps != self.before):
+        if is_ranked_tensor(type_) and self != Sharing(1, self.before, self.before):
             type_ = with_encoding(type_, self._encoding(encoding_of(type_), op_of(part.value)))
         return type_
 
@@ -68,11 +68,8 @@ class Sharing(NamedTuple):
             demand(self.warps == self.before, f"a layout cannot be had with {self.warps} warps", op)
             return old
         if isinstance(old, NvidiaMmaEncodingAttr) and old.version_major == 3:
-            # ptxas wants room for a wgmma's results among the registers of a thread at its launch.
-            threads, (m, n, k) = 32 * (self.before + self.groups * self.warps), old.instr_shape
-            while n // 2 + _BESIDE_A_WGMMA > share_of_register_file(threads):
-                n //= 2
-            old = old.replace(instr_shape=(m, n, k))
+            m, n, k = old.instr_shape
+            old = old.replace(instr_shape=(m, min(n, self.columns), k))
         counts = list(old.warps_per_cta)
         for _ in range((self.before // self.warps).bit_length() - 1):
             counts[counts.index(max(counts))] //= 2
@@ -192,7 +189,9 @@ class RowSlice:
                 axis += axis >= along
             demand(axis != along, "a scan runs across the rows", op)
             old, new = op.srcs[0].type, self.sharing.type(Part(op.srcs[0], axis))
-            demand(_order(old, along) == _order(new, along), "a sum would change its order", op)
+            demand(
+                _order(old, along) == _order(new, along), "a reduction runs across the warps", op
+            )
         elif isinstance(op, tt.ExpandDimsOp):
             return None if axis is None else axis - (axis > op.axis.value.data)
         elif isinstance(op, tt.BroadcastOp):

@@ -80,10 +80,11 @@ class Specialization:
         raise Refusal("its last dots are not waited for right after it", loop)
 
     def fewest_slots(self) -> int:
-        """A tile is released by the next trip, for which all tiles must have been copied by then."""
+        """A tile is released in the next trip, whose own tiles must not have to wait for that."""
         fewest = 2
         for loop in self.stretch.loops:
             streams = [each for each in self.streams if each.loop is loop]
+            due: dict[Operation, int]
             due = {c: tile - s.distance for s in streams for tile, c in enumerate(s.copies[:-1])}
             order = [due[op] for op in self.stretch.ops if op in due]
             demand(order == sorted(order), "its first tiles are copied out of order")
@@ -132,7 +133,8 @@ class Specialization:
         ops = [op for op in (*self.stretch.ops, *following(self.end)) if op in inside]
         of_consumers: set[SSAValue] = set()
         takers: dict[SSAValue, list[Operation]] = {}
-        for op, value in ((op, value) for op in ops for value in op.results if value.first_use):
+        results = [(op, value) for op in ops for value in op.results if value.first_use]
+        for op, value in results:
             if op not in self.scope:
                 is_theirs = any(v in of_consumers for each in op.walk() for v in each.operands)
             else:
@@ -140,7 +142,7 @@ class Specialization:
                 is_theirs = not is_token and self._needs_consumers(self._slice([Part(value)]))
             of_consumers |= {value} if is_theirs else set()
             takers[value] = [e for e in users(value) if ancestor_in(op.parent, e) not in inside]
-        for op, value in ((op, value) for op in reversed(ops) for value in op.results):
+        for op, value in reversed(results):
             if not takers.get(value):
                 continue
             if op in self.scope and value in of_consumers:

@@ -197,7 +197,7 @@ def _require_rotation(stream: Stream, numbers: Counters) -> None:
 
 
 def _holds(test: SSAValue, left: Number, numbers: Counters) -> bool:
-    """Whether `test` is true wherever `left`, what a trip's counter lacks of the bound, is above 0."""
+    """Whether `test` is true if a trip exists, whose counter is `left` short of the bound."""
     if arith.constant_int(test) is not None:
         return bool(arith.constant_int(test)) or left.high <= 0
     op = test.owner

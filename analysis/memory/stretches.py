@@ -19,7 +19,8 @@ from ...ir.refusal import Refusal, demand
 from ...ir.structure import ancestor_in, contains, following, preceding
 from .streams import Stream, TmaCopy, streams_of
 
-Dot, DotWait = ttng.WarpGroupDotOp, ttng.WarpGroupDotWaitOp
+Dot = ttng.WarpGroupDotOp
+DotWait = ttng.WarpGroupDotWaitOp
 GROUPING = (ttg.AsyncCommitGroupOp, ttg.AsyncWaitOp)
 RETIRING = (ttg.LocalDeallocOp, ttng.InvalBarrierOp)
 _ANYWHERE = (Dot, DotWait, *GROUPING, ttng.FenceAsyncSharedOp, ttg.LocalAllocOp, Assumption)

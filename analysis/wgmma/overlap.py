@@ -4,7 +4,7 @@ Triton leaves the last dots of a trip in flight, until the first wait of the nex
 
     s = dot(q, k); wait 0; p = softmax(s); o = dot(p, v, o * fade)
 
-Hardware may run a dot at any time until its wait, so it may as well be issued just before that wait,
+Hardware may run a dot at any time until its wait, so it may as well be issued just before that,
 behind the next trip's first dots. Then one wait can pass when those are done, and a second be put
 off for as long as nothing needs the results, writes, or signals:
 
@@ -27,7 +27,8 @@ from ...ir.types import element_of, encoding_of, shape_of
 from ..memory.alias import Aliases
 from ..memory.partitions import partition_of, specialization_of
 
-Dot, Wait = ttng.WarpGroupDotOp, ttng.WarpGroupDotWaitOp
+Dot = ttng.WarpGroupDotOp
+Wait = ttng.WarpGroupDotWaitOp
 _PLAIN_VIEWS = (ttg.MemDescSubsliceOp, ttg.MemDescTransOp)
 _NARROWING = (
     arith.TruncFOp,

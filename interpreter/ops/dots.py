@@ -12,7 +12,7 @@ from ...ir.target import is_allocated
 from ...ir.types import encoding_of, shape_of
 from .. import elements as el
 from .. import sync
-from ..elements import F32, F64, I64, DType, dtype_of, widened
+from ..elements import F32, F64, I64, Array, DType, dtype_of, widened
 from ..faults import NoMeaning
 from ..noise import precision_of, shaken_sum
 from ..onchip import Buffer
@@ -21,7 +21,7 @@ from ..state import Agent, Task
 from ..values import Tile, full, parts, tainted, undefined_only, worst
 from .buffers import issue, read, write
 
-_TF32_PRECISION = 2.0**-10
+_TF32_PRECISION, _BLOCK_ROWS = 2.0**-10, 64
 _FORMATS: dict[ScaleDotElemType, DType] = {
     ScaleDotElemType.E4M3: el.E4M3,
     ScaleDotElemType.E5M2: el.E5M2,
@@ -102,10 +102,19 @@ class _Product:
             return tainted(total if c is None else total + c, taint)
         # BLAS sums in an order that depends on the strides, which a layout must not change.
         a, b = (np.ascontiguousarray(el.tf32(x) if self._is_tf32 else widened(x)) for x in (a, b))
-        total = a @ b if c is None else a @ b + widened(c)
+        total = _by_blocks(a, b) if c is None else _by_blocks(a, b) + widened(c)
         if (noise := agent.run.noise) is not None:
             total = shaken_sum(total, abs(a) @ abs(b) + abs(total), 2 * self._precision, noise)
         return tainted(el.rounded(total, self._dtype), taint)
+
+
+def _by_blocks(a: Array, b: Array) -> Array:
+    """BLAS also sums by a row's place in the matrix, which sharing out the rows must not change."""
+    *outer, rows, inner = a.shape
+    if rows <= _BLOCK_ROWS or rows % _BLOCK_ROWS:
+        return a @ b
+    blocks = a.reshape(*outer, -1, _BLOCK_ROWS, inner) @ b[..., None, :, :]
+    return blocks.reshape(*blocks.shape[:-3], rows, -1)
 
 
 @executes(tt.DotOp)

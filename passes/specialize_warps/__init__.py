@@ -25,7 +25,7 @@ from ...ir.target import num_ctas, require_final_ttgir
 from ...ir.types import shape_of
 from ...rewriting import explained, loops_in
 from ...syntax.diagnostics import remark
-from .budget import FEWEST_REGISTERS, budget
+from .budget import FEWEST_REGISTERS, budget, most_columns
 from .rewrite import specialize
 
 _MOST_WARPS = 32
@@ -85,4 +85,4 @@ class SpecializeWarps(ModulePass):
         groups = self.consumers or (2 if rows >= 2 * WGMMA_ROWS else 1)
         warps = own if groups == 1 else WARPGROUP
         demand(own + groups * warps <= _MOST_WARPS, f"it would take more than {_MOST_WARPS} warps")
-        return Sharing(groups, warps, own)
+        return Sharing(groups, warps, own, most_columns(own + groups * warps))

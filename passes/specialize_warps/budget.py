@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.ir import Operation
-
 from ...analysis.cost.occupancy import multiprocessor_of
 from ...analysis.cost.register_budget import share_of_register_file
 from ...analysis.memory.row_slices import Part
@@ -17,6 +15,7 @@ from .buffers import buffer_for, dead_operands
 from .channels import Batch, routes
 
 FEWEST_REGISTERS, _MOST_REGISTERS = 24, 240
+_BESIDE_A_WGMMA = 26
 _SMALL_BUFFERS = 1024
 """The mbarriers, the captures, and padding."""
 
@@ -31,7 +30,7 @@ class Budget(NamedTuple):
 
 
 def budget(plan: Specialization, slots: int | None, registers: int | None) -> Budget:
-    groups, warps, own = plan.sharing
+    groups, warps, own, _ = plan.sharing
     fixed, fewest = _fixed_bytes(plan), plan.fewest_slots()
     demand((slots or fewest) >= fewest, f"its rings need at least {fewest} slots")
 
@@ -46,7 +45,9 @@ def budget(plan: Specialization, slots: int | None, registers: int | None) -> Bu
     need = size(slots or fewest)
     demand(need <= _shared_of_each(1), f"it would need {need} bytes of shared memory")
     # A lone consumer leaves the tensor cores idle during its arithmetic, unless another CTA runs.
-    is_small = own + groups * warps <= 8 and all(_columns(op) <= 128 for op in plan.consumer.ops)
+    dots = (op for op in plan.consumer.ops if isinstance(op, ttng.WarpGroupDotOp))
+    is_narrow = all(shape_of(dot.d.type)[1] <= most_columns(16) for dot in dots)
+    is_small = own + groups * warps <= 8 and is_narrow
     ctas = 2 if is_small and need <= _shared_of_each(2) else 1
     is_tma = all(stream.is_tma for stream in plan.streams) and not plan.local
     # For `cp.async`, a remainder by 3 costs more instructions than the slot is worth.
@@ -64,9 +65,10 @@ def budget(plan: Specialization, slots: int | None, registers: int | None) -> Bu
     return Budget(ways(slots), slots, registers, each if ctas > 1 else None)
 
 
-def _columns(op: Operation) -> int:
+def most_columns(warps: int) -> int:
     """ptxas wants room for a wgmma's results among the registers that a thread is launched with."""
-    return shape_of(op.d.type)[1] if isinstance(op, ttng.WarpGroupDotOp) else 0
+    room = share_of_register_file(32 * warps) - _BESIDE_A_WGMMA
+    return next(columns for columns in (256, 128, 64) if columns // 2 <= room)
 
 
 def _copying_registers(plan: Specialization) -> int:

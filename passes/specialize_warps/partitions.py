@@ -62,7 +62,9 @@ class Producer(_Partition):
 
     def copy(self, builder: Builder, op: Operation) -> None:
         streams = ((batch, each) for batch in self.channels for each in batch)
-        if isinstance(op, Copy) and (found := next((e for e in streams if op in e[1].copies), None)):
+        if isinstance(op, Copy) and (
+            found := next((e for e in streams if op in e[1].copies), None)
+        ):
             self._push(builder, *found, op)
         elif isinstance(op, ttg.AsyncWaitOp):
             builder.place(ttg.AsyncWaitOp(op.num.value.data))

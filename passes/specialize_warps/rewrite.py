@@ -14,7 +14,7 @@ from ...analysis.memory.specialization import Specialization
 from ...dialects import scf, ttg, ttng
 from ...dialects._definitions.values import i32_array
 from ...ir.dataflow import root_of
-from ...ir.structure import ancestor_in, following, is_constant, preceding, users
+from ...ir.structure import ancestor_in, following, is_constant, op_of, preceding, users
 from ...ir.types import element_of, is_float, is_ranked_tensor
 from ...rewriting import (
     Builder,
@@ -39,7 +39,7 @@ def specialize(plan: Specialization, budget: Budget) -> ttg.WarpSpecializeOp:
 
 class _Rewrite:
     def __init__(self, plan: Specialization, budget: Budget) -> None:
-        self.plan, (groups, warps, own), location = (
+        self.plan, (groups, warps, own, _), location = (
             plan,
             plan.sharing,
             plan.stretch.loops[0].location,
@@ -121,15 +121,16 @@ class _Rewrite:
         old = *plan.passed, *(part.value for part in self.outputs)
         new = *self.op.results, *(load.result for load in loads)
         copies = self._rewire(rest, dict(zip(old, new, strict=True)))
-        for load in loads:
-            _load_as_converted(load)
         for channel in dict.fromkeys(self.channels.values()):
             channel.close(builder)
         gone = [op for each in plan.streams for op in users(each.ring)]
         gone += plan.stretch.handshakes
         gone += (op for op in plan.deferred if root_of(op.operands[0]).owner in plan.scope)
         move((op for op in plan.deferred if op not in gone), builder)
-        gone += (op.src.owner for op in gone[:] if isinstance(op, ttg.MemDescIndexOp))
+        for load in loads:
+            _load_as_converted(load)
+        views = [op for op in gone if isinstance(op, ttg.MemDescIndexOp)]
+        gone += filter(None, (op_of(view.src) for view in views))
         outer = (op for op in gone if ancestor_in(self.op.parent, op) not in plan.scope)
         erase_unused([*plan.scope, *outer, *plan.movable, *copies, *loads])
 

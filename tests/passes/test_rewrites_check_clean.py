@@ -16,7 +16,9 @@ from warploom.syntax.files import read_source
 from warploom.syntax.text import parse
 
 JUDGED_APART = {"optimize", "keep-rounding", "limit-registers", "spread-loads", "merge-conversions"}
-"""They compile, or find nothing in the corpus: `test_loop_rewrites_judged.py` has them."""
+JUDGED_APART |= {"scale-maxima"}
+"""They compile, or find nothing in the corpus: `test_loop_rewrites_judged.py` and `test_attention.py`
+have them."""
 
 
 @functools.cache
@@ -67,7 +69,7 @@ def on_loops(least):
 
 ON_TTGIR = {"insert-barriers": 30, REPLACE: 30, "propagate-swizzle0": 2, "narrow-tmem-messages": 2}
 ON_TTGIR |= {"licm": 25, **on_loops(35)}
-ON_TTGIR |= {"peel-masks": 2}
+ON_TTGIR |= {"peel-masks": 2, "overlap-mma": 1, "specialize-warps": 2}
 ON_IREE = {"fuse-forall": 5, "combine-barrier-regions": 11, "lower-barrier-region": 23}
 FIRINGS = {
     "triton-3.9/*.ttgir.mlir": ON_TTGIR
