@@ -2,21 +2,23 @@
 """Times unchanged attention kernels as Triton compiles them, and under `-O`, beside cuDNN.
 
 It needs a GPU and PyTorch, and fla-core for its rows. Several processes compile each kernel and run
-it once. Then one alone records the launches, and replays them in turn for several rounds, since a
-GPU slows down under load. A configuration is rows, keys, warps and stages; a library keeps its own.
-The gain is of best against best, and the least gain is of one configuration against itself.
-Standard error gets the times of every configuration, and the failures.
+it once. Then one alone records the launches, and replays them in short bursts, in random order for
+several rounds, since a GPU slows down under load. A configuration is rows, keys, warps and stages;
+a library keeps its own. The gain is of best against best, and the least gain is of one
+configuration against itself. Standard error gets the times of each, and the failures.
 """
 
 import argparse
 import io
 import multiprocessing
 import os
+import random
 import re
 import signal
 import statistics
 import sys
 import threading
+import time
 import traceback
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -45,6 +47,7 @@ TARGETS = {"descriptors": 1.2, "pointers": 1.15, "masked": 1.15, "flex": 1.12, "
 TARGETS |= {"descriptors-64": 1.04, "pointers-64": 1.04, "flex-64": 1.04}
 SHORTEST = 40
 """In microseconds. A library's kernels that take less get no line."""
+BURST, REST = 4, 0.01
 NOTE = "warploom-choice.txt"
 
 
@@ -238,6 +241,21 @@ def compile_all(tasks, args):
     return {task: failure for task, failure in failures.items() if failure}
 
 
+def burst(launch):
+    """In microseconds. After a rest, so that no kernel pays for the heat of the one before."""
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    time.sleep(REST)
+    # The host gets ahead, so that a short kernel does not wait for its launch.
+    torch.cuda._sleep(2_000_000)
+    launch()
+    start.record()
+    for _ in range(BURST):
+        launch()
+    end.record()
+    end.synchronize()
+    return 1000 * start.elapsed_time(end) / BURST
+
+
 def measure(row, args, failures):
     """Prints the row's lines. Gives each one's least gain, and whether its outputs are right."""
     (run, error), configs = prepared(row, args), configs_of(row, args)
@@ -268,11 +286,10 @@ def measure(row, args, failures):
         raise RuntimeError(f"stock Triton's result is off by {off:.2g}")
     if cudnn := by_cudnn(row, args):
         replays["cuDNN"] = cudnn
-    rounds, order = defaultdict(list), sorted(replays, key=lambda key: str(key[::-1]))
+    rounds, order = defaultdict(list), list(replays)
     for turn in range(args.rounds):
-        for key in order[:: -1 if turn % 2 else 1]:
-            time = triton.testing.do_bench(replays[key], warmup=1, rep=8, return_mode="median")
-            rounds[key].append(time * 1000)
+        for key in random.Random(turn).sample(order, len(order)):
+            rounds[key].append(burst(replays[key]))
     times = {key: statistics.median(each) for key, each in rounds.items()}
     results, beside = [], f"{times['cuDNN']:.0f}" if cudnn else ""
     for n, name in names.items():

@@ -7,18 +7,31 @@ value and is never fused.
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, bf16, f16, f32, f64
+from xdsl.dialects.builtin import (
+    FileLineColLoc,
+    IntAttr,
+    ModuleOp,
+    StringAttr,
+    bf16,
+    f16,
+    f32,
+    f64,
+    i1,
+)
 from xdsl.ir import Attribute, Operation, Use
 
 from ..analysis.cost.contraction import Contractions
 from ..analysis.cost.selects import REARRANGING as REARRANGING
 from ..analysis.cost.selects import path_to
 from ..analysis.memory.dependences import loops_that_load
+from ..analysis.memory.value_layouts import layout_of
 from ..dialects import arith, scf, tt
+from ..dialects.encodings import NvidiaMmaEncodingAttr, SliceEncodingAttr
 from ..dialects.tt.context import is_inside
 from ..dialects.tt.reductions import CombiningOp
 from ..ir.target import compute_capability, has_layouts
-from ..ir.types import element_of
+from ..ir.types import element_of, encoding_of, shape_of, with_element
+from ..layouts import NoLayout
 from .builder import Builder
 from .editing import clone_with, erase_unused
 
@@ -70,11 +83,13 @@ def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[O
     Gives the new ops."""
     lines, stock = {op: number for number, op in enumerate(module.walk(), 1)}, cache(stock)
     uses: list[tuple[Operation, int]] = []
-    for op in lines:
+    for op in list(lines):
         if len(products := _products_in(op)) == 2:
             places, is_difference = [lines[each] for each in products], type(op) is arith.SubfOp
             if (index := stock().rounded(lines[op], places, is_difference)) is not None:
                 uses.append((op, index))
+            elif not is_difference and (choices := stock().rounded_by_register(lines[op], places)):
+                uses += _sum_by_register(op, choices)
     # Once a loop is unrolled, the next trip could take in a product that is handed on to it.
     for end in (loop.regions[-1].block.last_op for loop in loops_that_load(module)):
         if isinstance(end, scf.YieldOp):
@@ -84,6 +99,43 @@ def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[O
         for op, index in uses
         if _path_to_product(op, index) and can_round(Use(op, index))
     ]
+
+
+def sums_with_a_choice(module: ModuleOp) -> list[Operation]:
+    return [op for op in module.walk() if len(_products_in(op)) == 2]
+
+
+def _sum_by_register(op: Operation, choices: Sequence[int]) -> list[tuple[Operation, int]]:
+    """Makes two sums of it, of which a select that LLVM folds picks one for each register.
+
+    Gives the operand to round in each.
+    """
+    result, layout = op.results[0], layout_of(op.results[0])
+    encoding, shape = encoding_of(result.type), shape_of(result.type)
+    if not isinstance(encoding, NvidiaMmaEncodingAttr) or isinstance(layout, NoLayout):
+        return []
+    steps = layout.bases["register"]
+    if len(choices) != 1 << len(steps) or len(shape) != 2 or not can_round(Use(op, 0)):
+        return []
+    builder, place = Builder.after(op), None
+    for axis, size in enumerate(shape):
+        along = SliceEncodingAttr(dim=1 - axis, parent=encoding)
+        own = builder.and_(
+            builder.emit(tt.MakeRangeOp(0, size, along)), sum(s[axis] for s in steps)
+        )
+        own = builder.emit(tt.BroadcastOp(builder.emit(tt.ExpandDimsOp(own, 1 - axis)), shape))
+        place = own if place is None else builder.add(builder.mul(place, size), own)
+    assert place is not None
+    rare = min((0, 1), key=choices.count)
+    flat = [row * shape[1] + column for row, column in steps]
+    is_rare = builder.constant(0, with_element(place.type, i1))
+    for register in (each for each, choice in enumerate(choices) if choice == rare):
+        held = sum(step for bit, step in enumerate(flat) if register >> bit & 1)
+        is_rare = builder.or_(is_rare, builder.compare("eq", place, held))
+    twin = builder.place(op.clone())
+    picked = builder.select(is_rare, twin.results[0], result)
+    result.replace_uses_with_if(picked, lambda use: use.operation is not picked.owner)
+    return [(twin, rare), (op, 1 - rare)]
 
 
 def round_entering_products(loop: scf.ForOp) -> None:

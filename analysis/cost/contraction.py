@@ -8,7 +8,7 @@ An op is known by its line, so each must be given one of its own, which its copi
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ _STATEMENT = re.compile(
     r"|\b(?P<opcode>fma|mul|add|sub|neg)(?:\.\w+)*\.b?f\d+(?:x2)?\s+(?P<operands>[^;]*);",
     re.MULTILINE,
 )
+_ANY_STATEMENT = re.compile(r"^\s*\.loc\s+\d+\s+(\d+)|^(\$L__BB)|^\s*([a-z][\w.]*)\s([^;]*);", re.M)
+_REGISTER = re.compile(r"%\w+")
 _PRODUCT = re.compile(r"= fmul .*, !dbg (!\d+)")
 _LOCATION = re.compile(r"(?m)^(!\d+) = (?:distinct )?!DILocation\(line: (\d+)")
 
@@ -32,6 +34,7 @@ class _Addend(NamedTuple):
 
 class Contractions:
     def __init__(self, assembly: Assembly) -> None:
+        self._ptx = assembly.ptx
         lines = dict(_LOCATION.findall(assembly.llvm_ir))
         self._products = {int(lines.get(each, 0)) for each in _PRODUCT.findall(assembly.llvm_ir)}
         self._fused: dict[int, set[_Addend | None]] = defaultdict(set)
@@ -68,3 +71,31 @@ class Contractions:
         # Two products that LLVM has made one vector of have only one of their lines left.
         is_known = addend.line in products and self._products.issuperset(products)
         return products.index(addend.line) if is_known else None
+
+    def rounded_by_register(self, line: int, products: Sequence[int]) -> list[int] | None:
+        """As `rounded`, for each register of a thread, if the sum is there once and each of its
+        elements comes from that of a wgmma. LLVM may choose anew for each."""
+        at, found = 0, dict[int, int]()
+        origins: dict[str, frozenset[int]] = {}
+        made, counts = dict[str, int](), Counter[int]()
+        for new_line, label, opcode, operands in _ANY_STATEMENT.findall(self._ptx):
+            at, names = int(new_line or at), _REGISTER.findall(operands)
+            if label:
+                origins, made, counts = {}, {}, Counter[int]()
+            elif opcode.startswith("wgmma.mma_async"):
+                for name in _REGISTER.findall(operands.partition("}")[0]):
+                    if not origins.get(name):
+                        origins[name] = frozenset({counts[at]})
+                        counts[at] += 1
+            elif names:
+                origin = frozenset[int]().union(*(origins.get(each, ()) for each in names[1:]))
+                origins[names[0]] = origin
+                if opcode.startswith("mul"):
+                    made[names[0]] = at
+                elif opcode.startswith("fma") and at == line:
+                    addend = made.get(operands.rpartition(",")[2].strip())
+                    if len(origin) != 1 or min(origin) in found or addend not in products:
+                        return None
+                    found[min(origin)] = products.index(addend or 0)
+        is_whole = line not in self._plain and found.keys() == set(range(len(found)))
+        return [found[register] for register in sorted(found)] if is_whole else None

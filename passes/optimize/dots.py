@@ -13,13 +13,15 @@ from ...analysis.cost.assembly import Assembly
 from ...analysis.cost.contraction import Contractions
 from ...analysis.cost.tensor_cores import arithmetic_per_cycle, depth_of, rows_of
 from ...analysis.memory.row_slices import WARPGROUP, WGMMA_ROWS
-from ...dialects import ttg
+from ...dialects import arith, ttg
 from ...dialects.tt.context import num_warps
 from ...ir.interfaces import Mma
 from ...ir.refusal import demand
 from ...ir.structure import contains
 from ...ir.target import compute_capability
 from ...rewriting import explained, loops_in, trip_count
+from ...rewriting.rounding import line_of, sums_with_a_choice
+from ..keep_rounding import KeepRounding
 from ..overlap_mma import OverlapMma
 from ..peel_masks import PeelMasks
 from ..scale_maxima import ScaleMaxima
@@ -40,6 +42,19 @@ def speed_up_dots(trials: Trials) -> None:
     loops = [each for each in loops_in(trials.current.module, innermost=True) if _has_dots(each)]
     if not loops or compute_capability(loops[0]) != 90:
         return
+    start = trials.current
+    with explained(trials.original(loops[0]), "its dots are left as they are"):
+        kept = trials.tried([KeepRounding(assemble=trials.assemble)])
+        for op in sums_with_a_choice(kept.module):
+            is_fused = line_of(op) in Contractions(trials.assemble(start.text)).fused_sums
+            demand(not is_fused, "LLVM might fuse the other product of a sum", trials.original(op))
+        trials.current = kept
+        _rewrite(trials, loops)
+        if trials.current is kept:
+            trials.current = start
+
+
+def _rewrite(trials: Trials, loops: Sequence[Operation]) -> None:
     trials.attempt(ScaleMaxima(), partial(_is_no_worse, trials), keeps_sums=True)
     is_split = False
     with explained(trials.original(loops[0]), "not overlapped or specialised"):
@@ -77,7 +92,7 @@ def _specialize(trials: Trials, loops: Sequence[Operation]) -> bool:
             fewer = f"a multiprocessor would hold {new} CTAs, not {old}"
             demand(new >= old or (groups * new >= old and _is_deep(loops)), fewer)
             demand(groups * new * WARPGROUP >= old * before.warps, fewer)
-            _is_sound(before, after)
+            _is_sound(trials, before, after)
 
         spare = _SPARE_SPILLS * (groups > 1)
         return any(_try_overlap(trials, base, judge, hold, spare) for hold in (True, False))
@@ -114,10 +129,17 @@ def _is_deep(loops: Sequence[Operation]) -> bool:
 def _is_no_worse(trials: Trials, before: Assembly, after: Assembly) -> None:
     old, new = trials.occupancy(before), trials.occupancy(after)
     demand(new >= old, f"a multiprocessor would hold {new} CTAs, not {old}")
-    _is_sound(before, after)
+    _is_sound(trials, before, after)
 
 
-def _is_sound(before: Assembly, after: Assembly) -> None:
+def _is_sound(trials: Trials, before: Assembly, after: Assembly) -> None:
     demand(before.is_serialized or not after.is_serialized, _SERIALIZED)
-    is_alike = Contractions(before).fused_sums == Contractions(after).fused_sums
-    demand(is_alike, "LLVM would fuse other products, and change the last bits")
+    # What LLVM has moved may stand under the line of any op.
+    sums = (
+        op for op in trials.current.module.walk() if isinstance(op, arith.AddfOp | arith.SubfOp)
+    )
+    changed = Contractions(before).fused_sums ^ Contractions(after).fused_sums
+    demand(
+        changed.isdisjoint(map(line_of, sums)),
+        "LLVM would fuse other products, and change the last bits",
+    )

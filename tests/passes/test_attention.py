@@ -9,9 +9,11 @@ from processes import call_in
 
 from warploom import rewriting as rw
 from warploom.analysis.checker import check
+from warploom.analysis.cost.contraction import Contractions
 from warploom.dialects import scf, ttg, ttng
 from warploom.interpreter.comparison.cases import Choices
 from warploom.ir.structure import contains
+from warploom.rewriting.rounding import line_of, numbered, sums_with_a_choice
 from warploom.tools import api
 from warploom.tools.comparing import compare
 
@@ -165,6 +167,30 @@ def test_optimize_keeps_the_warps_that_small_heads_live_on(name, config, chosen,
         rewritten(ttgir(name, config), "optimize")
     assert any(each.message.startswith(chosen) for each in remarks)
     assert any(why in each.message for each in remarks)
+
+
+@needs_triton
+def test_keep_rounding_fixes_the_product_that_llvm_rounds_in_each_register():
+    """With ALiBi, LLVM rounds the scaled score in most elements, and the bias in a few."""
+    from attention_kernels import ttgir
+
+    from warploom.tools.assembling import Assembled
+
+    module = numbered(api.parse(text := ttgir("alibi")))
+    (total,) = sums_with_a_choice(module)
+    line, products = line_of(total), [line_of(value.owner) for value in total.operands]
+
+    def choices():
+        assembled = Assembled(api.to_text(module, locations=True))
+        return Contractions(assembled).rounded_by_register(line, products)
+
+    stock = choices()
+    api.run_pipeline(module, "keep-rounding")
+    assert set(stock) == {0, 1} and choices() == stock and not sums_with_a_choice(module)
+    assert_is_sound(text, module)
+    with api.collect_diagnostics() as remarks:
+        rewritten(text, "optimize")
+    assert any("chose keep-rounding,specialize-warps" in each.message for each in remarks)
 
 
 @needs_triton

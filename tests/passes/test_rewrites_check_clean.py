@@ -17,8 +17,8 @@ from warploom.syntax.text import parse
 
 JUDGED_APART = {"optimize", "keep-rounding", "limit-registers", "spread-loads", "merge-conversions"}
 JUDGED_APART |= {"scale-maxima"}
-"""They compile, or find nothing in the corpus: `test_loop_rewrites_judged.py` and `test_attention.py`
-have them."""
+"""They compile, or find nothing in the corpus. `test_loop_rewrites_judged.py` and
+`test_attention.py` have them."""
 
 
 @functools.cache
