@@ -41,7 +41,7 @@ def emit_guard(loop: scf.ForOp, truth: Expr, least_trips: int = 0) -> SSAValue:
     The values that `truth` measures must be computable in a run of the loop that stores nothing.
     """
     builder, last = Builder.before(loop), loop.prev_op
-    found = _Guard(loop, measured_in(truth)).emit(truth)
+    found = Guard(loop, measured_in(truth)).emit(truth)
     if not least_trips or trip_count(loop) is not None:
         return found
     made = list(takewhile(lambda op: op is not last, preceding(loop)))[::-1]
@@ -61,7 +61,7 @@ def guard_inputs(loop: scf.ForOp, truth: Expr) -> list[SSAValue]:
     return [*values_in(truth), *inside, loop.lb, loop.ub, loop.step]
 
 
-class _Guard:
+class Guard:
     def __init__(self, loop: scf.ForOp, measured: Sequence[SSAValue]) -> None:
         self._extremes = _extremes(loop, measured)
         self._loop, self._builder = loop, Builder.before(loop)

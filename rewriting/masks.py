@@ -13,13 +13,13 @@ from ..ir.structure import children, is_constant, is_elementwise
 from ..ir.types import element_of, is_integer_or_index, shape_of
 from .builder import Builder
 from .editing import clone_slice, clone_with, erase_unused, replace
-from .guards import _Guard  # pyright: ignore[reportPrivateUsage]
+from .guards import Guard
 from .loops import holding
 from .queries import backward_slice, is_invariant, is_pure, is_speculatable
 from .speculation import remove_poison
 
 
-class _Cuts(_Guard):
+class _Cuts(Guard):
     def emit_all(self, need: Expr, cuts: Sequence[Expr], has_tail: bool) -> list[SSAValue]:
         builder, counter = self._builder, self._loop.lb.type
         wide = [self._operand(self._number(cut)) for cut in cuts]

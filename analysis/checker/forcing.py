@@ -15,7 +15,7 @@ from .agents import Agent
 from .explain import Fault
 from .findings import Kind
 from .trace import Join, Step
-from .values import Term, is_same
+from .values import Term, is_same, parts_of
 
 _OWN_QUEUES = (fx.Queue.WGMMA, fx.Queue.TMA_STORE, fx.Queue.TMEM_LOAD, fx.Queue.TMEM_STORE)
 """No mbarrier can tell of their work."""
@@ -26,6 +26,9 @@ class Forcing:
 
     def __init__(self, condition: Term, guards: Sequence[Term]) -> None:
         self._condition, self._guards = condition, guards
+        operands = [each for each in condition.arguments if isinstance(each, Term)] or [condition]
+        self._numbers = [*operands, *(part for part in parts_of(condition) if part.function)]
+        """A bare input counts only if it is what is tested: most of a kernel goes by its sizes."""
         self._partitions: set[Hashable] = set()
         self._may_be_belied = False
 
@@ -35,11 +38,16 @@ class Forcing:
             term.value = int(not self._condition.value)
             self._partitions.add(partition)
             return True
-        is_related = term.inputs & self._condition.inputs
-        if is_related and not any(is_same(term, guard) for guard in self._guards):
+        is_news = not self._may_be_belied or partition not in self._partitions
+        if is_news and self._is_related(term):
             self._partitions.add(partition)
             self._may_be_belied = True
         return False
+
+    def _is_related(self, term: Term) -> bool:
+        if not term.inputs & self._condition.inputs or any(is_same(term, g) for g in self._guards):
+            return False
+        return any(is_same(part, number) for part in parts_of(term) for number in self._numbers)
 
     @property
     def is_in_step(self) -> bool:

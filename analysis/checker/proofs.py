@@ -27,6 +27,8 @@ from .values import Function, Term, parts_of
 _MOST_VALUES = 4096
 _MOST_CASES = 64
 _MOST_PARTS = 400
+_NARROW = 1 << 16
+"""A type that ends below it overflows with small inputs."""
 _SUMS = (Arithmetic.ADD, Arithmetic.SUBTRACT)
 
 
@@ -58,7 +60,7 @@ def is_constant(
 ) -> bool:
     """False if there is no proof. Each input in `below` is less than the input that it maps to.
 
-    Unless `sums_wrap`, inputs that make a number overflow by just one bit do not count.
+    Unless `sums_wrap`, inputs that make a wide number overflow by just one bit do not count.
     """
     parts = parts_of(root)
     if len(parts) > _MOST_PARTS:
@@ -192,8 +194,9 @@ class _Prover:
         if low <= exact.low and exact.high <= high:
             return exact, ()
         # As far as a sum can overflow, so may a product, such as the end of an unrolled loop.
-        top = high if self._sums_wrap else 2 * high + 1
-        if (function.kind in _SUMS and not self._sums_wrap) or all(
+        may_wrap = self._sums_wrap or high < _NARROW
+        top = high if may_wrap else 2 * high + 1
+        if (function.kind in _SUMS and not may_wrap) or all(
             contradict([*facts, beyond]) for beyond in (form - top - 1, form * -1 - top - 2)
         ):
             fitted = _Number(form, max(low, exact.low), min(high, exact.high))

@@ -7,13 +7,14 @@ arithmetic on constants, and past that on other selects with its mask. So in
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from xdsl.ir import Operation, OpResult, SSAValue, Use
 
-from ...dialects import arith, tt
+from ...dialects import arith, scf, tt
 from ...dialects import math as functions
 from ...dialects.arith.constant import constant_number
+from ...ir.dataflow import alternatives
 from ...ir.interfaces import Select
 from ...ir.refusal import demand
 from ...ir.structure import is_constant, is_elementwise, users
@@ -25,6 +26,10 @@ REARRANGING = (*SPREADING, arith.NegfOp)
 _Sum = arith.AddfOp | arith.SubfOp
 _Arithmetic = _Sum | arith.MulfOp
 _Cast = arith.ExtFOp | arith.TruncFOp
+_Shuffle = tt.JoinOp | tt.SplitOp | tt.CatOp | tt.BitcastOp | arith.BitcastOp
+"""LLVM sees through them too, but a rounded copy is not made through them."""
+_IsFixed = Callable[[SSAValue], bool]
+"""Whether a value is the same in each trip."""
 
 
 def path_to(value: SSAValue) -> list[Operation]:
@@ -38,13 +43,14 @@ def path_to(value: SSAValue) -> list[Operation]:
     return []
 
 
-def products_behind(select: Operation, side: int) -> list[list[Use]]:
+def products_behind(select: Operation, side: int, is_fixed: _IsFixed) -> list[list[Use]]:
     """For each, the uses that could take it in once `select` is replaced by that operand.
 
     Raises Refusal where LLVM's choices cannot be foreseen.
     """
     end, chosen = select.results[0], select.operands[side]
     if not is_float(element_of(end.type)):
+        demand(not _reaches_floats(end), "LLVM may fold the floats that are made from it", select)
         return []
     _require_no_choice(end, chosen)
     moves, number = _has_moved(end, select.operands[0]), constant_number(chosen)
@@ -59,13 +65,77 @@ def products_behind(select: Operation, side: int) -> list[list[Use]]:
     for op in (user for value in passed for user in users(value)):
         is_unsure = isinstance(op, _Arithmetic) and any(is_constant(v.owner) for v in op.operands)
         demand(not is_unsure, "LLVM may move a select past this arithmetic", op)
+    if is_fixed(chosen):
+        _require_no_folding(later, is_fixed, is_number=number is not None)
     if number is None:
         groups = [[Use(select, side)] if end is select.results[0] else list(end.uses)]
     else:  # An op that the constant makes vanish lays bare its other operand.
         uses = (use for value in later for use in value.uses if _vanishes(use, number))
         groups = [[Use(use.operation, 1 - use.index)] for use in uses]
         later = [each for (use,) in groups for each in _rearranged(use.operation.results[0])]
-    return [uses for uses in groups if uses and _is_product(uses[0], later)]
+    groups = [uses for uses in groups if uses]
+    # LLVM drops a select for the elements whose mask it knows, as with `arange(0, 128) < 96`.
+    for uses in groups:
+        inner = next(iter(path_to(uses[0].operation.operands[uses[0].index])), None)
+        if isinstance(inner, Select) and [Use(inner, 1)] not in groups:
+            is_own = inner.results[0].has_one_use() or not _hidden_products(inner.results[0])
+            demand(is_own, "another select hides a product from several ops", inner)
+            groups += ([Use(inner, index)] for index in (1, 2))
+    return [uses for uses in groups if _is_product(uses[0], later)]
+
+
+def crossing_product(loop: scf.ForOp) -> Operation | None:
+    """One that a sum could take in once a loop of a trip or two is no loop any more."""
+    sums = (op for op in loop.walk() if isinstance(op, _Sum))
+    added = (value for op in sums for value in op.operands)
+    carried = (value for each in loop.carried() for value in (each.initial, each.yielded))
+    outer = (op for value in added for op in _hidden_products(value) if not loop.is_ancestor(op))
+    return next((op for value in carried for op in _hidden_products(value)), next(outer, None))
+
+
+def may_hide_once_pipelined(load: tt.LoadOp) -> bool:
+    """Triton's pipeliner puts a select behind a load whose `other` is not 0, which LLVM moves."""
+    if load.other is None or not constant_number(load.other):
+        return False
+    end = _sole_user(load.results[0])
+    while end is not None and isinstance(end.owner, _Cast):
+        end = _sole_user(end)
+    if end is None or not isinstance(op := end.owner, _Arithmetic):
+        return False
+    return all(is_constant(v.owner) or isinstance(v.owner, tt.LoadOp | _Cast) for v in op.operands)
+
+
+def _hidden_products(value: SSAValue) -> list[Operation]:
+    """Those that it may be, after ops that only move or pick elements."""
+    values = [value]
+    for op in (each.owner for each in values):
+        if isinstance(op, scf.IfOp):
+            values += (v for each in op.results for v in alternatives(each) if v not in values)
+        elif isinstance(op, Operation) and isinstance(op, (*REARRANGING, _Shuffle, Select)):
+            values += (each for each in op.operands if each not in values)
+    return [each.owner for each in values if isinstance(each.owner, arith.MulfOp)]
+
+
+def _reaches_floats(value: SSAValue) -> bool:
+    values = [value]
+    for op in (user for each in values for user in users(each)):
+        if is_elementwise(op) or isinstance(op, (*REARRANGING, _Shuffle)):
+            values += (each for each in op.results if each not in values)
+    return any(is_float(element_of(each.type)) for each in values)
+
+
+def _require_no_folding(values: list[SSAValue], is_fixed: _IsFixed, is_number: bool) -> None:
+    """Once they are the same in each trip, so may be what uses them: it is folded or hoisted."""
+
+    def may_be_fixed(value: SSAValue) -> bool:
+        op = next(iter(path_to(value)), None)
+        return is_fixed(value) or (isinstance(op, Select) and any(map(is_fixed, op.operands[1:])))
+
+    for op in (user for value in values for user in users(value)):
+        if is_elementwise(op) and not isinstance(op, (*REARRANGING, Select)):
+            is_all = all(each in values or may_be_fixed(each) for each in op.operands)
+            is_unsure = is_all or (is_number and not isinstance(op, _Arithmetic))
+            demand(not is_unsure, "LLVM may fold or hoist this arithmetic", op)
 
 
 def _sole_user(value: SSAValue) -> SSAValue | None:
@@ -94,19 +164,20 @@ def _vanishes(use: Use, number: float) -> bool:
     if isinstance(use.operation, _Sum):
         is_negative = math.copysign(1, number) < 0
         return number == 0 and is_negative == isinstance(use.operation, arith.AddfOp)
-    return number == 1 and isinstance(use.operation, arith.MulfOp)
+    return abs(number) == 1 and isinstance(use.operation, arith.MulfOp)
 
 
 def _is_product(use: Use, later: list[SSAValue]) -> bool:
     """Whether it uses one that can be kept rounded. One inside a function cannot."""
-    op = next(iter(path_to(use.operation.operands[use.index])), None)
+    op = next(iter(path_to(value := use.operation.operands[use.index])), None)
     if op is None or isinstance(op, arith.MulfOp):
         return op is not None
     is_function = op.dialect_name() == functions.DIALECT.name and not isinstance(
         op, functions.ExpOp | functions.Exp2Op | functions.AbsFOp | functions.FmaOp
     )
-    if is_function or isinstance(op, arith.DivfOp | tt.ExternElementwiseOp):
-        takers = (user for value in later for user in users(value))
+    is_hidden = not isinstance(op, Select) and _hidden_products(value)
+    if is_hidden or is_function or isinstance(op, arith.DivfOp | tt.ExternElementwiseOp):
+        takers = (user for each in later for user in users(each))
         is_summed = any(isinstance(user, _Sum | Select) or user.regions for user in takers)
         demand(not is_summed, "a sum could take in the last product of this function", op)
     return False

@@ -94,6 +94,7 @@ class LoopMasks:
     def __init__(self, loop: CountedLoop, trips: int | None) -> None:
         self._loop, self._forms = loop, ClosedForms(loop, trips)
         self._trips = Term(Kind.TRIPS) if trips is None else trips
+        self.is_fixed = self._forms.is_fixed
         self._carried = {each.argument: each for each in loop.carried()}
         self.unknown: list[Operation] = []
         """The comparisons of tensors that change from trip to trip in no known way."""
@@ -104,7 +105,7 @@ class LoopMasks:
             if isinstance(op, Select):
                 index, wanted = 0, not self._fills(*op.operands[1:])
             elif isinstance(op, Access) and op.mask is not None:
-                index, wanted = list(op.operands).index(op.mask), True
+                index, wanted = _place_of_mask(op), True
             else:
                 continue
             if shape_of(op.operands[index].type):
@@ -143,7 +144,7 @@ class LoopMasks:
         a, b = constant_number(first), constant_number(second)
         if a is not None and b is not None:
             return abs(a) > max(abs(b), 1)
-        return self._forms.is_fixed(first) and not self._forms.is_fixed(second)
+        return self.is_fixed(first) and not self.is_fixed(second)
 
     def _settle(
         self, mask: SSAValue, wanted: bool, user: Operation, depth: int
@@ -222,6 +223,12 @@ class LoopMasks:
             return True
         owners = (op_of(captured(each)) for each in terms.values_in(fixed.need))
         return isinstance(user, Select) and not all(isinstance(op, Function) for op in owners)
+
+
+def _place_of_mask(op: Access) -> int:
+    """It may also be what is written, which comes before it, or `other`, which comes after."""
+    places = [index for index, each in enumerate(op.operands) if each is op.mask]
+    return places[-1 if isinstance(op, tt.StoreOp | tt.AtomicRMWOp) else 0]
 
 
 def _rebuilt(op: Operation, *operands: SSAValue | Rebuilt) -> SSAValue | Rebuilt:

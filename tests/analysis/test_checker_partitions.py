@@ -182,6 +182,28 @@ def test_loops_on_other_inputs_do_not_excuse_a_forced_side():
     assert findings(DIAGONAL + RARE, each_tile(send("%i")), extra) == {("warning", "deadlock")}
 
 
+def test_nor_do_loops_or_branches_that_only_share_an_input():
+    every = "%trips = arith.addi %k, %c0 : i32\n"
+    extra = each_tile(take("%i")) + if_rare(take("%trips"))
+    assert findings(every + RARE, each_tile(send("%i")), extra) == {("warning", "deadlock")}
+    idle = "%big = arith.cmpi sgt, %k, %c64 : i32\nscf.if %big {ttg.barrier local}\n"
+    assert findings(RARE, idle, if_rare(take("%c0"))) == {("warning", "deadlock")}
+
+
+def test_a_narrow_sum_may_overflow():
+    wraps = f"""
+        %byte = arith.trunci %k : i32 to i8
+        %zero = arith.constant 0 : i8
+        %hundred = arith.constant 100 : i8
+        %sum = arith.addi %byte, %hundred : i8
+        %is_positive = arith.cmpi sgt, %byte, %zero : i8
+        %has_wrapped = arith.cmpi slt, %sum, %zero : i8
+        %both = arith.andi %has_wrapped, %rare : i1
+        scf.if %is_positive {{ scf.if %both {{{RACE}}} }}
+    """
+    assert findings(RARE, "", wraps) == {("warning", "missing-barrier")}
+
+
 def test_inputs_are_found_where_a_minimum_holds_each_back():
     causal = """
         %bottom = arith.muli %id, %c64 : i32

@@ -197,6 +197,15 @@ def test_a_mask_that_wraps_around_is_kept_in_every_trip():
         assert (wanted == -1).any() == (not clear)
 
 
+def test_a_mask_that_is_also_stored_stays_the_value():
+    text = kernel(USUAL["bound"]).replace("tt.store %to, %value : !places", "STORE")
+    flags = "tensor<4x4x!tt.ptr<i1>>"
+    store = f"%flags = tt.bitcast %to : !places -> {flags}\ntt.store %flags, %v1, %v1 : {flags}"
+    clear, _ = rw.loops_in(api.parse(api.rewrite(text.replace("STORE", store), "peel-masks")))
+    first = next(op for op in clear.walk() if isinstance(op, tt.StoreOp))
+    assert first.mask is None and isinstance(first.value.owner, arith.CmpiOp)
+
+
 def test_split_takes_only_cuts_that_count_trips():
     (loop,) = rw.loops_in(module := api.parse(text := kernel(CAUSAL)))
     with pytest.raises(ValueError, match="counter's type"):

@@ -63,6 +63,27 @@ def test_running_the_ptx_gives_the_same_bits(form, monkeypatch):
         assert not stock.are_kept_by(Assembled(api.rewrite(text, "peel-masks")).ptx)
 
 
+PEELED = ["known part", "known inner", "negating"]
+LEFT = ["shared inner", "integer", "divisor", "exponent", "two factors", "joined", "hoisted"]
+LEFT += ["branch"]
+LOADED = ["entering", "outer", "leaving", "pipelined"]
+
+
+@pytest.mark.parametrize("form", [*PEELED, *LEFT, *LOADED])
+def test_what_llvm_folds_once_a_mask_is_gone_changes_no_bit(form):
+    from looping_kernels import stages_with
+    from masked_kernels import folded, loaded
+
+    stage = "ttir" if form == "pipelined" else "ttgir"
+    text = stages_with(loaded if form in LOADED else folded, FORM=form)[stage]
+    rewritten = api.rewrite(text, "peel-masks")
+    if stage == "ttir":
+        text, rewritten = (to_ttgir(each, 90, {}) for each in (text, rewritten))
+    stock = Roundings(Kernel(api.parse(text), None), Assembled(text).ptx, 128, trips=7)
+    assert stock.are_kept_by(Assembled(rewritten).ptx)
+    assert rewritten.count("scf.for") == 1 + (form in PEELED)
+
+
 @pytest.mark.parametrize(
     ("release", "stage"), [("3.6", "ttgir"), ("3.9", "ttgir"), ("3.9", "ttir")]
 )
