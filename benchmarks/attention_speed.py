@@ -273,7 +273,7 @@ def measure(row, args, failures):
                 for _ in range(min(args.runs, 10) if mode == "stock" else args.runs):
                     got = again()[0]
                     same = [n for n in steady[config] if same_bits(got[n], wanted[n])]
-                    equal[mode, config] += len(same) == len(steady[config])
+                    equal[mode, config] += 0 < len(same) == len(steady[config])
                     steady[config] = same if mode == "stock" else steady[config]
                 for n, (compiled, replay) in enumerate(found):
                     names[n], replays[n, mode, config] = compiled.name, replay
@@ -299,6 +299,7 @@ def measure(row, args, failures):
             ours = {c: times[n, mode, c] for c in expected if (n, mode, c) in times}
             if not ours:
                 line(label, mode, beside, fastest(stock), "failed")
+                results.append((0, f"{label}, {mode}", False))
             if not ours or (len(names) > 1 and min(stock.values()) < SHORTEST):
                 continue
             for c in ours:

@@ -14,7 +14,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ..analysis.scalars.convergence import Convergence
-from ..analysis.wgmma.overlap import Dot, Overlap, Wait, held_type, overlap_of
+from ..analysis.wgmma.overlap import Dot, Overlap, Wait, chain_in, held_type, overlap_of
 from ..dialects import scf, ttg
 from ..ir import effects as fx
 from ..ir.interfaces import Mma
@@ -22,12 +22,13 @@ from ..ir.refusal import demand
 from ..ir.release import Release, is_since
 from ..ir.structure import contains, enclosing_function
 from ..ir.target import require_final_ttgir
+from ..ir.types import is_ranked_tensor
 from ..rewriting import Builder, backward_slice, explained, loops_in, trip_count
 from ..rewriting.editing import move
 from ..rewriting.loops import require_unscheduled
 from ..rewriting.ordering import keeping_order
 from ..rewriting.rotation import rotate
-from ..rewriting.rounding import round_entering_products
+from ..rewriting.rounding import require_no_folded_product, round_entering_products
 from ..syntax.diagnostics import remark
 
 
@@ -47,14 +48,41 @@ class OverlapMma(ModulePass):
                 require_final_ttgir(loop)
                 require_unscheduled(loop)
                 demand(trip_count(loop) not in (0, 1), "it makes fewer than two trips")
-                overlap = overlap_of(loop)
-                Convergence(enclosing_function(loop)).require([overlap.wait])
+                _require_overlap(loop)
+                require_no_folded_product(loop)
                 round_entering_products(loop)
                 with keeping_order(loop):
-                    new = _overlap(loop, overlap)
+                    _merge_first_waits(loop)
+                    new = _overlap(loop, overlap := overlap_of(loop))
                     for dot in overlap.holders if self.hold else ():
                         _hold(new, dot)
                 remark(new, f"overlapped: {len(overlap.beside)} ops run beside a dot in flight")
+
+
+def _require_overlap(loop: scf.ForOp) -> None:
+    """Waits are merged on a copy, since a loop that is declined must stay as it is."""
+    trial = Builder.after(loop).insert(loop.clone()) if chain_in(loop) else loop
+    try:
+        _merge_first_waits(trial)
+        Convergence(enclosing_function(loop)).require([overlap_of(trial).wait])
+    finally:
+        if trial is not loop:
+            Rewriter.erase_op(trial)
+
+
+def _merge_first_waits(loop: scf.ForOp) -> None:
+    while chain := chain_in(loop):
+        first, second, sums, releases = chain
+        passed = dict[SSAValue, SSAValue](zip(first.outputs, first.inputs, strict=True))
+        inputs = [passed.get(value, value) for value in second.inputs]
+        inputs += [old for new, old in passed.items() if new not in sums and old not in inputs]
+        both = (builder := Builder.before(second)).place(Wait(inputs, 0))
+        move(releases, builder)
+        Rewriter.replace_op(second, [], both.outputs[: len(second.outputs)])
+        for new, old in passed.items():
+            is_late = is_ranked_tensor(old.type) and new not in sums
+            new.replace_all_uses_with(both.outputs[inputs.index(old)] if is_late else old)
+        Rewriter.erase_op(first)
 
 
 def _overlap(loop: scf.ForOp, overlap: Overlap) -> scf.ForOp:

@@ -6,6 +6,7 @@ softmax, the products are then needed only by `x * c - max`, which is one instru
 
 import math
 from dataclasses import dataclass
+from itertools import takewhile
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, f32
@@ -13,17 +14,18 @@ from xdsl.ir import Operation, SSAValue, Use
 from xdsl.passes import ModulePass
 
 from ..analysis.cost.selects import path_to
-from ..dialects import arith, tt
+from ..dialects import arith, scf, tt
 from ..dialects.arith.constant import constant_number
-from ..ir.interfaces import Select
+from ..ir.interfaces import Loop, Select
 from ..ir.refusal import demand
-from ..ir.structure import children, users
+from ..ir.structure import children, following, users
 from ..ir.target import compute_capability, require_final_ttgir
 from ..ir.types import element_of
 from ..rewriting import Builder, erase_unused, explained
 from ..rewriting.rounding import round_for
 from ..syntax.diagnostics import remark
 
+_BRANCHING = (Loop, scf.IfOp)
 _EXTREMA = (arith.MaxnumfOp, arith.MaximumfOp, arith.MinnumfOp, arith.MinimumfOp)
 
 
@@ -58,6 +60,11 @@ def _scale_afterwards(reduction: Operation, product: arith.MulfOp) -> None:
     others = [op for op in users(product.result) if op is not reduction]
     for op in others:
         demand(isinstance(op, arith.AddfOp | arith.SubfOp), "the products are needed anyway", op)
+        between = takewhile(lambda each, end=op: each is not end, following(product))
+        is_near = op.parent is product.parent and not any(
+            isinstance(e, _BRANCHING) for e in between
+        )
+        demand(is_near, "LLVM might fuse otherwise", op)
         # LLVM goes by the number of uses when it picks one of two, and when it scales a select.
         is_sure = sum(_is_from(each, arith.MulfOp) for each in op.operands) == 1
         demand(is_sure and not _is_from(numbers, Select), "LLVM might fuse otherwise", op)

@@ -4,8 +4,10 @@
 value and is never fused.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import takewhile
 
 from xdsl.dialects.builtin import (
     FileLineColLoc,
@@ -26,16 +28,23 @@ from ..analysis.cost.selects import path_to
 from ..analysis.memory.dependences import loops_that_load
 from ..analysis.memory.value_layouts import layout_of
 from ..dialects import arith, scf, tt
+from ..dialects import math as functions
+from ..dialects.arith.constant import constant_number
 from ..dialects.encodings import NvidiaMmaEncodingAttr, SliceEncodingAttr
 from ..dialects.tt.context import is_inside
 from ..dialects.tt.reductions import CombiningOp
+from ..ir.refusal import demand
+from ..ir.structure import children, following
 from ..ir.target import compute_capability, has_layouts
 from ..ir.types import element_of, encoding_of, shape_of, with_element
 from ..layouts import NoLayout
+from ..syntax.source import clone_with_aliases
 from .builder import Builder
-from .editing import clone_with, erase_unused
+from .editing import clone_with, erase_unused, move
+from .queries import is_pure
 
 _ROUNDED = "mul.rn.{} $0, $1, $2;"
+_LIBRARY_CALLS = (functions.LogOp, functions.Log2Op, tt.ExternElementwiseOp)
 _PTX: dict[Attribute, tuple[str, str]] = {
     f16: ("f16", "h"),
     bf16: ("bf16", "h"),
@@ -46,7 +55,7 @@ _PTX: dict[Attribute, tuple[str, str]] = {
 
 def numbered(module: ModuleOp) -> ModuleOp:
     """A copy in which each op's line is its place in `walk`, from 1."""
-    copy = module.clone()
+    copy = clone_with_aliases(module)
     for number, op in enumerate(copy.walk(), 1):
         op.location = FileLineColLoc(StringAttr("ops"), IntAttr(number), IntAttr(1))
     return copy
@@ -79,7 +88,7 @@ def _products_in(op: Operation) -> list[Operation]:
 
 
 def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[Operation]:
-    """`stock` is that of the `numbered` module, and is called only where a sum has two products.
+    """`stock` is that of the `numbered` module, and is called only where LLVM has a choice.
     Gives the new ops."""
     lines, stock = {op: number for number, op in enumerate(module.walk(), 1)}, cache(stock)
     uses: list[tuple[Operation, int]] = []
@@ -90,6 +99,8 @@ def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[O
                 uses.append((op, index))
             elif not is_difference and (choices := stock().rounded_by_register(lines[op], places)):
                 uses += _sum_by_register(op, choices)
+        elif products and _may_be_cut_off(products[0], op) and stock().is_fused(lines[op]):
+            move(products, Builder.before(op))
     # Once a loop is unrolled, the next trip could take in a product that is handed on to it.
     for end in (loop.regions[-1].block.last_op for loop in loops_that_load(module)):
         if isinstance(end, scf.YieldOp):
@@ -99,6 +110,13 @@ def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[O
         for op, index in uses
         if _path_to_product(op, index) and can_round(Use(op, index))
     ]
+
+
+def _may_be_cut_off(product: Operation, total: Operation) -> bool:
+    """LLVM fuses nothing across a branch, and does not always remove those of a library call."""
+    between = takewhile(lambda op: op is not total, following(product))
+    is_own = [use.operation for use in product.results[0].uses] == [total]
+    return is_own and any(isinstance(op, _LIBRARY_CALLS) for op in between)
 
 
 def sums_with_a_choice(module: ModuleOp) -> list[Operation]:
@@ -148,6 +166,26 @@ def round_entering_products(loop: scf.ForOp) -> None:
         is_outer = path and isinstance(path[0], arith.MulfOp) and not loop.is_ancestor(path[0])
         if is_outer and can_round(use):
             round_for([use])
+
+
+def require_no_folded_product(loop: scf.ForOp) -> None:
+    """In a peeled first trip, LLVM rounds a product of constants that the loop would fuse."""
+    starts = {loop.counter: loop.lb} | {row.argument: row.initial for row in loop.carried()}
+    known = {each for each, first in starts.items() if constant_number(first) is not None}
+    for op in filter(is_pure, children(loop)):
+        if known.intersection(op.operands) and all(
+            each in known or constant_number(each) is not None for each in op.operands
+        ):
+            known.update(op.results)
+    for product in (each for op in children(loop) for each in _products_in(op)):
+        factors = (constant_number(starts.get(each, each)) for each in product.operands)
+        is_exact = any(
+            abs(math.frexp(f)[0]) in (0, 0.5, math.inf) for f in factors if f is not None
+        )
+        is_folded = product.results[0] in known and not is_exact
+        demand(
+            not is_folded, "LLVM would round this product of constants in the first trip", product
+        )
 
 
 def can_round(use: Use) -> bool:

@@ -116,10 +116,18 @@ def surroundings_of(module: Operation) -> Surroundings | None:
 _Op = TypeVar("_Op", bound=Operation)
 
 
+def clone_with_aliases(op: _Op) -> _Op:
+    """An opaque attribute may name one in its text."""
+    clone = op.clone()
+    if (surroundings := surroundings_of(op)) is not None:
+        setattr(clone, SURROUNDINGS, copy(surroundings))
+    return clone
+
+
 def clone_as_read(op: _Op) -> _Op:
     """A clone with the notes too, so that it has the same positions, names and aliases."""
-    clone = op.clone()
-    notes: list[tuple[object, object, str]] = [(op, clone, SURROUNDINGS)]
+    clone = clone_with_aliases(op)
+    notes: list[tuple[object, object, str]] = []
     notes += ((old, new, ORIGIN) for old, new in zip(op.walk(), clone.walk(), strict=True))
     for old, new in zip(op.walk_blocks(), clone.walk_blocks(), strict=True):
         notes += (
@@ -127,7 +135,7 @@ def clone_as_read(op: _Op) -> _Op:
         )
     for old, new, name in notes:
         if (note := getattr(old, name, None)) is not None:
-            setattr(new, name, copy(note) if name == SURROUNDINGS else note)
+            setattr(new, name, note)
     return clone
 
 

@@ -61,6 +61,10 @@ class Contractions:
         """The lines of which some copy takes in a product."""
         return set(self._fused) - {0}
 
+    def is_fused(self, line: int) -> bool:
+        """Whether each copy takes in a product."""
+        return line in self._fused and line not in self._plain
+
     def rounded(self, line: int, products: Sequence[int], is_difference: bool) -> int | None:
         """Which of a fused sum's two products is the rounded one, if that can be told."""
         addends = self._fused.get(line, set())

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from ...dialects import scf, tt, ttg, ttng
+from ...dialects import scf, tt, ttg, ttng, ub
 from ...dialects.arith.constant import constant_number
 from ...dialects.encodings import (
     BlockedEncodingAttr,
@@ -30,7 +30,7 @@ from .value_layouts import layout_of
 WGMMA_ROWS, WARPGROUP = 64, 4
 _BY_ELEMENT = (
     *(Elementwise, tt.ElementwiseInlineAsmOp, tt.MapElementwiseOp, tt.LoadOp, tt.SplatOp),
-    *(tt.MakeRangeOp, ttg.ConvertLayoutOp, ttg.LocalLoadOp, ttg.LocalAllocOp),
+    *(tt.MakeRangeOp, tt.UnsplatOp, ttg.ConvertLayoutOp, ttg.LocalLoadOp, ttg.LocalAllocOp),
 )
 
 
@@ -181,7 +181,7 @@ class RowSlice:
 
     def _inner_axis(self, op: Operation, axis: int | None) -> int | None:
         if is_constant(op):
-            is_splat = constant_number(op.results[0]) is not None
+            is_splat = constant_number(op.results[0]) is not None or isinstance(op, ub.PoisonOp)
             demand(axis is None or is_splat, "a constant differs from row to row", op)
         elif isinstance(op, CombiningOp):
             along = op.axis.value.data

@@ -27,9 +27,12 @@ _ANYWHERE = (Dot, DotWait, *GROUPING, ttng.FenceAsyncSharedOp, ttg.LocalAllocOp,
 
 
 class Stretch:
-    """Of `loop` and the loops after it that can join it. Raises Refusal."""
+    """Of `loop` and the loops after it that can join it. Raises Refusal.
 
-    def __init__(self, loop: scf.ForOp) -> None:
+    If it `is_short`, the operands that are made before the first copy stay outside.
+    """
+
+    def __init__(self, loop: scf.ForOp, is_short: bool = False) -> None:
         self.loops: list[scf.ForOp] = []
         self.streams: list[Stream] = []
         self.irregular: dict[SSAValue, Refusal] = {}
@@ -44,7 +47,7 @@ class Stretch:
                         lambda op, at=later: op is not at, following(self.loops[-1])
                     )
                     self._join(later, list(between))
-        self.ops = self._extent()
+        self.ops = self._extent(is_short)
 
     def _join(self, loop: scf.ForOp, between: Sequence[Operation]) -> None:
         streams, irregular = streams_of(loop)
@@ -71,7 +74,7 @@ class Stretch:
                 return inner
         return None
 
-    def _extent(self) -> list[Operation]:
+    def _extent(self, is_short: bool) -> list[Operation]:
         end = self.loops[-1]
         for op in following(end):
             if isinstance(op, (*RETIRING, DotWait, ttg.AsyncWaitOp)):
@@ -79,15 +82,16 @@ class Stretch:
             elif not is_repeatable(op):
                 break
         rest = {None, *following(end)}
+        copies = [copy for stream in self.streams for copy in stream.copies[:-1]]
 
         def fits(op: Operation) -> bool:
             is_filled = isinstance(op, ttg.LocalAllocOp) and op.src is not None
             takers = users_through_views(op.results[0]) if is_filled else ()
             is_needed = any(ancestor_in(op.parent, each) in rest for each in takers)
-            return self._obstacle(op) is None and not is_needed
+            is_left = is_short and is_filled and set(following(op)).issuperset(copies)
+            return self._obstacle(op) is None and not is_needed and not is_left
 
         ops = [*takewhile(fits, (end, *preceding(end)))][::-1]
-        copies = (copy for stream in self.streams for copy in stream.copies[:-1])
         is_whole = all(op in ops for op in (*copies, *self.loops))
         demand(is_whole, "more than loads and arithmetic follows its first copies", ops[0].prev_op)
         return ops

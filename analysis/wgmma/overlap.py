@@ -23,7 +23,7 @@ from ...ir.dataflow import root_of
 from ...ir.interfaces import Loop
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import ancestor_in, children, contains, op_of, users
-from ...ir.types import element_of, encoding_of, shape_of
+from ...ir.types import element_of, encoding_of, is_ranked_tensor, shape_of
 from ..memory.alias import Aliases
 from ..memory.partitions import partition_of, specialization_of
 
@@ -52,6 +52,51 @@ class Overlap(NamedTuple):
     """One that only the delayed dots need, and for which the next trip's stands in."""
     holders: list[Dot]
     """The first dots whose left operand may stay in registers throughout the loop."""
+
+
+class Chain(NamedTuple):
+    """A trip's first two waits, of which the first only holds back a dot that adds to a result."""
+
+    first: Wait
+    second: Wait
+    sums: list[SSAValue]
+    """The results of the first that are added to."""
+    releases: list[Operation]
+    """Those in between, which rely on the first."""
+
+
+def chain_in(loop: scf.ForOp) -> Chain | None:
+    """Wgmmas that add to the same registers need no wait between them."""
+    body = children(loop)
+    waits = [op for op in body if isinstance(op, Wait)][:2]
+    if len(waits) < 2 or any(wait.pendings.value.data for wait in waits):
+        return None
+    first, second = waits
+    between = body[body.index(first) + 1 : body.index(second)]
+    dots = [op for op in between if isinstance(op, Dot) and not fx.of(op).may(fx.Wait)]
+    sums = [
+        new
+        for old, new in zip(first.inputs, first.outputs, strict=True)
+        if new.has_one_use() and any(new is dot.c and _is_alike(old.owner, dot) for dot in dots)
+    ]
+    releases: list[Operation] = []
+    for op in between:
+        taken = (v for each in op.walk() for v in each.operands if v.owner is first)
+        if any(is_ranked_tensor(value.type) and value not in sums for value in taken):
+            return None
+        if isinstance(op, ttng.ArriveBarrierOp):
+            releases.append(op)
+        elif isinstance(op, ttng.WaitBarrierOp):
+            if releases:  # What it waits for may need one of them.
+                return None
+        elif not (op in dots or fx.within(op).only((*fx.INERT, fx.Fence))):
+            return None
+    return Chain(first, second, sums, releases) if sums else None
+
+
+def _is_alike(op: object, dot: Dot) -> bool:
+    """Their wgmmas have one shape, and all adding is left to them, as it is not with fp8."""
+    return isinstance(op, Dot) and tt.bitwidth(op.a.type) == tt.bitwidth(dot.a.type) == 16
 
 
 def overlap_of(loop: scf.ForOp) -> Overlap:

@@ -53,6 +53,27 @@ tt.func @needed(%x: !row) -> (f32, !row) {
   tt.return %peak, %y : f32, !row
 }
 
+// LLVM would sink the products into the branch, and fuse them there.
+// CHECK-LABEL: @branch
+// CHECK: "tt.reduce"(%y)
+// WHY: remark: not scaled afterwards: LLVM might fuse otherwise
+tt.func @branch(%x: !row, %if: i1) -> (f32, !row) {
+  %c = arith.constant dense<1.44> : !row
+  %y = arith.mulf %x, %c : !row
+  %peak = "tt.reduce"(%y) <{axis = 0 : i32}> ({
+  ^bb0(%a: f32, %b: f32):
+    %m = arith.maxnumf %a, %b : f32
+    tt.reduce.return %m : f32
+  }) : (!row) -> f32
+  %z = scf.if %if -> !row {
+    %less = arith.subf %y, %x : !row
+    scf.yield %less : !row
+  } else {
+    scf.yield %x : !row
+  }
+  tt.return %peak, %z : f32, !row
+}
+
 // A sum of rounded products is not the rounded product of their sum.
 // CHECK-LABEL: @sum
 // CHECK: "tt.reduce"(%y)

@@ -13,7 +13,7 @@ from ...analysis.cost.assembly import Assembly
 from ...analysis.cost.contraction import Contractions
 from ...analysis.cost.tensor_cores import arithmetic_per_cycle, depth_of, rows_of
 from ...analysis.memory.row_slices import WARPGROUP, WGMMA_ROWS
-from ...dialects import arith, ttg
+from ...dialects import arith, scf, ttg
 from ...dialects.tt.context import num_warps
 from ...ir.interfaces import Mma
 from ...ir.refusal import demand
@@ -39,7 +39,7 @@ _SERIALIZED = "ptxas would serialise its wgmmas"
 
 
 def speed_up_dots(trials: Trials) -> None:
-    loops = [each for each in loops_in(trials.current.module, innermost=True) if _has_dots(each)]
+    loops = list(filter(_has_dots, loops_in(trials.current.module, innermost=True)))
     if not loops or compute_capability(loops[0]) != 90:
         return
     start = trials.current
@@ -54,7 +54,7 @@ def speed_up_dots(trials: Trials) -> None:
             trials.current = start
 
 
-def _rewrite(trials: Trials, loops: Sequence[Operation]) -> None:
+def _rewrite(trials: Trials, loops: Sequence[scf.ForOp]) -> None:
     trials.attempt(ScaleMaxima(), partial(_is_no_worse, trials), keeps_sums=True)
     is_split = False
     with explained(trials.original(loops[0]), "not overlapped or specialised"):
@@ -80,7 +80,7 @@ def _reason(trial: Trial) -> str:
     return trial.last_word.partition(": ")[2]
 
 
-def _specialize(trials: Trials, loops: Sequence[Operation]) -> bool:
+def _specialize(trials: Trials, loops: Sequence[scf.ForOp]) -> bool:
     with explained(trials.original(loops[0]), "not specialised"):
         base = trials.tried([SpecializeWarps()])
         demand(base.passes != trials.chosen, _reason(base))
@@ -99,7 +99,7 @@ def _specialize(trials: Trials, loops: Sequence[Operation]) -> bool:
     return False
 
 
-def _overlap(trials: Trials, loops: Sequence[Operation]) -> None:
+def _overlap(trials: Trials, loops: Sequence[scf.ForOp]) -> None:
     """In warps that also copy, it gains little, and only if they have few other things to do."""
     is_tma = not any(contains(each, ttg.AsyncCopyGlobalToLocalOp) for each in loops)
     rows = max(rows_of(each) * WARPGROUP // (num_warps(each) or 1) for each in loops)
@@ -122,7 +122,7 @@ def _try_overlap(trials: Trials, base: Trial, judge: Judge, hold: bool, spare: i
     return trial.passes != base.passes and trials.accept(trial, with_care, 0, spare_spills=spare)
 
 
-def _is_deep(loops: Sequence[Operation]) -> bool:
+def _is_deep(loops: Sequence[scf.ForOp]) -> bool:
     return min(map(depth_of, loops)) >= _DEEP
 
 

@@ -23,6 +23,7 @@ from ...rewriting import backward_slice, explained, is_pure
 from ...rewriting.pass_options import options_of
 from ...rewriting.rounding import line_of, numbered
 from ...syntax.diagnostics import Diagnostic, collect, remarks_wanted, report
+from ...syntax.source import clone_with_aliases
 from ...syntax.text import to_text
 from ..keep_rounding import KeepRounding
 
@@ -98,7 +99,7 @@ class Trials:
 
     def tried(self, passes: Sequence[ModulePass], base: Trial | None = None) -> Trial:
         module, text, changing, _ = base or self.current
-        module, changing = module.clone(), list(changing)
+        module, changing = clone_with_aliases(module), list(changing)
         with collect() as remarks:
             for each in passes:
                 each.apply(self._context, module)

@@ -7,6 +7,7 @@ arithmetic. Consumers that wait only for their tiles fall out of step, and fill 
 budgets, and `rewrite` builds the `partitions`, which talk through `channels`.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from xdsl.context import Context
@@ -19,7 +20,7 @@ from ...analysis.memory.stretches import Stretch
 from ...dialects import scf, ttg, ttng
 from ...dialects.tt.context import num_warps
 from ...ir.interfaces import Mma
-from ...ir.refusal import demand
+from ...ir.refusal import Refusal, demand
 from ...ir.structure import contains, enclosing_function, is_kernel
 from ...ir.target import num_ctas, require_final_ttgir
 from ...ir.types import shape_of
@@ -67,7 +68,7 @@ class SpecializeWarps(ModulePass):
                 demand(not is_limited, "the kernel has partitions or a register limit of its own")
                 demand(is_kernel(enclosing_function(loop)), "it is in a called function")
                 demand(num_ctas(loop) == 1, "it runs on a cluster")
-                plan = Specialization(stretch := Stretch(loop), self._sharing(loop))
+                plan = _plan(loop, self._sharing(loop))
                 spent = budget(plan, self.slots, self.registers)
                 split = plan.sharing, spent.at_launch
                 demand(splits <= {split}, "an earlier loop shares out the registers otherwise")
@@ -75,7 +76,7 @@ class SpecializeWarps(ModulePass):
                 new = specialize(plan, spent)
                 if spent.at_launch:
                     op.attributes["ttg.maxnreg"] = IntegerAttr(spent.at_launch, i32)
-                loops = f"{len(stretch.loops)} loop{'s' * (len(stretch.loops) > 1)}"
+                loops = f"{(count := len(plan.stretch.loops))} loop{'s' * (count > 1)}"
                 how = f"consumers={split[0].groups} slots={spent.slots} registers={spent.registers}"
                 remark(new, f"specialised {loops}: {how}")
 
@@ -86,3 +87,13 @@ class SpecializeWarps(ModulePass):
         warps = own if groups == 1 else WARPGROUP
         demand(own + groups * warps <= _MOST_WARPS, f"it would take more than {_MOST_WARPS} warps")
         return Sharing(groups, warps, own, most_columns(own + groups * warps))
+
+
+def _plan(loop: scf.ForOp, sharing: Sharing) -> Specialization:
+    """If the consumers cannot make their own operands, as with rotated queries, they get them."""
+    try:
+        return Specialization(Stretch(loop), sharing)
+    except Refusal:
+        with suppress(Refusal):
+            return Specialization(Stretch(loop, is_short=True), sharing)
+        raise

@@ -1,15 +1,19 @@
 """How a specialised kernel spends its shared memory and its registers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+from xdsl.ir import SSAValue
 
 from ...analysis.cost.occupancy import multiprocessor_of
 from ...analysis.cost.register_budget import share_of_register_file
 from ...analysis.memory.row_slices import Part
 from ...analysis.memory.specialization import Specialization
 from ...dialects import tt, ttg, ttng
+from ...ir.dataflow import root_of, users_through_views
 from ...ir.refusal import demand
+from ...ir.structure import ancestors, following, preceding
 from ...ir.types import is_ranked_tensor, shape_of
 from .buffers import buffer_for, dead_operands
 from .channels import Batch, routes
@@ -81,13 +85,24 @@ def _shared_of_each(ctas: int) -> int:
     return multiprocessor_of(90).shared // ctas - 1024
 
 
+def _outliving(plan: Specialization) -> Iterator[SSAValue]:
+    """The buffers that are made before the partitions, and used after them."""
+    around = (plan.end, *ancestors(plan.end))
+    later = {inner for op in around for each in following(op) for inner in each.walk()}
+    for op in (each for inner in around for each in preceding(inner)):
+        takers = users_through_views(op.result) if isinstance(op, ttg.LocalAllocOp) else ()
+        if any(each in later for each in takers):
+            yield op.results[0]
+
+
 def _fixed_bytes(plan: Specialization) -> int:
     """What the partitions hold beside the rings."""
     consumer, reused = plan.consumer, dead_operands(plan)
     tensors = [part for part in consumer.given if is_ranked_tensor(part.value.type)]
     types = [buffer_for(part) for part in (*plan.outputs, *tensors) if part not in reused]
     given = (part.value for part in (*consumer.given, *plan.producer.given))
-    types += (value.type for value in given if isinstance(value.type, ttg.MemDescType))
+    kept = {*(root_of(v) for v in given if isinstance(v.type, ttg.MemDescType)), *_outliving(plan)}
+    types += map(ttg.memdesc_of, kept)
     total = _SMALL_BUFFERS + sum(map(ttg.allocation_size, types))
     for op in consumer.ops:
         if isinstance(op, ttg.LocalAllocOp):

@@ -194,6 +194,25 @@ def test_keep_rounding_fixes_the_product_that_llvm_rounds_in_each_register():
 
 
 @needs_triton
+@pytest.mark.parametrize("form", ["two-part", "rotated", "natural-log", "unhoisted", "persistent"])
+def test_optimize_takes_unusual_attention_too(form):
+    from attention_forms import ttgir
+
+    module = rewritten(text := ttgir(form), "optimize")
+    assert contains(module, ttg.WarpSpecializeOp) and is_overlapped(module)
+    assert_is_sound(text, module)
+
+
+@needs_triton
+def test_no_trip_is_peeled_in_which_llvm_would_fold_a_fused_product():
+    from attention_forms import ttgir
+
+    with api.collect_diagnostics() as remarks:
+        module = rewritten(ttgir("decaying"), "overlap-mma")
+    assert not is_overlapped(module) and "product of constants" in remarks[0].message
+
+
+@needs_triton
 def test_optimize_leaves_a_plain_matmul_alone():
     text = dump("libraries/inductor/mm.sm90.ttgir.mlir").read_text()
     assert api.to_text(rewritten(text, "optimize")) == api.to_text(api.parse(text))

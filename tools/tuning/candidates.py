@@ -4,10 +4,10 @@ _FIRST, _LAST = "merge-reductions", "merge-conversions"
 _SCHEDULES = ("depth=1", "depth=1 batch=2", "depth=1 batch=4")
 _DEEPER = ("depth=2", "depth=4", "depth=1 batch=8", "depth=2 batch=8")
 _FOR_DOTS = (
-    *("overlap-mma", "overlap-mma{hold=true}"),
-    *("specialize-warps,overlap-mma", "specialize-warps,overlap-mma{hold=true}"),
+    *("overlap-mma", "specialize-warps,overlap-mma"),
     *(f"specialize-warps{{slots={n}}},overlap-mma" for n in (2, 3)),
 )
+"""`hold` is left to `optimize`, which asks ptxas whether it is safe."""
 
 MENDING = "keep-rounding,"
 """In front of one of these for the final TTGIR, it may give back the last bits."""

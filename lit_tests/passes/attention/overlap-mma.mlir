@@ -42,6 +42,19 @@
 // PRODUCT: tt.elementwise_inline_asm "mul.rn.f32
 // PRODUCT: scf.if
 
+// A score of two dots needs one wait, unless the first part is used as well.
+// RUN: sed 's|// SECOND PART|&\n%%sum = ttng.warp_group_dot %%q, %%tile, %%s#0 {isAsync = true} : !left * !tile -> !sums\n%%t = ttng.warp_group_dot_wait %%sum {pendings = 0 : i32} : !sums|; s/"(%%s#0)/"(%%t)/' \
+// RUN:   %S/Inputs/loop.mlir > %t.used
+// RUN: sed 's/subf %%s#0/subf %%t/' %t.used > %t.parts
+// RUN: warploom-opt %t.parts -p overlap-mma,check-sync -o %t 2>&1 | not grep .
+// RUN: FileCheck %s --check-prefix=PARTS < %t
+// RUN: warploom compare %t.parts %t | FileCheck %s --check-prefix=SAME
+// RUN: warploom-opt %t.used --overlap-mma | not grep 'pendings = 1'
+// PARTS:      scf.for
+// PARTS:        %[[PART:.*]] = ttng.warp_group_dot %q
+// PARTS-NEXT:   %[[SCORE:.*]] = ttng.warp_group_dot %q, %{{.*}}, %[[PART]]
+// PARTS:        ttng.warp_group_dot_wait %[[SCORE]], %q {pendings = 1
+
 // DEFINE: %{edit} = ''
 // DEFINE: %{case} =
 // DEFINE: %{refuses} = sed %{edit} %S/Inputs/loop.mlir | warploom-opt --overlap-mma --remarks -o %t 2>&1 \

@@ -57,6 +57,7 @@ tt.func public @k(%map: !map, %size0: i32, %size1: i32, %stride0: i64, %stride1:
     %tile = ttg.memdesc_index %ring[%now] : !ring -> !tile
     %first = ttng.warp_group_dot %q, %tile, %zeros {isAsync = true} : !left * !tile -> !sums
     %s:3 = ttng.warp_group_dot_wait %first, %acc, %q {pendings = 0 : i32} : !sums, !sums, !left
+    // SECOND PART
     %peak = "tt.reduce"(%s#0) <{axis = 1 : i32}> ({
     ^bb0(%l: f32, %r: f32):
       %m = arith.maxnumf %l, %r : f32
