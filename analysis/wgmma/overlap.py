@@ -59,7 +59,7 @@ class Chain(NamedTuple):
 
     first: Wait
     second: Wait
-    sums: list[SSAValue]
+    sums: Sequence[SSAValue]
     """The results of the first that are added to."""
     releases: list[Operation]
     """Those in between, which rely on the first."""

@@ -105,6 +105,8 @@ def _overlap(trials: Trials, loops: Sequence[scf.ForOp]) -> None:
     rows = max(rows_of(each) * WARPGROUP // (num_warps(each) or 1) for each in loops)
     demand(rows <= WGMMA_ROWS, f"a warpgroup has {rows} rows, whose dots overlap as it is")
     demand(is_tma or not _is_deep(loops), "its warps would still be busy with their copies")
+    waits = (op for each in loops for op in each.walk() if isinstance(op, ttg.AsyncWaitOp))
+    demand(all(op.num.value.data for op in waits), "with two stages, its copies would start late")
     for hold in (True, False) if is_tma else (True,):
         if _try_overlap(trials, trials.current, partial(_is_no_worse, trials), hold, 0):
             return

@@ -158,6 +158,8 @@ def test_optimised_attention_runs_on_the_cpu_at_ragged_sizes(release, cases, tmp
     [
         ("descriptors-64", (64, 128, 4, 2), "chose overlap-mma", "would hold 2 CTAs, not 3"),
         ("pointers-64", (128, 64, 4, 3), "left as it is", "a warpgroup has 128 rows"),
+        ("pointers-64", (128, 64, 8, 2), "left as it is", "its copies would start late"),
+        ("pointers-64", (128, 64, 8, 3), "dropped overlap-mma{hold=true}", "would hold 1 CTAs"),
     ],
 )
 def test_optimize_keeps_the_warps_that_small_heads_live_on(name, config, chosen, why):
