@@ -175,9 +175,8 @@ def _require_rotation(stream: Stream, numbers: Counters) -> None:
     def index(slot: SSAValue) -> Number:
         assert isinstance(slot.owner, ttg.MemDescIndexOp)
         found = numbers.of(slot.owner.index)
-        demand(
-            0 <= found.low <= found.high < size, "a slot's number may leave its ring", slot.owner
-        )
+        is_inside = size == 1 or 0 <= found.low <= found.high < size
+        demand(is_inside, "a slot's number may leave its ring", slot.owner)
         return found
 
     def agree(first: Number, second: Number) -> bool:

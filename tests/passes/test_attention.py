@@ -196,7 +196,9 @@ def test_keep_rounding_fixes_the_product_that_llvm_rounds_in_each_register():
 
 
 @needs_triton
-@pytest.mark.parametrize("form", ["two-part", "rotated", "natural-log", "unhoisted", "persistent"])
+@pytest.mark.parametrize(
+    "form", ["two-part", "rotated", "natural-log", "unhoisted", "persistent", "block-scaled"]
+)
 def test_optimize_takes_unusual_attention_too(form):
     from attention_forms import ttgir
 

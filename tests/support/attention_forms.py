@@ -30,6 +30,8 @@ def attend(q, k, v, out, extra, N, scale, top, FORM: tl.constexpr, BN: tl.conste
         s = tl.dot(x, key.T)
         if FORM == "two-part":
             s = tl.dot(position, tl.load(k + place * 64 + few).T, s)
+        if FORM == "block-scaled":
+            s *= tl.load(extra + at // BN)
         higher = tl.maximum(peak, tl.max(s, 1) * scale)
         p, fade = tl.exp2(s * scale - higher[:, None]), tl.exp2(peak - higher)
         mix = tl.dot(p.to(x.dtype), value, mix * fade[:, None])
@@ -57,7 +59,8 @@ def unusual(q, k, v, out, extra, N, scale, FORM: tl.constexpr):
 
 
 def options(form):
-    return {"num_warps": 8, "num_stages": 3 - (form == "persistent"), "enable_fp_fusion": True}
+    stages = 2 if form in ("persistent", "block-scaled") else 3
+    return {"num_warps": 8, "num_stages": stages, "enable_fp_fusion": True}
 
 
 @functools.cache
