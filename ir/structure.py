@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from xdsl.dialects.builtin import IntegerAttr, SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Block, Operation, SSAValue
@@ -76,6 +77,11 @@ def following(op: Operation) -> Iterator[Operation]:
 def preceding(op: Operation) -> Iterator[Operation]:
     while op.prev_op is not None:
         yield (op := op.prev_op)
+
+
+def ops_between(first: Operation, last: Operation | None) -> list[Operation]:
+    """Without the two. If `last` does not follow in the block, all that do."""
+    return list(takewhile(lambda op: op is not last, following(first)))
 
 
 def last_around(start: Operation, ops: Iterable[Operation]) -> Operation:

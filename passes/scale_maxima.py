@@ -6,19 +6,18 @@ softmax, the products are then needed only by `x * c - max`, which is one instru
 
 import math
 from dataclasses import dataclass
-from itertools import takewhile
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, f32
-from xdsl.ir import Operation, SSAValue, Use
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ..analysis.cost.selects import path_to
+from ..analysis.cost.selects import computed_by
 from ..dialects import arith, scf, tt
 from ..dialects.arith.constant import constant_number
 from ..ir.interfaces import Loop, Select
 from ..ir.refusal import demand
-from ..ir.structure import children, following, users
+from ..ir.structure import children, ops_between, users
 from ..ir.target import compute_capability, require_final_ttgir
 from ..ir.types import element_of
 from ..rewriting import Builder, erase_unused, explained
@@ -60,23 +59,17 @@ def _scale_afterwards(reduction: Operation, product: arith.MulfOp) -> None:
     others = [op for op in users(product.result) if op is not reduction]
     for op in others:
         demand(isinstance(op, arith.AddfOp | arith.SubfOp), "the products are needed anyway", op)
-        between = takewhile(lambda each, end=op: each is not end, following(product))
-        is_near = op.parent is product.parent and not any(
-            isinstance(e, _BRANCHING) for e in between
-        )
-        demand(is_near, "LLVM might fuse otherwise", op)
+        has_branch = any(isinstance(each, _BRANCHING) for each in ops_between(product, op))
         # LLVM goes by the number of uses when it picks one of two, and when it scales a select.
-        is_sure = sum(_is_from(each, arith.MulfOp) for each in op.operands) == 1
-        demand(is_sure and not _is_from(numbers, Select), "LLVM might fuse otherwise", op)
+        is_sole = sum(isinstance(computed_by(each), arith.MulfOp) for each in op.operands) == 1
+        is_sure = op.parent is product.parent and not has_branch and is_sole
+        is_picked = isinstance(computed_by(numbers), Select)
+        demand(is_sure and not is_picked, "LLVM might fuse otherwise", op)
     old, builder = reduction.results[0], Builder.after(reduction)
     uses = list(old.uses)
     reduction.operands[0], scaled = numbers, builder.mul(old, scale)
     for use in uses:
         use.operation.operands[use.index] = scaled
     if uses:
-        round_for([Use(use.operation, use.index) for use in uses])
+        round_for(uses)
     erase_unused([product])
-
-
-def _is_from(value: SSAValue, kind: type) -> bool:
-    return isinstance(next(iter(path_to(value)), None), kind)

@@ -19,6 +19,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.passes import ModulePass
 
+from ..analysis.cost.selects import REARRANGING
 from ..analysis.memory.dependences import is_load
 from ..analysis.memory.value_layouts import layout_of
 from ..analysis.scalars.convergence import Convergence
@@ -42,7 +43,7 @@ from ..rewriting.loops import require_unscheduled
 from ..rewriting.ordering import keeping_order
 from ..rewriting.queries import is_pure
 from ..rewriting.recurrences import carried_among, drop_unused, recurrence
-from ..rewriting.rounding import REARRANGING, is_product
+from ..rewriting.rounding import is_product
 from ..syntax.diagnostics import remark
 
 

@@ -7,7 +7,6 @@ value and is never fused.
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import takewhile
 
 from xdsl.dialects.builtin import (
     FileLineColLoc,
@@ -23,8 +22,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, Use
 
 from ..analysis.cost.contraction import Contractions
-from ..analysis.cost.selects import REARRANGING as REARRANGING
-from ..analysis.cost.selects import path_to
+from ..analysis.cost.selects import computed_by, path_to
 from ..analysis.memory.dependences import loops_that_load
 from ..analysis.memory.value_layouts import layout_of
 from ..dialects import arith, scf, tt
@@ -34,7 +32,7 @@ from ..dialects.encodings import NvidiaMmaEncodingAttr, SliceEncodingAttr
 from ..dialects.tt.context import is_inside
 from ..dialects.tt.reductions import CombiningOp
 from ..ir.refusal import demand
-from ..ir.structure import children, following
+from ..ir.structure import children, ops_between
 from ..ir.target import compute_capability, has_layouts
 from ..ir.types import element_of, encoding_of, shape_of, with_element
 from ..layouts import NoLayout
@@ -114,9 +112,8 @@ def keep_rounding(module: ModuleOp, stock: Callable[[], Contractions]) -> list[O
 
 def _may_be_cut_off(product: Operation, total: Operation) -> bool:
     """LLVM fuses nothing across a branch, and does not always remove those of a library call."""
-    between = takewhile(lambda op: op is not total, following(product))
     is_own = [use.operation for use in product.results[0].uses] == [total]
-    return is_own and any(isinstance(op, _LIBRARY_CALLS) for op in between)
+    return is_own and any(isinstance(op, _LIBRARY_CALLS) for op in ops_between(product, total))
 
 
 def sums_with_a_choice(module: ModuleOp) -> list[Operation]:
@@ -162,8 +159,8 @@ def round_entering_products(loop: scf.ForOp) -> None:
     sums = (op for op in loop.walk() if isinstance(op, arith.AddfOp | arith.SubfOp))
     uses += (Use(op, index) for op in sums for index in range(2))
     for use in uses:
-        path = path_to(use.operation.operands[use.index])
-        is_outer = path and isinstance(path[0], arith.MulfOp) and not loop.is_ancestor(path[0])
+        source = computed_by(use.operation.operands[use.index])
+        is_outer = isinstance(source, arith.MulfOp) and not loop.is_ancestor(source)
         if is_outer and can_round(use):
             round_for([use])
 

@@ -127,8 +127,8 @@ def clone_with_aliases(op: _Op) -> _Op:
 def clone_as_read(op: _Op) -> _Op:
     """A clone with the notes too, so that it has the same positions, names and aliases."""
     clone = clone_with_aliases(op)
-    notes: list[tuple[object, object, str]] = []
-    notes += ((old, new, ORIGIN) for old, new in zip(op.walk(), clone.walk(), strict=True))
+    ops = zip(op.walk(), clone.walk(), strict=True)
+    notes: list[tuple[object, object, str]] = [(old, new, ORIGIN) for old, new in ops]
     for old, new in zip(op.walk_blocks(), clone.walk_blocks(), strict=True):
         notes += (
             (*pair, SPELLING) for pair in zip((old, *old.args), (new, *new.args), strict=True)

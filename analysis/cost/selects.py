@@ -43,6 +43,11 @@ def path_to(value: SSAValue) -> list[Operation]:
     return []
 
 
+def computed_by(value: SSAValue) -> Operation | None:
+    """The first op of `path_to`."""
+    return next(iter(path_to(value)), None)
+
+
 def products_behind(select: Operation, side: int, is_fixed: _IsFixed) -> list[list[Use]]:
     """For each, the uses that could take it in once `select` is replaced by that operand.
 
@@ -60,7 +65,7 @@ def products_behind(select: Operation, side: int, is_fixed: _IsFixed) -> list[li
         demand(is_same, "LLVM may fold the arithmetic after it away", select)
     later = list(_rearranged(end, through_selects=number is not None))
     # It may pass a view, and a select before it may move once this one is gone.
-    is_nested = isinstance(next(iter(path_to(chosen)), None), Select)
+    is_nested = isinstance(computed_by(chosen), Select)
     passed = later[1:] if moves else later if is_nested else []
     for op in (user for value in passed for user in users(value)):
         is_unsure = isinstance(op, _Arithmetic) and any(is_constant(v.owner) for v in op.operands)
@@ -76,7 +81,7 @@ def products_behind(select: Operation, side: int, is_fixed: _IsFixed) -> list[li
     groups = [uses for uses in groups if uses]
     # LLVM drops a select for the elements whose mask it knows, as with `arange(0, 128) < 96`.
     for uses in groups:
-        inner = next(iter(path_to(uses[0].operation.operands[uses[0].index])), None)
+        inner = computed_by(uses[0].operation.operands[uses[0].index])
         if isinstance(inner, Select) and [Use(inner, 1)] not in groups:
             is_own = inner.results[0].has_one_use() or not _hidden_products(inner.results[0])
             demand(is_own, "another select hides a product from several ops", inner)
@@ -128,7 +133,7 @@ def _require_no_folding(values: list[SSAValue], is_fixed: _IsFixed, is_number: b
     """Once they are the same in each trip, so may be what uses them: it is folded or hoisted."""
 
     def may_be_fixed(value: SSAValue) -> bool:
-        op = next(iter(path_to(value)), None)
+        op = computed_by(value)
         return is_fixed(value) or (isinstance(op, Select) and any(map(is_fixed, op.operands[1:])))
 
     for op in (user for value in values for user in users(value)):
@@ -169,7 +174,7 @@ def _vanishes(use: Use, number: float) -> bool:
 
 def _is_product(use: Use, later: list[SSAValue]) -> bool:
     """Whether it uses one that can be kept rounded. One inside a function cannot."""
-    op = next(iter(path_to(value := use.operation.operands[use.index])), None)
+    op = computed_by(value := use.operation.operands[use.index])
     if op is None or isinstance(op, arith.MulfOp):
         return op is not None
     is_function = op.dialect_name() == functions.DIALECT.name and not isinstance(
@@ -189,10 +194,9 @@ def _require_no_choice(result: SSAValue, chosen: SSAValue) -> None:
     for op in found:
         found += {user: None for each in op.results for user in users(each) if user not in found}
     sums: list[Operation] = [op for op in found if isinstance(op, arith.AddfOp)]
-    if isinstance(product := next(iter(path_to(chosen)), None), arith.MulfOp):
+    if isinstance(product := computed_by(chosen), arith.MulfOp):
         takers = (user for value in _rearranged(product.result) for user in users(value))
         sums += (op for op in takers if isinstance(op, _Sum))
     for op in sums:
-        paths = map(path_to, op.operands)
-        has_two = all(path and isinstance(path[0], arith.MulfOp) for path in paths)
+        has_two = all(isinstance(computed_by(each), arith.MulfOp) for each in op.operands)
         demand(not has_two, "a sum could fuse its other product: run keep-rounding first", op)

@@ -11,7 +11,7 @@ proof: where it overwrites or frees the staging buffer, it has waited for the MM
 """
 
 from collections.abc import Sequence
-from itertools import chain, takewhile
+from itertools import chain
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -20,7 +20,7 @@ from ...dialects import arith, ttg, ttng
 from ...ir import effects as fx
 from ...ir.interfaces import Choice
 from ...ir.refusal import demand
-from ...ir.structure import ancestor_in, following, last_around, users
+from ...ir.structure import ancestor_in, following, last_around, ops_between, users
 from .operand_paths import Mma
 from .partitions import always_runs, is_true, partition_of
 from .signals import is_signal, may_block, may_signal, surely_meets
@@ -107,7 +107,7 @@ class SlotReuse:
             if not isinstance(dot, ttng.WarpGroupDotOp) or self._fillers <= {partition_of(load)}:
                 continue
             releases: list[Operation] = []
-            for op in takewhile(lambda op, dot=dot: op is not dot, following(load)):
+            for op in ops_between(load, dot):
                 if isinstance(op, ttng.ArriveBarrierOp):
                     releases.append(op)
                 elif releases and op not in self._staging_stores and _delays_arrival(op):

@@ -22,7 +22,7 @@ from ...ir.dataflow import root_of
 from ...ir.interfaces import IntegerComparison
 from ...ir.program import Program
 from ...ir.refusal import Refusal, demand
-from ...ir.structure import ancestor_in, children, enclosing_function, following, users
+from ...ir.structure import ancestor_in, children, enclosing_function, following, ops_between, users
 from ..scalars.activation import Activation
 from ..scalars.counters import Counters
 from ..scalars.numbers import Number, constant
@@ -131,7 +131,8 @@ def _stream(loop: scf.ForOp, refill: Copy, numbers: Counters) -> Stream:
             slots.append(slot)
             readers += found
     demand(readers and refill in copies, "the loop does not read what it copies", refill)
-    ahead = [op for op in _between(ring.owner, loop) if isinstance(op, Copy) and op in copies]
+    assert isinstance(ring.owner, Operation)
+    ahead = [op for op in ops_between(ring.owner, loop) if isinstance(op, Copy) and op in copies]
     is_plain = len(ahead) == len(copies) - 1 and all(type(op) is type(refill) for op in ahead)
     demand(is_plain, "a ring is also filled elsewhere", refill)
     stream = Stream(loop, ring, [*ahead, refill], slots, readers, {})
@@ -146,12 +147,6 @@ def _stream(loop: scf.ForOp, refill: Copy, numbers: Counters) -> Stream:
         else:
             stream.masks[copy] = _without_test(copy.mask, left, numbers)
     return stream
-
-
-def _between(first: object, last: Operation) -> Sequence[Operation]:
-    assert isinstance(first, Operation)
-    ops = list(following(first))
-    return ops[: ops.index(last)]
 
 
 def _readers_of(view: SSAValue) -> list[Operation]:

@@ -16,7 +16,7 @@ from ...ir import effects as fx
 from ...ir.dataflow import root_of, users_through_views
 from ...ir.interfaces import Assumption, Loop
 from ...ir.refusal import Refusal, demand
-from ...ir.structure import ancestor_in, contains, following, preceding
+from ...ir.structure import ancestor_in, contains, following, ops_between, preceding
 from .streams import Stream, TmaCopy, streams_of
 
 Dot = ttng.WarpGroupDotOp
@@ -43,10 +43,7 @@ class Stretch:
         with suppress(Refusal):
             for later in following(loop):
                 if isinstance(later, scf.ForOp) and contains(later, Dot):
-                    between = takewhile(
-                        lambda op, at=later: op is not at, following(self.loops[-1])
-                    )
-                    self._join(later, list(between))
+                    self._join(later, ops_between(self.loops[-1], later))
         self.ops = self._extent(is_short)
 
     def _join(self, loop: scf.ForOp, between: Sequence[Operation]) -> None:

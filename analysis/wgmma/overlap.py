@@ -22,7 +22,7 @@ from ...ir import effects as fx
 from ...ir.dataflow import root_of
 from ...ir.interfaces import Loop
 from ...ir.refusal import Refusal, demand
-from ...ir.structure import ancestor_in, children, contains, op_of, users
+from ...ir.structure import ancestor_in, children, contains, op_of, ops_between, users
 from ...ir.types import element_of, encoding_of, is_ranked_tensor, shape_of
 from ..memory.alias import Aliases
 from ..memory.partitions import partition_of, specialization_of
@@ -67,12 +67,11 @@ class Chain(NamedTuple):
 
 def chain_in(loop: scf.ForOp) -> Chain | None:
     """Wgmmas that add to the same registers need no wait between them."""
-    body = children(loop)
-    waits = [op for op in body if isinstance(op, Wait)][:2]
+    waits = [op for op in children(loop) if isinstance(op, Wait)][:2]
     if len(waits) < 2 or any(wait.pendings.value.data for wait in waits):
         return None
     first, second = waits
-    between = body[body.index(first) + 1 : body.index(second)]
+    between = ops_between(first, second)
     dots = [op for op in between if isinstance(op, Dot) and not fx.of(op).may(fx.Wait)]
     sums = [
         new

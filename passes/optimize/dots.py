@@ -45,9 +45,11 @@ def speed_up_dots(trials: Trials) -> None:
     start = trials.current
     with explained(trials.original(loops[0]), "its dots are left as they are"):
         kept = trials.tried([KeepRounding(assemble=trials.assemble)])
-        for op in sums_with_a_choice(kept.module):
-            is_fused = line_of(op) in Contractions(trials.assemble(start.text)).fused_sums
-            demand(not is_fused, "LLVM might fuse the other product of a sum", trials.original(op))
+        if sums := sums_with_a_choice(kept.module):
+            fused = Contractions(trials.assemble(start.text)).fused_sums
+            for op in sums:
+                reason = "LLVM might fuse the other product of a sum"
+                demand(line_of(op) not in fused, reason, trials.original(op))
         trials.current = kept
         _rewrite(trials, loops)
         if trials.current is kept:
@@ -95,7 +97,7 @@ def _specialize(trials: Trials, loops: Sequence[scf.ForOp]) -> bool:
             _is_sound(trials, before, after)
 
         spare = _SPARE_SPILLS * (groups > 1)
-        return any(_try_overlap(trials, base, judge, hold, spare) for hold in (True, False))
+        return _try_overlap(trials, base, judge, spare)
     return False
 
 
@@ -107,21 +109,24 @@ def _overlap(trials: Trials, loops: Sequence[scf.ForOp]) -> None:
     demand(is_tma or not _is_deep(loops), "its warps would still be busy with their copies")
     waits = (op for each in loops for op in each.walk() if isinstance(op, ttg.AsyncWaitOp))
     demand(all(op.num.value.data for op in waits), "with two stages, its copies would start late")
-    for hold in (True, False) if is_tma else (True,):
-        if _try_overlap(trials, trials.current, partial(_is_no_worse, trials), hold, 0):
-            return
+    _try_overlap(trials, trials.current, partial(_is_no_worse, trials), 0, must_hold=not is_tma)
 
 
-def _try_overlap(trials: Trials, base: Trial, judge: Judge, hold: bool, spare: int) -> bool:
+def _try_overlap(
+    trials: Trials, base: Trial, judge: Judge, spare: int, *, must_hold: bool = False
+) -> bool:
+    """With `hold` first, where that makes a difference."""
+
     def with_care(before: Assembly, after: Assembly) -> None:
         # Serialised dots are waited for apart, and ptxas may then lose an operand that is held.
-        demand(not (hold and after.is_serialized), _SERIALIZED)
+        demand(not after.is_serialized, _SERIALIZED)
         judge(before, after)
 
-    trial = trials.tried([OverlapMma(hold=hold)], base)
-    if hold and trial.text == trials.tried([OverlapMma()], base).text:
-        return False
-    return trial.passes != base.passes and trials.accept(trial, with_care, 0, spare_spills=spare)
+    held, plain = (trials.tried([OverlapMma(hold=hold)], base) for hold in (True, False))
+    if held.text != plain.text and trials.accept(held, with_care, 0, spare_spills=spare):
+        return True
+    is_worth_it = not must_hold and plain.passes != base.passes
+    return is_worth_it and trials.accept(plain, judge, 0, spare_spills=spare)
 
 
 def _is_deep(loops: Sequence[scf.ForOp]) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import product, takewhile
+from itertools import product
 from typing import NamedTuple, TypeVar
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i1
@@ -24,7 +24,7 @@ from ...dialects._definitions.values import is_set
 from ...ir import effects as fx
 from ...ir.refusal import Refusal, demand
 from ...ir.release import Release, is_since
-from ...ir.structure import ancestor_in, enclosing_function, following, users
+from ...ir.structure import ancestor_in, enclosing_function, following, ops_between, users
 from ...rewriting.driver import explained
 from ...rewriting.loops import add_carried
 from ...syntax.diagnostics import remark
@@ -245,7 +245,7 @@ def _deepenable(
 
 def _meet_between(wait: Operation, write: Operation) -> bool:
     """Whether all warps meet after the wait and before the write."""
-    between = takewhile(lambda op: op is not write, following(wait))
+    between = ops_between(wait, write)
     return any(map(surely_meets, (wait, *between)))
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import takewhile
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -17,7 +16,7 @@ from ...analysis.memory.tma_operands import Operand, Ring, TmaOperands, is_fille
 from ...analysis.scalars.convergence import Convergence
 from ...dialects import ttg, ttng
 from ...ir.refusal import Refusal, demand
-from ...ir.structure import ancestor_in, enclosing_function, following, preceding
+from ...ir.structure import ancestor_in, enclosing_function, ops_between, preceding
 from ...layouts import LinearLayout
 from ...rewriting.driver import explained
 from ...rewriting.editing import erase_unused
@@ -134,7 +133,7 @@ class ReadRingDirectly(RewritePattern):
 
 def _fences_before(operand: Operand) -> Iterator[Operation]:
     end = ancestor_in(operand.load.parent, operand.mma)
-    between = takewhile(lambda op: op is not end, following(operand.load))
+    between = ops_between(operand.load, end)
     return (op for op in between if isinstance(op, ttng.FenceAsyncSharedOp))
 
 

@@ -39,11 +39,8 @@ def specialize(plan: Specialization, budget: Budget) -> ttg.WarpSpecializeOp:
 
 class _Rewrite:
     def __init__(self, plan: Specialization, budget: Budget) -> None:
-        self.plan, (groups, warps, own, _), location = (
-            plan,
-            plan.sharing,
-            plan.stretch.loops[0].location,
-        )
+        self.plan, location = plan, plan.stretch.loops[0].location
+        groups, warps, own, _ = plan.sharing
         self.order, reused = _in_order(plan), dead_operands(plan)
         self.builder = builder = Builder(InsertPoint.after(plan.end), location)
         self.channels: dict[Batch, Channel] = {}
