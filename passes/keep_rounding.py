@@ -12,8 +12,9 @@ from ..analysis.cost.contraction import Contractions
 from ..ir.refusal import demand
 from ..ir.target import compute_capability, require_final_ttgir
 from ..rewriting import explained
-from ..rewriting.rounding import keep_rounding, numbered
+from ..rewriting.rounding import keep_rounding
 from ..syntax.diagnostics import remark
+from ..syntax.numbering import numbered
 from ..syntax.text import to_text
 
 

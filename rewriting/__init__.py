@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ..analysis.scalars.trip_counts import trip_count
     from ..ir.refusal import Refusal, demand
     from ..ir.structure import is_elementwise
     from ..ir.types import (
@@ -48,7 +49,6 @@ if TYPE_CHECKING:
         is_speculatable,
         is_view,
         may_write,
-        trip_count,
     )
     from .recurrences import value_after
 
@@ -99,6 +99,7 @@ _HOMES = (
     "..ir.structure",
     ".driver",
     ".queries",
+    "..analysis.scalars.trip_counts",
     ".editing",
     ".builder",
     ".loops",

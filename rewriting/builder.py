@@ -9,11 +9,11 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, LocationA
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from ..analysis.scalars.trip_counts import trip_count
 from ..dialects import arith
 from ..dialects.arith.constant import int_attr, wrap
 from ..ir import types
 from ..ir.interfaces import CountedLoop
-from .queries import trip_count
 
 Operand = SSAValue | int | float
 _Binary = Callable[[SSAValue, SSAValue], Operation]

@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import f32, i1, i64
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from ..analysis.scalars.terms import Expr, Kind, Term, measured_in, values_in
+from ..analysis.scalars.trip_counts import trip_count
 from ..dialects import scf, tt
 from ..ir.structure import children, preceding
 from ..ir.types import bit_width, element_of, shape_of, with_element
@@ -19,7 +20,7 @@ from .ahead import define_masked_lanes, inputs_of, lift, prerequisites
 from .builder import Builder
 from .editing import clone_slice, erase_unused, move
 from .loops import add_carried, branch, holding, set_stages
-from .queries import backward_slice, is_invariant, trip_count
+from .queries import backward_slice, is_invariant
 from .recurrences import drop_unused
 
 _VALUES, _PRODUCTS, _ADDRESSES = 1 << 48, 1 << 56, 1 << 57

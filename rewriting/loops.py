@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import IntegerAttr, i1, i32
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue, SSAValues
 from xdsl.rewriter import Rewriter
 
+from ..analysis.scalars.trip_counts import trip_count
 from ..dialects import arith, scf, ub
 from ..ir import types
 from ..ir.interfaces import Carried, Loop, Predicable, exits
@@ -24,7 +25,6 @@ from .queries import (
     is_pure,
     is_speculatable,
     may_stop,
-    trip_count,
     used_values,
 )
 

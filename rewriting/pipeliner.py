@@ -17,6 +17,7 @@ from functools import cache, partial
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from ..analysis.scalars.trip_counts import trip_count
 from ..dialects import scf
 from ..ir.refusal import demand
 from ..ir.structure import children
@@ -24,7 +25,7 @@ from .builder import Builder
 from .editing import erase_unused, replace
 from .loops import add_carried, predicated, require_unscheduled
 from .ordering import keeping_order
-from .queries import is_invariant, is_pure, trip_count, used_values
+from .queries import is_invariant, is_pure, used_values
 from .speculation import remove_poison
 
 _MOST_STAGES = 64

@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterable
 from xdsl import traits
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from ..dialects.arith.constant import constant_int, signed, unsigned
 from ..ir import effects as fx
 from ..ir import interfaces
 from ..ir.cfg import ControlFlowGraph
 from ..ir.structure import block_of, contains, following, op_of
-from ..ir.types import bit_width
 
 Filter = Callable[[Operation], bool]
 _PINNED = (interfaces.ValueBarrier, interfaces.PlaceDependent, interfaces.Function)
@@ -131,15 +129,3 @@ def dominates(value: SSAValue | Operation, op: Operation) -> bool:
     while block is not home and parents.get(block, block) is not block:
         block = parents[block]
     return block is home
-
-
-def trip_count(loop: interfaces.CountedLoop) -> int | None:
-    """How often the body runs, if that is a constant. `Builder.trip_count` computes any."""
-    read, width = unsigned if loop.unsigned_cmp else signed, bit_width(loop.lb.type)
-    constants = map(constant_int, (loop.lb, loop.ub, loop.step))
-    start, stop, step = (None if n is None else read(n, width) for n in constants)
-    if loop.lb is loop.ub or (start is not None and stop is not None and stop <= start):
-        return 0
-    if start is None or stop is None or step is None or step <= 0:
-        return None
-    return -((start - stop) // step)

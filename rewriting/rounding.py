@@ -9,10 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from xdsl.dialects.builtin import (
-    FileLineColLoc,
-    IntAttr,
     ModuleOp,
-    StringAttr,
     bf16,
     f16,
     f32,
@@ -36,7 +33,6 @@ from ..ir.structure import children, ops_between
 from ..ir.target import compute_capability, has_layouts
 from ..ir.types import element_of, encoding_of, shape_of, with_element
 from ..layouts import NoLayout
-from ..syntax.source import clone_with_aliases
 from .builder import Builder
 from .editing import clone_with, erase_unused, move
 from .queries import is_pure
@@ -49,19 +45,6 @@ _PTX: dict[Attribute, tuple[str, str]] = {
     f32: ("f32", "f"),
     f64: ("f64", "d"),
 }
-
-
-def numbered(module: ModuleOp) -> ModuleOp:
-    """A copy in which each op's line is its place in `walk`, from 1."""
-    copy = clone_with_aliases(module)
-    for number, op in enumerate(copy.walk(), 1):
-        op.location = FileLineColLoc(StringAttr("ops"), IntAttr(number), IntAttr(1))
-    return copy
-
-
-def line_of(op: Operation) -> int:
-    """In a `numbered` module; 0 for an op that a pass has given no location."""
-    return op.location.line.data if isinstance(op.location, FileLineColLoc) else 0
 
 
 def is_product(op: Operation) -> bool:

@@ -42,7 +42,7 @@ def read_source(path: str | os.PathLike[str]) -> Source:
         reason = getattr(error, "strerror", None) or error
         raise DiagnosticError(Diagnostic("error", f"cannot read '{name}': {reason}")) from None
     source = decode(bytes(data), name)
-    source.triton_version = _triton_version_beside(path)
+    source.triton_version = metadata_beside(path).get("triton_version")
     return source
 
 
@@ -58,18 +58,19 @@ def json_in(source: Source) -> Any:
         raise DiagnosticError(Diagnostic("error", f"this is no JSON: {reason}", place)) from None
 
 
-def _triton_version_beside(path: str) -> str | None:
+def metadata_beside(path: str) -> dict[str, Any]:
     """Triton's cache keeps `NAME.json` beside `NAME.ttgir`. Any other such file says nothing."""
     stem, suffix = os.path.splitext(os.path.realpath(path))
     if suffix not in _CACHED_STAGES or not os.path.isfile(f"{stem}.json"):
-        return None
+        return {}
     import json
 
     with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
         with open(f"{stem}.json", "rb") as file:
-            version = json.loads(file.read(_METADATA_BYTES))["triton_version"]
-        return version if re.match(r"\d{1,4}\.\d{1,4}(?![^.+])", version) else None
-    return None
+            metadata = json.loads(file.read(_METADATA_BYTES))
+        if re.match(r"\d{1,4}\.\d{1,4}(?![^.+])", metadata["triton_version"]):
+            return metadata
+    return {}
 
 
 def decode(data: bytes, name: str) -> Source:

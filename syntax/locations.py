@@ -1,5 +1,6 @@
 """Questions about source locations, and locations for the ops that rewrites make."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import (
@@ -29,6 +30,10 @@ class SourceLine(NamedTuple):
 
 def source_line_of(location: Attribute | None, *, outermost: bool = False) -> SourceLine | None:
     """The first file and line in `location`: of a call site the callee's, unless `outermost`."""
+    return next(source_lines_of(location, outermost=outermost), None)
+
+
+def source_lines_of(location: Attribute | None, *, outermost: bool = False) -> Iterator[SourceLine]:
     pending = [location]
     seen: set[int] = set()
     while pending:
@@ -38,7 +43,7 @@ def source_line_of(location: Attribute | None, *, outermost: bool = False) -> So
         seen.add(id(location))
         match location:
             case FileLineColLoc():
-                return SourceLine(location.filename.data, location.line.data, location.column.data)
+                yield SourceLine(location.filename.data, location.line.data, location.column.data)
             case NameLoc():
                 pending.append(location.location)
             case CallSiteLoc():
@@ -48,7 +53,6 @@ def source_line_of(location: Attribute | None, *, outermost: bool = False) -> So
                 pending += reversed(cast(ArrayAttr[Attribute], location.locations).data)
             case _:
                 pass
-    return None
 
 
 def locate_new_ops(root: Operation) -> None:

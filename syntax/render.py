@@ -1,7 +1,7 @@
 """A diagnostic as the user sees it."""
 
 import os
-from itertools import islice
+from contextlib import suppress
 
 from xdsl.dialects.builtin import LocationAttr
 
@@ -25,10 +25,10 @@ def render(
     if position is not None and position.source.text:
         lines += _excerpt(position.line_text, position.column)
     if position is None:
-        lines += _kernel_excerpt(kernel, "")
+        lines += kernel_excerpt(kernel)
     elif kernel is not None and kernel.file != position.source.name:
         folder = os.path.dirname(position.source.name)
-        lines += [f"{kernel}: note: in the kernel's source", *_kernel_excerpt(kernel, folder)]
+        lines += [f"{kernel}: note: in the kernel's source", *kernel_excerpt(kernel, folder)]
         lines += _caller(location, folder)
     return "\n".join(lines)
 
@@ -41,16 +41,17 @@ def render_in_source(severity: str, message: str, location: LocationAttr | None)
 def _caller(location: LocationAttr | None, folder: str) -> list[str]:
     if (caller := source_line_of(location, outermost=True)) == source_line_of(location):
         return []
-    return [f"{caller}: note: called from here", *_kernel_excerpt(caller, folder)]
+    return [f"{caller}: note: called from here", *kernel_excerpt(caller, folder)]
 
 
-def _kernel_excerpt(place: SourceLine | None, folder: str) -> list[str]:
-    """A relative path is tried from the working directory, then from the IR's `folder`."""
-    if place is not None:
-        for path in (place.file, os.path.join(folder, place.file)):
-            if (text := _read_line(path, place.line)) is not None:
-                return _excerpt(text, place.column)
-    return []
+def kernel_excerpt(place: SourceLine | None, folder: str = "") -> list[str]:
+    lines = kernel_lines(place.file, folder) if place else []
+    is_there = place is not None and 0 < place.line <= len(lines)
+    return _excerpt(lines[place.line - 1], place.column) if place and is_there else []
+
+
+def printable(line: str) -> str:
+    return "".join(c if c.isprintable() or c == "\t" else "?" for c in line)
 
 
 def _excerpt(line: str, column: int) -> list[str]:
@@ -59,17 +60,15 @@ def _excerpt(line: str, column: int) -> list[str]:
         line, caret = "..." + line[caret - _WIDTH // 2 :], _WIDTH // 2 + 3
     if len(line) > _WIDTH:
         line = line[:_WIDTH] + "..."
-    line = "".join(c if c.isprintable() or c == "\t" else "?" for c in line)
-    return [line, "".join(c if c == "\t" else " " for c in line[:caret]) + "^"]
+    return [printable(line), "".join(c if c == "\t" else " " for c in line[:caret]) + "^"]
 
 
-def _read_line(path: str, number: int) -> str | None:
-    try:
+def kernel_lines(file: str, folder: str) -> list[str]:
+    """A relative path is tried from the working directory, then from the IR's `folder`."""
+    for path in (file, os.path.join(folder, file)):
         # A location is input too: it may name a pipe, a device or nothing at all.
-        if number < 1 or not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_KERNEL_SOURCE:
-            return None
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            line = next(islice(file, number - 1, None), None)
-    except (OSError, ValueError):
-        return None
-    return None if line is None else line.rstrip("\n")
+        with suppress(OSError, ValueError):
+            if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_KERNEL_SOURCE:
+                with open(path, encoding="utf-8-sig", errors="replace") as source:
+                    return [line.rstrip("\n") for line in source]
+    return []

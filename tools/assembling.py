@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property
@@ -12,8 +13,30 @@ from typing import Any
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
-kernel_options = ContextVar[Mapping[str, Any]]("kernel_options")
-"""Those of the kernel that the hook is rewriting."""
+from ..syntax.numbering import FILE
+
+_kernel_options = ContextVar[Mapping[str, Any]]("kernel_options")
+FOR_PTXAS = ("enable_fp_fusion", "enable_reflect_ftz", "ptx_options", "ptx_version", "sched4reg")
+"""The options that count after TTGIR."""
+
+_SERIALIZED = re.compile(
+    r"wgmma.mma_async instructions are serialized (.*?)(?: (?:in|for) (?:the )?function '|$)", re.M
+)
+_LISTED = re.compile(rf'//## File "[^"]*{FILE}", line (\d+)|\*/\s+(?:@!?\w+ +)?([A-Z][\w.]*)')
+_NUMBERED = re.compile(rf'(?m)^(#loc\d*) = loc\("{FILE}":(\d+):')
+_ALLOCATED = re.compile(
+    r"(?m)allocation\.offset = \d+ : i32(?:, allocation\.size = (\d+))?.* loc\((#loc\d*)\)$"
+)
+
+
+@contextmanager
+def options_in_force(options: Mapping[str, Any]) -> Generator[None]:
+    """Those of the kernel that is being compiled, from Triton's metadata."""
+    token = _kernel_options.set({key: options[key] for key in FOR_PTXAS if key in options})
+    try:
+        yield
+    finally:
+        _kernel_options.reset(token)
 
 
 def with_compiler(passes: Iterable[ModulePass]) -> list[ModulePass]:
@@ -31,10 +54,13 @@ def count_spills(ttgir: str) -> int:
 
 
 class Assembled:
-    """An `analysis.cost.assembly.Assembly`. `ptxas` runs only when its figures are asked for."""
+    """An `analysis.cost.assembly.Assembly`. `ptxas` runs only when its figures are asked for.
 
-    def __init__(self, ttgir: str) -> None:
-        import tempfile
+    `done` is the last binding of `make_llir` whose pass the IR has been through already.
+    """
+
+    def __init__(self, ttgir: str, done: str | None = None) -> None:
+        from .triton_passes import steps
 
         try:
             self._compiler: Any = import_module("triton.backends.nvidia.compiler")
@@ -43,58 +69,123 @@ class Assembled:
         target = re.search(r'ttg\.target = "cuda:(\d+)"', ttgir)
         if target is None:
             raise PassFailedException('compiling needs a module with ttg.target = "cuda:NN"')
-        self._arch = int(target[1])
+        self._ttgir, self._arch = ttgir, int(target[1])
+        self._passes: dict[str, steps.Add] = {}
+
+        def note(name: str, add: steps.Add, manager: Any) -> None:
+            self._passes.setdefault(name, add)
+            add(manager)
+
+        try:
+            self._lower(note if done is None else steps.After(done))
+        except RuntimeError as error:
+            raise PassFailedException(f"Triton cannot compile the kernel: {error}") from None
+
+    def _read(self) -> Any:
+        import tempfile
+
+        from .triton_passes import bindings
+
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".ttgir") as file:
-            file.write(ttgir)
+            file.write(self._ttgir)
             file.flush()
-            try:
-                self._lower(file.name)
-            except RuntimeError as error:
-                raise PassFailedException(f"Triton cannot compile the kernel: {error}") from None
+            return bindings.read_module(file.name, bindings.new_context())
 
-    def _lower(self, path: str) -> None:
-        from .triton_passes import bindings, steps
+    def _lower(self, intercept: Callable[..., None]) -> None:
+        from .triton_passes import steps
 
-        backend = steps.backend_for(self._arch)
-        module = bindings.read_module(path, bindings.new_context())
+        backend, module = steps.backend_for(self._arch), self._read()
         counts = {"num_warps": "ttg.num-warps", "num_ctas": "ttg.num-ctas"}
         given = {option: module.get_int_attr(name) or 1 for option, name in counts.items()}
-        self._options = backend.parse_options({**kernel_options.get({}), **given})
+        self._options = backend.parse_options({**_kernel_options.get({}), **given})
         metadata: dict[str, Any] = {}
-        self.llvm_ir = steps.with_line_info(backend)(module, metadata, self._options, self._arch)
+        make_llir = steps.with_line_info(backend, intercept)
+        self.llvm_ir = make_llir(module, metadata, self._options, self._arch)
         self.ptx: str = backend.make_ptx(self.llvm_ir, metadata, self._options, self._arch)
         self.shared: int = metadata["shared"]
+        self.tensor_memory: int = metadata.get("tmem_size") or 0
         self.warps: int = metadata.get("num_warps", given["num_warps"])
 
     @cached_property
-    def _log(self) -> str:
-        import subprocess
-        import tempfile
-
+    def _assembled(self) -> tuple[str, bytes]:
         command = [self._compiler.get_ptxas(self._arch).path, "-lineinfo", "-v"]
         command.append(f"--gpu-name={self._compiler.sm_arch_from_capability(self._arch)}")
         command += [] if self._options.enable_fp_fusion else ["--fmad=false"]
-        command += (self._options.ptx_options or "").split()
         if not import_module("triton").__version__.startswith("3.6."):
             command.append("--regAllocOptLevel=2")  # as those releases call it
-        with tempfile.TemporaryDirectory(prefix="warploom-") as folder:
-            with open(path := os.path.join(folder, "kernel.ptx"), "w", encoding="utf-8") as file:
-                file.write(self.ptx)
-            done = subprocess.run(
-                [*command, path, "-o", f"{path}.o"], capture_output=True, text=True
-            )
-        if done.returncode:
-            raise PassFailedException(f"ptxas cannot assemble the kernel: {done.stderr.strip()}")
-        return done.stderr
+        command += (self._options.ptx_options or "").split()
+        return _run_tool(command, self.ptx.encode(), "assemble", writes=True)
+
+    def _figures(self, pattern: str) -> list[int]:
+        """One for each function."""
+        return list(map(int, re.findall(pattern, self._assembled[0])))
 
     @property
     def spills(self) -> int:
-        return sum(map(int, re.findall(r"(\d+) bytes spill stores", self._log)))
+        return sum(self._figures(r"(\d+) bytes spill stores"))
 
     @property
-    def is_serialized(self) -> bool:
-        return "wgmma.mma_async instructions are serialized" in self._log
+    def spill_loads(self) -> int:
+        return sum(self._figures(r"(\d+) bytes spill loads"))
 
     @property
     def registers(self) -> int:
-        return max(map(int, re.findall(r"Used (\d+) registers", self._log)))
+        return max(self._figures(r"Used (\d+) registers"))
+
+    @property
+    def serialization(self) -> str | None:
+        """Why `ptxas` waits for each wgmma, in its own words."""
+        found = _SERIALIZED.search(self._assembled[0])
+        return found and found[1]
+
+    @property
+    def is_serialized(self) -> bool:
+        return self.serialization is not None
+
+    def instructions(self) -> list[tuple[int, str]]:
+        """The machine code's mnemonics, each with its line in a `numbered` module, or 0."""
+        command = [import_module("triton").knobs.nvidia.nvdisasm.path, "-c", "-gi"]
+        listing, _ = _run_tool(command, self._assembled[1], "list")
+        line, found = 0, list[tuple[int, str]]()
+        for place, mnemonic in _LISTED.findall(listing):
+            line = int(place) if place else line
+            found += [(line, mnemonic)] if mnemonic and mnemonic != "NOP" else []
+        return found
+
+    def scratch(self) -> list[tuple[int, int]]:
+        """The lines of a `numbered` module whose ops get an address, and its size where Triton
+        tells it, or else 0."""
+        from .triton_passes import steps
+
+        module, names = self._read(), list(self._passes)
+        if steps.LAST_ALLOCATION in names:
+            first = names[: names.index(steps.LAST_ALLOCATION) + 1]
+            steps.run_passes([self._passes[name] for name in first], module)
+        lines = dict(_NUMBERED.findall(text := module.str()))
+        return [
+            (int(lines[alias]), int(size or 0))
+            for size, alias in _ALLOCATED.findall(text)
+            if alias in lines
+        ]
+
+
+def _run_tool(
+    command: list[str], given: bytes, verb: str, *, writes: bool = False
+) -> tuple[str, bytes]:
+    """What it prints, and the file that it writes."""
+    import subprocess
+    import tempfile
+    from pathlib import Path
+
+    with tempfile.TemporaryDirectory(prefix="warploom-") as folder:
+        (source := Path(folder, "kernel")).write_bytes(given)
+        (output := Path(folder, "output")).touch()
+        done = subprocess.run(
+            [*command, *(["-o", output] if writes else []), source],
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            tool = os.path.basename(command[0])
+            raise PassFailedException(f"{tool} cannot {verb} the kernel: {done.stderr.strip()}")
+        return done.stdout + done.stderr, output.read_bytes()

@@ -72,7 +72,12 @@ class _Run:
         with suppress(HookError):  # it is among the failures
             validate_the_rest(self.hook)
         self.report_failures()
-        if (self.hook.check or self.hook.remarks) and not self.hook.kernels and not self.status:
+        options = self.hook.options
+        if (
+            (options.check or options.remarks or options.reports)
+            and not self.hook.kernels
+            and not self.status
+        ):
             print(f"{self._program}: warning: Triton compiled no kernel", file=sys.stderr)
         self.block.close()
         if self.status != returned:

@@ -27,10 +27,10 @@ class RegisterBudgets:
         splits = [op for op in module.walk() if isinstance(op, ttg.WarpSpecializeOp)]
         most = max((sum(op.partition_num_warps.get_values()) for op in splits), default=0)
         self._own_warps = num_warps(module) or 4
-        self._extra_warps = -(-most // 4) * 4
+        self.extra_warps = -(-most // 4) * 4
         cap = module_attribute(module, "ttg.maxnreg")
-        share = share_of_register_file(32 * (self._own_warps + self._extra_warps))
-        self._at_launch = min(cap or share, share)
+        share = share_of_register_file(32 * (self._own_warps + self.extra_warps))
+        self.at_launch = min(cap or share, share)
         self._shares = {op: self._shares_of(op, cap or share) for op in splits}
         self._reallocates = any(self._shares.values())
         self._cap = cap or (share if self._reallocates else UNCAPPED_BUDGET)
@@ -41,9 +41,9 @@ class RegisterBudgets:
 
     def available(self, op: Operation) -> int:
         """The registers that ptxas has at `op`."""
-        outside = self._at_launch
+        outside = self.at_launch
         if self._reallocates:
-            lent = (outside - _IDLE_WARP) * self._extra_warps // self._own_warps
+            lent = (outside - _IDLE_WARP) * self.extra_warps // self._own_warps
             outside += lent // 8 * 8
         return min(UNCAPPED_BUDGET - 1, self._of_region(op) or outside)
 
@@ -67,7 +67,7 @@ class RegisterBudgets:
         if not requests or len(requests) != len(sizes) or min(sizes) < 1:
             return ()
         # The largest partitions come first, and the four warps of a warpgroup share one limit.
-        limits = [_PADDING_WARP] * (self._extra_warps // 4)
+        limits = [_PADDING_WARP] * (self.extra_warps // 4)
         group_of: dict[int, int] = {}
         first_warp = 0
         for index in sorted(range(len(sizes)), key=lambda index: -sizes[index]):

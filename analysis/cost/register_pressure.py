@@ -17,6 +17,9 @@ from ...ir.types import element_of
 from ...layouts import LinearLayout, NoLayout
 from ..memory.value_layouts import layout_of
 
+SPARE_REGISTERS = 24
+"""For addresses, scalars and what is being computed."""
+
 
 def elements_held(layout: LinearLayout) -> int:
     """By one thread, not counting copies."""
@@ -39,6 +42,7 @@ class RegisterPressure:
 
     def __init__(self, function: Operation) -> None:
         self._weights: dict[SSAValue, int] = {}
+        self._lives: list[tuple[SSAValue, int, int]] = []
         ops = list(function.walk())
         self._first, self._last = spans(ops)
         changes = [0] * (len(ops) + 1)
@@ -47,6 +51,7 @@ class RegisterPressure:
             for value in (*arguments, *op.results):
                 if weight := self._weigh(value):
                     start, end = self._lifetime(value)
+                    self._lives.append((value, start, end))
                     changes[start] += weight
                     changes[max(start, end)] -= weight
         self._live_after = list(accumulate(changes))
@@ -61,6 +66,12 @@ class RegisterPressure:
 
     def after(self, op: Operation) -> int:
         return self._live_after[self._last[op]] if op in self._last else 0
+
+    def live_after(self, op: Operation) -> list[SSAValue]:
+        """Those that need registers, the largest first."""
+        at = self._last.get(op, -1)
+        live = (value for value, start, end in self._lives if start <= at < end)
+        return sorted(live, key=self.weight, reverse=True)
 
     def _weigh(self, value: SSAValue) -> int:
         weight, op = registers_of(value.type), value.owner

@@ -41,6 +41,10 @@ class SharedMemory:
         # What the callers of a function hold beside it is not known.
         self._ceiling = max(limit - _PADDING if is_kernel(function) else 0, *buffers)
 
+    @property
+    def peak(self) -> int:
+        return max(self._held)
+
     def life(self, allocation: Operation) -> Interval:
         """What a buffer holds; nothing, if it is not in shared memory."""
         return self._lives.get(allocation, Interval(0, -1, 0))
@@ -93,11 +97,11 @@ class SharedMemory:
         return Interval(self._first[allocation], last, size)
 
     def _scratch(self, op: Operation) -> Iterator[Interval]:
-        if size := _scratch_bound(op):
+        if size := scratch_bound(op):
             yield self.during(op, size)
 
 
-def _scratch_bound(op: Operation) -> int:
+def scratch_bound(op: Operation) -> int:
     effects = fx.of(op)
     if effects.sure(fx.Call):
         return SHARED_LIMIT

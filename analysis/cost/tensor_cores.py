@@ -1,11 +1,13 @@
-"""How a kernel's work is shared between Hopper's tensor cores and its other units."""
+"""How a kernel's work is shared between the tensor cores and its other units."""
 
 import re
+from math import prod
 
 from xdsl.ir import Operation
 
 from ...ir.interfaces import Mma
-from ...ir.types import shape_of
+from ...ir.types import bit_width, shape_of
+from .occupancy import Multiprocessor
 
 _ARITHMETIC = re.compile(r"^\s+(?!mov|wgmma|ld|st)[a-z][\w.]*\.f32[\w.]*\s", re.MULTILINE)
 _WGMMA = re.compile(r"wgmma\.mma_async\S*\.m64n(\d+)")
@@ -15,6 +17,15 @@ def arithmetic_per_cycle(ptx: str) -> float:
     """A thread's instructions on floats, for each cycle that its wgmmas take."""
     cycles = sum(int(columns) // 2 for columns in _WGMMA.findall(ptx))
     return len(_ARITHMETIC.findall(ptx)) / max(cycles, 1)
+
+
+def products_of(dot: Operation) -> int:
+    return prod(shape_of(dot.operands[0].type)) * shape_of(dot.operands[1].type)[-1]
+
+
+def dot_cycles(dot: Operation, on: Multiprocessor) -> float:
+    """On the tensor cores, at their best."""
+    return products_of(dot) * bit_width(dot.operands[0].type) / 16 / on.products
 
 
 def rows_of(loop: Operation) -> int:

@@ -5,6 +5,7 @@ wait. Other CTAs on the multiprocessor hide the wait too, until its schedulers o
 The constants were fitted to `benchmarks/library_speed.py` on an H200.
 """
 
+from collections.abc import Iterable
 from math import prod
 from typing import NamedTuple
 
@@ -21,7 +22,9 @@ from .occupancy import SCHEDULERS, Multiprocessor
 from .register_pressure import RegisterPressure, elements_held, registers_of
 
 _CYCLES_OF_A_LONE_WARP = 2
-_SHUFFLE, _EXCHANGE = 25, 100
+MANY_TRIPS = 64
+"""Where their number is not known."""
+_SHUFFLE, EXCHANGE = 25, 100
 """The cycles until the result is there."""
 _SLOW_OP = 6
 _EXPOSED = 0.3
@@ -66,9 +69,9 @@ class Trip(NamedTuple):
         return max(alone, schedulers, ctas * (self.loaded + self.stored) / on.bandwidth)
 
 
-def trip_of(loop: Operation, warps: int, pressure: RegisterPressure) -> Trip:
+def trip_of(ops: Iterable[Operation], warps: int, pressure: RegisterPressure) -> Trip:
     loaded = stored = registers = instructions = stalls = 0
-    for op in loop.walk():
+    for op in ops:
         if is_load(op):
             loaded += _bytes(op.results[0])
             registers += max(registers_of(op.results[0].type), 1)
@@ -94,7 +97,7 @@ def trip_of(loop: Operation, warps: int, pressure: RegisterPressure) -> Trip:
                 _SLOW_OP if is_slow and not isinstance(op, tt.AddPtrOp) else 1
             )
         stalls += sum(
-            _EXCHANGE if each.scope is fx.Scope.GROUP else _SHUFFLE
+            EXCHANGE if each.scope is fx.Scope.GROUP else _SHUFFLE
             for each in fx.of(op).sure(fx.Barrier)
         )
     return Trip(warps, loaded, stored, registers, instructions, stalls)

@@ -20,7 +20,8 @@ from ...ir.refusal import demand
 from ...ir.structure import contains
 from ...ir.target import compute_capability
 from ...rewriting import explained, loops_in, trip_count
-from ...rewriting.rounding import line_of, sums_with_a_choice
+from ...rewriting.rounding import sums_with_a_choice
+from ...syntax.numbering import line_of
 from ..keep_rounding import KeepRounding
 from ..overlap_mma import OverlapMma
 from ..peel_masks import PeelMasks

@@ -15,8 +15,8 @@ from xdsl.ir import Operation
 
 from ...analysis.cost.assembly import Assembly
 from ...analysis.cost.occupancy import MOST_REGISTERS, most_registers
-from ...analysis.cost.register_pressure import RegisterPressure
-from ...analysis.cost.trips import Schedule, Trip, trip_of
+from ...analysis.cost.register_pressure import SPARE_REGISTERS, RegisterPressure
+from ...analysis.cost.trips import MANY_TRIPS, Schedule, Trip, trip_of
 from ...analysis.memory.dependences import loops_that_load
 from ...dialects.tt.context import num_warps
 from ...interpreter.comparison.roundings import trips_for
@@ -34,14 +34,10 @@ from .trials import Trial, Trials, is_persistent
 _STOCK = Schedule()
 _SCHEDULES = [Schedule(1), Schedule(1, 2), Schedule(1, 4), Schedule(1, 8), Schedule(2, 8)]
 _MOST_ATTEMPTS = 4
-_MANY_TRIPS, _FEW_TRIPS = 64, 4
+_FEW_TRIPS = 4
 """Where their number is not known: a large grid mostly comes with short loops."""
-_SPARE_REGISTERS = 24
-"""For addresses, scalars and what is being computed."""
 _MOST_INSTRUCTIONS = 1500
 """Of an unrolled body. A longer one misses the instruction cache."""
-_FULL = 0.75
-"""Of the warps that a multiprocessor can hold."""
 _WORTHWHILE, _AS_GOOD, _NO_LOSS = 1.1, 1.05, 0.97
 
 
@@ -60,7 +56,7 @@ class _Loop(NamedTuple):
         The first trip waits for its loads, and so do those that fill no batch.
         """
         is_short &= trials.ctas is not None or not self.is_persistent
-        trips = self.trips or (_FEW_TRIPS if is_short else _MANY_TRIPS)
+        trips = self.trips or (_FEW_TRIPS if is_short else MANY_TRIPS)
         plain = 1 + trips % schedule.batch if trips >= 2 * schedule.batch else trips
         before, after = (
             self.trip.cycles(trials.multiprocessor, s, ctas) for s in (_STOCK, schedule)
@@ -101,9 +97,9 @@ def _loops(trials: Trials, base: Trial) -> list[_Loop]:
     for number, loop in enumerate(loops_that_load(base.module), 1):
         warps, live = num_warps(loop) or 4, pressure(enclosing_function(loop))
         most = min(most_registers(warps), module_attribute(loop, "ttg.maxnreg") or MOST_REGISTERS)
-        room = most - _SPARE_REGISTERS - max(map(live.after, loop.walk()))
+        room = most - SPARE_REGISTERS - max(map(live.after, loop.walk()))
         is_counted = isinstance(loop, CountedLoop)
-        trip, trips = trip_of(loop, warps, live), trip_count(loop) if is_counted else None
+        trip, trips = trip_of(loop.walk(), warps, live), trip_count(loop) if is_counted else None
         found.append(_Loop(number, trials.original(loop), trip, trips, is_persistent(loop), room))
     return found
 
@@ -115,7 +111,7 @@ def _is_able(trials: Trials, base: Trial, loop: _Loop) -> bool:
         demand(trial.passes != base.passes, trial.last_word.removeprefix("not prefetched: "))
         held = loop.trip.registers
         demand(
-            held <= loop.room + 2 * _SPARE_REGISTERS, f"there is no room for {held} more registers"
+            held <= loop.room + 2 * SPARE_REGISTERS, f"there is no room for {held} more registers"
         )
         demand(_schedule(trials, loop, math.inf), "memory or arithmetic is busy as it is")
         if loop.trips:
@@ -128,7 +124,7 @@ def _require_few_warps(trials: Trials) -> None:
     """Loops of known length are mostly those of generated kernels, whose grids fill the GPU. The
     model still sees some waiting there, but no such kernel has gained from a queue."""
     kernel = trials.assemble(trials.current.text)
-    enough = math.ceil(_FULL * trials.multiprocessor.warps / kernel.warps)
+    enough = trials.multiprocessor.enough_ctas(kernel.warps)
     held = trials.occupancy(kernel)
     if (ctas := min(held, trials.ctas or held)) >= enough:
         trials.ask_again(below=enough)

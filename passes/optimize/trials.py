@@ -21,8 +21,8 @@ from ...ir.structure import is_kernel
 from ...ir.target import compute_capability
 from ...rewriting import backward_slice, explained, is_pure
 from ...rewriting.pass_options import options_of
-from ...rewriting.rounding import line_of, numbered
 from ...syntax.diagnostics import Diagnostic, collect, remarks_wanted, report
+from ...syntax.numbering import line_of, numbered
 from ...syntax.source import clone_with_aliases
 from ...syntax.text import to_text
 from ..keep_rounding import KeepRounding

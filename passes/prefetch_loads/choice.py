@@ -9,12 +9,13 @@ from ...analysis.memory.dependences import Dependences, is_load, stores_in
 from ...analysis.memory.hidden_barriers import may_hide_barrier
 from ...analysis.scalars import terms
 from ...analysis.scalars.terms import Expr
+from ...analysis.scalars.trip_counts import trip_count
 from ...dialects import arith, scf
 from ...ir import effects as fx
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import children, spans
 from ...rewriting.ahead import inputs_of, only_computes, ops_around, prerequisites
-from ...rewriting.queries import backward_slice, is_invariant, trip_count
+from ...rewriting.queries import backward_slice, is_invariant
 
 MOST_LEVELS = 3
 """Of loads that give each other's addresses."""

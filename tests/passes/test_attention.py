@@ -13,7 +13,8 @@ from warploom.analysis.cost.contraction import Contractions
 from warploom.dialects import scf, ttg, ttng
 from warploom.interpreter.comparison.cases import Choices
 from warploom.ir.structure import contains
-from warploom.rewriting.rounding import line_of, numbered, sums_with_a_choice
+from warploom.rewriting.rounding import sums_with_a_choice
+from warploom.syntax.numbering import line_of, numbered
 from warploom.tools import api
 from warploom.tools.comparing import compare
 

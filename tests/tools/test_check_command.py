@@ -1,18 +1,15 @@
 """`warploom check`, and its page in a real browser."""
 
 import json
-import shutil
-import subprocess
-from html.parser import HTMLParser
 
 import pytest
+from browser import MARKUP, Page, dom_of, needs_browser
 from judges import ROOT
 
 from warploom.tools.cli import main
 
 RACY = (ROOT / "examples" / "shallow-ring.mlir").read_text()
 SAFE = RACY.replace("pendings = 2", "pendings = 1")
-CHROMIUM = shutil.which("chromium")
 
 
 @pytest.fixture
@@ -90,47 +87,31 @@ def test_honours_the_effects_of_a_plug_ins_op(cache, capsys):
     assert "overwritten while in use: 'demo.fill'" in capsys.readouterr().err
 
 
-class Page(HTMLParser):
+class MarkedPage(Page):
     def __init__(self, dom):
-        super().__init__()
-        self.elements, self.text, self.marked, self._in_mark = [], "", [], False
-        self.feed(dom)
+        self.marked, self._in_mark = [], False
+        super().__init__(dom)
 
     def handle_starttag(self, tag, attributes):
-        self.elements.append((tag, dict(attributes)))
+        super().handle_starttag(tag, attributes)
         if tag == "td":
             self._in_mark = "marked" in dict(attributes).get("class", "")
             self.marked += [""] * self._in_mark
 
     def handle_data(self, data):
-        self.text += data
+        super().handle_data(data)
         if self._in_mark:
             self.marked[-1] += data
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="chromium is not installed")
+@needs_browser
 def test_in_a_browser_the_pair_is_marked_and_ir_stays_text(cache, tmp_path):
-    markup = (
-        "</pre></td><img src=x onerror=document.title='hit'><script>document.title='hit'</script>"
-    )
-    hostile = RACY.replace("@stream", f'@"{markup}"')
+    hostile = RACY.replace("@stream", f'@"{MARKUP}"')
     hostile = hostile.replace("!rows -> !tile", '!rows -> !tile // "><i id=hit>')
     (cache / "<b id=hit>.mlir").write_text(hostile)
     assert main(["check", "cache/<b id=hit>.mlir", "cache/AAAA", "--html", "report.html"]) == 1
-    command = [
-        *(CHROMIUM, "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run"),
-        *("--disable-background-networking", "--disable-component-update"),
-        *(f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"),
-        (tmp_path / "report.html").as_uri(),
-    ]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    page = Page(dom)
-    assert "<title>warploom check</title>" in dom
-    assert markup in page.text
-    assert not {tag for tag, _ in page.elements} & {"script", "img", "i", "link", "iframe"}
-    ids = {attributes.get("id") for _, attributes in page.elements}
-    assert "hit" not in ids
-    assert {a["href"] for _, a in page.elements if "href" in a} <= {f"#{id}" for id in ids}
+    page = MarkedPage(dom_of(tmp_path / "report.html"))
+    page.assert_harmless("warploom check")
     earlier, later = page.marked
     assert earlier.startswith("note: read %ring (iteration 0 of 3 trips, slot 0)")
     assert later.startswith("error: write %ring (iteration 2 of 3 trips, slot 0)")

@@ -11,6 +11,7 @@ from ...passes.check_sync import diagnostic_for
 from ...syntax.diagnostics import Diagnostic
 from ...syntax.locations import source_line_of
 from ...syntax.source import Position, position_of
+from ...syntax.words import counted
 
 
 class Moment(NamedTuple):
@@ -85,10 +86,6 @@ class FileResult:
         counts = [(self.count(severity), severity) for severity in ("error", "warning")]
         outcome = ", ".join(counted(*pair) for pair in counts if pair[0]) or "clean"
         return f"{outcome} (stage {', '.join(sorted({kernel.stage for kernel in self.kernels}))})"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _totals(results: Sequence[FileResult]) -> dict[str, int]:

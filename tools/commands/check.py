@@ -8,9 +8,7 @@ The exit status is 1 if there is an error, in a kernel or in reading one.
 """
 
 import argparse
-import os
 import sys
-from collections.abc import Iterator, Sequence
 
 from ...analysis.checker import Stage
 from ...dialects.registry import new_context
@@ -19,12 +17,11 @@ from ...syntax import chunks
 from ...syntax.diagnostics import DiagnosticError
 from ...syntax.files import read_source
 from ...syntax.text import parse
+from ..batches import files_in, guard_inputs
 from ..check_report import FileResult, summary_of, to_html, to_json
 from ..options import add_load, add_triton_release
 from ..plugins import Plugins, load_plugins
-from ..process import CommandError, write_output
-
-_SUFFIXES = (".ttgir", ".mlir")
+from ..process import write_output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,9 +45,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    paths = _files_in(args.paths)
+    paths = files_in(args.paths)
     if args.html is not None:
-        _guard_inputs(args.html, paths, args.json)
+        guard_inputs(args.html, paths, args.json)
     plugins = load_plugins(args.load)
     results: list[FileResult] = []
     for number, path in enumerate(paths, 1):
@@ -65,35 +62,6 @@ def run(args: argparse.Namespace) -> int:
     is_stdout_taken = args.json or args.html == "-"
     print(summary_of(results), file=sys.stderr if is_stdout_taken else sys.stdout)
     return int(any(result.count("error") or result.failures for result in results))
-
-
-def _files_in(paths: Sequence[str]) -> list[str]:
-    files: dict[str, str] = {}
-    for path in paths:
-        found = list(_walk(path)) if os.path.isdir(path) else [path]
-        if not found:
-            raise CommandError(f"the folder '{path}' holds no {' or '.join(_SUFFIXES)} file")
-        for file in found:
-            files.setdefault(file if file == "-" else os.path.realpath(file), file)
-    return list(files.values())
-
-
-def _walk(folder: str) -> Iterator[str]:
-    def refuse(error: OSError) -> None:
-        raise CommandError(f"cannot read '{error.filename}': {error.strerror}")
-
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders.sort()
-        paths = (os.path.join(parent, name) for name in sorted(names) if name.endswith(_SUFFIXES))
-        yield from filter(os.path.isfile, paths)
-
-
-def _guard_inputs(page: str, paths: Sequence[str], is_json: bool) -> None:
-    is_input = page != "-" and os.path.realpath(page) in map(os.path.realpath, paths)
-    if is_input or page.endswith(_SUFFIXES):
-        raise CommandError(f"--html takes the page to write, but '{page}' names an IR file")
-    if page == "-" and is_json:
-        raise CommandError("--json and --html cannot both go to standard output")
 
 
 def _check_file(path: str, args: argparse.Namespace, plugins: Plugins) -> FileResult:

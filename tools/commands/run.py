@@ -63,6 +63,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--check", action="store_true", help="refuse a kernel in which check-sync finds a fault")
     add("--validate", action="store_true", help="refuse a kernel whose values a pass has changed")
+    add("--report", action="store_true", help="say why each kernel is slow, as warploom report")
     add("--remarks", action="store_true", help="say why each rewrite fired or did not")
     add("--cpu", action="store_true", help="use no GPU: run each kernel in the interpreter")
     add("--arch", type=int, choices=GPUS, help="the GPU that --cpu stands in for; by default 90")
@@ -87,5 +88,6 @@ def run(args: argparse.Namespace) -> int:
         validates=args.validate,
         optimizes=args.optimize,
         plan=args.plan,
+        reports=args.report,
     )
     return run_script("warploom run", args, block)

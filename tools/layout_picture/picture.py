@@ -8,8 +8,8 @@ from ...analysis.memory.value_layouts import Tile
 from ...dialects import encodings, tt
 from ...dialects.encodings.views import linear_part
 from ...layouts import LinearLayout, NoLayout
+from ...layouts.transactions import bank_of
 
-_BANKS, _BANK_BYTES = 32, 4
 _CORE_ROWS, _CORE_ROW_BYTES = 8, 16
 
 
@@ -76,7 +76,7 @@ class Picture:
         if isinstance(encoding, encodings.PaddedSharedEncodingAttr):
             offset = encoding.padded_offset(offset)
         byte = offset * self._bits // 8
-        bank = byte // _BANK_BYTES % _BANKS
+        bank = bank_of(byte)
         partition = f"P{place['partition']}." if "partition" in place else ""
         return Cell(f"{partition}{byte}/{bank}", bank)
 

@@ -29,7 +29,7 @@ from .stages import is_rewriting, rewriting_here
 from .user_code import is_library
 from .validating import validate_launch, validate_the_rest
 
-_VERSION = 4
+_VERSION = 5
 """Of the description that children get, and of the reports that they send back."""
 
 

@@ -78,6 +78,8 @@ class Options(NamedTuple):
     gpus: Sequence[str] | None = None
     """Those whose entries of the plan count; None for all."""
     tuning: Tuning | None = None
+    reports: bool = False
+    """Whether to say why each kernel is slow."""
 
     @staticmethod
     def from_json(fields: Sequence[Any]) -> "Options":
@@ -88,7 +90,7 @@ class Options(NamedTuple):
 
     @property
     def wants_reports(self) -> bool:
-        return self.check or self.remarks or self.records or self.validates
+        return self.check or self.remarks or self.records or self.validates or self.reports
 
     @property
     def watches_launches(self) -> bool:
@@ -211,6 +213,19 @@ class Hook:
 
     def check_sync(self, name: str, stage: Stage, text: str) -> None:
         self._run(name, stage, text, self._checks[stage])
+
+    def report(self, name: str, stage: Stage, text: str, metadata: Mapping[str, Any]) -> None:
+        from ..reporting.results import Settings, reports_on
+        from ..reporting.text import to_text as report_text
+
+        with collect(remarks=False) as warnings:
+            try:
+                module = self.parse(f"{name}.{stage}", text)
+            except DiagnosticError as error:
+                return self.warn(f"no report on kernel '{name}': {error}")
+            reports = reports_on(module, Settings(), metadata, synced=stage == "synced")
+        texts = (report_text(each, everything=False) for each in reports)
+        self._show("".join([*(f"{each}\n" for each in warnings), *texts]))
 
     def validate(self, name: str, noted: Sequence[Change], launch: Any = None) -> None:
         with collect(remarks=self.remarks) as diagnostics:

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 
 from ...dialects import tt
 from ...passes.optimize import GRID_MATTERS
-from ..assembling import kernel_options
+from ..assembling import options_in_force
 from ..plans import Recipe
 from ..triton_passes.bindings import read_module
 from ..triton_passes.steps import Plan
@@ -31,8 +31,6 @@ Step = Callable[[Any, Metadata], Any]
 
 INTERPRETED = "mlir"
 """The last stage of a kernel that is compiled for the CPU."""
-
-_FOR_PTXAS = ("enable_fp_fusion", "enable_reflect_ftz", "ptx_options", "ptx_version")
 
 _rewriting = ContextVar("rewriting", default=False)
 
@@ -172,6 +170,9 @@ class Compilation:
             if hook.check and stage == self._last:
                 with inside_triton(self._options):
                     hook.check_sync(name, stage, str(module))
+            if hook.options.reports and stage == self._last:
+                with inside_triton(self._options):
+                    hook.report(name, stage, str(module), metadata)
         while self._noted:
             hook, changes = self._noted.popitem()
             if changes:
@@ -208,12 +209,9 @@ class Compilation:
 
 @contextmanager
 def inside_triton(options: Metadata) -> Generator[None]:
-    token = kernel_options.set({key: options[key] for key in _FOR_PTXAS if key in options})
-    try:
-        with rewriting_here(), tt.assume_release(import_module("triton").__version__):
-            yield
-    finally:
-        kernel_options.reset(token)
+    release = import_module("triton").__version__
+    with options_in_force(options), rewriting_here(), tt.assume_release(release):
+        yield
 
 
 def _hand_back(hook: Hook, step: str, original: Any, text: str) -> Any:

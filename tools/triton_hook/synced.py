@@ -8,10 +8,9 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from ..triton_passes.steps import Add, Intercept, intercepted
+from ..triton_passes.steps import LAST_SYNC_PASS, Add, After, Intercept, intercepted
 from .hook import HookError
 
-_LAST_SYNC_PASS = "add_tmem_wait_insertion"
 _TO_LLVM = "add_to_llvmir"
 
 Between = Callable[[Any, dict[str, Any]], Any]
@@ -26,10 +25,10 @@ def lower_in_two_steps(backend: Any, between: Between) -> None:
     stock: FunctionType = backend.__class__.make_llir
 
     def make_llir(module: Any, metadata: dict[str, Any], *settings: Any) -> Any:
-        if _run_part(_until_synced, backend, module, metadata, *settings) != _LAST_SYNC_PASS:
+        if _run_part(_until_synced, backend, module, metadata, *settings) != LAST_SYNC_PASS:
             raise HookError("this Triton's lowering has no synced stage that warploom knows")
         module = between(module, metadata)
-        return intercepted(stock, _AfterSynced(_add))(backend, module, metadata, *settings)
+        return intercepted(stock, After(LAST_SYNC_PASS))(backend, module, metadata, *settings)
 
     backend.make_llir = make_llir
 
@@ -41,9 +40,9 @@ def stop_before_llvm(backend: Any, between: Between) -> None:
     """
 
     def make_llir(module: Any, metadata: dict[str, Any], *settings: Any) -> str:
-        if _run_part(_until_synced, backend, module, metadata, *settings) == _LAST_SYNC_PASS:
+        if _run_part(_until_synced, backend, module, metadata, *settings) == LAST_SYNC_PASS:
             text = str(module := between(module, metadata))
-            _run_part(_AfterSynced(_until_llvm), backend, module, metadata, *settings)
+            _run_part(After(LAST_SYNC_PASS, _until_llvm), backend, module, metadata, *settings)
         else:
             text = str(module)
         for key, (attribute, default) in _RESOURCES.items():
@@ -77,10 +76,6 @@ def _run_part(intercept: Intercept, backend: Any, module: Any, *others: Any) -> 
     return name
 
 
-def _add(_: str, add: Add, pass_manager: Any) -> None:
-    add(pass_manager)
-
-
 def _until_llvm(name: str, add: Add, pass_manager: Any) -> None:
     if name == _TO_LLVM:
         raise _Stop(name, pass_manager)
@@ -89,16 +84,5 @@ def _until_llvm(name: str, add: Add, pass_manager: Any) -> None:
 
 def _until_synced(name: str, add: Add, pass_manager: Any) -> None:
     _until_llvm(name, add, pass_manager)
-    if name == _LAST_SYNC_PASS:
+    if name == LAST_SYNC_PASS:
         raise _Stop(name, pass_manager)
-
-
-class _AfterSynced:
-    def __init__(self, then: Intercept) -> None:
-        self._then = then
-        self._is_synced = False
-
-    def __call__(self, name: str, add: Add, pass_manager: Any) -> None:
-        if self._is_synced:
-            self._then(name, add, pass_manager)
-        self._is_synced |= name == _LAST_SYNC_PASS

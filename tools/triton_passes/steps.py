@@ -21,6 +21,8 @@ Intercept = Callable[[str, Add, Any], None]
 """Is given a binding's name, what adds its pass to a pass manager, and the one that was meant."""
 
 TO_TTIR, TO_TTGIR, FROM_GLUON = "make_ttir", "make_ttgir", "gluon_to_ttgir"
+LAST_ALLOCATION, LAST_SYNC_PASS = "add_allocate_tensor_memory", "add_tmem_wait_insertion"
+"""The bindings of `make_llir` after which the IR is `presync`, and in 3.9 `synced`."""
 _PASS_BINDINGS = ("passes", "nvidia", "instrument")
 
 
@@ -110,13 +112,30 @@ def intercepted(function: FunctionType, intercept: Intercept, **others: Any) -> 
     return FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
 
 
-def with_line_info(backend: Any) -> Callable[..., str]:
+def add_as_meant(_: str, add: Add, manager: Any) -> None:
+    add(manager)
+
+
+class After:
+    """An `Intercept` that leaves out the passes up to the binding `last`, and that one."""
+
+    def __init__(self, last: str, then: Intercept = add_as_meant) -> None:
+        self._last, self._then = last, then
+        self._is_past = False
+
+    def __call__(self, name: str, add: Add, manager: Any) -> None:
+        if self._is_past:
+            self._then(name, add, manager)
+        self._is_past |= name == self._last
+
+
+def with_line_info(backend: Any, intercept: Intercept = add_as_meant) -> Callable[..., str]:
     """Its `make_llir`, whatever TRITON_DISABLE_LINE_INFO says."""
     knobs: Any = import_module("triton").knobs
     vars(compilation := copy(knobs.compilation))["disable_line_info"] = False
     changed = SimpleNamespace(**vars(knobs) | {"compilation": compilation})
     stock = backend.__class__.make_llir
-    return partial(intercepted(stock, lambda _, add, manager: add(manager), knobs=changed), backend)
+    return partial(intercepted(stock, intercept, knobs=changed), backend)
 
 
 def _stand_in(name: str, real: Any, intercept: Intercept) -> Any:

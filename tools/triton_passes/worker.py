@@ -35,6 +35,17 @@ class _Requests:
         run_passes([partial(bindings.add_pass, name=name, options=options)], module)
         yield None if (after := show()) == before else after
 
+    def assemble(self, path: str, options: Any, done: str | None) -> Iterator[Any]:
+        """The release, the `Resources`, and the other fields of `Compiled`."""
+        from ..assembling import Assembled, options_in_force
+
+        with open(path, encoding="utf-8", errors="replace") as file, options_in_force(options):
+            made = Assembled(file.read(), done)
+        spills, memories = (made.spills, made.spill_loads), (made.shared, made.tensor_memory)
+        figures = made.registers, *spills, *memories, made.warps
+        version = import_module("triton").__version__
+        yield version, figures, made.serialization, made.instructions(), made.scratch()
+
     def trace(self, path: str, arch: int, options: Any, first: str) -> Iterator[Any]:
         """The passes and the source. Then the IR after each pass, or None if it is the same."""
         module = bindings.read_module(path, bindings.new_context())

@@ -125,7 +125,8 @@ def _pressure(module: ModuleOp) -> int:
 def _longest_trip(module: ModuleOp) -> int:
     pressure = RegisterPressure(module)
     return max(
-        (trip_of(loop, 1, pressure).instructions for loop in loops_that_load(module)), default=0
+        (trip_of(loop.walk(), 1, pressure).instructions for loop in loops_that_load(module)),
+        default=0,
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..tables import aligned
+
 
 class Row(NamedTuple):
     kernel: str
@@ -25,9 +27,6 @@ def table_of(rows: Sequence[Row], plan: str) -> str:
         return "warploom: warning: nothing was tuned: no kernel was launched outside CUDA graphs\n"
     lines = [["kernel", "programs", "stock, us", "tuned, us", "gain", "passes"]]
     lines += (row.cells() for row in rows)
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    text = ""
-    for name, *figures, outcome in lines:
-        padded = map(str.rjust, figures, widths[1:])
-        text += "  ".join([name.ljust(widths[0]), *padded, outcome]) + "\n"
+    figures = aligned([line[:-1] for line in lines])
+    text = "".join(f"{start}  {line[-1]}\n" for start, line in zip(figures, lines, strict=True))
     return f"{text}The plan is in {plan}.\n"

@@ -1,0 +1,70 @@
+"""What the commands share that go through many files: finding them, and using every core."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from .process import CommandError
+
+T = TypeVar("T")
+
+_SUFFIXES = (".ttgir", ".mlir")
+_work: Callable[[str], Any]
+"""Of the forked workers, so that it need not be pickled."""
+
+
+def files_in(paths: Sequence[str]) -> list[str]:
+    """Each once. A folder stands for the IR in it, at any depth."""
+    files: dict[str, str] = {}
+    for path in paths:
+        found = list(_walk(path)) if os.path.isdir(path) else [path]
+        if not found:
+            raise CommandError(f"the folder '{path}' holds no {' or '.join(_SUFFIXES)} file")
+        for file in found:
+            files.setdefault(file if file == "-" else os.path.realpath(file), file)
+    return list(files.values())
+
+
+def _walk(folder: str) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise CommandError(f"cannot read '{error.filename}': {error.strerror}")
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders.sort()
+        paths = (os.path.join(parent, name) for name in sorted(names) if name.endswith(_SUFFIXES))
+        yield from filter(os.path.isfile, paths)
+
+
+def guard_inputs(page: str, paths: Sequence[str], is_json: bool) -> None:
+    """`--html` comes before its file, so a forgotten name would make an input the page."""
+    is_input = page != "-" and os.path.realpath(page) in map(os.path.realpath, paths)
+    if is_input or page.endswith(_SUFFIXES):
+        raise CommandError(f"--html takes the page to write, but '{page}' names an IR file")
+    if page == "-" and is_json:
+        raise CommandError("--json and --html cannot both go to standard output")
+
+
+def on_all_cores(work: Callable[[str], T], paths: Sequence[str]) -> Iterator[T]:
+    """In the order of `paths`. What `work` gives must survive pickling."""
+    global _work
+    workers = min(len(paths), os.cpu_count() or 1)
+    if workers < 2 or "-" in paths or not hasattr(os, "fork"):
+        yield from map(work, paths)
+        return
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    _work = work
+    quietly = signal.SIGINT, signal.SIG_DFL
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), signal.signal, quietly)
+    try:
+        yield from pool.map(_do, paths)
+    except BrokenProcessPool:
+        raise CommandError("a worker was killed, perhaps for lack of memory") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _do(path: str) -> Any:
+    return _work(path)
