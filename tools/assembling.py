@@ -22,7 +22,7 @@ FOR_PTXAS = ("enable_fp_fusion", "enable_reflect_ftz", "ptx_options", "ptx_versi
 _SERIALIZED = re.compile(
     r"wgmma.mma_async instructions are serialized (.*?)(?: (?:in|for) (?:the )?function '|$)", re.M
 )
-_LISTED = re.compile(rf'//## File "[^"]*{FILE}", line (\d+)|\*/\s+(?:@!?\w+ +)?([A-Z][\w.]*)')
+_LISTED = re.compile(rf'//## File "[^"]*{FILE}", line (\d+)|\*/\s+(?:@!?\w+ +)?([A-Z]\w*)')
 _NUMBERED = re.compile(rf'(?m)^(#loc\d*) = loc\("{FILE}":(\d+):')
 _ALLOCATED = re.compile(
     r"(?m)allocation\.offset = \d+ : i32(?:, allocation\.size = (\d+))?.* loc\((#loc\d*)\)$"
@@ -69,7 +69,7 @@ class Assembled:
         target = re.search(r'ttg\.target = "cuda:(\d+)"', ttgir)
         if target is None:
             raise PassFailedException('compiling needs a module with ttg.target = "cuda:NN"')
-        self._ttgir, self._arch = ttgir, int(target[1])
+        self._arch = int(target[1])
         self._passes: dict[str, steps.Add] = {}
 
         def note(name: str, add: steps.Add, manager: Any) -> None:
@@ -77,24 +77,14 @@ class Assembled:
             add(manager)
 
         try:
-            self._lower(note if done is None else steps.After(done))
+            self._lower(ttgir, note if done is None else steps.After(done))
         except RuntimeError as error:
             raise PassFailedException(f"Triton cannot compile the kernel: {error}") from None
 
-    def _read(self) -> Any:
-        import tempfile
-
-        from .triton_passes import bindings
-
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".ttgir") as file:
-            file.write(self._ttgir)
-            file.flush()
-            return bindings.read_module(file.name, bindings.new_context())
-
-    def _lower(self, intercept: Callable[..., None]) -> None:
+    def _lower(self, ttgir: str, intercept: Callable[..., None]) -> None:
         from .triton_passes import steps
 
-        backend, module = steps.backend_for(self._arch), self._read()
+        backend, module = steps.backend_for(self._arch), _read(ttgir)
         counts = {"num_warps": "ttg.num-warps", "num_ctas": "ttg.num-ctas"}
         given = {option: module.get_int_attr(name) or 1 for option, name in counts.items()}
         self._options = backend.parse_options({**_kernel_options.get({}), **given})
@@ -143,21 +133,21 @@ class Assembled:
         return self.serialization is not None
 
     def instructions(self) -> list[tuple[int, str]]:
-        """The machine code's mnemonics, each with its line in a `numbered` module, or 0."""
+        """The machine code's mnemonics, each with its op's line in a `numbered` module, or 0."""
         command = [import_module("triton").knobs.nvidia.nvdisasm.path, "-c", "-gi"]
         listing, _ = _run_tool(command, self._assembled[1], "list")
         line, found = 0, list[tuple[int, str]]()
         for place, mnemonic in _LISTED.findall(listing):
             line = int(place) if place else line
-            found += [(line, mnemonic)] if mnemonic and mnemonic != "NOP" else []
+            found += [(line, mnemonic)] if mnemonic not in ("", "NOP") else []
         return found
 
-    def scratch(self) -> list[tuple[int, int]]:
-        """The lines of a `numbered` module whose ops get an address, and its size where Triton
+    def scratch(self, numbered: str) -> list[tuple[int, int]]:
+        """The lines of a `numbered` copy whose ops get an address, and its size where Triton
         tells it, or else 0."""
         from .triton_passes import steps
 
-        module, names = self._read(), list(self._passes)
+        module, names = _read(numbered), list(self._passes)
         if steps.LAST_ALLOCATION in names:
             first = names[: names.index(steps.LAST_ALLOCATION) + 1]
             steps.run_passes([self._passes[name] for name in first], module)
@@ -167,6 +157,17 @@ class Assembled:
             for size, alias in _ALLOCATED.findall(text)
             if alias in lines
         ]
+
+
+def _read(ttgir: str) -> Any:
+    import tempfile
+
+    from .triton_passes import bindings
+
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".ttgir") as file:
+        file.write(ttgir)
+        file.flush()
+        return bindings.read_module(file.name, bindings.new_context())
 
 
 def _run_tool(

@@ -10,7 +10,7 @@ from ...ir import effects as fx
 from ...ir.target import module_attribute
 from .register_budget import RegisterBudgets
 from .register_pressure import SPARE_REGISTERS, RegisterPressure
-from .shared_memory import SharedMemory, scratch_bound
+from .shared_memory import SharedMemory, scratch_size
 
 _FEWEST_COLUMNS = 32
 
@@ -31,8 +31,10 @@ class Compiled(NamedTuple):
     resources: Resources
     serialization: str | None
     """Why `ptxas` waits for each wgmma."""
+    mnemonics: Sequence[str]
+    """Of the machine code."""
     instructions: Sequence[tuple[Operation | None, str]]
-    """Each mnemonic of the machine code, with its op."""
+    """Each mnemonic with its op. That takes a second compilation, and may have been left out."""
     scratch: Mapping[Operation, int]
     """The ops that have an address in shared memory, with their bytes if Triton tells them."""
 
@@ -60,7 +62,7 @@ def buffers_of(ops: Sequence[Operation], compiled: Compiled | None) -> Iterator[
             has_scratch = op in compiled.scratch and not effects.may(fx.Allocate)
             size = compiled.scratch.get(op)
         if has_scratch:
-            yield Buffer(op, fx.Space.SHARED, size or scratch_bound(op), True, bool(size))
+            yield Buffer(op, fx.Space.SHARED, size or scratch_size(op) or 0, True, bool(size))
 
 
 def estimate(

@@ -97,21 +97,20 @@ class SharedMemory:
         return Interval(self._first[allocation], last, size)
 
     def _scratch(self, op: Operation) -> Iterator[Interval]:
-        if size := scratch_bound(op):
-            yield self.during(op, size)
+        if (size := scratch_size(op)) is not None:
+            yield self.during(op, max(size, _PADDING))
 
 
-def scratch_bound(op: Operation) -> int:
+def scratch_size(op: Operation) -> int | None:
+    """At most, but for padding. None if it has no scratch."""
     effects = fx.of(op)
     if effects.sure(fx.Call):
         return SHARED_LIMIT
     if not effects.is_unknown and not any(map(fx.is_unallocated_scratch, effects.sure())):
-        return 0
+        return None
     if isinstance(op, Reduction):  # It exchanges one partial result for each warp.
-        size = _bytes(op.results) * (tt.num_warps(op) or 32) * tt.num_ctas(op)
-    else:
-        size = max(_bytes(op.operands), _bytes(op.results))
-    return max(size, _PADDING)
+        return _bytes(op.results) * (tt.num_warps(op) or 32) * tt.num_ctas(op)
+    return max(_bytes(op.operands), _bytes(op.results))
 
 
 def _bytes(values: Sequence[SSAValue]) -> int:

@@ -123,10 +123,9 @@ def _examine(
     args: argparse.Namespace, toolchain: Toolchain, passes: Sequence[ModulePass] | None, path: str
 ) -> _Outcome:
     outcome = _Outcome([], [], [], [], [])
-    settings, options = (
-        Settings(args.estimate, args.all, args.html is not None),
-        metadata_beside(path),
-    )
+    compares = args.diff or passes is not None
+    settings = Settings(args.estimate, args.all, args.html is not None, compares)
+    options = metadata_beside(path)
 
     def examine(source: Source) -> None:
         module = toolchain.parse(source, triton_release=args.triton_release)

@@ -28,19 +28,25 @@ def is_synced(module: ModuleOp) -> bool:
     return is_allocated(module) and not all(each.hidden for each in barriers)
 
 
-def compiled(module: ModuleOp, options: Mapping[str, Any], *, synced: bool) -> tuple[Compiled, str]:
-    """With the release of Triton. Raises DiagnosticError."""
+def compiled(
+    module: ModuleOp, options: Mapping[str, Any], *, synced: bool, attributes: bool
+) -> tuple[Compiled, str]:
+    """With the release of Triton. `attributes` instructions to ops even if nothing spills.
+
+    Raises DiagnosticError.
+    """
     done = LAST_SYNC_PASS if synced else LAST_ALLOCATION if is_allocated(module) else None
-    text = to_text(numbered(module), locations=True)
     chosen = {key: options[key] for key in FOR_PTXAS if key in options}
-    items, failure = ask_about(Source("<kernel>", ""), text, "assemble", chosen, done)
+    arguments = to_text(numbered(module), locations=True), chosen, done, attributes
+    items, failure = ask_about(Source("<kernel>", ""), to_text(module), "assemble", *arguments)
     if failure is not None:
         raise DiagnosticError(failure._replace(source=None).diagnostic("Triton"))
-    ((release, figures, serialization, instructions, scratch),) = items
+    ((release, figures, serialization, mnemonics, instructions, scratch),) = items
     ops = dict(enumerate(module.walk(), 1))
     found = Compiled(
         Resources(*figures),
         serialization,
+        mnemonics,
         [(ops.get(line), mnemonic) for line, mnemonic in instructions],
         {ops[line]: size for line, size in scratch if line in ops},
     )

@@ -34,6 +34,8 @@ class Settings(NamedTuple):
     """The small findings too."""
     listing: bool = False
     """What the web page needs."""
+    counts_loops: bool = False
+    """Count the instructions in loops, for which the kernel is compiled twice."""
 
 
 class Place(NamedTuple):
@@ -129,7 +131,9 @@ def reports_on(
     kernels = _kernels(module)
     if not settings.estimates and compiling.has_triton():
         try:
-            compiled, release = compiling.compiled(module, options, synced=synced)
+            compiled, release = compiling.compiled(
+                module, options, synced=synced, attributes=settings.counts_loops
+            )
         except DiagnosticError as error:
             warning(kernels[0], f"its figures are estimates: {error.diagnostics[0].message}")
     written = options.get("triton_version")
@@ -162,7 +166,7 @@ def _report(profile: Profile, release: str | None, settings: Settings) -> Kernel
         profile.multiprocessor.warps,
         [_holding(each) for each in buffers if each.space is fx.Space.SHARED],
         [_holding(each) for each in buffers if each.space is fx.Space.TENSOR],
-        dict(Counter(n.partition(".")[0] if compiled else n for _, n in issued).most_common()),
+        dict(Counter(compiled.mnemonics if compiled else map(name_of, profile.ops)).most_common()),
         sum(bool(around) and around[-1] not in profile.leftovers for around in loops),
         [_advice(each, total) for each in shown],
         len(findings) - len(shown),

@@ -35,16 +35,23 @@ class _Requests:
         run_passes([partial(bindings.add_pass, name=name, options=options)], module)
         yield None if (after := show()) == before else after
 
-    def assemble(self, path: str, options: Any, done: str | None) -> Iterator[Any]:
-        """The release, the `Resources`, and the other fields of `Compiled`."""
+    def assemble(
+        self, path: str, numbered: str, options: Any, done: str | None, attributes: bool
+    ) -> Iterator[Any]:
+        """The release, the `Resources`, and the other fields of `Compiled`.
+
+        Other line numbers may change what `ptxas` makes, so the figures are not of `numbered`.
+        """
         from ..assembling import Assembled, options_in_force
 
         with open(path, encoding="utf-8", errors="replace") as file, options_in_force(options):
             made = Assembled(file.read(), done)
+            lines = Assembled(numbered, done).instructions() if attributes or made.spills else []
         spills, memories = (made.spills, made.spill_loads), (made.shared, made.tensor_memory)
         figures = made.registers, *spills, *memories, made.warps
+        mnemonics = [mnemonic for _, mnemonic in made.instructions()]
         version = import_module("triton").__version__
-        yield version, figures, made.serialization, made.instructions(), made.scratch()
+        yield version, figures, made.serialization, mnemonics, lines, made.scratch(numbered)
 
     def trace(self, path: str, arch: int, options: Any, first: str) -> Iterator[Any]:
         """The passes and the source. Then the IR after each pass, or None if it is the same."""

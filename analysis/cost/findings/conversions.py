@@ -32,6 +32,8 @@ def shared_conversions(profile: Profile) -> Iterator[Finding]:
 
 
 def _is_through_shared(profile: Profile, op: Operation) -> bool:
+    if not isinstance(op, ttg.ConvertLayoutOp):
+        return False
     if profile.compiled is not None:
         return op in profile.compiled.scratch
     return has_scratch(op) or any(map(stops_all, fx.of(op).sure(fx.Barrier)))
@@ -47,18 +49,18 @@ def _conversion(profile: Profile, op: ttg.ConvertLayoutOp) -> Explanation:
     )
     cure, around = _cure(profile, op), profile.loops_around(op)
     in_loop = profile.bodies[around[-1]].ops if around else []
-    if sum(isinstance(each, ttg.ConvertLayoutOp) for each in in_loop) > 1:
+    if sum(_is_through_shared(profile, each) for each in in_loop) > 1:
         cure += "; merge-conversions lets those of a loop share their barriers"
     return Explanation(message, cure)
 
 
 def _cure(profile: Profile, op: ttg.ConvertLayoutOp) -> str:
     consumers, sides = _consumers(op.result), (op.src, op.result)
-    stores = [each for each in consumers if isinstance(each, tt.StoreOp)]
+    stores = [each for each in consumers if isinstance(each, tt.StoreOp | tt.AtomicRMWOp)]
     if any(isinstance(each, tt.ScanOp) for each in (op.src.owner, *consumers)):
         return "a scan wants a layout of its own: beside a dot, multiply by a triangle of ones"
     if _is_of_a_dot(op.src) and stores:
-        if bit_width(stores[0].value.type) < bit_width(op.src.type):
+        if bit_width(stores[0].operands[1].type) < bit_width(op.src.type):
             return "cast to the output's type right after the dot"
         if profile.arch >= 90:
             return "store through a tensor descriptor, which needs no way back into registers"

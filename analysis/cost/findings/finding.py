@@ -7,9 +7,12 @@ from typing import NamedTuple, TypeGuard
 from xdsl.dialects.builtin import CallSiteLoc, NameLoc
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
+from ....ir.dataflow import alternatives
 from ....ir.interfaces import Function
 from ....ir.structure import op_of
 from ....ir.types import element_of, shape_of
+
+_FARTHEST = 8
 
 
 class Kind(StrEnum):
@@ -40,15 +43,20 @@ class Finding(NamedTuple):
 
 
 def variable_of(value: SSAValue) -> str | None:
-    """Its name in the kernel's source, or else in the IR."""
+    """Its name in the kernel's source, or else in the IR. A pipeliner drops those of a loop's."""
+    sources = [value, *reversed(alternatives(value))]
+    for each in sources:
+        sources += alternatives(each) if len(sources) < _FARTHEST else ()
+    return next(filter(None, map(_name_in_source, sources)), value.name_hint)
+
+
+def _name_in_source(value: SSAValue) -> str | None:
     maker = value if isinstance(value, BlockArgument) else op_of(value)
     location = maker and maker.location
     while isinstance(location, CallSiteLoc):
         location = location.callee if isinstance(location.callee, NameLoc) else location.caller
     is_one_of_many = isinstance(maker, Operation) and len(maker.results) > 1
-    if isinstance(location, NameLoc) and not is_one_of_many:
-        return location.desc.data
-    return value.name_hint
+    return location.desc.data if isinstance(location, NameLoc) and not is_one_of_many else None
 
 
 def named(value: SSAValue, otherwise: str = "a value") -> str:

@@ -26,7 +26,7 @@ def spills(profile: Profile) -> Iterator[Finding]:
         return
     traffic = Counter[AnyLoop | None]()
     for op, mnemonic in profile.compiled.instructions if profile.compiled else ():
-        if mnemonic.startswith(("STL", "LDL")):
+        if mnemonic in ("STL", "LDL"):
             around = profile.loops_around(op) if op else ()
             traffic[around[-1] if around else None] += round(profile.runs(op)) if op else 1
     worst = max(traffic, key=traffic.__getitem__, default=None)
