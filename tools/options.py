@@ -30,6 +30,11 @@ def add_load(parser: ArgumentParser, help: str = "a plug-in") -> None:
     parser.add_argument("--load", action="append", default=[], metavar="FILE_OR_MODULE", help=help)
 
 
+def add_pipeline(parser: ArgumentParser, help: str) -> None:
+    names = "-p", "--pass-pipeline"
+    parser.add_argument(*names, action="append", default=[], metavar="PIPELINE", help=help)
+
+
 def numbers(text: str) -> tuple[int, ...]:
     return tuple(int(part) for part in text.replace("x", ",").split(","))
 

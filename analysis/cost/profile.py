@@ -4,23 +4,21 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cache, cached_property
-from typing import NamedTuple
 
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Operation, Region
 
 from ...dialects import arith
 from ...dialects.tt.context import is_inside, num_warps
 from ...dialects.tt.reductions import CombiningOp
 from ...ir.cfg import AnyLoop
-from ...ir.dataflow import copies_by
-from ...ir.interfaces import Choice, ControlFlow, CountedLoop, Loop, Mma
+from ...ir.interfaces import Choice, CountedLoop, Loop, Mma
 from ...ir.program import Program
-from ...ir.structure import ancestors, body_ops, enclosing_function, op_of, users
+from ...ir.structure import ancestors, body_ops, enclosing_function
 from ...ir.target import compute_capability
-from ..memory.dependences import is_load
-from ..scalars.axis_info import AxisInfo, is_pointer
+from ..scalars.axis_info import AxisInfo
 from ..scalars.samples import Samples
 from ..scalars.trip_counts import trip_count
+from .bodies import Body
 from .occupancy import SCHEDULERS, multiprocessor_of
 from .register_pressure import RegisterPressure
 from .resources import Compiled, estimate
@@ -28,36 +26,6 @@ from .tensor_cores import dot_cycles
 from .trips import MANY_TRIPS, Trip, trip_of
 
 _MOST_RUNS = 1e30
-
-
-class Body(NamedTuple):
-    """Of an `scf` loop, or of a cycle of blocks."""
-
-    loop: AnyLoop
-    ops: list[Operation]
-    """In the order of the text, without those of inner loops."""
-
-    @property
-    def place(self) -> Operation:
-        return self.loop if isinstance(self.loop, Operation) else self.ops[0]
-
-    @property
-    def trips(self) -> int | None:
-        return trip_count(self.loop) if isinstance(self.loop, CountedLoop) else None
-
-    def waits_for(self, load: Operation) -> bool:
-        """Whether the trip that starts the load needs its value."""
-        seen = set(pending := list[SSAValue](load.results))
-        for value in pending:
-            for user in users(value):
-                is_handing_on = user.next_op is None or isinstance(user, ControlFlow)
-                if not is_handing_on or not (copies := copies_by(user, value)):
-                    return True
-                # What goes round the back edge, or out of the loop, is for later.
-                inside = (e for e in copies if self.loop not in (e.owner, op_of(e)))
-                pending += (new := [each for each in inside if each not in seen])
-                seen.update(new)
-        return False
 
 
 class Profile:
@@ -101,7 +69,7 @@ class Profile:
         found: dict[AnyLoop, Body] = {}
         for op in self.ops:
             for loop in self.loops_around(op)[-1:]:
-                found.setdefault(loop, Body(loop, [])).ops.append(op)
+                found.setdefault(loop, Body(loop)).ops.append(op)
         return found
 
     @cached_property
@@ -109,19 +77,17 @@ class Profile:
         """The loops that prefetching leaves for the last trips, or for when its guard fails."""
 
         def identity(load: Operation) -> Hashable:
-            behind = self.axis_info.behind(load.operands[:1], through_loads=False)
-            return load.location, next(filter(is_pointer, behind), None), load.results[0].type
+            return load.location, *self.axis_info.bases(load.operands[0])
 
-        loads = {loop: list(filter(is_load, body.ops)) for loop, body in self.bodies.items()}
-        late = {loop: list(filter(self.bodies[loop].waits_for, own)) for loop, own in loads.items()}
         ahead = {
-            loop: {identity(e) for e in own if e not in late[loop]} for loop, own in loads.items()
+            loop: set(map(identity, set(body.loads).difference(body.late_loads)))
+            for loop, body in self.bodies.items()
         }
         anywhere = set[Hashable]().union(*ahead.values())
         return {
             loop
-            for loop, own in late.items()
-            if anywhere and not ahead[loop] and not anywhere.isdisjoint(map(identity, own))
+            for loop, body in self.bodies.items()
+            if anywhere and not ahead[loop] and not anywhere.isdisjoint(map(identity, body.loads))
         }
 
     def runs(self, op: Operation) -> float:

@@ -73,11 +73,11 @@ def trip_of(ops: Iterable[Operation], warps: int, pressure: RegisterPressure) ->
     loaded = stored = registers = instructions = stalls = 0
     for op in ops:
         if is_load(op):
-            loaded += _bytes(op.results[0])
+            loaded += bytes_of(op.results[0])
             registers += max(registers_of(op.results[0].type), 1)
             instructions += 2 + registers_of(op.results[0].type) // 2
         elif isinstance(op, tt.StoreOp):
-            stored += _bytes(op.value)
+            stored += bytes_of(op.value)
             instructions += 2 + registers_of(op.value.type) // 2
         elif isinstance(op, tt.ReduceOp | tt.ScanOp):
             steps = _lanes_along(op.srcs[0], op.axis.value.data)
@@ -103,7 +103,7 @@ def trip_of(ops: Iterable[Operation], warps: int, pressure: RegisterPressure) ->
     return Trip(warps, loaded, stored, registers, instructions, stalls)
 
 
-def _bytes(value: SSAValue) -> int:
+def bytes_of(value: SSAValue) -> int:
     return prod(shape_of(value.type)) * -(-bit_width(value.type) // 8)
 
 

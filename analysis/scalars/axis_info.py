@@ -143,6 +143,12 @@ class AxisInfo:
             seen |= new
         return sorted(found, key=self._order.__getitem__)
 
+    def bases(self, pointers: SSAValue) -> list[SSAValue]:
+        """The pointers, or the descriptor, that it starts from."""
+        behind = self.behind([pointers], through_loads=False)
+        roots = (each for each in behind if not self.inputs(each))
+        return [each for each in roots if is_pointer(each) or each is pointers]
+
     def _needs(self, value: SSAValue) -> Sequence[SSAValue]:
         op = value.owner
         return op.operands[:2] if isinstance(op, tt.LoadOp) else self.inputs(value)

@@ -12,6 +12,7 @@ from slow_kernels import TWINS
 
 from warploom.analysis.cost.findings import Kind
 from warploom.syntax.text import parse
+from warploom.tools import api
 from warploom.tools.reporting.compiling import is_synced
 from warploom.tools.reporting.results import Settings, reports_on
 from warploom.tools.toolchain import Toolchain
@@ -93,6 +94,15 @@ def test_in_ligers_norms_the_first_finding_is_the_load_with_nothing_in_flight(pa
 def test_prefetching_cures_it_although_it_keeps_the_old_loop_too(pipeline):
     text = dump("libraries/liger/rms_norm_backward_kernel.sm90.ttgir.mlir").read_text()
     assert Kind.EXPOSED_LOAD not in kinds_in(report_on(text, pipeline, estimates=True))
+
+
+def test_so_does_a_ring_in_shared_memory():
+    from warploom.tools.triton_passes.steps import to_ttgir
+
+    ttir = dump("libraries/liger/rms_norm_backward_kernel.sm90.ttir.mlir").read_text()
+    ttgir = to_ttgir(api.rewrite(ttir, "prefetch-loads{through=shared}"), 90, {"num_warps": 8})
+    assert "async_copy" in ttgir and ttgir.count("scf.for") > 1
+    assert Kind.EXPOSED_LOAD not in kinds_in(report_on(ttgir, estimates=True))
 
 
 def test_overlapping_cures_the_waits_of_attention():

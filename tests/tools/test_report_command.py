@@ -6,7 +6,8 @@ import sys
 
 import pytest
 from browser import MARKUP, Page, dom_of, needs_browser
-from judges import OLDER_TRITONS, ROOT, needs_triton, triton_python
+from doc_examples import blocks_of
+from judges import OLDER_TRITONS, ROOT, needs_triton, torch_python, triton_python
 from processes import WARPLOOM, call_in
 
 from warploom.tools.cli import main
@@ -230,3 +231,15 @@ def test_run_reports_on_each_kernel_as_the_passes_leave_it(release, folder):
         assert re.search(r"running_sum.py:\d+:\d+: exposed-load", done.stderr)
         assert "estimated" not in done.stderr
     assert "nothing to mend" in call_in([*command, "-p", "prefetch-loads", script], folder).stderr
+
+
+def test_the_manuals_walk_through_ligers_norm(folder):
+    script, shown, table = (e.text for e in blocks_of(ROOT / "docs/report.md")[1:4])
+    (folder / "norm.py").write_text(script.replace("8192", "16"))
+    command = [torch_python().with_name("warploom"), "run", "--cpu", "--report"]
+    findings = re.compile(r"(?m)rms_norm.py:\d+:\d+: [a-z-]+(?= \()")
+    done = call_in([*command, "norm.py"], folder)
+    assert findings.findall(done.stderr) == findings.findall(shown) != [], done.stderr
+    winner = table.rpartition("ttir: ")[2].strip()
+    done = call_in([*command, "--at", "ttir", winner, "norm.py"], folder)
+    assert done.returncode == 0 and "backward" in done.stderr and "exposed" not in done.stderr

@@ -26,7 +26,7 @@ from ...syntax.source import Position, Source
 from ...syntax.text import to_text as ir_text
 from ..assembling import options_in_force
 from ..batches import files_in, guard_inputs, on_all_cores
-from ..options import add_load, add_triton_release
+from ..options import add_load, add_pipeline, add_triton_release
 from ..process import CommandError, write_output
 from ..reporting.changes import Change, paired
 from ..reporting.compiling import is_synced
@@ -41,14 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="a file, a folder, or - for standard input")
     add("--diff", action="store_true", help="compare two paths: before and after")
-    add(
-        "-p",
-        "--pass-pipeline",
-        action="append",
-        default=[],
-        metavar="PIPELINE",
-        help="compare each kernel with what these passes make of it",
-    )
+    add_pipeline(parser, "compare each kernel with what these passes make of it")
     add("--all", action="store_true", help="show every buffer and mnemonic, and small findings")
     add("--estimate", action="store_true", help="do not compile: quick, with estimated figures")
     add("--json", action="store_true", help="print the reports as JSON")

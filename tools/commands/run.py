@@ -9,7 +9,7 @@ The script needs no change, and what follows its name is its own command line:
 
 import argparse
 
-from ..options import add_interpreter_options, add_load
+from ..options import add_interpreter_options, add_load, add_pipeline
 from ..process import CommandError
 from ..scripts import add_script, run_script
 from ..toolchain import Toolchain
@@ -22,14 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-O", "--optimize", action="store_true", help="apply the rewrites that should be faster")
     add("--plan", metavar="FILE", help="apply the rewrites that warploom tune has found faster")
-    add(
-        "-p",
-        "--pass-pipeline",
-        action="append",
-        default=[],
-        metavar="PIPELINE",
-        help="passes to run on the final TTGIR",
-    )
+    add_pipeline(parser, "passes to run on the final TTGIR")
     add(
         "--synced",
         action="append",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from math import prod
 
 from xdsl.ir import Operation, SSAValue
 
@@ -17,7 +16,7 @@ from ....layouts.transactions import WAVEFRONT
 from ...memory.value_layouts import layout_of
 from ..global_accesses import main_axis, run_along
 from ..profile import Profile
-from ..trips import EXCHANGE
+from ..trips import EXCHANGE, bytes_of
 from .barriers import stops_all
 from .finding import Explanation, Finding, Kind, named, tile_text
 
@@ -25,8 +24,7 @@ from .finding import Explanation, Finding, Kind, named, tile_text
 def shared_conversions(profile: Profile) -> Iterator[Finding]:
     for op in profile.ops:
         if isinstance(op, ttg.ConvertLayoutOp) and _is_through_shared(profile, op):
-            size = prod(shape_of(op.src.type)) * -(-bit_width(op.src.type) // 8)
-            each = 2 * size / WAVEFRONT + profile.stall(EXCHANGE)
+            each = 2 * bytes_of(op.src) / WAVEFRONT + profile.stall(EXCHANGE)
             explain = partial(_conversion, profile, op)
             yield Finding(Kind.LAYOUT_CONVERSION, op, profile.runs(op) * each, explain)
 

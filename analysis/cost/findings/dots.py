@@ -12,12 +12,12 @@ from ....ir.types import bit_width, element_of, encoding_of, is_float, shape_of
 from ....syntax.words import counted
 from ...memory.partitions import specialization_of
 from ...memory.row_slices import WARPGROUP, WGMMA_ROWS
+from ..bodies import is_work
 from ..occupancy import SCHEDULERS
-from ..profile import Body, Profile, warps_at
+from ..profile import Profile, warps_at
 from ..shared_accesses import shared_access
 from ..tensor_cores import dot_cycles, products_of
 from .finding import Explanation, Finding, Kind
-from .waiting import is_work
 
 _PRODUCTS_OF_THE_CUDA_CORES = 128
 _OLD_INSTRUCTIONS = 0.6
@@ -92,7 +92,8 @@ def waiting_wgmmas(profile: Profile) -> Iterator[Finding]:
         return
     for body in profile.bodies.values():
         own = [op for op in body.ops if isinstance(op, ttng.WarpGroupDotOp)]
-        if not (idle := [op for op in own if _is_awaited_at_once(op, body)]):
+        idle = [op for op in own if body.waits_at_once(op, fx.Queue.WGMMA, _fills_the_time)]
+        if not idle:
             continue
         trip = profile.trip(body.ops)
         others = trip.instructions * trip.warps / SCHEDULERS / len(idle)
@@ -110,15 +111,8 @@ def _groups_with_dots(profile: Profile, op: Operation) -> int:
     return len({profile.partition_of(each) for each in dots})
 
 
-def _is_awaited_at_once(dot: Operation, body: Body) -> bool:
-    for op in body.ops[body.ops.index(dot) :]:
-        effects = fx.of(op)
-        is_copy = any(each.space & fx.Space.GLOBAL for each in effects.sure(fx.Access))
-        if op is not dot and (is_work(op) or is_copy):
-            return False
-        if any(e.queue is fx.Queue.WGMMA and not e.pending for e in effects.sure(fx.Wait)):
-            return True
-    return False
+def _fills_the_time(op: Operation) -> bool:
+    return is_work(op) or any(each.space & fx.Space.GLOBAL for each in fx.of(op).sure(fx.Access))
 
 
 def _awaited(op: Operation, has_others: bool) -> Explanation:

@@ -46,8 +46,7 @@ def subject(profile: Profile, op: Operation) -> str:
     what, to = ("store", "to") if is_store else ("load", "from")
     if isinstance(op, tt.AtomicRMWOp):
         what, to = "atomic", "on"
-    behind = profile.axis_info.behind(op.operands[:1], through_loads=False)
-    bases = [v for v in behind if is_argument(v) and (is_pointer(v) or v is op.operands[0])]
+    bases = list(filter(is_argument, profile.axis_info.bases(op.operands[0])))
     return f"the {what} {to} {named(bases[0])}" if len(bases) == 1 else f"the {what}"
 
 
