@@ -28,7 +28,6 @@ from .._definitions.keywords import Case
 from .._definitions.lazy import irdl_op_definition
 from .._definitions.op import Value, type_of
 from .._definitions.values import i32_attr, is_set
-from ..llvm.inline_ptx import names_in
 from .base import TritonOp
 from .constraints import ADDRESSES, FLOATS, INTEGERS, POINTERS, VALUE, scalar_or_tensor_kind
 from .enums import PropagateNan, RoundingMode
@@ -267,6 +266,8 @@ class ForeignCodeOp(TritonOp):
     def effects(self) -> Iterator[fx.Effect]:
         code = self.properties.get("asm_string")
         if not is_set(self.pure):
+            from ..llvm.inline_ptx import names_in  # which loads all of that dialect
+
             is_known = isinstance(code, StringAttr) and names_in(code.data) == {"griddepcontrol"}
             yield fx.SideEffect() if is_known else fx.Unknown()
         if self.reads_special_registers:
