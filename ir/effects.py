@@ -18,8 +18,8 @@ A *group* is the set of warps that runs a region: the whole CTA, or one `Partiti
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, Flag, auto
-from functools import cache
-from typing import NoReturn, Protocol, TypeVar, cast
+from functools import cache, partial
+from typing import TYPE_CHECKING, NoReturn, Protocol, TypeVar, cast
 
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import (
@@ -33,6 +33,22 @@ from xdsl.traits import (
 
 Scalar = SSAValue | int
 """An integer that the op has as an operand or as an attribute."""
+
+if TYPE_CHECKING:
+    from dataclasses import dataclass as _record
+else:
+    _record = partial(dataclass, eq=False, repr=False)
+
+
+class _Record:
+    """One pair of methods for all: `dataclass` would compile them anew for each, at every start."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({fields})"
 
 
 class Space(Flag):
@@ -96,16 +112,16 @@ class Id(Enum):
     OTHER = auto()
 
 
-@dataclass
-class Scratch:
+@_record
+class Scratch(_Record):
     """Shared bytes that an op uses with no operand for them; `None` before allocation."""
 
     offset: int | None = None
     size: int | None = None
 
 
-@dataclass
-class MBarrier:
+@_record
+class MBarrier(_Record):
     """The mbarrier in `buffer`, or the one at `index` if the buffer holds several."""
 
     buffer: SSAValue
@@ -115,19 +131,19 @@ class MBarrier:
     """CTAs whose ids differ only in these bits all use the mbarrier of the lowest of them."""
 
 
-@dataclass
-class Signal:
+@_record
+class Signal(_Record):
     """An access that, once complete, counts `size` bytes towards the phase of an mbarrier."""
 
     mbarrier: MBarrier
     size: int | None = None
 
 
-class Effect:
+class Effect(_Record):
     """One thing that an op does, or one fact about its results."""
 
 
-@dataclass(kw_only=True)
+@_record(kw_only=True)
 class Action(Effect):
     """An effect that some threads carry out, if the `i1` value or values in `when` are true."""
 
@@ -142,7 +158,7 @@ class Action(Effect):
         return tuple(value for value in when if value is not None)
 
 
-@dataclass
+@_record
 class Access(Action):
     """A `Read`, `Write` or `Update` of `buffer`. With no buffer: of any place in `space`."""
 
@@ -181,7 +197,7 @@ class Update(Write):
     """An atomic read and write. Two of these do not conflict."""
 
 
-@dataclass
+@_record
 class Barrier(Effect):
     """The threads of `scope` meet, and their accesses to `orders` are ordered across it."""
 
@@ -198,7 +214,7 @@ class Barrier(Effect):
     """A named barrier opens when this many threads have arrived, not the whole scope."""
 
 
-@dataclass
+@_record
 class Fence(Action):
     """Orders the generic accesses that a thread knows of before later ones through `proxy`."""
 
@@ -210,14 +226,14 @@ class Fence(Action):
     """The one tensor map that the fence acquires."""
 
 
-@dataclass
+@_record
 class Commit(Action):
     """Closes a group of the work in `queue`. The group may be empty."""
 
     queue: Queue
 
 
-@dataclass
+@_record
 class Wait(Action):
     """Waits for all but the newest `pending` groups of the thread's own `queue`.
 
@@ -231,24 +247,24 @@ class Wait(Action):
     reads_only: bool = False
 
 
-@dataclass
+@_record
 class MBarrierAction(Action):
     """Something done to an mbarrier. It needs no `Access` beside it."""
 
     mbarrier: MBarrier
 
 
-@dataclass
+@_record
 class MBarrierInit(MBarrierAction):
     count: Scalar
 
 
-@dataclass
+@_record
 class MBarrierInval(MBarrierAction):
     pass
 
 
-@dataclass
+@_record
 class MBarrierArrive(MBarrierAction):
     """Each thread in `by` announces `expect` bytes, then arrives `count` times (perhaps 0)."""
 
@@ -265,7 +281,7 @@ class MBarrierArrive(MBarrierAction):
     """It arrives in each CTA whose id differs from ours only in these bits; -1 if unknown."""
 
 
-@dataclass
+@_record
 class MBarrierWait(MBarrierAction):
     """Blocks until the phase with this `parity`, or that of this `token`, has completed."""
 
@@ -276,12 +292,12 @@ class MBarrierWait(MBarrierAction):
     """The op only tests, and gives its answer in this result."""
 
 
-@dataclass
+@_record
 class MBarrierInitFence(Action):
     """Lets a relaxed cluster barrier publish the thread's earlier `MBarrierInit`s."""
 
 
-@dataclass
+@_record
 class Allocate(Effect):
     """`result` is a new buffer. Sizes and offsets are bytes in one CTA, or tensor-memory columns.
 
@@ -298,12 +314,12 @@ class Allocate(Effect):
     symbol: str | None = None
 
 
-@dataclass
+@_record
 class Free(Effect):
     buffer: SSAValue
 
 
-@dataclass
+@_record
 class View(Effect):
     """`result` names memory of `source`: all of it, unless one of the keywords narrows it.
 
@@ -326,7 +342,7 @@ class View(Effect):
     """A part that the other keywords cannot describe."""
 
 
-@dataclass
+@_record
 class Forward(Effect):
     """`result` is the very value of `source`, which the op does not look at."""
 
@@ -334,7 +350,7 @@ class Forward(Effect):
     source: SSAValue
 
 
-@dataclass
+@_record
 class InFlight(Effect):
     """The registers of `result` may be used only after a `Wait` on `queue` covers this op.
 
@@ -346,7 +362,7 @@ class InFlight(Effect):
     accumulator: SSAValue | None = None
 
 
-@dataclass
+@_record
 class Varies(Effect):
     """The scalar `result` may differ between threads even if the operands do not."""
 
@@ -354,8 +370,8 @@ class Varies(Effect):
     holds: Id = Id.OTHER
 
 
-@dataclass
-class Partition:
+@_record
+class Partition(_Record):
     """A region, the values of its arguments, and its own warps (`None`: those of the op)."""
 
     region: Region
@@ -363,7 +379,7 @@ class Partition:
     arguments: Sequence[SSAValue] = ()
 
 
-@dataclass
+@_record
 class Concurrent(Effect):
     """The partitions run side by side, between two barriers for all of their warps.
 
@@ -373,7 +389,7 @@ class Concurrent(Effect):
     partitions: Sequence[Partition]
 
 
-@dataclass
+@_record
 class Call(Effect):
     """Runs the function `callee`, whose shared-memory offsets count from `frame`."""
 
@@ -382,12 +398,12 @@ class Call(Effect):
     frame: int | None = None
 
 
-@dataclass
+@_record
 class SideEffect(Effect):
     """The op must stay, as a print must, but touches no memory that a kernel shares."""
 
 
-@dataclass
+@_record
 class Unknown(Effect):
     """The op may touch anything, as if it declared nothing."""
 
