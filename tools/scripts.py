@@ -2,16 +2,20 @@
 
 import argparse
 import atexit
+import builtins
 import os
+import pkgutil
 import runpy
 import sys
-import traceback
+import sysconfig
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, ExitStack, suppress
+from importlib.machinery import SourceFileLoader, SourcelessFileLoader
+from importlib.util import MAGIC_NUMBER
+from types import CodeType, ModuleType
 
 from .process import CommandError
 from .triton_hook.hook import Hook, HookError
-from .triton_hook.validating import validate_the_rest
 
 
 def add_script(parser: argparse.ArgumentParser) -> None:
@@ -27,9 +31,8 @@ def run_script(program: str, args: argparse.Namespace, block: AbstractContextMan
     if not command:
         raise CommandError("name a script to run")
     script, *arguments = command
-    if not args.is_module and not os.path.exists(script):
-        hint = ": leave out 'python'" if script.startswith("python") and arguments else ""
-        raise CommandError(f"cannot run '{script}': no such file{hint}")
+    if not args.is_module:
+        script = _located(script, arguments)
     this_run = _Run(program)
     atexit.register(this_run.end)
     try:
@@ -70,7 +73,7 @@ class _Run:
             return
         returned = self.status
         with suppress(HookError):  # it is among the failures
-            validate_the_rest(self.hook)
+            self.hook.validate_the_rest()
         self.report_failures()
         options = self.hook.options
         if (
@@ -86,27 +89,67 @@ class _Run:
             os._exit(self.status)  # the only way left to change it
 
 
+def _located(script: str, arguments: list[str]) -> str:
+    """A file, or else a command of this Python's environment, such as `torchrun`."""
+    if os.path.exists(script):
+        return script
+    if not os.path.dirname(script):
+        installed = os.path.join(sysconfig.get_path("scripts"), script)
+        with suppress(OSError), open(installed, "rb") as file:
+            if file.read(2) == b"#!" and b"python" in file.readline() + file.readline():
+                return installed
+    hint = ": leave out 'python'" if script.startswith("python") and arguments else ""
+    raise CommandError(f"cannot run '{script}': no such file{hint}")
+
+
 def _as_python(script: str, arguments: list[str], is_module: bool) -> int:
     """As `python` would: the same `sys.argv`, `sys.path`, exit status and traceback."""
-    sys.argv = [script, *arguments]
-    sys.path[0] = os.getcwd() if is_module else os.path.dirname(os.path.realpath(script))
+    # It stays when the script has ended, for threads and exit handlers.
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__builtins__=builtins, __annotations__={})
+    run_as_main = vars(runpy)["_run_module_as_main"]  # which is what `python -m` calls
+    path = os.path.join(os.getcwd(), script)
+    sys.argv = ["-m" if is_module else script, *arguments]
+    sys.orig_argv = [sys.executable, *["-m"] * is_module, script, *arguments]
     try:
         if is_module:
-            runpy.run_module(script, run_name="__main__", alter_sys=True)
+            _search_first(os.getcwd())
+            run_as_main(script)
+        elif pkgutil.get_importer(path) is not None:  # a folder or a zip file
+            sys.path[: not sys.flags.safe_path] = [path]
+            run_as_main("__main__", alter_argv=False)
         else:
-            runpy.run_path(script, run_name="__main__")
+            _search_first(os.path.dirname(os.path.realpath(path)))
+            exec(_code_for(main, path), vars(main))
     except SystemExit as exit:
-        if exit.code:
+        if exit.code not in (None, 0):
             raise
-    except HookError:
+    except (HookError, CommandError):
         raise
-    except Exception as error:
+    except BaseException as error:
         frames = error.__traceback__
-        while frames is not None and frames.tb_frame.f_globals.get("__name__") in (
-            __name__,
-            "runpy",
-        ):
+        while frames is not None and frames.tb_frame.f_globals is globals():
             frames = frames.tb_next
-        traceback.print_exception(type(error), error, frames)
+        sys.excepthook(type(error), error.with_traceback(frames), frames)
+        if isinstance(error, KeyboardInterrupt):
+            raise
         return 1
     return 0
+
+
+def _search_first(folder: str) -> None:
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+
+
+def _code_for(main: ModuleType, path: str) -> CodeType:
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except OSError as error:
+        raise CommandError(f"cannot run '{sys.argv[0]}': {error.strerror}") from None
+    is_compiled = content.startswith(MAGIC_NUMBER)
+    loader = (SourcelessFileLoader if is_compiled else SourceFileLoader)("__main__", path)
+    vars(main).update(__file__=path, __cached__=None, __loader__=loader)
+    code = loader.get_code("__main__") if is_compiled else None
+    return code or compile(content, path, "exec", dont_inherit=True)

@@ -14,20 +14,15 @@ from ...rewriting.pipeline import PipelineError
 from ...syntax.diagnostics import DiagnosticError
 from .. import children
 from ..patching import Patches, when_imported
-from ..plans import read_plan
 from ..toolchain import Path, Toolchain
-from . import dumps, inductor, knob, launches
+from . import inductor, knob, launches
 from .between import placed
 from .cpu import check_settings, interpret, stand_in
-from .devices import gpu_names
 from .following import IDENTITY, forced
 from .hook import Hook, HookError, LaunchError, Options
 from .mailbox import Mailbox
-from .picking import pick_by_grid, pick_by_plan
-from .records import note_launch
 from .stages import is_rewriting, rewriting_here
 from .user_code import is_library
-from .validating import validate_launch, validate_the_rest
 
 _VERSION = 5
 """Of the description that children get, and of the reports that they send back."""
@@ -91,8 +86,13 @@ def opened(
     if options.cpu is not None:
         check_settings(options.cpu, triton)
     if dump is not None:
-        options = options._replace(dump=dumps.make_folder(dump))
+        from .dumps import make_folder
+
+        options = options._replace(dump=make_folder(dump))
     if plan is not None:
+        from ..plans import read_plan
+        from .devices import gpu_names
+
         read_plan(os.fspath(plan))  # so that an error has the name as it was given
         gpus = None if options.cpu or is_on_cpu() else gpu_names()
         options = options._replace(plan=os.path.abspath(plan), gpus=gpus)
@@ -120,7 +120,7 @@ def opened(
     try:
         _change(add=[block])
         yield hook
-        validate_the_rest(hook)
+        hook.validate_the_rest()
     finally:
         _change(remove=[block])
         hook.close()
@@ -221,6 +221,8 @@ def _update_launching() -> None:
 
 
 def _loaded(compiled: Any) -> None:
+    from .picking import pick_by_grid, pick_by_plan
+
     if forced.get() is not None:
         return
     digest, _ = getattr(compiled.metadata, IDENTITY, ("", 0))
@@ -234,10 +236,18 @@ def _loaded(compiled: Any) -> None:
 def _launch(launch: launches.Launch, proceed: Callable[[], None]) -> None:
     """Each launch comes by here, on the CPU or a GPU, while a block has a use for it."""
     hooks = _hooks()
-    folders = [hook.options.dump for hook in hooks if hook.options.dump]
-    dumps.keep_first(launch, folders)
-    note_launch(launch, [hook for hook in hooks if hook.options.records])
-    validate_launch(launch, [hook for hook in hooks if hook.options.validates])
+    if folders := [hook.options.dump for hook in hooks if hook.options.dump]:
+        from .dumps import keep_first
+
+        keep_first(launch, folders)
+    if recording := [hook for hook in hooks if hook.options.records]:
+        from .records import note_launch
+
+        note_launch(launch, recording)
+    if validating := [hook for hook in hooks if hook.options.validates]:
+        from .validating import validate_launch
+
+        validate_launch(launch, validating)
     for hook in hooks:
         if hook.options.tuning:
             from ..tuning.tuner import tuner_of
@@ -249,7 +259,9 @@ def _launch(launch: launches.Launch, proceed: Callable[[], None]) -> None:
         proceed()  # the stand-in's launcher, which only prepares
         interpret(launch, on_cpu[-1])
     except LaunchError:
-        dumps.keep(launch, folders)
+        from .dumps import keep
+
+        keep(launch, folders)
         raise
 
 

@@ -29,8 +29,6 @@ def make_folder(folder: Path) -> str:
 
 
 def keep_first(launch: Launch, folders: Sequence[str]) -> None:
-    if not folders:
-        return
     have = _kept.setdefault(launch.compiled, set())
     if (lacking := [folder for folder in folders if folder not in have]) and not is_capturing():
         keep(launch, lacking)

@@ -1,5 +1,7 @@
 """Follows a plan. A kernel is compiled with its winner, so that its launches cost nothing more."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 from collections import defaultdict
@@ -7,18 +9,20 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ...rewriting.pipeline import PipelineError
 from ...syntax.files import read_source
-from ..plans import Entry, Recipe, entry_error, read_plan
 from ..toolchain import Toolchain
+
+if TYPE_CHECKING:
+    from ..plans import Entry, Recipe
 
 IDENTITY = "warploom_kernel"
 """In a kernel's metadata: its digest, and the warps that it asked for."""
 _OPTIONS = ("arch", "num_warps", "num_ctas", "num_stages", "maxnreg", "enable_fp_fusion")
 
-forced = ContextVar[Recipe | None]("forced", default=None)
+forced = ContextVar["Recipe | None"]("forced", default=None)
 
 
 @contextmanager
@@ -61,7 +65,17 @@ class Followed:
     def __init__(self, toolchain: Toolchain, path: str | None, gpus: Sequence[str] | None) -> None:
         self.entries: dict[str, list[Entry]] = defaultdict(list)
         self.skipped: list[str] = []
-        for number, entry in enumerate(read_plan(path) if path else ()):
+        if path:
+            self._read(toolchain, path, gpus)
+        self.entries = dict(self.entries)
+        self.names = {each.kernel for group in self.entries.values() for each in group}
+        used = [(e.kernel, e.place, e.passes) for group in self.entries.values() for e in group]
+        self.digest = path and _digest(used)
+
+    def _read(self, toolchain: Toolchain, path: str, gpus: Sequence[str] | None) -> None:
+        from ..plans import Recipe, entry_error, read_plan
+
+        for number, entry in enumerate(read_plan(path)):
             if entry.triton != (release := import_module("triton").__version__):
                 self._skip(entry, f"Triton {entry.triton}, not {release}")
             elif gpus is not None and entry.gpu not in gpus:
@@ -73,19 +87,12 @@ class Followed:
                 except PipelineError as error:
                     is_unknown = "unknown pass" in str(error)
                     message = f"{error}" + "\nA plug-in's pass needs --load." * is_unknown
-                    raise entry_error(read_source(path or ""), number, message) from None
+                    raise entry_error(read_source(path), number, message) from None
                 self.entries[entry.digest].append(entry)
-        self.entries = dict(self.entries)
-        self.names = {each.kernel for group in self.entries.values() for each in group}
-        used = [(e.kernel, e.place, e.passes) for group in self.entries.values() for e in group]
-        self.digest = path and _digest(used)
 
     def _skip(self, entry: Entry, reason: str) -> None:
         if (line := _skipping(entry.kernel, reason)) not in self.skipped:
             self.skipped.append(line)
-
-    def recipe(self, digest: str) -> Recipe:
-        return Recipe.parse(self.entries[digest][0].passes)
 
     def outdated(self, seen: Iterable[Sequence[str]]) -> list[str]:
         """From the name and the digest of each kernel that was compiled or loaded."""

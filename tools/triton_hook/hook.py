@@ -1,5 +1,7 @@
 """What one `rewriting` block does to a kernel's text. Nothing here touches Triton."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
@@ -8,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
@@ -19,11 +21,13 @@ from ...syntax.garbage import collector_paused
 from ...syntax.source import Source
 from ...syntax.text import to_text
 from ..toolchain import Toolchain
-from ..validation import Change, changes
 from .fingerprint import fingerprint
 from .following import Followed
 from .mailbox import Mailbox
 from .user_code import UserCode
+
+if TYPE_CHECKING:
+    from ..validation import Change
 
 Stage = str
 """`ttir`, `ttgir`, `synced`, or the pass of Triton's that has just run, as the user named it."""
@@ -82,7 +86,7 @@ class Options(NamedTuple):
     """Whether to say why each kernel is slow."""
 
     @staticmethod
-    def from_json(fields: Sequence[Any]) -> "Options":
+    def from_json(fields: Sequence[Any]) -> Options:
         found: Any = Options(*fields)
         return found._replace(
             cpu=found.cpu and Cpu(*found.cpu), tuning=found.tuning and Tuning(*found.tuning)
@@ -91,6 +95,11 @@ class Options(NamedTuple):
     @property
     def wants_reports(self) -> bool:
         return self.check or self.remarks or self.records or self.validates or self.reports
+
+    @property
+    def chooses(self) -> bool:
+        """Whether a plan, the tuner or the cost model picks passes for each kernel."""
+        return bool(self.plan or self.tuning or self.optimizes)
 
     @property
     def watches_launches(self) -> bool:
@@ -202,7 +211,11 @@ class Hook:
         self, name: str, stage: Stage, text: str, passes: Sequence[ModulePass], noted: list[Change]
     ) -> str:
         """If this block validates, `noted` gets what each pass changed."""
-        observers = [partial(changes, noted.append)] if self.options.validates else []
+        observers: list[Observer] = []
+        if self.options.validates:
+            from ..validation import changes
+
+            observers.append(partial(changes, noted.append))
         after = self._run(name, stage, text, passes, observers) if passes else text
         if (edited := self.code.edited_before_its_import()) is not None:
             details = f"'{edited}' was edited between the start of the block and its import."
@@ -238,6 +251,16 @@ class Hook:
             finally:
                 named = (d._replace(message=f"kernel '{name}': {d.message}") for d in diagnostics)
                 self._show("".join(f"{diagnostic}\n" for diagnostic in named))
+
+    def validate_the_rest(self) -> None:
+        """The kernels that were compiled and never launched, on made-up inputs."""
+        records = [] if self.failures else self.take_records("validated", "changes")
+        launched = {key for key, kind, _ in records if kind == "validated"}
+        for key, kind, content in records:
+            if kind == "changes" and key not in launched:
+                from ..validation import Change
+
+                self.validate(content[0], [Change(*each) for each in content[1]])
 
     def failure(self, name: str, step: str, details: str, ir: str) -> HookError:
         """Keeps `ir` in a file, since the line numbers in `details` are its own."""

@@ -10,6 +10,7 @@ from math import prod
 from operator import itemgetter
 from typing import Any
 
+from ...passes.optimize import GRID_MATTERS
 from ..plans import Entry, Recipe, nearest
 from .following import forcing, hashable, options_of
 from .launches import BOOKKEEPING, integer_positions
@@ -17,6 +18,11 @@ from .launches import BOOKKEEPING, integer_positions
 CTAS = "warploom_ctas"
 """In a kernel's metadata: between how many CTAs to a multiprocessor the choice of `-O` stands."""
 _MOST_REMEMBERED, _MOST_CTAS = 4096, 64
+
+
+def note_bounds(module: Any, metadata: dict[str, Any]) -> None:
+    if any(bounds := [module.get_int_attr(each) or 0 for each in GRID_MATTERS]):
+        metadata[CTAS] = bounds
 
 
 def pick_by_plan(compiled: Any, entries: Sequence[Entry]) -> None:

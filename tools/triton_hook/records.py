@@ -43,7 +43,7 @@ def note_source(backend: Any, hooks: Sequence[Hook]) -> None:
 
 
 def note_launch(launch: Launch, hooks: Sequence[Hook]) -> None:
-    if not hooks or len(noted := _noted.setdefault(launch.compiled, [])) >= _MOST_LAUNCHES:
+    if len(noted := _noted.setdefault(launch.compiled, [])) >= _MOST_LAUNCHES:
         return
     if (sizes := described(launch)) is not None and sizes not in noted:
         noted.append(sizes)

@@ -1,30 +1,28 @@
 """Weaves hooks into the stages by which Triton compiles one kernel."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xdsl.passes import ModulePass
 
-from ...dialects import tt
-from ...passes.optimize import GRID_MATTERS
 from ..assembling import options_in_force
-from ..plans import Recipe
 from ..triton_passes.bindings import read_module
 from ..triton_passes.steps import Plan
 from ..triton_passes.steps import Step as TritonStep
-from ..validation import Change
 from .between import Stop, is_at, open_pipeline
 from .following import forced, identify
 from .hook import Hook, HookError, Stage, temporary_file
-from .picking import CTAS
-from .records import note_source
-from .synced import lower_in_two_steps, stop_before_llvm
-from .validating import attach
+
+if TYPE_CHECKING:
+    from ..plans import Recipe
+    from ..validation import Change
 
 Metadata = dict[str, Any]
 Step = Callable[[Any, Metadata], Any]
@@ -77,8 +75,12 @@ class Compilation:
         if any(stage != "ttir" for _, stage in self._ahead):
             open_pipeline(self._backend, self._stop_after)
         if recording := [hook for hook in self._hooks if hook.options.records]:
+            from .records import note_source
+
             note_source(self._backend, recording)
         if any(hook.options.cpu for hook in self._hooks):
+            from .synced import stop_before_llvm
+
             del self._stages["llir"], self._stages["ptx"], self._stages["cubin"]
             self._stages[INTERPRETED] = self._to_llir
             # Triton wants a binary, and may be told to keep nothing else.
@@ -87,6 +89,8 @@ class Compilation:
         else:
             self._stages["llir"] = self._to_llir
             if self._last == "synced":
+                from .synced import lower_in_two_steps
+
                 lower_in_two_steps(self._backend, self._at_synced)
 
     def _to_ttir(self, source: Any, metadata: Metadata) -> Any:
@@ -109,6 +113,8 @@ class Compilation:
         handed = {hook: str(source) for hook in self._handing_over}
         module = self._by_triton("ttgir", source, metadata)
         for hook, text in handed.items():
+            from ..validation import Change
+
             release = import_module("triton").__version__
             self._noted[hook].append(Change("tritongpu-pipeline", text, str(module), release))
         self._rewritten = self._rewrite("ttgir", module, metadata)
@@ -116,7 +122,9 @@ class Compilation:
 
     def _choose(self, module: Any, metadata: Metadata) -> list[tuple[Hook, Stage]]:
         """Gives the visits that are due to TTIR for it."""
-        self._options = metadata
+        self._options, self._chosen = metadata, {}
+        if forced.get() is None and not any(hook.options.chooses for hook in self._hooks):
+            return []
         owner, recipe = self._wanted(module, metadata)
         stages = (recipe if (variant := forced.get()) is None else variant)._asdict()
         self._chosen = {(owner, stage): owner.passes_of(text) for stage, text in stages.items()}
@@ -124,15 +132,15 @@ class Compilation:
 
     def _wanted(self, module: Any, metadata: Metadata) -> tuple[Hook, Recipe]:
         """By the innermost block whose plan has the kernel, or else that optimises."""
+        from ..plans import Recipe
+
         hooks = list(reversed(self._hooks))
-        if any(
-            hook.options.plan or hook.options.tuning or hook.options.optimizes for hook in hooks
-        ):
+        if any(hook.options.chooses for hook in hooks):
             digest = identify(module, metadata)
             for hook in hooks:
                 hook.note_planned(module.get_entry_func_name(), digest)
                 if digest in hook.plan.entries:
-                    return hook, hook.plan.recipe(digest)
+                    return hook, Recipe.parse(hook.plan.entries[digest][0].passes)
         for hook in hooks:
             if hook.options.optimizes:
                 return hook, Recipe(ttgir="optimize")
@@ -176,12 +184,16 @@ class Compilation:
         while self._noted:
             hook, changes = self._noted.popitem()
             if changes:
+                from .validating import attach
+
                 attach(metadata, name, hook, changes)
         # The launcher encodes host descriptors from this, and a pass may have changed their types.
         if "tensordesc_meta" in metadata:
             metadata["tensordesc_meta"] = module.get_tensordesc_metadata()
-        if any(bounds := [module.get_int_attr(each) or 0 for each in GRID_MATTERS]):
-            metadata[CTAS] = bounds
+        if any(hook.options.chooses for hook in self._hooks):
+            from .picking import note_bounds
+
+            note_bounds(module, metadata)
         metadata["warploom"] = " ".join(hook.key for hook in self._hooks)
         return module
 
@@ -202,13 +214,15 @@ class Compilation:
 
     def _passes(self, hook: Hook, stage: Stage) -> list[ModulePass]:
         """TTIR is visited for the block's own passes first, since a plan knows it by the result."""
-        if self._chosen is None or stage not in Recipe._fields:
+        if self._chosen is None or stage not in ("ttir", "ttgir"):
             return hook.passes[stage]
         return self._chosen.get((hook, stage), []) + (hook.passes[stage] if stage != "ttir" else [])
 
 
 @contextmanager
 def inside_triton(options: Metadata) -> Generator[None]:
+    from ...dialects import tt
+
     release = import_module("triton").__version__
     with options_in_force(options), rewriting_here(), tt.assume_release(release):
         yield

@@ -28,12 +28,3 @@ def validate_launch(launch: Launch, hooks: Sequence[Hook]) -> None:
             hook.record(key, "validated", None)
             hook.validate(launch.name, [Change(*each) for each in changes], sizes)
             hook.validated.add(key)
-
-
-def validate_the_rest(hook: Hook) -> None:
-    """The kernels that were compiled and never launched, on made-up inputs."""
-    records = [] if hook.failures else hook.take_records("validated", "changes")
-    launched = {key for key, kind, _ in records if kind == "validated"}
-    for key, kind, content in records:
-        if kind == "changes" and key not in launched:
-            hook.validate(content[0], [Change(*each) for each in content[1]])
