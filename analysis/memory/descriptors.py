@@ -114,6 +114,13 @@ def tma_encoding(swizzle: int, bits: int, rank: int) -> NVMMASharedEncodingAttr:
     )
 
 
+def with_swizzle(type: tt.TensorDescriptor, swizzle: int) -> NVMMASharedEncodingAttr:
+    """The layout that a descriptor of this type has with another swizzle."""
+    if isinstance(layout := type.shared_layout, NVMMASharedEncodingAttr):
+        return layout.replace(swizzling_byte_width=swizzle)
+    return tma_encoding(swizzle, tt.bitwidth(type.element_type), len(type.get_shape()))
+
+
 def written_layout(
     shape: tuple[int, ...], encoding: NVMMASharedEncodingAttr
 ) -> LinearLayout | NoLayout:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...dialects import tt, ttg, ttng
+from ...dialects.encodings import SharedLinearEncodingAttr
 from ...ir.refusal import Refusal
 from .partitions import allocation_of
 
@@ -153,8 +154,22 @@ def staging_of(allocation: Operation) -> Staging:
     return staging
 
 
-def reaches_mma(path: OperandPath) -> bool:
-    """Whether this is a tile that is rearranged in registers on its way to an MMA."""
-    return path.rearranges and bool(
-        path.readers or any(staging_of(store.buffer).readers for store in path.stores)
+def filled_type(op: Operation) -> ttg.MemDescType | None:
+    """That of the shared memory into which `op` stores a tensor."""
+    if isinstance(op, ttg.LocalAllocOp | ttg.LocalStoreOp):
+        return ttg.memdesc_of(op.result if isinstance(op, ttg.LocalAllocOp) else op.dst)
+    return None
+
+
+def is_linear(op: Operation) -> bool:
+    """Whether `op` fills a buffer that names its layout, as an unswizzled operand does."""
+    type = filled_type(op)
+    return type is not None and isinstance(type.encoding, SharedLinearEncodingAttr)
+
+
+def is_detour(path: OperandPath) -> bool:
+    """Whether the tile goes to a `shared_linear` buffer, or is rearranged on its way to an MMA."""
+    return any(is_linear(store.op) for store in path.stores) or (
+        path.rearranges
+        and bool(path.readers or any(staging_of(store.buffer).readers for store in path.stores))
     )

@@ -12,11 +12,21 @@ from dataclasses import dataclass, field
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ...dialects import tt
+from ...dialects import tt, ttg
+from ...dialects.encodings import SharedLinearEncodingAttr
+from ...ir.types import encoding_of
 from ...layouts.shared import SHARED_LIMIT
 from ...syntax.diagnostics import collect, remarks_wanted
+
+
+def _may_matter(op: Operation) -> bool:
+    if isinstance(op, ttg.LocalAllocOp | ttg.LocalStoreOp):
+        buffer = (*op.operands, *op.results)[-1]
+        return isinstance(encoding_of(buffer.type), SharedLinearEncodingAttr)
+    return isinstance(op, tt.ReshapeOp | tt.TransOp)
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,7 @@ class PropagateSwizzle0(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         ops = list(op.walk())
-        if any(isinstance(nested, tt.ReshapeOp | tt.TransOp) for nested in ops):
+        if any(map(_may_matter, ops)):
             # Most kernels have no such op, and need not pay for the imports.
             from .driver import propagate
 

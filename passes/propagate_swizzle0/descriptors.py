@@ -9,9 +9,8 @@ from xdsl.ir import Attribute, BlockArgument, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
-from ...analysis.memory.descriptors import Descriptor, tma_encoding
+from ...analysis.memory.descriptors import Descriptor, with_swizzle
 from ...dialects import arith, tt
-from ...dialects.encodings import NVMMASharedEncodingAttr
 from ...layouts import NoLayout
 from ...layouts.shared import SWIZZLE_WIDTHS, tma_box
 from ...syntax.diagnostics import remark
@@ -22,11 +21,7 @@ def change_swizzle(descriptor: Descriptor, swizzle: int, rewriter: PatternRewrit
         return
     old = tt.descriptor_of(next(iter(descriptor.values)))
     shape, bits = old.get_shape(), tt.bitwidth(old.element_type)
-    layout = old.shared_layout
-    if isinstance(layout, NVMMASharedEncodingAttr):
-        layout = layout.replace(swizzling_byte_width=swizzle)
-    else:
-        layout = tma_encoding(swizzle, bits, len(shape))
+    layout = with_swizzle(old, swizzle)
     retype(descriptor.values, old.with_layout(layout), rewriter)
     for argument in descriptor.arguments:
         _update_signature(argument, swizzle)

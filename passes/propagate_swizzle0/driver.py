@@ -19,7 +19,7 @@ from .read_ring import ReadRingDirectly
 
 
 def propagate(ops: Sequence[Operation], deepen: bool, shared_limit: int) -> None:
-    _apply(HoistAllocAboveViews(), (op for op in ops if isinstance(op, ttg.LocalAllocOp)))
+    _apply(HoistAllocAboveViews(), ops)
     budget = SharedMemoryBudget(shared_limit)
     direct = ReadRingDirectly(budget, deepen)
     _apply(direct, (op for op in ops if isinstance(op, ttg.LocalLoadOp)))

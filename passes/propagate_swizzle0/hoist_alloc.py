@@ -1,145 +1,121 @@
-"""The pattern that moves an operand's allocation above the views of its tile."""
+"""The pattern that pulls a buffer's `shared_linear` layout back to the load of its tile."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
-from ...analysis.memory.descriptors import Descriptor, tma_encoding, written_layout
-from ...analysis.memory.operand_paths import Store, path_of, staging_of
+from ...analysis.memory.descriptors import Descriptor
+from ...analysis.memory.linear_buffers import (
+    Fill,
+    Pullback,
+    descriptor_behind,
+    pull_back,
+    pull_back_all,
+    tile_of,
+)
+from ...analysis.memory.operand_paths import is_linear, staging_of
 from ...dialects import tt, ttg
-from ...dialects.encodings import NVMMASharedEncodingAttr, SharedLinearEncodingAttr
-from ...ir.refusal import Refusal, demand, existing
-from ...layouts import LinearLayout
-from ...layouts.shared import SWIZZLE_WIDTHS
+from ...ir.refusal import Refusal, demand
 from ...rewriting.driver import explained
 from ...rewriting.editing import erase_unused
 from ...syntax.diagnostics import remark
-from .descriptors import change_swizzle
-
-
-class _Hoist(NamedTuple):
-    tile: SSAValue
-    store: Store
-    layout: LinearLayout
-    """Of the tile, such that its views have the operand's layout."""
-    equivalent: NVMMASharedEncodingAttr | None
+from .descriptors import change_swizzle, retype
 
 
 @dataclass
 class HoistAllocAboveViews(RewritePattern):
-    """`load -> (reshape | trans)* -> local_alloc -> MMA` becomes `load -> local_alloc -> views`.
+    """`load -> (reshape | trans)* -> local_alloc` becomes `load -> local_alloc -> views`.
 
-    The operand keeps its `shared_linear` layout. A descriptor takes the equivalent layout of TMA's,
-    so that Triton later copies the tile straight into the allocation.
+    The buffer's users keep its `shared_linear` layout. A descriptor takes the equivalent layout of
+    TMA's, so that Triton later copies the tile straight into the allocation.
     """
 
-    _seen: set[Operation] = field(default_factory=set[Operation])
+    _done: set[Operation] = field(default_factory=set[Operation])
+    _refused: dict[Operation, Refusal] = field(default_factory=dict[Operation, Refusal])
+    """For each user of a descriptor that must keep its layout, why."""
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        if not isinstance(op, ttg.LocalAllocOp) or op.src is None or op in self._seen:
+        if not isinstance(op, Fill) or op.src is None or op in self._done:
             return
-        tile, is_rearranged = _tile_of(op.src)
+        tile, is_rearranged = tile_of(op.src)
         source = tile.owner
-        if not is_rearranged or isinstance(source, ttg.LocalLoadOp):
+        if isinstance(source, ttg.LocalLoadOp):
             return
-        is_explicit = isinstance(ttg.memdesc_of(op.result).encoding, SharedLinearEncodingAttr)
-        is_wanted = is_explicit or isinstance(source, tt.DescriptorLoadOp)
-        if not is_wanted or not staging_of(op).readers:
-            return
-        with explained(op, "the tile stays in registers"):
-            hoists = [_plan(tile)]
+        is_operand = (
+            is_rearranged and isinstance(op, ttg.LocalAllocOp) and bool(staging_of(op).readers)
+        )
+        outcome = "the tile stays in registers"
+        with explained(op, outcome if is_rearranged else "the descriptor keeps its layout"):
             if isinstance(source, tt.DescriptorLoadOp):
-                hoists = self._change_descriptor(source, hoists[0], rewriter)
-            for hoist in hoists:
-                _apply(hoist, rewriter)
+                if is_operand or is_linear(op):
+                    self._change_descriptor(source, rewriter)
+            elif is_operand and is_linear(op) and not isinstance(source, tt.DescriptorGatherOp):
+                _apply(pull_back(tile)[0], rewriter)
+            elif is_linear(op) and (load := descriptor_behind(tile)) is not None:
+                demand(load is not source, "the tile is gathered row by row", load)
+                raise Refusal("the tile is split or passed on between its load and here", load)
 
-    def _change_descriptor(
-        self, load: tt.DescriptorLoadOp, hoist: _Hoist, rewriter: PatternRewriter
-    ) -> list[_Hoist]:
-        """Gives the plans for all the loads that the change affects."""
-        if hoist.equivalent is None:
-            raise Refusal("TMA cannot write the layout that the operand needs of the tile")
-        swizzle = hoist.equivalent.swizzling_byte_width
+    def _change_descriptor(self, load: tt.DescriptorLoadOp, rewriter: PatternRewriter) -> None:
+        """Rewrites all the loads that the change affects."""
+        plans = pull_back(load.result)
+        swizzle = plans[0].swizzle_for(load)
+        if load in self._refused:
+            raise self._refused[load]
         descriptor = Descriptor()
         descriptor.include(load.desc)
-        descriptor.check_change(swizzle)
-        if descriptor.has(swizzle):
-            return [hoist]
-        hoists: list[_Hoist] = []
-        for user in descriptor.users:
-            reason = f"'{user.name}' also uses the descriptor, in its old layout"
-            if not isinstance(user, tt.DescriptorLoadOp):
-                raise Refusal(reason, user)
+        is_changed = not descriptor.has(swizzle)
+        if is_changed:
             try:
-                hoists.append(_plan(user.result))
-            except Refusal:
-                raise Refusal(reason, user) from None
-            self._seen.add(hoists[-1].store.op)
-            demand(hoists[-1].equivalent == hoist.equivalent, reason, user)
-        change_swizzle(descriptor, swizzle, rewriter)
-        return hoists
+                descriptor.check_change(swizzle)
+                plans = pull_back_all(descriptor, swizzle)
+            except Refusal as refusal:
+                # The culprit's own reason is a different one: it is what the others object to.
+                others = (op for op in descriptor.users if op is not refusal.culprit)
+                self._refused |= dict.fromkeys(others, refusal)
+                raise
+            change_swizzle(descriptor, swizzle, rewriter)
+        else:
+            gains = plans[0].moves or plans[0].needs_spare_slot
+            demand(gains, "TMA already writes the tile as this buffer holds it")
+        for plan in plans:
+            self._done.add(plan.store.op)
+            if plan.moves:
+                _apply(plan, rewriter)
+            else:
+                _store_as_loaded(plan, swizzle, rewriter)
 
 
-def _tile_of(value: SSAValue) -> tuple[SSAValue, bool]:
-    is_rearranged = False
-    while isinstance(op := value.owner, tt.ReshapeOp | tt.TransOp | ttg.ConvertLayoutOp):
-        is_rearranged |= not isinstance(op, ttg.ConvertLayoutOp)
-        value = op.src
-    return value, is_rearranged
+def _store_as_loaded(plan: Pullback, swizzle: int, rewriter: PatternRewriter) -> None:
+    """Triton wants the buffer filled with the load's own result, and spelled as the descriptor."""
+    fill = plan.store.op
+    remark(fill, f"with swizzle {swizzle}, TMA now writes the tile as this buffer holds it")
+    fill.operands[0] = plan.tile
+    erase_unused([step.op for step in plan.store.steps], rewriter)
+    if not isinstance(fill, ttg.LocalAllocOp) or plan.buffer_type == fill.result.type:
+        return
+    old, uses = ttg.memdesc_of(fill.result), list(fill.result.uses)
+    retype([fill.result], plan.buffer_type, rewriter)
+    any_spelling = ttg.MemDescReshapeOp | ttg.LocalLoadOp
+    if picky := [use for use in uses if not isinstance(use.operation, any_spelling)]:
+        view = ttg.MemDescReshapeOp(fill.result, old.get_shape(), result_type=old)
+        rewriter.insert(view, InsertPoint.after(fill)).location = fill.location
+        for use in picky:
+            use.operation.operands[use.index] = view.result
 
 
-def _plan(tile: SSAValue) -> _Hoist:
-    path = path_of(tile)
-    if path.obstacles:
-        raise path.obstacles[0]
-    is_only_use = len(path.stores) == 1 and not path.readers and not path.waits
-    demand(is_only_use, "the tile has other users")
-    store = path.stores[0]
-    demand(isinstance(store.op, ttg.LocalAllocOp), "the tile is not allocated", store.op)
-    demand(len(store.steps) == len(path.steps), "the tile has other users")
-    staging = staging_of(store.op)
-    if staging.obstacles:
-        raise staging.obstacles[0]
-    operand = ttg.memdesc_of(store.op.results[0])
-    is_explicit = isinstance(operand.encoding, SharedLinearEncodingAttr)
-    demand(is_explicit, "the operand keeps its swizzled layout until its load is lowered to TMA")
-    layout = existing(operand.layout, "the operand has no layout")
-    for step in reversed(store.steps):
-        layout = _pulled_back(layout, step)
-    demand(not layout.bases["block"], "the tile is spread over a cluster")
-    bits, shape = tt.bitwidth(operand), layout.shape
-    encodings = (tma_encoding(swizzle, bits, len(shape)) for swizzle in SWIZZLE_WIDTHS)
-    equivalent = next((e for e in encodings if written_layout(shape, e) == layout), None)
-    return _Hoist(tile, store, layout, equivalent)
-
-
-def _pulled_back(layout: LinearLayout, step: OpResult) -> LinearLayout:
-    op = step.op
-    if isinstance(op, tt.TransOp):
-        order = op.order.get_values()
-        return layout.transpose([order.index(axis) for axis in range(len(order))])
-    demand(not isinstance(op, tt.SplitOp), "the tile is split", op)
-    return layout.reshape(tt.tensor_of(op.operands[0]).get_shape())
-
-
-def _apply(hoist: _Hoist, rewriter: PatternRewriter) -> None:
-    old = hoist.store.op
+def _apply(plan: Pullback, rewriter: PatternRewriter) -> None:
+    old = plan.store.op
     assert isinstance(old, ttg.LocalAllocOp)
-    remark(old, "the tile is now stored as it is loaded, and the MMA reads views of it")
+    reader = "the MMA reads" if staging_of(old).readers else "its users read"
+    remark(old, f"the tile is now stored as it is loaded, and {reader} views of it")
     operand = ttg.memdesc_of(old.result)
-    assert isinstance(operand.encoding, SharedLinearEncodingAttr)
-    encoding: Attribute = operand.encoding.replace(**hoist.layout.bases)
-    if hoist.equivalent is not None and hoist.equivalent.alignment >= operand.encoding.alignment:
-        encoding = hoist.equivalent
-    allocation = ttg.LocalAllocOp(operand.view(hoist.layout.shape, encoding), hoist.tile)
+    allocation = ttg.LocalAllocOp(plan.buffer_type, plan.tile)
     allocation.properties, allocation.attributes = dict(old.properties), dict(old.attributes)
     allocation.location = old.location
     view = rewriter.insert(allocation, InsertPoint.before(old)).result
-    steps = [step.op for step in hoist.store.steps]
-    moves = [op for op in steps if not isinstance(op, ttg.ConvertLayoutOp)]
+    moves = plan.moves
     for op in moves:
         # The last view is spelled as the operand was, so that its users need not change.
         type = operand if op is moves[-1] else None
@@ -151,4 +127,4 @@ def _apply(hoist: _Hoist, rewriter: PatternRewriter) -> None:
         new.location = op.location
         view = rewriter.insert(new, InsertPoint.before(old)).result
     rewriter.replace(old, [], [view])
-    erase_unused(steps, rewriter)
+    erase_unused([step.op for step in plan.store.steps], rewriter)

@@ -10,7 +10,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
 from ...analysis.cost.shared_memory import Interval, SharedMemory, SharedMemoryBudget
-from ...analysis.memory.operand_paths import Mma, path_of, reaches_mma
+from ...analysis.memory.operand_paths import Mma, is_detour, path_of
 from ...analysis.memory.slot_reuse import SlotReuse
 from ...analysis.memory.tma_operands import Operand, Ring, TmaOperands, is_filled_by_tma
 from ...analysis.scalars.convergence import Convergence
@@ -52,7 +52,7 @@ class ReadRingDirectly(RewritePattern):
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if not isinstance(op, ttg.LocalLoadOp) or op in self._seen:
             return
-        if not reaches_mma(path_of(op.result)) or not is_filled_by_tma(op):
+        if not is_detour(path_of(op.result)) or not is_filled_by_tma(op):
             return
         with explained(op, "the tile stays in registers"):
             group = TmaOperands(op, self._seen)
