@@ -106,6 +106,8 @@ def _as_python(script: str, arguments: list[str], is_module: bool) -> int:
     """As `python` would: the same `sys.argv`, `sys.path`, exit status and traceback."""
     # It stays when the script has ended, for threads and exit handlers.
     main = sys.modules["__main__"] = ModuleType("__main__")
+    if "__mp_main__" in sys.modules:  # under which multiprocessing finds what a worker pickles
+        sys.modules["__mp_main__"] = main
     vars(main).update(__builtins__=builtins, __annotations__={})
     run_as_main = vars(runpy)["_run_module_as_main"]  # which is what `python -m` calls
     path = os.path.join(os.getcwd(), script)

@@ -7,12 +7,14 @@ folder, and prints the name of each scenario that passes.
 import contextlib
 import io
 import json
+import re
 from pathlib import Path
 
 import absent_gpu
 import numpy as np
 import triton
 import triton.language as tl
+from racy_kernels import increment, tuned
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from warploom.interpreter.launch import Kernel
@@ -156,6 +158,32 @@ def the_autotuner_takes_the_first_configuration_that_fits():
     with on_cpu() as hook:
         fill[(1,)](out := np.zeros(1, np.int32))
     assert (out[0], len(hook.kernels)) == (2, 1)
+
+
+def left_out(launch):
+    with contextlib.redirect_stderr(io.StringIO()) as shown:
+        launch()
+    return re.findall(r"leaves out the configuration \w+: (\d+)", shown.getvalue())
+
+
+@scenario
+def the_autotuner_names_and_leaves_out_what_races_and_undoes_its_trials():
+    def launch(*steps):
+        x = np.zeros(256, np.int32)
+        tuned(increment, "STEP", steps, cache_results=True)[(2,)](x)
+        assert (x == 1).all()
+
+    with on_cpu() as hook:
+        for _ in range(2):
+            assert left_out(lambda: launch(32, 128, 64)) == ["32"]
+        with rewriting(check=True):
+            assert left_out(lambda: launch(32, 128, 64)) == ["32", "64"]
+        assert hook.failures == []
+        fault = fault_of(lambda: left_out(lambda: launch(32, 64)))
+        assert "STEP: 32" in str(fault) and "every configuration" in str(fault)
+        fault = fault_of(lambda: launch(256, 128))
+        assert fault.kind == "out-of-bounds" and "STEP: 256" in str(fault)
+        assert len(hook.failures) == 2
 
 
 @scenario

@@ -7,6 +7,7 @@ folder, and prints the name of each scenario that passes.
 import contextlib
 import io
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import absent_gpu
 import kernel_sources
+import racy_kernels
 import triton
 import triton.language as tl
 from snippets import BROKEN_PASS
@@ -231,6 +233,31 @@ def autotuners_keep_hooked_and_stock_timings_apart():
                 assert choice_and_timings(tuned()) == (2, count)
 
 
+def the_autotuner_names_and_leaves_out_what_the_checker_refuses():
+    def timer(launch, quantiles):
+        launch()
+        return 3 * [1.0]
+
+    def autotuner(*missing):
+        return racy_kernels.tuned(racy_kernels.waits, "MISSING", missing, do_bench=timer)
+
+    with rewriting(check=True) as hook, contextlib.redirect_stderr(io.StringIO()) as printed:
+        (kernel := autotuner(1, 0)).run(grid=(1,), warmup=True)
+        assert kernel.best_config.kwargs == {"MISSING": 0}
+        assert len(autotuner(0, 2).warmup(grid=(1,))) == 1
+        assert hook.failures == []
+        for missing in (1, 2):
+            assert f"leaves out the configuration MISSING: {missing}," in printed.getvalue()
+        with contextlib.suppress(HookError):
+            autotuner(1, 2).run(grid=(1,), warmup=True)
+        with contextlib.suppress(HookError):
+            autotuner(2, 1).warmup(grid=(1,))
+    assert [re.findall(r"configuration MISSING: (.)", each) for each in hook.failures] == [
+        ["1"],
+        ["2"],
+    ]
+
+
 def a_new_python_follows_the_block_that_started_it():
     def marker_in_child():
         program = (
@@ -333,6 +360,7 @@ SCENARIOS = [
     nested_blocks_and_an_earlier_hook_all_run,
     remarks_come_even_when_the_kernel_is_on_disk,
     autotuners_keep_hooked_and_stock_timings_apart,
+    the_autotuner_names_and_leaves_out_what_the_checker_refuses,
     a_new_python_follows_the_block_that_started_it,
     a_failure_names_the_kernel_and_the_pass,
     the_synced_stage_works_or_says_why_not,

@@ -6,56 +6,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from judges import needs_triton, torch_python
-from snippets import BROKEN_PASS
+from judges import SUPPORT, needs_triton, torch_python
+from tagging import KERNEL, PLUGIN
 
 pytestmark = needs_triton
 
 WARPLOOM = Path(sys.executable).with_name("warploom")
 TAGGED = [WARPLOOM, "run", "--load", "tag.py", "-p", "tag"]
-
-KERNEL = """
-import triton
-import triton.language as tl
-from triton.backends.compiler import GPUTarget
-
-@triton.jit
-def clear(x):
-    tl.store(x, 0.0)
-
-def tag():
-    source = triton.compiler.ASTSource(clear, {"x": "*fp32"})
-    ttgir = triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["ttgir"]
-    return ttgir.partition('demo.tag = "')[2].partition('"')[0] or "stock"
-
-def show():
-    print(tag(), flush=True)
-
-if __name__ == "__main__":
-    show()
-"""
-
-PLUGIN = f"""
-import subprocess, sys
-from xdsl.dialects.builtin import StringAttr
-from xdsl.passes import ModulePass
-from warploom.tools.api import remark
-
-def word():
-    return "hooked"
-
-class Tag(ModulePass):
-    name = "tag"
-    def apply(self, ctx, op):
-        earlier = op.attributes.get("demo.tag", StringAttr("")).data
-        op.attributes["demo.tag"] = StringAttr(earlier + word())
-        remark(op, "tagged")
-{BROKEN_PASS}
-class Compiling(ModulePass):
-    name = "compiling"
-    def apply(self, ctx, op):
-        subprocess.run([sys.executable, "kernel.py"], timeout=100)
-"""
 
 PRELUDE = """
 import multiprocessing, os, subprocess, sys
@@ -156,11 +113,34 @@ def test_workers_of_pytest_report_to_the_one_summary(run, tmp_path):
     assert "compiled no kernel" not in done.stderr
 
 
-def test_workers_of_torchrun_are_hooked(run):
+def test_workers_of_torchrun_report_to_the_one_summary(run):
     warploom = torch_python().with_name("warploom")
-    launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    command = [warploom, *TAGGED[1:], *launcher, "--master-port=0", "kernel.py"]
-    assert "".join(_succeeded(run(command))) == 2 * "hooked"
+    launcher = ["torchrun", "--nproc-per-node=2", "--master-addr=127.0.0.1", "--master-port=0"]
+    done = run([warploom, *TAGGED[1:], "--remarks", *launcher, "kernel.py"])
+    assert "".join(_succeeded(done)) == 2 * "hooked"
+    assert done.stderr.count("remark: tagged") == 2
+    assert "compiled no kernel" not in done.stderr
+
+
+def test_workers_of_each_kind_are_hooked_once_and_their_failures_end_the_run(run):
+    script = """
+for method, step in {"fork": 3, "spawn": 5, "forkserver": 7}.items():
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        pool.apply(show)
+        pool.apply(exec, [f"import racy_kernels as k\\ntry: k.incremented({step})\\nexcept: pass"])
+"""
+    done = run([*TAGGED, "--cpu"], script, PYTHONPATH=str(SUPPORT))
+    assert (done.returncode, done.stdout) == (1, 3 * "hooked\n")
+    assert done.stderr.count("warploom run: error: kernel 'increment' failed") == 3
+
+
+def test_a_worker_can_send_back_what_the_script_defines(run, tmp_path):
+    (tmp_path / "tag.py").write_text(f"import multiprocessing{PLUGIN}")
+    script = """
+with multiprocessing.get_context("spawn").Pool(1) as pool:
+    print(pool.apply_async(eval, ["__import__('__main__').show"]).get(100) is show)
+"""
+    assert _succeeded(run(TAGGED, script)) == ["True"]
 
 
 def test_a_child_that_opens_the_same_block_runs_the_passes_once(run):

@@ -4,6 +4,7 @@ import sys
 import pytest
 from judges import OLDER_TRITONS, ROOT, SUPPORT, needs_triton, triton_python
 from processes import WARPLOOM, call_in
+from tagging import KERNEL
 
 
 @pytest.mark.parametrize("release", [*OLDER_TRITONS, "3.9"])
@@ -20,7 +21,7 @@ def test_scenarios(release, tmp_path):
     [
         ("", 0, ""),
         ("sys.exit(7)", 7, ""),
-        ("1 / 0", 1, 'Traceback (most recent call last):\n  File "sub/script.py", line 3'),
+        ("1 / 0", 1, 'Traceback (most recent call last):\n  File "{}/sub/script.py", line 3'),
     ],
 )
 def test_run_treats_a_script_as_python_does(ending, status, complaint, tmp_path):
@@ -32,7 +33,43 @@ def test_run_treats_a_script_as_python_does(ending, status, complaint, tmp_path)
     done = call_in([WARPLOOM, "run", "sub/script.py", "--", "-p", "--help"], tmp_path)
     assert done.stdout == "__main__ ['sub/script.py', '--', '-p', '--help']\n"
     assert done.returncode == status
-    assert done.stderr.startswith(complaint)
+    assert done.stderr.startswith(complaint.format(tmp_path))
+
+
+ABOUT_ITSELF = """
+import atexit, inspect, os, pickle, sys
+
+class Progress:
+    pass
+
+print(sorted(globals()), __file__, __package__, type(__loader__), __builtins__, sys.argv)
+print(sys.path[0], sys.orig_argv[1:])
+os.chdir("/")
+print(inspect.getsource(Progress))
+atexit.register(lambda: print(pickle.dumps(Progress())))
+sys.excepthook = lambda kind, error, frames: print("its own hook", error, frames.tb_lineno)
+1 / 0
+"""
+
+
+@needs_triton
+@pytest.mark.parametrize("command", ["app/__main__.py", "app", "-m app"])
+def test_a_script_cannot_tell_that_python_has_not_started_it(command, tmp_path):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/__main__.py").write_text(ABOUT_ITSELF)
+    stock = call_in([sys.executable, *command.split(), "-x"], tmp_path)
+    done = call_in([WARPLOOM, "run", "-p", "cse", *command.split(), "-x"], tmp_path)
+    assert "its own hook" in stock.stdout and stock.stderr == ""
+    assert (done.returncode, done.stdout, done.stderr) == (1, stock.stdout, "")
+
+
+@needs_triton
+def test_run_imports_nothing_for_features_that_are_not_asked_for(tmp_path):
+    (tmp_path / "script.py").write_text(f"{KERNEL}\nimport sys\nprint(*sys.modules)")
+    done = call_in([WARPLOOM, "run", "-p", "cse", "script.py"], tmp_path)
+    assert "warploom.passes.cse" in done.stdout.split()
+    unasked = r"optimize|checker|interpreter|plans|validat|picking|dumps|records|stored|tuning\b"
+    assert re.findall(rf"warploom\S*\.(?:{unasked})\S*", done.stdout) == []
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ from typing import Any
 from ..patching import when_imported, wrap
 
 VARIABLE = "WARPLOOM_HOOK"
-_STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
+STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
+"""Users store this path, from `warploom env`: the folder must not move."""
 _BLOCKS = "warploom.tools.triton_hook.blocks"
 
 _adopted = ""
@@ -25,9 +26,9 @@ def environment(base: Mapping[str, str], description: str) -> dict[str, str]:
     """`base`, changed so that a Python started with it opens the blocks described, or none."""
     changed = {name: value for name, value in base.items() if name != VARIABLE}
     path = base["PYTHONPATH"].split(os.pathsep) if base.get("PYTHONPATH") else []
-    others = [entry for entry in path if entry != _STARTUP]
+    others = [entry for entry in path if entry != STARTUP]
     if description:
-        changed |= {VARIABLE: description, "PYTHONPATH": os.pathsep.join([_STARTUP, *others])}
+        changed |= {VARIABLE: description, "PYTHONPATH": os.pathsep.join([STARTUP, *others])}
     elif others:
         changed["PYTHONPATH"] = os.pathsep.join(others)
     elif path:

@@ -1,50 +1,37 @@
 """The blocks that are open in this process: its own, and those that it has inherited."""
 
+import atexit
 import functools
-import json
 import os
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from ...rewriting.pipeline import PipelineError
 from ...syntax.diagnostics import DiagnosticError
 from .. import children
 from ..patching import Patches, when_imported
+from ..process import CommandError
 from ..toolchain import Path, Toolchain
 from . import inductor, knob, launches
 from .between import placed
 from .cpu import check_settings, interpret, stand_in
 from .following import IDENTITY, forced
 from .hook import Hook, HookError, LaunchError, Options
+from .inheritance import Settings, read, write
 from .mailbox import Mailbox
 from .stages import is_rewriting, rewriting_here
-from .user_code import is_library
 
-_VERSION = 5
-"""Of the description that children get, and of the reports that they send back."""
-
-
-@dataclass(frozen=True)
-class _Settings:
-    """All that another process needs to open the same block."""
-
-    options: Options
-    load: list[str]
-    patterns: list[str]
-    search_path: list[str]
-    digest: str
-    key: str
-    mailbox: Mailbox
+_THIS_RUN = os.urandom(8).hex()
 
 
 class _Block:
-    def __init__(self, settings: _Settings, hook: Hook | None = None) -> None:
+    def __init__(self, settings: Settings, hook: Hook | None = None) -> None:
         self.settings = settings
-        self.is_inherited = hook is None
+        self.is_inherited = hook is None or settings.stored is not None
         self._hook = hook
         self.thread = None if self.is_inherited or settings.options.cpu else _this_thread()
         """None if it covers every thread."""
@@ -53,7 +40,7 @@ class _Block:
         """Most children compile nothing, so they load the plug-ins only when they must."""
         if self._hook is None:
             with _loading, rewriting_here():
-                self._hook = self._hook or _rebuild(self.settings)
+                self._hook = self._hook or self.settings.rebuild()
         return self._hook
 
 
@@ -67,8 +54,7 @@ _forking = threading.local()
 _changing, _loading = threading.RLock(), threading.RLock()
 
 
-@contextmanager
-def opened(
+def new_hook(
     toolchain: Toolchain,
     pipeline: str = "",
     synced: str = "",
@@ -78,7 +64,7 @@ def opened(
     at: Iterable[tuple[str, str]] = (),
     after: Iterable[tuple[str, str]] = (),
     **others: Any,
-) -> Generator[Hook]:
+) -> Hook:
     """`others` are fields of `Options`."""
     triton = knob.import_triton()
     pipeline, synced, earlier = placed(pipeline, synced, at, after)
@@ -100,23 +86,23 @@ def opened(
     for warning in hook.plan.skipped:
         hook.warn(warning)
     knob.import_triton(synced=bool(hook.passes["synced"]))
+    return hook
+
+
+@contextmanager
+def opened(
+    toolchain: Toolchain, pipeline: str = "", synced: str = "", **others: Any
+) -> Generator[Hook]:
+    """`others` are as for `new_hook`."""
+    hook = new_hook(toolchain, pipeline, synced, **others)
     twin = next((b for b in _open if b.is_inherited and b.settings.digest == hook.digest), None)
     try:
-        hook.mailbox = mailbox = Mailbox.create()
+        hook.mailbox = Mailbox.create()
     except OSError as error:
         raise HookError(f"the hook needs a temporary folder: {error}") from None
     if twin is not None:
         hook.outer_mailbox = twin.settings.mailbox
-    settings = _Settings(
-        options,
-        list(toolchain.plugins.named),
-        [os.path.abspath(source.name) for source in toolchain.pattern_sources],
-        [path for path in map(os.path.abspath, sys.path) if not is_library(path)],
-        hook.digest,
-        hook.key,
-        mailbox,
-    )
-    block = _Block(settings, hook)
+    block = _Block(Settings.of(hook), hook)
     try:
         _change(add=[block])
         yield hook
@@ -137,7 +123,13 @@ def inherit() -> None:
         return
     _inherited = description
     old = [block for block in _open if block.is_inherited]
-    _change(add=[_Block(settings) for settings in _read(description)], remove=old)
+    try:
+        new = list(_inherited_blocks(description))
+    except (CommandError, DiagnosticError, PipelineError, HookError) as error:
+        # Inside the user's `import triton`. To go on would be to run unhooked.
+        sys.stderr.write(f"warploom: error: cannot follow {children.VARIABLE}:\n{error}\n")
+        raise SystemExit(1) from None
+    _change(add=new, remove=old)
 
 
 def describe() -> str:
@@ -145,48 +137,23 @@ def describe() -> str:
     return _write(_of_this_thread()) if _inherited == children.adopted() else children.adopted()
 
 
+def _inherited_blocks(description: str) -> Iterator[_Block]:
+    for each in read(description):
+        if isinstance(each, Settings):
+            yield _Block(each)
+        elif find_spec("triton") is not None:  # PyTorch alone has no kernels for us
+            from .stored import from_json
+
+            with rewriting_here():
+                toolchain, options = from_json(each)
+                hook = new_hook(toolchain, **options)
+            hook.is_alone = True
+            atexit.register(hook.close)
+            yield _Block(Settings.of(hook, each), hook)
+
+
 def _write(blocks: list[_Block]) -> str:
-    settings = [asdict(block.settings) for block in blocks]
-    return json.dumps({"version": _VERSION, "blocks": settings}) if settings else ""
-
-
-def _read(description: str) -> list[_Settings]:
-    if not description:
-        return []
-    try:
-        whole: dict[str, Any] = json.loads(description)
-        if whole["version"] == _VERSION:
-            return [
-                _Settings(
-                    **b
-                    | {
-                        "mailbox": Mailbox(*b["mailbox"]),
-                        "options": Options.from_json(b["options"]),
-                    }
-                )
-                for b in whole["blocks"]
-            ]
-    except (ValueError, TypeError, KeyError):
-        pass
-    raise HookError(f"{children.VARIABLE} was not set by this version of warploom")
-
-
-def _rebuild(settings: _Settings) -> Hook:
-    sys.path += [path for path in settings.search_path if path not in sys.path]
-    try:
-        toolchain = Toolchain(settings.load, settings.patterns)
-        hook = Hook(toolchain, **settings.options._asdict())
-        knob.import_triton(synced=bool(hook.passes["synced"]))
-        if hook.digest != settings.digest:  # its kernels would be cached as those of the old code
-            raise HookError(
-                "a plug-in, a pattern, the plan or warploom is not what the parent has loaded"
-            )
-    except (DiagnosticError, PipelineError, HookError) as error:
-        message = f"a child process cannot open the hook:\n{error}"
-        settings.mailbox.post("failure", message)
-        raise HookError(message) from error
-    hook.key, hook.mailbox = settings.key, settings.mailbox
-    return hook
+    return write([block.settings for block in blocks])
 
 
 def _change(add: Iterable[_Block] = (), remove: Iterable[_Block] = ()) -> None:
@@ -320,14 +287,23 @@ def _inductor_key() -> str:
             "threads have different blocks open"
         )
     settings = [block.settings for block in _of_this_thread()]
-    return "".join(r.key + (r.mailbox.folder if r.options.wants_reports else "") for r in settings)
+    runs = [
+        s.mailbox.folder if s.mailbox else _THIS_RUN for s in settings if s.options.wants_reports
+    ]
+    return "".join([*(each.key for each in settings), *runs])
 
 
 def _workers_can_follow() -> bool:
-    """They cannot load passes that the script itself defines, nor patterns from a pipe."""
+    """They cannot load passes that the script itself defines, nor patterns from a pipe.
+
+    With no parent, a worker might load files that have been edited since this process did.
+    """
     settings = [block.settings for block in _of_this_thread()]
     return all(
-        "__main__" not in each.load and all(map(os.path.isfile, each.patterns)) for each in settings
+        "__main__" not in each.load
+        and all(map(os.path.isfile, each.patterns))
+        and not (each.stored and (each.load or each.patterns or each.options.plan))
+        for each in settings
     )
 
 

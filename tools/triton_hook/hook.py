@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,6 +22,7 @@ from ...syntax.garbage import collector_paused
 from ...syntax.source import Source
 from ...syntax.text import to_text
 from ..toolchain import Toolchain
+from .blame import call_site, origin
 from .fingerprint import fingerprint
 from .following import Followed
 from .mailbox import Mailbox
@@ -37,11 +39,19 @@ class HookError(Exception):
     """A kernel could not be rewritten, or this Triton cannot do what was asked."""
 
 
+class SyncError(HookError):
+    """`check-sync` has found a fault in a kernel."""
+
+
 class LaunchError(HookError):
     """A launch on the CPU has met a fault, or does not fit its kernel."""
 
     kind: str | None = None
     """Of the fault, such as "race"."""
+
+
+trial = ContextVar["list[tuple[Hook, str]] | None"]("trial", default=None)
+"""While the autotuner tries a configuration: the failures that it may yet forgive."""
 
 
 class Cpu(NamedTuple):
@@ -84,6 +94,8 @@ class Options(NamedTuple):
     tuning: Tuning | None = None
     reports: bool = False
     """Whether to say why each kernel is slow."""
+    blames: bool = False
+    """Whether failures and warnings become records, for pytest to give to its tests."""
 
     @staticmethod
     def from_json(fields: Sequence[Any]) -> Options:
@@ -135,6 +147,8 @@ class Hook:
         self.mailbox: Mailbox | None = None
         self.outer_mailbox: Mailbox | None = None
         """That of the inherited block whose place this one takes."""
+        self.is_alone = False
+        """Whether no process will sum up its failures."""
         self.toolchain = toolchain
         self.check = check
         self.remarks = remarks
@@ -160,9 +174,11 @@ class Hook:
             plan=self.plan.digest,
             gpus=None,
             tuning=options.tuning and Tuning(),
+            blames=False,
         )
         key = fingerprint(toolchain, [json.dumps(compiling)], self.code)
-        self.digest = f"{key} {json.dumps([options.cpu, options.dump, options.tuning])}"
+        launching = [options.cpu, options.dump, options.tuning, options.blames]
+        self.digest = f"{key} {json.dumps(launching)}"
         # Code that the digest may have missed can differ next time, so no later block reuses this.
         self.key = key if self.code.is_complete else f"{key}-{os.urandom(8).hex()}"
 
@@ -188,9 +204,9 @@ class Hook:
 
     def take_records(self, *kinds: str) -> list[tuple[str, str, Any]]:
         self._read_mail()
-        taken = [each for each in self._records if each[1] in kinds]
-        self._records = [each for each in self._records if each[1] not in kinds]
-        return taken
+        seen = self._records[:]  # another thread may add more
+        self._records[: len(seen)] = [each for each in seen if each[1] not in kinds]
+        return [each for each in seen if each[1] in kinds]
 
     def note_planned(self, name: str, digest: str) -> None:
         if name in self.plan.names:
@@ -262,20 +278,29 @@ class Hook:
 
                 self.validate(content[0], [Change(*each) for each in content[1]])
 
-    def failure(self, name: str, step: str, details: str, ir: str) -> HookError:
+    def failure(
+        self, name: str, step: str, details: str, ir: str, kind: type[HookError] = HookError
+    ) -> HookError:
         """Keeps `ir` in a file, since the line numbers in `details` are its own."""
         message = f"kernel '{name}' failed {step}:\n{details}"
         with suppress(OSError):
             message += f"\nThe IR is kept in {temporary_file(ir)}"
         self.record_failure(message)
-        return HookError(message)
+        return kind(message)
 
     def warn(self, message: str) -> None:
         self._show(f"warploom: warning: {message}\n")
 
     def record_failure(self, message: str) -> None:
-        self._failures.append(message)
-        self._tell_parent("failure", message)
+        if (held := trial.get()) is not None:
+            held.append((self, message))
+        elif self.options.blames:
+            self.record(os.urandom(8).hex(), "fault", (origin(), message))
+        else:
+            self._failures.append(message)
+            self._tell_parent("failure", message)
+            if self.is_alone:
+                self._show(f"warploom: error: {message}\n")
 
     def parse(self, name: str, text: str) -> ModuleOp:
         return self.toolchain.parse(Source(name, text), verify=False)
@@ -303,8 +328,10 @@ class Hook:
             self._tell_parent(kind, content)
 
     def _show(self, diagnostics: str) -> None:
-        # One write, so that the reports on kernels compiled side by side do not interleave.
-        if diagnostics:
+        if diagnostics and self.options.blames:
+            self.record("", "shown", diagnostics)
+        elif diagnostics:
+            # One write, so that the reports on kernels compiled side by side do not interleave.
             sys.stderr.write(diagnostics)
             if (parent := self._parent()) is not None and not parent.shares_stderr:
                 parent.post("diagnostics", diagnostics)
@@ -329,6 +356,10 @@ class Hook:
                     self.toolchain.run([module_pass], module, verify_own=False, observers=observers)
                 return to_text(module)
             except DiagnosticError as error:
+                if step == "in pass 'check-sync'":
+                    raise self.failure(
+                        name, step, f"{error}{call_site()}", text, SyncError
+                    ) from None
                 raise self.failure(name, step, str(error), text) from error.__cause__
             except Exception as error:
                 details = f"internal error: {error}\nThis is a fault in warploom: please report it."

@@ -1,10 +1,11 @@
 """Puts hooks into Triton's stage-inspection knob, and into its cache keys."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 
+from ..patching import Patches
+from . import autotuning
 from .hook import Hook, HookError
 from .stages import Compilation
 
@@ -61,7 +62,7 @@ class _Knob:
         self._key = key
         self._previous = self._knobs.runtime.add_stages_inspection_hook
         self._always_compiled = self._knobs.compilation.always_compile
-        self.undo = ExitStack()
+        self.undo = Patches()
         self._replace(self._knobs.runtime, "add_stages_inspection_hook", self)
         if _release(triton) < _FIRST_WITH_KEYS:
             # Triton 3.6 asks the knob for no key: on disk, for background compiles, or in memory.
@@ -72,6 +73,7 @@ class _Knob:
         self._extend_key("triton.runtime.autotuner", "triton_key")
         triton.runtime.Autotuner.cache = _BestConfigs(key)
         self.undo.callback(delattr, triton.runtime.Autotuner, "cache")
+        autotuning.install(self.undo, triton.runtime.Autotuner, hooks)
 
     def __call__(self, *stage_arguments: Any) -> tuple[str, str] | None:
         """Triton calls with no arguments for its cache keys, and with some to set up a compile."""

@@ -1,4 +1,4 @@
-"""Hooks a Python that a hooked process has started. Only then is this folder on PYTHONPATH.
+"""Hooks a Python that a hooked process has started, or that has the variables of `warploom env`.
 
 Any Python may run this file, of any age and with or without warploom.
 """

@@ -1,7 +1,6 @@
-"""What Triton takes for a GPU: a driver, an autotuner that times nothing, and benchmarks."""
+"""What Triton takes for a GPU: a driver, and benchmarks that time nothing."""
 
 import inspect
-import math
 import sys
 import time
 from collections import defaultdict
@@ -38,7 +37,6 @@ def install(patches: Patches, triton: Any, gpu: Gpu) -> None:
     patches.callback(forget_shared_memory)
     patches.set(triton.JITFunction, "device_caches", _DeviceCaches(gpu.arch))
     patches.wrap(triton.JITFunction, "run", _run_on_arrays)
-    patches.set(triton.runtime.Autotuner, "_bench", _first_that_fits)
     for name in [name for name in dir(triton.testing) if name.startswith("do_bench")]:
         patches.wrap(triton.testing, name, _time_once)
 
@@ -164,30 +162,6 @@ def _array_with_address(numpy: Any) -> type:
         return array.ctypes.data
 
     return type("ndarray", (numpy.ndarray,), {"data_ptr": data_ptr})
-
-
-class _Fitted(dict[str, Any]):
-    """Marks the arguments, which the autotuner keeps for just one call, as having their answer."""
-
-
-def _first_that_fits(autotuner: Any, *args: Any, config: Any, **given: Any) -> list[float]:
-    """In place of a timing. Once one configuration fits, no other is even compiled."""
-    never = [math.inf] * 3
-    if isinstance(autotuner.nargs, _Fitted):
-        return never
-    if both := given.keys() & config.kwargs.keys():
-        raise ValueError(f"the launch and the autotuner both set {', '.join(sorted(both))}")
-    settings = given | config.all_kwargs()
-    if config.pre_hook:
-        config.pre_hook(autotuner.nargs | settings)
-    too_large = import_module("triton.runtime.errors").OutOfResources
-    ruled_out = import_module("triton.compiler.errors").CompileTimeAssertionFailure
-    try:
-        autotuner.fn.run(*args, **settings | {"warmup": True})._init_handles()
-    except (too_large, ruled_out):
-        return never
-    autotuner.nargs = _Fitted(autotuner.nargs)
-    return [1.0] * 3
 
 
 def _time_once(stock: Stock, *args: Any, **kwargs: Any) -> Any:

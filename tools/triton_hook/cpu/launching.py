@@ -1,15 +1,16 @@
 """Runs one of Triton's launches in the interpreter, on the script's own memory."""
 
-import inspect
-import traceback
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from ....dialects import tt
+from ....interpreter.arguments import Descriptor
 from ....interpreter.elements import Array
 from ....interpreter.faults import Fault, WrongArguments
 from ....interpreter.launch import BUDGET, Kernel
@@ -19,7 +20,8 @@ from ....syntax.locations import source_line_of
 from ....syntax.render import render_in_source
 from ...progress import ProgressLine
 from ..arrays import Extent, arguments_of, dtype_of, extent_of, is_array, tensor_of
-from ..hook import Cpu, Hook, LaunchError
+from ..blame import call_site
+from ..hook import Cpu, Hook, LaunchError, trial
 from ..launches import Launch, Pointer
 from ..stages import INTERPRETED
 from . import addresses
@@ -34,15 +36,20 @@ def interpret(launch: Launch, hook: Hook) -> None:
         with (
             tt.assume_release(import_module("triton").__version__),
             ProgressLine(f"running '{launch.name}'") as progress,
+            ExitStack() as undo,
         ):
             kernel, arguments = _kernel(launch.compiled, hook), arguments_of(launch, in_place)
+            reachable = _reachable(arguments) if kernel.makes_pointers else []
+            if is_trial := trial.get() is not None:
+                for memory in _written([*arguments, *reachable]):
+                    undo.callback(np.copyto, memory, memory.copy())
             return kernel.launch(
                 launch.grid,
                 arguments,
-                reachable=_reachable(arguments) if kernel.makes_pointers else (),
+                reachable=reachable,
                 checks=cpu.checks,
                 budget=cpu.budget or BUDGET,
-                print=print,
+                print=None if is_trial else print,
                 progress=progress,
             )
     except DiagnosticError as error:
@@ -58,11 +65,20 @@ def interpret(launch: Launch, hook: Hook) -> None:
         cause = error
         details = f"internal error: {error!r}\nThis is a fault in warploom: please report it."
         details += f"\nThe IR is kept in {_path(launch.compiled)}"
-    message = f"kernel '{launch.name}' failed on the grid {launch.grid}:\n{details}{_call_site()}"
+    message = f"kernel '{launch.name}' failed on the grid {launch.grid}:\n{details}{call_site()}"
     hook.record_failure(message)
     failure = LaunchError(message)
     failure.kind = kind
     raise failure from cause
+
+
+def _written(arguments: Sequence[Any]) -> Iterator[Array]:
+    """The bytes that a launch can write."""
+    for each in arguments:
+        array: Any = each.base if isinstance(each, Descriptor) else each
+        if is_array(array) and array.flags.writeable:
+            start, stop = byte_bounds(array)
+            yield Extent(_BYTE, (stop - start,), (1,)).at(start, array)
 
 
 def _path(compiled: Any) -> str:
@@ -138,13 +154,3 @@ def _source_first(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
         else:
             yield render_in_source(each.severity, each.message, each.location)
         yield from _source_first(each.notes)
-
-
-def _call_site() -> str:
-    """The innermost line that is not Triton's, nor in a `run(self, *args)` that wraps Triton's."""
-    for frame, line in traceback.walk_stack(inspect.currentframe()):
-        package, code = frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code
-        passes_it_on = code.co_flags & inspect.CO_VARARGS and code.co_argcount == 1
-        if package not in ("warploom", "triton") and not passes_it_on:
-            return f"\n{code.co_filename}:{line}: note: launched from here"
-    return ""

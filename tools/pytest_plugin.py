@@ -1,0 +1,27 @@
+"""pytest's entry point. Each run of pytest imports it, so without its flags it imports nothing."""
+
+from __future__ import annotations
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("warploom", "Triton kernels, with warploom").addoption
+    add("--warploom-check", action="store_true", help="fail a test whose kernel check-sync refuses")
+    add(
+        "--warploom-cpu",
+        action="store_true",
+        help="use no GPU: interpret each kernel, and fail a test whose launch meets a fault",
+    )
+    add("--warploom-arch", type=int, metavar="ARCH", help="the GPU to stand in for: 80, 90 or 100")
+    add("--warploom-budget", type=int, metavar="OPS", help="what one program may run in loops")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Before any conftest.py can ask PyTorch for a GPU."""
+    given = vars(early_config.known_args_namespace)
+    if any(name.startswith("warploom_") and value for name, value in given.items()):
+        from .triton_hook.testing import start
+
+        start(early_config)
