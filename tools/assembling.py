@@ -16,7 +16,14 @@ from xdsl.utils.exceptions import PassFailedException
 from ..syntax.numbering import FILE
 
 _kernel_options = ContextVar[Mapping[str, Any]]("kernel_options")
-FOR_PTXAS = ("enable_fp_fusion", "enable_reflect_ftz", "ptx_options", "ptx_version", "sched4reg")
+FOR_PTXAS = (
+    "enable_fp_fusion",
+    "enable_reflect_ftz",
+    "ptx_options",
+    "ptx_version",
+    "sched4reg",
+    "min_shared_mem",
+)
 """The options that count after TTGIR."""
 
 _SERIALIZED = re.compile(

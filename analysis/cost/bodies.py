@@ -58,7 +58,11 @@ class Body:
     def _is_late(self, load: Operation) -> bool:
         if (write := _copy_in(load)) and write.until is not None:
             return self.waits_at_once(load, write.until, is_work)
-        seen = set(pending := list[SSAValue](load.results))
+        return self.needs(load)
+
+    def needs(self, op: Operation) -> bool:
+        """Whether the trip that runs it does more with its results than to hand them on."""
+        seen = set(pending := list[SSAValue](op.results))
         for value in pending:
             for user in users(value):
                 is_handing_on = user.next_op is None or isinstance(user, ControlFlow)

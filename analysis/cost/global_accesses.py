@@ -93,20 +93,27 @@ class GlobalAccess:
 
     def sectors(self, samples: Samples) -> tuple[float, float]:
         """Of a request, on average; and if its bytes lay side by side. Masks are taken as true."""
-        registers = self.layout.without_broadcast("register")
-        lanes, last = registers.in_size("lane"), registers.in_size("warp") - 1
-        places = {(0, 0), (self.elements * (self.requests - 1), last), (0, min(1, last))}
-        points = tuple(
-            registers.apply(register=register, lane=lane, warp=warp)
-            for register, warp in sorted(places)
-            for lane in range(lanes)
-        )
-        addresses = samples.at(self.pointers, points)
-        requests = [addresses[first : first + lanes] for first in range(0, len(points), lanes)]
+        last = self.layout.in_size("warp") - 1
+        places = sorted({(0, 0), (self.requests - 1, last), (0, min(1, last))})
+        requests = [self._addresses(samples, *place) for place in places]
         return (
             fmean(sectors(each, self.width) for each in requests),
             fmean(fewest_sectors(each, self.width) for each in requests),
         )
+
+    def new_sectors(self, samples: Samples) -> float:
+        """Of a request, less those that the warp's other requests have brought into the cache."""
+        count = min(self.requests, WIDEST)
+        addresses = [a for request in range(count) for a in self._addresses(samples, request, 0)]
+        return sectors(addresses, self.width) / count
+
+    def _addresses(self, samples: Samples, request: int, warp: int) -> list[int]:
+        layout = self.layout.without_broadcast("register")
+        first = layout.apply(register=request * self.elements, warp=warp)
+        points = [first]
+        for step in layout.bases["lane"]:
+            points += [tuple(map(int.__xor__, point, step)) for point in points]
+        return samples.at(self.pointers, tuple(points))
 
     def strides(self, samples: Samples) -> list[int | None]:
         """The elements between neighbours along each axis; None where they are not evenly apart."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache, cached_property
 
 from xdsl.ir import Block, Operation, Region
@@ -15,10 +15,11 @@ from ...ir.interfaces import Choice, CountedLoop, Loop, Mma
 from ...ir.program import Program
 from ...ir.structure import ancestors, body_ops, enclosing_function
 from ...ir.target import compute_capability
+from ...syntax.locations import source_line_of
 from ..scalars.axis_info import AxisInfo
 from ..scalars.samples import Samples
 from ..scalars.trip_counts import trip_count
-from .bodies import Body
+from .bodies import Body, is_work
 from .occupancy import SCHEDULERS, multiprocessor_of
 from .register_pressure import RegisterPressure
 from .resources import Compiled, estimate
@@ -45,8 +46,13 @@ class Profile:
                 for callee in filter(None, self._program.callees(op)):
                     functions += [callee] * (callee not in self._calls)
                     self._calls.setdefault(callee, []).append(op)
+        self._around_calls: dict[Operation, Sequence[AnyLoop]] = {}
+        for function in functions[1:]:
+            around = map(self.loops_around, self._calls[function])
+            self._around_calls[function] = max(around, key=len)
         self.axis_info = AxisInfo(functions, self._program)
         self.samples = Samples(self.axis_info)
+        self.other_samples = Samples(self.axis_info, other=True)
         self.resources = compiled.resources if compiled else estimate(kernel, self.ops, self.live)
         self._runs: dict[Block | None, float] = {}
 
@@ -54,7 +60,10 @@ class Profile:
         return self._pressure(enclosing_function(op))
 
     def loops_around(self, op: Operation) -> Sequence[AnyLoop]:
-        """Outermost first."""
+        """Outermost first, with those around a call of its function."""
+        return [*self._around_calls.get(enclosing_function(op), ()), *self._own_loops(op)]
+
+    def _own_loops(self, op: Operation) -> Sequence[AnyLoop]:
         around = self._program.loops(op.parent) if op.parent else ()
         return [
             each for each in around if isinstance(each, Loop) or not isinstance(each, Operation)
@@ -76,18 +85,23 @@ class Profile:
     def leftovers(self) -> set[AnyLoop]:
         """The loops that prefetching leaves for the last trips, or for when its guard fails."""
 
-        def identity(load: Operation) -> Hashable:
-            return load.location, *self.axis_info.bases(load.operands[0])
+        def identities(body: Body, loads: Iterable[Operation]) -> set[Hashable]:
+            # With no locations, two loops that do the same kinds of work are taken for one.
+            work = frozenset(op.name for op in body.ops if is_work(op))
+            places = ((op, op.location if source_line_of(op.location) else work) for op in loads)
+            return {(place, *self.axis_info.bases(op.operands[0])) for op, place in places}
 
         ahead = {
-            loop: set(map(identity, set(body.loads).difference(body.late_loads)))
+            loop: identities(body, set(body.loads).difference(body.late_loads))
             for loop, body in self.bodies.items()
         }
         anywhere = set[Hashable]().union(*ahead.values())
         return {
             loop
             for loop, body in self.bodies.items()
-            if anywhere and not ahead[loop] and not anywhere.isdisjoint(map(identity, body.loads))
+            if anywhere
+            and not ahead[loop]
+            and not anywhere.isdisjoint(identities(body, body.loads))
         }
 
     def runs(self, op: Operation) -> float:
@@ -95,7 +109,7 @@ class Profile:
         if op.parent not in self._runs:
             self._runs[op.parent] = 1  # for a function that calls itself
             count = sum(map(self.runs, self._calls[enclosing_function(op)])) or 1
-            for loop in self.loops_around(op):
+            for loop in self._own_loops(op):
                 count *= self._trips(loop)
             for each in filter(_tests_equality, ancestors(op)):
                 if each.regions[0].is_ancestor(op) and (around := self.loops_around(each)):

@@ -19,7 +19,6 @@ class SharedAccess(NamedTuple):
     """The counts are those of one warp."""
 
     buffer: SSAValue
-    tensor: SSAValue
     is_load: bool
     width: int
     """The bytes of a lane in one request; of a row, where `ldmatrix` or `stmatrix` transposes."""
@@ -49,7 +48,7 @@ def shared_access(op: Operation, *, most: int = WIDEST) -> SharedAccess | None:
     is_load = isinstance(access, fx.Read)
     has_matrices = access.until is None and (is_load or (compute_capability(op) or 0) >= 90)
     counts = _count(offsets, buffer.type, most, is_load, has_matrices)
-    return SharedAccess(buffer, access.elements, is_load, *counts)
+    return SharedAccess(buffer, is_load, *counts)
 
 
 def run_in_buffer(layout: LinearLayout, buffer: ttg.MemDescType) -> int:

@@ -16,6 +16,8 @@ from ...layouts.shared import SHARED_LIMIT
 from ..memory.partitions import specialization_of
 
 _PADDING = 1024
+_TENSOR_MAP = 128
+"""The largest scratch of an op on scalars."""
 
 
 class Interval(NamedTuple):
@@ -109,8 +111,9 @@ def scratch_size(op: Operation) -> int | None:
     if not effects.is_unknown and not any(map(fx.is_unallocated_scratch, effects.sure())):
         return None
     if isinstance(op, Reduction):  # It exchanges one partial result for each warp.
-        return _bytes(op.results) * (tt.num_warps(op) or 32) * tt.num_ctas(op)
-    return max(_bytes(op.operands), _bytes(op.results))
+        partial = _bytes(op.results) or sum(tt.bitwidth(e.type) for e in op.results) // 8 or 1
+        return partial * (tt.num_warps(op) or 32) * tt.num_ctas(op)
+    return max(_bytes(op.operands), _bytes(op.results)) or _TENSOR_MAP
 
 
 def _bytes(values: Sequence[SSAValue]) -> int:

@@ -112,6 +112,10 @@ class AxisInfo:
     def of(self, value: SSAValue) -> Axes:
         return self._known.get(value) or _plain(value)
 
+    def position(self, value: SSAValue) -> int:
+        """In the order of the text."""
+        return self._order[value]
+
     def supposing(self, aligned: Collection[SSAValue], values: Sequence[SSAValue]) -> list[Axes]:
         """Those of `values`, if Triton knew that these are multiples of 16."""
         known = self._solve(self.behind(values), aligned)

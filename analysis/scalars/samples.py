@@ -1,6 +1,6 @@
 """Typical values of integers and pointers, for estimates that need real addresses.
 
-An unknown size or stride is about 4,000, and as aligned as its hint says. A loop is in its first
+An unknown size or stride is some thousands, and as aligned as its hint says. A loop is in its first
 trip. What is read from memory is scattered, but for what the hints promise.
 """
 
@@ -14,13 +14,14 @@ from ...dialects import arith, tt
 from ...ir.interfaces import CountedLoop, Function, IntegerFunction, LaunchQuery
 from ...ir.structure import op_of
 from ...ir.types import shape_of
+from ...layouts.transactions import SECTOR
 from .axis_info import ALIGNED, AxisInfo, unit_of
 
 Point = tuple[int, ...]
 Points = tuple[Point, ...]
 _Question = tuple[SSAValue, Points]
 
-_SIZE, _SPREAD = 4096, 1 << 16
+_SIZE, _RANKS, _SPREAD = 257, 128, 1 << 16
 _MIXER = 0x9E3779B97F4A7C15
 
 
@@ -31,8 +32,15 @@ class _Step(NamedTuple):
 
 
 class Samples:
-    def __init__(self, axis_info: AxisInfo, given: Mapping[SSAValue, int] | None = None) -> None:
-        self._info, self._given = axis_info, given or {}
+    def __init__(
+        self,
+        axis_info: AxisInfo,
+        given: Mapping[SSAValue, int] | None = None,
+        *,
+        other: bool = False,
+    ) -> None:
+        """The `other` ones have other sizes, in the opposite order."""
+        self._info, self._given, self._is_other = axis_info, given or {}, other
         self._known: dict[_Question, list[int]] = {}
 
     def at(self, value: SSAValue, points: Points) -> list[int]:
@@ -79,11 +87,14 @@ class Samples:
         unit = unit_of(value.type)
         step = max(unit, *(axis.divisibility for axis in axes))
         if isinstance(op_of(value), Function) or not shape_of(value.type):
-            return [max(step, _SIZE) + step * (step < ALIGNED)] * len(points)
+            # An odd multiple, so that products of a few do not wrap round to 0.
+            rank = self._info.position(value) % _RANKS
+            odd = _SIZE + 2 * (3 * _RANKS - rank if self._is_other else rank)
+            return [odd * max(step, SECTOR) + step * (step < ALIGNED)] * len(points)
         found: list[int] = []
         for point in points:
             pairs = list(zip(point, axes, strict=True))
-            run = hash(tuple(index // max(a.contiguity, a.constancy) for index, a in pairs))
+            run = hash((self._is_other, *(i // max(a.contiguity, a.constancy) for i, a in pairs)))
             within = sum(index % axis.contiguity for index, axis in pairs)
             found.append((run * _MIXER >> 32) % _SPREAD * step + within * unit)
         return found

@@ -8,10 +8,10 @@ from corpus import dump, dumps, each_dump
 pytest.importorskip("triton", reason="Triton is not installed")
 
 from report_judges import real_resources, widths
-from slow_kernels import TWINS
+from slow_kernels import FLOATS, TWINS, case, locked, many_columns, two_passes
 
 from warploom.analysis.cost.findings import Kind
-from warploom.syntax.text import parse
+from warploom.syntax.text import parse, to_text
 from warploom.tools import api
 from warploom.tools.reporting.compiling import is_synced
 from warploom.tools.reporting.results import Settings, reports_on
@@ -53,6 +53,18 @@ def test_a_spill_names_the_values_that_are_live():
     slow, _ = TWINS["spill", "launch with 8 warps"]
     (spill,) = report_on(slow.ttgir()).findings
     assert "'logits' (32768 f32) is live, in 256 registers" in [text for _, text in spill.notes]
+
+
+def test_a_spin_lock_is_no_finding():
+    assert kinds_in(report_on(case(locked, *FLOATS, "i32").ttgir(), estimates=True)) == []
+
+
+@pytest.mark.parametrize(
+    ("kernel", "kind"), [(two_passes, Kind.EXPOSED_LOAD), (many_columns, Kind.UNCOALESCED_ACCESS)]
+)
+def test_a_slow_kernel_is_slow_without_locations_too(kernel, kind):
+    bare = to_text(parse(case(kernel, *FLOATS, 1000).ttgir()), locations=False)
+    assert set(kinds_in(report_on(bare, estimates=True))) == {kind}
 
 
 def test_what_is_in_a_loop_weighs_more():

@@ -51,6 +51,20 @@ def shifted(x, y, SHIFT: tl.constexpr):
 
 
 @triton.jit
+def listed(table, y, HINT: tl.constexpr):
+    x = tl.load(table).to(tl.pointer_type(tl.float16))
+    if HINT > 1:
+        x = tl.multiple_of(x, HINT)
+    tl.store(y + tl.arange(0, 1024), tl.load(x + tl.arange(0, 1024)))
+
+
+@triton.jit
+def mirrored(x, y, FLIPS: tl.constexpr):
+    at = tl.arange(0, 1024)
+    tl.store(y + at, tl.flip(tl.load(x + at), 0) if FLIPS else tl.load(x + 1023 - at))
+
+
+@triton.jit
 def column(x, y, stride):
     at = tl.program_id(0) * 512 + tl.arange(0, 512)
     tl.store(y + at, tl.load(x + at * stride))
@@ -93,6 +107,56 @@ def running_sum(x, y, count, AHEAD: tl.constexpr):
         else:
             value = tl.load(x + row * 512 + at)
         total = total * 0.5 + value
+    tl.store(y + at, total)
+
+
+@triton.jit
+def widening_sum(x, y, count, LATE: tl.constexpr):
+    at, total = tl.arange(0, 1024), tl.zeros([1024], tl.float32)
+    coming = tl.load(x + at).to(tl.float16 if LATE else tl.float32)
+    for row in range(count):
+        total = total * 0.5 + coming
+        coming = tl.load(x + (row + 1) * 1024 + at).to(coming.dtype)
+    tl.store(y + at, total)
+
+
+@triton.jit(noinline=True)
+def row_sum(x):
+    return tl.sum(tl.load(x + tl.arange(0, 512)))
+
+
+@triton.jit
+def calling(x, y, count, LOOPS: tl.constexpr):
+    total = row_sum(x)
+    if LOOPS:
+        for row in range(count):
+            total += row_sum(x + row * 512)
+    tl.store(y, total)
+
+
+@triton.jit
+def locked(x, y, lock):
+    while tl.atomic_cas(lock, 0, 1) == 1:
+        pass
+    at = tl.arange(0, 512)
+    tl.store(y + at, tl.load(y + at) + tl.load(x + at))
+    tl.atomic_xchg(lock, 0)
+
+
+@triton.jit
+def two_passes(x, y, count):
+    at, most = tl.arange(0, 512), tl.zeros([512], tl.float32)
+    for row in tl.range(count, num_stages=3):
+        most = tl.maximum(most, tl.load(x + row * 512 + at))
+    for row in range(count):
+        tl.store(y + row * 512 + at, tl.load(x + row * 512 + at) / most)
+
+
+@triton.jit
+def many_columns(x, y, stride):
+    at, total = tl.arange(0, 128), tl.zeros([128], tl.float32)
+    for each in tl.static_range(128):
+        total += tl.load(x + at * stride + each)
     tl.store(y + at, total)
 
 
@@ -245,6 +309,23 @@ TWINS = {
         case(ragged, *HALVES, "i32", 1),
         case(ragged, *HALVES, "i32", 8),
     ),
+    ("narrow-access", "tl.multiple_of(..., 16)"): (
+        case(listed, "i64", "fp16", 1),
+        case(listed, "i64", "fp16", 16),
+    ),
+    ("narrow-access", "so that K is contiguous"): (product("fp32"), product("fp32", flip=True)),
+    ("uncoalesced-access", "tl.flip"): (
+        case(mirrored, *HALVES, False),
+        case(mirrored, *HALVES, True),
+    ),
+    ("exposed-load", "cast it there"): (
+        case(widening_sum, "fp16", "fp32", 100, False),
+        case(widening_sum, "fp16", "fp32", 100, True),
+    ),
+    ("barrier-in-loop", "1 reduction"): (
+        case(calling, *FLOATS, 100, True),
+        case(calling, *FLOATS, 100, False),
+    ),
     ("narrow-access", "tl.max_contiguous"): (
         case(wrapping, *HALVES, 8200, False),
         case(wrapping, *HALVES, 8200, True),
@@ -257,7 +338,7 @@ TWINS = {
         case(copy_with, *HALVES, by_row(1)),
         case(copy_with, *HALVES, by_row(8)),
     ),
-    ("uncoalesced-access", "are 'stride' elements apart"): (
+    ("uncoalesced-access", "are 'stride' apart"): (
         case(column, *FLOATS, 64),
         case(column, *FLOATS, 1),
     ),

@@ -131,6 +131,15 @@ def test_folders_are_compared_by_name(report, folder):
     assert "old (sm90, a/1.ttgir) has no twin" in text
 
 
+def test_specialisations_of_one_name_are_paired_by_their_likeness(report, folder):
+    for side, text, sizes in (("a", SLOW, (128, 256, 512)), ("b", CLEAN, (512, 128, 256))):
+        (folder / side).mkdir()
+        for number, size in enumerate(sizes):
+            (folder / side / f"{number}-{size}.ttgir").write_text(text.replace("128", str(size)))
+    kernels = report("a", "b", "--diff", "--estimate", "--json")["kernels"]
+    assert [each["before"]["path"][4:] for each in kernels] == [e["path"][4:] for e in kernels]
+
+
 @needs_triton
 def test_a_cached_kernel_is_compiled_with_its_own_options(report, folder):
     text = SLOW.replace(

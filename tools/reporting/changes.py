@@ -62,16 +62,22 @@ def _figures(report: KernelReport) -> dict[str, int]:
 def paired(
     before: Sequence[KernelReport], after: Sequence[KernelReport]
 ) -> tuple[list[Change], list[KernelReport]]:
-    """By name and GPU, in order; two lone kernels are a pair anyway. With those left over."""
+    """By name and GPU, the most alike first; two lone kernels are a pair anyway. With the rest."""
     if len(before) == len(after) == 1:
         return [Change(before[0], after[0])], []
-    waiting: dict[tuple[str, int], list[KernelReport]] = {}
-    for each in before:
-        waiting.setdefault((each.name, each.arch), []).append(each)
-    changes, alone = list[Change](), list[KernelReport]()
-    for each in after:
-        if twins := waiting.get((each.name, each.arch)):
-            changes.append(Change(twins.pop(0), each))
-        else:
-            alone.append(each)
-    return changes, [*(each for twins in waiting.values() for each in twins), *alone]
+    namesakes: dict[tuple[str, int], list[int]] = {}
+    for old, each in enumerate(before):
+        namesakes.setdefault((each.name, each.arch), []).append(old)
+    pairs = (
+        (len(each.traits ^ before[old].traits), new, old)
+        for new, each in enumerate(after)
+        for old in namesakes.get((each.name, each.arch), ())
+    )
+    twins, taken = dict[int, int](), set[int]()
+    for _, new, old in sorted(pairs):
+        if new not in twins and old not in taken:
+            twins[new] = old
+            taken.add(old)
+    alone = [each for old, each in enumerate(before) if old not in taken]
+    alone += (each for new, each in enumerate(after) if new not in twins)
+    return [Change(before[twins[new]], after[new]) for new in sorted(twins)], alone

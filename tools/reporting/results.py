@@ -10,9 +10,11 @@ from xdsl.ir import Operation
 
 from ...analysis.cost.findings import Finding, findings_of
 from ...analysis.cost.findings.finding import tile_text, variable_of
-from ...analysis.cost.profile import Profile
+from ...analysis.cost.profile import Profile, warps_at
 from ...analysis.cost.register_budget import RegisterBudgets
 from ...analysis.cost.resources import Buffer, Resources, buffers_of
+from ...analysis.scalars.axis_info import hints_of
+from ...dialects.arith import constant_number
 from ...ir import effects as fx
 from ...ir.interfaces import Function
 from ...ir.structure import is_kernel, is_triton, name_of
@@ -22,8 +24,9 @@ from ...syntax.locations import SourceLine, source_lines_of
 from ...syntax.source import position_of
 from . import compiling
 
-_WORTH_SHOWING = 0.01
+_SMALL, _SMALL_IN_ALL = 0.01, 0.05
 """Of a CTA's time."""
+_MOST_FINDINGS = 20
 _LIBRARY = re.compile(r"(?:^|/)(?:triton/(?:language|experimental)|torch/_inductor/runtime)/")
 
 
@@ -100,6 +103,8 @@ class KernelReport(NamedTuple):
     left_out: int
     """The findings that are too small."""
     listing: Listing | None
+    traits: frozenset[str]
+    """What tells it from other specialisations of its source."""
 
     @property
     def ctas(self) -> int:
@@ -151,10 +156,10 @@ def _report(profile: Profile, release: str | None, settings: Settings) -> Kernel
     kernel, compiled, findings = profile.kernel, profile.compiled, findings_of(profile)
     assert isinstance(kernel, Function)
     total = profile.busy + sum(each.cycles for each in findings)
-    shown = [e for e in findings if settings.everything or e.cycles >= _WORTH_SHOWING * total]
+    shown = findings if settings.everything else _worth_showing(findings, total)
     buffers = sorted(buffers_of(profile.ops, compiled), key=lambda each: -each.size)
     issued = compiled.instructions if compiled else [(op, name_of(op)) for op in profile.ops]
-    loops = (profile.loops_around(op) for op, _ in issued if op is not None)
+    loops = ([op] if op in profile.bodies else profile.loops_around(op) for op, _ in issued if op)
     position = position_of(kernel)
     return KernelReport(
         kernel.symbol or "",
@@ -173,7 +178,28 @@ def _report(profile: Profile, release: str | None, settings: Settings) -> Kernel
         Listing(position.source.first_line, position.source.text, list(_steps(profile)))
         if settings.listing and position
         else None,
+        frozenset(_traits(profile)),
     )
+
+
+def _worth_showing(findings: Sequence[Finding], total: float) -> Sequence[Finding]:
+    """Many small ones may add up to a slow kernel."""
+    count, left_out = len(findings), 0.0
+    for each in reversed(findings):
+        left_out += each.cycles
+        if each.cycles >= _SMALL * total or left_out >= _SMALL_IN_ALL * total:
+            break
+        count -= 1
+    return findings[: min(count, _MOST_FINDINGS)]
+
+
+def _traits(profile: Profile) -> Iterator[str]:
+    yield f"{warps_at(profile.kernel)} warps"
+    for each in profile.kernel.regions[0].blocks[0].args:
+        yield f"argument {each.index} {tile_text(each)} {hints_of(each)}"
+    for op in profile.ops:
+        for each in op.results[:1]:
+            yield f"{op.name} {tile_text(each)} {constant_number(each)}"
 
 
 def _place(op: Operation) -> Place:
@@ -186,7 +212,8 @@ def _place(op: Operation) -> Place:
 
 def _advice(finding: Finding, total: float) -> Advice:
     message, cure, notes = finding.explain()
-    placed = list(dict.fromkeys((_place(op), text) for op, text in notes))
+    placed = [(_place(op), text) for op, text in notes]
+    placed = list({(str(place), text): (place, text) for place, text in placed}.values())
     share = finding.cycles / total
     return Advice(finding.kind, _place(finding.op), message, cure, placed, finding.cycles, share)
 

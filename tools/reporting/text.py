@@ -29,7 +29,8 @@ def resources_of(report: KernelReport) -> str:
         f"a multiprocessor holds {counted(report.ctas, 'CTA')} of {counted(own.warps, 'warp')} "
         f"({report.occupancy:.0%}), limited by {listed(report.limited_by)}"
         if report.ctas
-        else f"it cannot be launched, for lack of {listed(report.limited_by)}"
+        else f"it cannot be launched, for lack of {listed(report.limited_by)}: "
+        "take smaller blocks or fewer stages"
     )
     return f"{'' if report.triton else 'estimated: '}{', '.join(parts)}; {held}"
 
@@ -41,6 +42,9 @@ def to_text(report: KernelReport, *, everything: bool) -> str:
     lines.append(f"  {resources_of(report)}")
     lines += _buffers("shared memory, bytes", report.shared, everything)
     lines += _buffers("tensor memory, columns", report.tensor_memory, everything)
+    if everything:
+        counts = (f"{count} {name}" for name, count in report.instructions.items())
+        lines.append(f"  {'instructions' if report.triton else 'ops'}: {', '.join(counts)}")
     for each in report.findings:
         lines += _finding(each, os.path.dirname(report.file))
     if report.left_out:

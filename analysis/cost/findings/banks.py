@@ -33,7 +33,7 @@ def _conflict(op: Operation, access: SharedAccess) -> Explanation:
     is_plain = (
         isinstance(encoding, encodings.SwizzledSharedEncodingAttr) and encoding.max_phase == 1
     )
-    elements = max(WIDEST * 8 // bit_width(access.tensor.type), 1)
+    elements = max(WIDEST * 8 // bit_width(access.buffer.type), 1)
     cure = (
         "swizzle the buffer, as gl.NVMMASharedLayout.get_default_for does, or "
         f"gl.SwizzledSharedLayout({elements}, 1, 8, order) for rows of 128 bytes"
@@ -42,7 +42,7 @@ def _conflict(op: Operation, access: SharedAccess) -> Explanation:
         "it is read, or in Gluon match the swizzle to both accesses"
     )
     message = (
-        f"{'reading' if access.is_load else 'writing'} {tile_text(access.tensor)} in shared memory "
+        f"{'reading' if access.is_load else 'writing'} {tile_text(access.buffer)} in shared memory "
         f"has {access.wavefronts / access.fewest:.0f}-way bank conflicts: a warp takes "
         f"{access.wavefronts} wavefronts where {access.fewest} would do, at "
         f"{counted(access.width, 'byte')} a lane"

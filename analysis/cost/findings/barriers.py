@@ -6,9 +6,12 @@ from functools import partial
 from xdsl.ir import Operation
 
 from ....dialects import tt
+from ....dialects.tt.enums import MemSemantic
 from ....ir import effects as fx
+from ....ir.interfaces import CountedLoop
 from ....ir.structure import is_elementwise, users
 from ....syntax.words import counted, listed
+from ..bodies import Body, is_work
 from ..profile import Profile, warps_at
 from ..trips import EXCHANGE
 from .finding import Explanation, Finding, Kind
@@ -19,9 +22,15 @@ _MOST_NOTES = 4
 def barriers_in_loops(profile: Profile) -> Iterator[Finding]:
     """Not those of conversions, which have their own finding, nor those that a dot brings along."""
     for body in profile.bodies.values():
-        if stops := [op for op in body.ops if _is_needless_stop(op)]:
+        stops = [op for op in body.ops if _is_needless_stop(op)]
+        if stops and not _spins(body):
             cycles = sum(map(profile.runs, stops)) * profile.stall(EXCHANGE)
             yield Finding(Kind.BARRIER_IN_LOOP, stops[0], cycles, partial(_barriers, stops))
+
+
+def _spins(body: Body) -> bool:
+    """It waits for a lock or a flag, and mostly runs once."""
+    return not isinstance(body.loop, CountedLoop) and not any(map(is_work, body.ops))
 
 
 def _is_needless_stop(op: Operation) -> bool:
@@ -42,13 +51,18 @@ def _barriers(stops: Sequence[Operation]) -> Explanation:
         )
     if causes.count("reduction") > 1:
         cures.append("merge-reductions lets independent ones share their barriers")
-    if "atomic" in causes:
-        cures.append("give the atomic sem='relaxed', if it orders nothing")
+    for op in stops:
+        if isinstance(op, tt.AtomicRMWOp | tt.AtomicCASOp):
+            cures.append(
+                "do without the atomic's result, which one thread must hand to the others"
+                if MemSemantic.of(op.sem) is MemSemantic.RELAXED
+                else "give the atomic sem='relaxed', if it orders nothing"
+            )
     if "explicit barrier" in causes:
         cures.append("drop a barrier that orders nothing; minimize-sync finds those")
     return Explanation(
         f"all {warps_at(stops[0])} warps meet at a barrier in each trip, for {listed(totals)}",
-        "; ".join(cures),
+        "; ".join(dict.fromkeys(cures)),
         [(op, f"another {_cause(op)}") for op in stops[1 : _MOST_NOTES + 1]],
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from xdsl.dialects.builtin import f32
 from xdsl.ir import Operation
 
 from ....dialects import encodings, tt, ttng
@@ -12,7 +13,7 @@ from ....ir.types import bit_width, element_of, encoding_of, is_float, shape_of
 from ....syntax.words import counted
 from ...memory.partitions import specialization_of
 from ...memory.row_slices import WARPGROUP, WGMMA_ROWS
-from ..bodies import is_work
+from ..bodies import Body, is_work
 from ..occupancy import SCHEDULERS
 from ..profile import Profile, warps_at
 from ..shared_accesses import shared_access
@@ -93,15 +94,14 @@ def waiting_wgmmas(profile: Profile) -> Iterator[Finding]:
     for body in profile.bodies.values():
         own = [op for op in body.ops if isinstance(op, ttng.WarpGroupDotOp)]
         idle = [op for op in own if body.waits_at_once(op, fx.Queue.WGMMA, _fills_the_time)]
-        if not idle:
+        if not idle or _groups_with_dots(profile, idle[0]) > 1:
             continue
         trip = profile.trip(body.ops)
         others = trip.instructions * trip.warps / SCHEDULERS / len(idle)
-        groups = _groups_with_dots(profile, idle[0])
         for op in idle:
             lost = profile.stall(min(dot_cycles(op, on), others) + _WGMMA_LATENCY)
-            explain = partial(_awaited, op, len(own) > 1)
-            yield Finding(Kind.WGMMA_WAIT, op, profile.runs(op) * lost / groups, explain)
+            explain = partial(_awaited, op, body)
+            yield Finding(Kind.WGMMA_WAIT, op, profile.runs(op) * lost, explain)
 
 
 def _groups_with_dots(profile: Profile, op: Operation) -> int:
@@ -115,14 +115,22 @@ def _fills_the_time(op: Operation) -> bool:
     return is_work(op) or any(each.space & fx.Space.GLOBAL for each in fx.of(op).sure(fx.Access))
 
 
-def _awaited(op: Operation, has_others: bool) -> Explanation:
+def _awaited(op: Operation, body: Body) -> Explanation:
+    if sum(isinstance(each, Mma) for each in body.ops) > 1:
+        cure = "warploom run -O, which applies overlap-mma and specialize-warps where they gain"
+    elif body.late_loads:
+        cure = "launch with num_stages of 2 or more"
+    elif element_of(op.results[0].type) != f32:
+        cure = "Triton leaves only f32 sums in flight: use those, or a deeper K in each trip"
+    else:
+        cure = (
+            "use the accumulator only in the next trip's dot, and load its operands as they are "
+            "used; in Gluon, wait with one wgmma pending"
+        )
     return Explanation(
         f"the wgmma of {_product(op)} is waited for at once, so the warps idle while it runs, and "
         "the tensor cores while they work",
-        "warploom run -O, which applies overlap-mma and specialize-warps where they gain"
-        if has_others
-        else "launch with num_stages of 2 or more, and use the accumulator only in the next "
-        "trip's tl.dot; in Gluon, wait with one wgmma pending",
+        cure,
     )
 
 

@@ -5,10 +5,13 @@ from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 
-from ....dialects import arith, encodings, tt
+from ....dialects import arith, encodings, tt, ttg
+from ....ir.structure import users
 from ....ir.types import encoding_of, shape_of
-from ....layouts.transactions import SECTOR, WAVEFRONT, WIDEST
+from ....layouts import LinearLayout
+from ....layouts.transactions import SECTOR, WIDEST
 from ....syntax.words import counted, listed
+from ...memory.value_layouts import layout_of
 from ...scalars.axis_info import ALIGNED, is_pointer
 from ...scalars.samples import Samples
 from ..global_accesses import GlobalAccess
@@ -18,26 +21,40 @@ from .finding import Explanation, Finding, Kind, is_argument, named
 
 _REQUEST = 2
 """The cycles of one more request, with its address and its mask."""
+_CACHED_SECTOR = 0.5
 
 
 def wasteful_accesses(profile: Profile) -> Iterator[Finding]:
     for access in filter(None, (GlobalAccess.of(op, profile.axis_info) for op in profile.ops)):
-        op, strides = access.op, access.strides(profile.samples)
+        op, strides = access.op, _known_strides(profile, access)
         requests = profile.runs(op) * warps_at(op) * access.requests
-        taken, fewest = access.sectors(profile.samples)
-        is_scattered = taken >= max(2 * fewest, fewest + 2)
         axis = next((a for a in (access.axis, *range(len(strides))) if strides[a] == 1), None)
         best = 1 if axis is None else _widest(access, axis)
-        # Other requests use the rest of these sectors, and find them in the cache.
-        each = SECTOR / (profile.multiprocessor.bandwidth if axis is None else WAVEFRONT / 2)
-        scattering = requests * (taken - fewest) * each * is_scattered
-        is_astray = is_scattered and axis != access.axis
+        scattering = requests * _scattering(profile, access, is_dense=axis is not None)
+        is_astray = scattering and axis != access.axis
         if axis is not None and access.elements < best and not is_astray:
             cycles = requests * (1 - access.elements / best) * _REQUEST + scattering
             yield Finding(Kind.NARROW_ACCESS, op, cycles, partial(_narrow, profile, access, axis))
-        elif is_scattered:
+        elif scattering:
             explain = partial(_scattered, profile, access, strides, axis)
             yield Finding(Kind.UNCOALESCED_ACCESS, op, scattering, explain)
+
+
+def _known_strides(profile: Profile, access: GlobalAccess) -> list[int | None]:
+    """None for one that depends on the arguments."""
+    pairs = zip(*map(access.strides, (profile.samples, profile.other_samples)), strict=True)
+    return [first if first == second else None for first, second in pairs]
+
+
+def _scattering(profile: Profile, access: GlobalAccess, *, is_dense: bool) -> float:
+    """The cycles that a request loses. In a dense tile, others use the rest of its sectors."""
+    taken, fewest = access.sectors(profile.samples)
+    # Where element sizes differ, Triton gives a thread a few full requests in a row.
+    is_usual = is_dense and access.width == WIDEST and 1 < access.run // access.elements <= 4
+    if is_usual or taken < max(2 * fewest, fewest + 2):
+        return 0
+    wasted = 0 if is_dense else max(access.new_sectors(profile.samples) - fewest, 0)
+    return (taken - fewest) * _CACHED_SECTOR + wasted * SECTOR / profile.multiprocessor.bandwidth
 
 
 def subject(profile: Profile, op: Operation) -> str:
@@ -70,6 +87,14 @@ def _narrow(profile: Profile, access: GlobalAccess, axis: int) -> Explanation:
 def _obstacle(profile: Profile, access: GlobalAccess, axis: int, best: int) -> Explanation:
     """What keeps Triton from taking `best` elements at a time along an axis."""
     limits = access.limits(axis)
+    buffer = (
+        layout_of(access.op.result) if isinstance(access.op, ttg.AsyncCopyGlobalToLocalOp) else None
+    )
+    if isinstance(buffer, LinearLayout) and any(not e[axis] for e in buffer.bases["offset"][:1]):
+        return Explanation(
+            "it is transposed on its way into shared memory",
+            "store the operand so that K is contiguous, as dots of 8-bit and 32-bit types need it",
+        )
     if min(limits) >= best:
         return Explanation(
             f"its layout gives a thread {counted(access.elements, 'element')} in a row",
@@ -120,15 +145,15 @@ def _hints(access: GlobalAccess, axis: int, hints: Sequence[SSAValue], best: int
             f"pass {listed(pointers)} aligned to {ALIGNED} bytes, not as a view at an offset"
         )
     if numbers := [named(each) for each in hints if is_argument(each) and not is_pointer(each)]:
-        first = numbers[0].strip("'")
+        rounded = listed(f"{each.strip(chr(39))} // {best} * {best}" for each in numbers)
         cures.append(
-            f"pad {listed(numbers)} to a multiple of {ALIGNED} and keep it out of "
-            f"do_not_specialize; or, if it is always a multiple of {best}, make it a "
-            f"tl.constexpr or write {first} // {best} * {best} for it"
+            f"pad {listed(numbers)} to a multiple of {ALIGNED}, with no do_not_specialize; or, "
+            f"for what is always a multiple of {best}, use a tl.constexpr or write {rounded}"
         )
     loaded = [each for each in hints if not is_argument(each)]
     if loaded:
-        multiple = WIDEST if is_pointer(loaded[0]) else best
+        casts = (each for each in users(loaded[0]) if isinstance(each, tt.IntToPtrOp))
+        multiple = WIDEST if is_pointer(loaded[0]) or any(casts) else best
         which = listed(named(each, "the loaded value") for each in loaded)
         cures.append(f"if it is true, say so with tl.multiple_of(..., {multiple}) on {which}")
     if before.contiguity < min(after):
@@ -167,7 +192,10 @@ def _scattered(
         cause = (
             f"a thread holds {access.run * access.size} bytes in a row, and takes {access.width}"
         )
-        cure, notes = f"in Gluon, give it a size_per_thread of {access.elements}", ()
+        cure, notes = (
+            f"give its layout a size_per_thread of {access.elements}, or use more warps",
+            (),
+        )
     else:
         row = access.width << along.count(axis)
         cause = f"a warp takes only {row} bytes from each row"
@@ -179,26 +207,32 @@ def _strided(profile: Profile, access: GlobalAccess, axis: int, stride: int | No
     info = profile.axis_info
     behind = info.behind([access.pointers])
     tables = [v.owner for v in behind if shape_of(v.type) and isinstance(v.owner, tt.LoadOp)]
-    if stride is None and tables:
+    if tables and access.strides(profile.samples)[axis] is None:
         return Explanation(
             "its addresses come from loaded indices, which are taken to be scattered",
             "gather whole rows rather than single elements, or sort the indices",
             [(tables[-1], "the indices are loaded here")],
         )
-    factors = [
-        each for each in behind if is_argument(each) and _is_stride(profile, each, access, axis)
-    ]
-    if factors:
-        names = listed(map(named, factors))
+    if access.new_sectors(profile.samples) <= 1.25 * access.sectors(profile.samples)[1]:
         return Explanation(
-            f"neighbouring lanes are {names} elements apart, a stride that is not 1",
-            f"store the tensor so that {names} is 1, or load a block that also spans the axis "
-            "along which it is contiguous",
+            "its elements lie close together, but not in rising order",
+            "access them in order, and rearrange them with tl.flip or tl.interleave",
         )
-    apart = "scattered" if stride is None else f"{counted(abs(stride), 'element')} apart"
+    if stride is not None:
+        return Explanation(
+            f"neighbouring elements are {abs(stride)} apart",
+            "access a contiguous block, and pick from it with tl.reshape, tl.split or tl.trans",
+        )
+    factors = [named(e) for e in behind if is_argument(e) and _is_stride(profile, e, access, axis)]
+    block = "a block that also spans the axis along which the tensor is contiguous"
+    if len(factors) == 1:
+        return Explanation(
+            f"neighbouring elements are {factors[0]} apart, a stride that is not 1",
+            f"store the tensor so that {factors[0]} is 1, or access {block}",
+        )
     return Explanation(
-        f"neighbouring lanes are {apart}",
-        "access a contiguous block, and pick from it with tl.reshape, tl.split or tl.trans",
+        f"how far apart its elements are depends on {listed(factors or ['run-time values'])}",
+        f"let the block's indices run along memory, or access {block}",
     )
 
 
