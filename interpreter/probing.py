@@ -6,15 +6,16 @@ if no address in it comes from a tensor of loaded indices.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from xdsl.dialects.builtin import UnknownLoc
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ..dialects import tt
 from ..ir.types import shape_of
 from .faults import Fault, Kind, NoMeaning, WrongArguments
-from .inputs import Extent, Inputs
+from .inputs import Case, Extent, Inputs
 from .launch import Kernel
 from .races import Races
 from .state import Run, Schedule
@@ -24,7 +25,11 @@ _EXTENTS = (Extent.WHOLE, Extent.RAGGED, Extent.WHOLE)
 _BUDGET = 5_000
 
 
-def probe(function: tt.FuncOp, *, is_synced: bool) -> Iterator[Fault]:
+Mend = Callable[[dict[SSAValue, int]], Mapping[SSAValue, int]]
+"""Gives other numbers for some arguments, so that they fit what is known of them."""
+
+
+def probe(function: tt.FuncOp, *, is_synced: bool, mend: Mend | None = None) -> Iterator[Fault]:
     """The errors, and the warnings, which are of `Kind.EARLY`."""
     kernel = Kernel(function, function.symbol)
     warnings: dict[Operation, Fault] = {}
@@ -34,6 +39,7 @@ def probe(function: tt.FuncOp, *, is_synced: bool) -> Iterator[Fault]:
         fault = None
         try:
             case = inputs.case(3 * number, [extent])
+            case = _mended(case, kernel, mend) if mend else case
             binding = case.bind(kernel)
         except (NoMeaning, WrongArguments):
             break
@@ -58,6 +64,12 @@ def probe(function: tt.FuncOp, *, is_synced: bool) -> Iterator[Fault]:
             yield fault
             break
     yield from warnings.values()
+
+
+def _mended(case: Case, kernel: Kernel, mend: Mend) -> Case:
+    given = dict(zip(kernel.slices.arguments, case.arguments, strict=True))
+    numbers = mend({value: each for value, each in given.items() if isinstance(each, int)})
+    return replace(case, arguments=tuple(numbers.get(value, given[value]) for value in given))
 
 
 def _is_copy(other: object, op: Operation) -> bool:

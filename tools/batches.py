@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -36,19 +37,19 @@ def _walk(folder: str) -> Iterator[str]:
         yield from filter(os.path.isfile, paths)
 
 
-def guard_inputs(page: str, paths: Sequence[str], is_json: bool) -> None:
-    """`--html` comes before its file, so a forgotten name would make an input the page."""
-    is_input = page != "-" and os.path.realpath(page) in map(os.path.realpath, paths)
-    if is_input or page.endswith(_SUFFIXES):
-        raise CommandError(f"--html takes the page to write, but '{page}' names an IR file")
-    if page == "-" and is_json:
-        raise CommandError("--json and --html cannot both go to standard output")
+def guard_inputs(output: str, paths: Sequence[str], is_json: bool, flag: str = "--html") -> None:
+    """The flag comes before its file, so a forgotten name would make an input the output."""
+    is_input = output != "-" and os.path.realpath(output) in map(os.path.realpath, paths)
+    if is_input or output.endswith(_SUFFIXES):
+        raise CommandError(f"{flag} takes the file to write, but '{output}' names an IR file")
+    if output == "-" and is_json:
+        raise CommandError(f"--json and {flag} cannot both go to standard output")
 
 
 def on_all_cores(work: Callable[[str], T], paths: Sequence[str]) -> Iterator[T]:
     """In the order of `paths`. What `work` gives must survive pickling."""
     global _work
-    workers = min(len(paths), os.cpu_count() or 1)
+    workers = min(len(paths), _cores())
     if workers < 2 or "-" in paths or not hasattr(os, "fork"):
         yield from map(work, paths)
         return
@@ -64,6 +65,11 @@ def on_all_cores(work: Callable[[str], T], paths: Sequence[str]) -> Iterator[T]:
         raise CommandError("a worker was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _cores() -> int:
+    """Those that this process may use, which in a container may be few of the machine's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _do(path: str) -> Any:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.ir import Operation
 
@@ -14,6 +15,7 @@ from ...ir.interfaces import IntegerFunction
 from ...ir.program import Program
 from ...ir.structure import integer_constant
 from ...ir.types import shape_of
+from ...syntax.words import listed
 from . import witness
 from .buffers import MBARRIER_BYTES
 from .findings import Finding, Kind, Report, Stage
@@ -30,6 +32,10 @@ from .trace import NEVER, Group
 from .tracing import Tracer
 from .world import World
 
+if TYPE_CHECKING:
+    from .facts import Fact
+    from .premises import Premises
+
 _DEEPEST_RING = 16
 _FUEL_FOR_A_RUN = 200_000
 """Instructions, apart from some for each op."""
@@ -38,23 +44,62 @@ _OTHER_BLOCKS = (256, 384, 512, 32, 64)
 _MISCOUNTS = (Kind.DEADLOCK, Kind.MBARRIER_PHASE)
 
 
+class _Request(NamedTuple):
+    timelines: bool
+    premises: Premises | None = None
+
+
 def check(
-    module: Operation, stage: Stage | None = None, *, timelines: bool = False
+    module: Operation,
+    stage: Stage | None = None,
+    *,
+    timelines: bool = False,
+    facts: Sequence[Fact] = (),
 ) -> list[Report]:
-    """One report for each kernel. With `timelines`, it and each of its findings get one."""
+    """One report for each kernel. With `timelines`, it and each of its findings get one.
+
+    Each kernel is held to the `facts` that fit it. If they cannot all be true, that is its error.
+    """
     program = Program()
     return [
-        _check_kernel(kernel, program, stage, timelines) for kernel in kernels_of(module, program)
+        _check_under(facts, kernel, program, stage, timelines)
+        if facts
+        else _check_kernel(kernel, program, stage, _Request(timelines))
+        for kernel in kernels_of(module, program)
     ]
 
 
-def _check_kernel(kernel: Kernel, program: Program, stage: Stage | None, timelines: bool) -> Report:
+def _check_under(
+    facts: Sequence[Fact], kernel: Kernel, program: Program, stage: Stage | None, timelines: bool
+) -> Report:
+    from .facts import FactError
+    from .premises import Premises, signature_of
+
+    signature, premises, conflict = signature_of(kernel), None, list[Finding]()
+    fitting = [fact for fact in facts if fact.fits(signature)]
+    try:
+        if fitting:
+            premises = Premises(kernel, fitting)
+    except FactError as error:
+        conflict.append(Finding(Kind.ASSUMPTION, kernel.op, str(error)))
+    report = _check_kernel(kernel, program, stage, _Request(timelines, premises))
+    for finding in report.findings if premises else ():
+        for each in (finding, *finding.variants) if finding.witness else ():
+            each.witness += f"; given {listed(fact.text for fact in fitting)}"
+    report.signature, report.mend = signature, premises and premises.near
+    report.findings[:0] = conflict
+    return report
+
+
+def _check_kernel(
+    kernel: Kernel, program: Program, stage: Stage | None, request: _Request
+) -> Report:
     if not kernel.is_triton:
-        return _check_launches(kernel, Slice(kernel.body, program), timelines)
+        return _check_launches(kernel, Slice(kernel.body, program), request)
     reports: list[tuple[Report, list[Release]]] = []
     for reading, releases in (readings := readings_of(kernel, program, stage)):
         with assume_release(releases[0]):
-            reports.append((_Exploration(kernel, reading, timelines).complete(), releases))
+            reports.append((_Exploration(kernel, reading, request).complete(), releases))
     report = merged(reports)
     report.findings.sort(key=lambda finding: readings[0][0].code.rank(finding.op))
     if stage is None and report.stage == "synced":
@@ -64,9 +109,9 @@ def _check_kernel(kernel: Kernel, program: Program, stage: Stage | None, timelin
     return report
 
 
-def _check_launches(kernel: Kernel, code: Slice, timelines: bool) -> Report:
+def _check_launches(kernel: Kernel, code: Slice, request: _Request) -> Report:
     launches = (kernel, *kernel.other_launches)
-    reports = [_check_threads(launch, code, timelines) for launch in launches]
+    reports = [_check_threads(launch, code, request) for launch in launches]
     for launch, report in zip(launches, reports, strict=True):
         for finding in report.findings:
             if kernel.other_launches and launch.is_block_known and finding.witness:
@@ -76,14 +121,14 @@ def _check_launches(kernel: Kernel, code: Slice, timelines: bool) -> Report:
     return report
 
 
-def _check_threads(kernel: Kernel, code: Slice, timelines: bool) -> Report:
+def _check_threads(kernel: Kernel, code: Slice, request: _Request) -> Report:
     reading = Reading(code, "synced")
-    report = _Exploration(kernel, reading, timelines).complete()
+    report = _Exploration(kernel, reading, request).complete()
     if not kernel.is_block_known and _miscounts(report):
         # The counts of the mbarriers and named barriers tell which block the kernel is meant for.
         for threads in _OTHER_BLOCKS:
             other = replace(kernel, block=(threads, 1, 1))
-            if not _miscounts(retry := _Exploration(other, reading, timelines).complete()):
+            if not _miscounts(retry := _Exploration(other, reading, request).complete()):
                 return retry if _counts_threads(code) else report
     return report
 
@@ -124,16 +169,19 @@ def _holds_mbarriers(buffer: fx.Allocate) -> bool:
 
 
 class _Exploration:
-    def __init__(self, kernel: Kernel, reading: Reading, timelines: bool) -> None:
+    def __init__(self, kernel: Kernel, reading: Reading, request: _Request) -> None:
         code, stage, self._late = reading
         self._kernel = kernel
         self._code = code
-        self._timelines = timelines
+        self._timelines = request.timelines
         self._report = Report(kernel.name, kernel.op, stage)
         self._found: dict[Hashable, Finding] = {}
-        self._tracer = Tracer(kernel, code)
+        self._variants: dict[Operation, dict[Hashable, Finding]] = {}
+        self._tracer = Tracer(kernel, code, request.premises)
         depths = _ring_depths(kernel, code)
         self._longest_streak = 2 * max(depths) + 1
+        self._longest_loop = 3 * self._longest_streak
+        self._has_facts = request.premises is not None
         self._period = 2 * math.lcm(*depths)
         self._search = Search(self._longest_streak)
         self._fuel = _FUEL_FOR_A_KERNEL + 400 * len(code.live)
@@ -148,11 +196,15 @@ class _Exploration:
                 self._add(witness.unknown_effects(op, has_declarations=False))
         if any(map(_bears_on_races, self._code.declared())):
             self._explore()
+        for op, variants in self._variants.items():
+            self._found[op].stand_for(variants.values())
         self._report.findings = sorted(self._found.values(), key=lambda f: self._code.rank(f.op))
         return self._report
 
     def _explore(self) -> None:
         kernel = self._kernel
+        if self._has_facts:
+            self._longest_loop += self._fewest_trips()
         for scenario in self._search.scenarios():
             if self._fuel < 0:
                 reason = f"the budget was spent after {self._report.runs} runs of this kernel"
@@ -173,11 +225,19 @@ class _Exploration:
             reason = "every run of this breaks an assumption, divides by zero or uses poison"
             self._add(witness.undecided(op, reason))
 
+    def _fewest_trips(self) -> int:
+        """Of the longest loop, on the least arguments that the facts allow. 0 if it is endless."""
+        search = Search(0)
+        search.start(Scenario({}, unbounded=True))
+        run = Run(search, _FUEL_FOR_A_RUN // 4, 0, NEVER)
+        self._tracer.trace(run)
+        return max(search.fewest_trips.values(), default=0)
+
     def _run(self, scenario: Scenario, may_skip: bool = True) -> None:
         search, report = self._search, self._report
         search.start(scenario)
         fuel = _FUEL_FOR_A_RUN + 50 * len(self._code.live)
-        run = Run(search, fuel, 3 * self._longest_streak, self._period if may_skip else NEVER)
+        run = Run(search, fuel, self._longest_loop, self._period if may_skip else NEVER)
         trace = self._tracer.trace(run)
         self._fuel -= fuel - run.fuel + 100
         if run.skips and (run.unconfirmed or not are_skips_even(trace)):
@@ -185,12 +245,15 @@ class _Exploration:
             if not scenario.undefined:
                 self._judge(cut_at_skips(trace))
             again = Scenario(scenario.numbers, scenario.forced, scenario.grown, scenario.unbounded)
+            again.aims, again.repairs = scenario.aims, scenario.repairs
             return self._run(again, may_skip=False)
         report.runs += 1
         scenario.is_cut_short = bool(run.long_loops)
         search.finish()
         if scenario.undefined and scenario.forced is None:
             self._undefined_loops |= run.finished_loops
+        if scenario.undefined and self._fuel >= 0 and (repaired := search.repaired()):
+            return self._run(repaired)
         if scenario.undefined or scenario.is_repeat:
             return
         self._valid_runs += 1
@@ -208,20 +271,25 @@ class _Exploration:
         Machine(world, is_in_step).play(trace)
         for op in (*world.unlocated, *(world.log[time - 1][1].op for time in world.unknowns)):
             self._add(witness.unknown_effects(op, not self._code.effects[op].is_unknown))
-        tried: set[Operation] = set()
+        tried: set[Hashable] = set()
         for fault in world.faults:
             if not is_in_step and not is_local(fault, world.log):
                 continue
-            known = self._found.get(fault.step.op)
-            if fault.step.op not in tried and (known is None or not known.is_certain):
-                finding = witness.finding_for(fault, world, search, self._kernel)
-                if known is None or finding.is_certain:
-                    self._found[fault.step.op] = finding
-                    if self._timelines:
-                        times = [t for t in (fault.time, fault.other_time) if 0 < t <= world.now]
-                        finding.timeline, finding.marked = witness.timeline(world.log, times)
-                if not fault.doubt:
-                    tried.add(fault.step.op)
+            op, key = fault.step.op, (fault.kind, fault.notes[0][0].op if fault.notes else None)
+            variants = self._variants.setdefault(op, {})
+            known = variants.get(key)
+            if (op, key) in tried or (known and known.is_certain):
+                continue
+            if not fault.doubt:
+                tried.add((op, key))
+            finding = witness.finding_for(fault, world, search, self._kernel)
+            if known is None or finding.is_certain:
+                variants[key] = finding
+                if not (first := self._found.get(op)) or finding.is_certain > first.is_certain:
+                    self._found[op] = finding
+                if self._timelines:
+                    times = [t for t in (fault.time, fault.other_time) if 0 < t <= world.now]
+                    finding.timeline, finding.marked = witness.timeline(world.log, times)
         if self._timelines and report.runs <= 4 and len(world.log) > len(report.timeline):
             report.timeline, _ = witness.timeline(world.log)
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects.tt import Release
 
@@ -24,6 +25,7 @@ class Kind(StrEnum):
     DEADLOCK = "deadlock"
     OUT_OF_RANGE = "out-of-range"
     UNDECIDED = "undecided"
+    ASSUMPTION = "assumption"
 
 
 class Undecided(Exception):
@@ -57,10 +59,26 @@ class Finding:
     """Positions in `timeline`: of the step at fault, then of the one that it races with."""
     releases: tuple[Release, ...] = ()
     """Those under which it is found, if the module may also be from others."""
+    variants: list[Finding] = field(default_factory=lambda: [])
+    """The op's faults of other kinds or with other ops. One is shown if this one is silenced."""
+
+    def stand_for(self, others: Iterable[Finding]) -> None:
+        kept: dict[tuple[Kind, Operation | None], Finding] = {}
+        for each in (self, *sorted([*self.variants, *others], key=lambda f: not f.is_certain)):
+            kept.setdefault((each.kind, each.notes[0][0] if each.notes else None), each)
+        self.variants = list(kept.values())[1:]
 
     @property
     def severity(self) -> Literal["error", "warning"]:
         return "error" if self.is_certain else "warning"
+
+
+class Signature(NamedTuple):
+    """What a stated fact may name."""
+
+    kernel: str
+    arguments: tuple[tuple[str, ...], ...] = ()
+    """The names of each integer argument, the best first."""
 
 
 @dataclass
@@ -74,3 +92,7 @@ class Report:
     findings: list[Finding] = field(default_factory=lambda: [])
     timeline: list[Event] = field(default_factory=lambda: [])
     """Of a typical run."""
+    signature: Signature = field(default=Signature(""))
+    """Filled in only if facts are stated."""
+    mend: Callable[[Mapping[SSAValue, int]], Mapping[SSAValue, int]] | None = None
+    """Moves numbers for the arguments to nearby ones that satisfy the facts."""

@@ -55,10 +55,6 @@ class Extremum(Operator):
     __slots__ = ()
 
 
-def select(condition: int, first: int, second: int) -> int:
-    return first if condition else second
-
-
 def next_count(count: int, step: int) -> int:
     """The counter of a loop in its next trip. It never wraps around."""
     return count + step

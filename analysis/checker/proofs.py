@@ -20,9 +20,9 @@ from typing import NamedTuple
 
 from ...ir.interfaces import Arithmetic
 from .inequalities import Linear, contradict
-from .operators import CASTS, REMAINDERS, Comparison, Extremum, Operator, next_count, select
+from .operators import CASTS, REMAINDERS, Comparison, Extremum, Operator, next_count
 from .solver import Domain
-from .values import Function, Term, parts_of
+from .values import Function, Term, parts_of, select
 
 _MOST_VALUES = 4096
 _MOST_CASES = 64

@@ -54,8 +54,10 @@ def merged(reports: Sequence[tuple[Report, list[Release]]]) -> Report:
         for finding in report.findings:
             key = (finding.op, finding.kind is Kind.UNDECIDED)
             known = found.setdefault(key, finding)
+            alike = [known, *known.variants, finding, *finding.variants]
             if finding.is_certain and not known.is_certain:
                 known = found[key] = finding
+            known.stand_for(alike)
             if finding.is_certain == known.is_certain:
                 known.releases = tuple(sorted({*known.releases, *releases}))
     every = {release for _, releases in reports for release in releases}

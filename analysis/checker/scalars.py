@@ -18,7 +18,7 @@ from ...ir.interfaces import (
 from ...ir.structure import integer_constant, upper_bound
 from .buffers import Buffer, Memories
 from .kernels import Kernel
-from .operators import Operator, operator_of, select
+from .operators import Operator, operator_of
 from .runner import Instruction, Runner
 from .search import Role
 from .slicing import ON_CHIP, is_select
@@ -33,6 +33,7 @@ from .values import (
     lanewise,
     number,
     on_plain_lanes,
+    select,
     uniform,
 )
 

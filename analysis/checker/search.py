@@ -7,19 +7,21 @@ a loop those goals are its trip counts; for a branch, its two sides at each earl
 
 from __future__ import annotations
 
+import operator
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import reduce
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from .forcing import Forcing
-from .operators import DIFFERS, next_count, select
+from .operators import DIFFERS, EQUAL, next_count
 from .proofs import is_constant
-from .solver import Domain, flip, inputs_of, leap, overflows, sample
-from .values import Taint, Term, Value, calculate, is_same, parts_of
+from .solver import Domain, flip, inputs_of, leap, overflows, sample, satisfy
+from .values import Taint, Term, Value, calculate, connected, guarded, is_same, parts_of
 
 _TRIES_FOR_A_GOAL = 4
 _BRANCHES_REMEMBERED = 3
@@ -28,6 +30,7 @@ _MOST_COMBINATIONS = 32
 _BACKLOG = 24
 """With more goals than this waiting, one run pursues several."""
 _HUGE = 1 << 16
+_MOST_REPAIRS = 16
 
 
 class Role(Enum):
@@ -62,6 +65,11 @@ class Scenario:
     """The outcomes of its decisions, and the numbers that it settled on."""
     is_repeat: bool = False
     """An earlier run took the same path."""
+    aims: Sequence[Term] = ()
+    """The conditions that it was made to turn."""
+    assumed: list[Term] = field(default_factory=lambda: [])
+    """The assumptions that it met, of which the last may be broken."""
+    repairs: int = 0
 
 
 @dataclass(slots=True)
@@ -104,13 +112,7 @@ class _Goal(NamedTuple):
     """The conditions that lead to it, as far as they share its inputs."""
 
     def guarded(self) -> Term:
-        """It differs from `term` in that it keeps its outcome once a guard does not."""
-        term = self.term
-        for guard in self.guards:
-            sides = (term, term.value) if guard.value else (term.value, term)
-            term = calculate(select, (guard, *sides))
-            assert isinstance(term, Term)
-        return term
+        return guarded(self.term, self.guards)
 
 
 @dataclass
@@ -146,6 +148,9 @@ class Search:
         self._other_side: dict[tuple[Operation, bool], _Side] = {}
         self._verdicts: list[tuple[Term, bool]] = []
         """Runs and partitions ask the same questions, and proofs are slow."""
+        self._facts: list[Term] = []
+        self.fewest_trips: dict[Operation, int] = {}
+        """Of the loops that the facts bear on."""
         self._first_numbers: dict[Operation, int] = {}
         self._paths: set[Hashable] = set()
         self._already_run: set[frozenset[tuple[int, int]]] = {frozenset()}
@@ -180,6 +185,33 @@ class Search:
             term = Term(self.number_of(index, self.scenario), 1 << index, taint)
             self._terms[index] = term
         return term
+
+    def take_for_granted(self, conditions: Sequence[Term | int]) -> bool:
+        """Whether the stated facts hold in this run."""
+        self._facts = [each for each in conditions if isinstance(each, Term)]
+        self.scenario.assumed += self._facts
+        return all(each.value for each in self._facts)
+
+    def repaired(self) -> Scenario | None:
+        """Inputs near this run's that keep the assumptions which it broke, and meet its aims."""
+        scenario = self.scenario
+        broken = [each for each in scenario.assumed if not each.value]
+        was_meant = any(is_same(aim, each) for aim in scenario.aims for each in broken)
+        if not broken or was_meant or scenario.repairs == _MOST_REPAIRS:
+            return None
+        turned = [calculate(EQUAL, (aim, int(not aim.value))) for aim in scenario.aims]
+        at_stake = Term(0, reduce(operator.or_, (each.inputs for each in broken)))
+        conditions = connected(at_stake, [*turned, *scenario.assumed])
+        start = {index: self.number_of(index, scenario) for index in range(len(self.sources))}
+        if (found := satisfy(conditions, start, self._domains)) is None:
+            return None
+        if scenario.forced is not None:
+            again = Scenario(found, scenario.forced) if found != start else None
+        else:
+            again = self._new(scenario, found, scenario.aims, scenario.grown)
+        if again is not None:
+            again.repairs, again.unbounded = scenario.repairs + 1, scenario.unbounded
+        return again
 
     def carry_over(self, term: Term) -> None:
         """Give this input the number that was chosen for its source under other operands.
@@ -243,6 +275,7 @@ class Search:
             leaves = outcome is (role is Role.LEAVES_IF_TRUE)
             if leaves and not streak.is_repeat:
                 self._grow(op, term, streak.length)
+                self._lengthen(op, term, streak.length)
             self._aim(op, term, role, history, streak, guards)
             streak.is_repeat |= leaves
             streak.last, streak.length = outcome, 0 if leaves else streak.length + 1
@@ -276,6 +309,7 @@ class Search:
         if (op, not outcome) not in self._reached:
             side = self._other_side.setdefault((op, not outcome), _Side(role is not Role.PREDICATE))
             related = [g for g in guards or () if type(g) is Term and g.inputs & term.inputs]
+            related += (f for f in connected(term, self._facts) if f.value)
             side.goals.append(goal._replace(guards=related))
             is_last = role is Role.BRANCH and guards is None and streak.length == longest
             if is_last and not any(part.function is next_count for part in parts_of(term)):
@@ -335,6 +369,13 @@ class Search:
             return
         self._goals += (_Goal((op, i, scenario), term, scenario, (op, i)) for i in indices)
 
+    def _lengthen(self, op: Operation, term: Term, trips: int) -> None:
+        """Where facts leave a loop no short runs, its trip counts start at the fewest."""
+        if self.scenario.forced is None and connected(term, self._facts):
+            fewest = self.fewest_trips[op] = min(trips, self.fewest_trips.get(op, trips))
+            if self.longest_streak < trips < fewest + self.longest_streak:
+                self.wish((op, "longer", trips), term)
+
     def _combine(self, op: Operation, term: Term, history: History, streak: int) -> None:
         """Ask for both outcomes after each mix of the last few unrelated decisions."""
         before = tuple(past for inputs, past in history.recent.items() if not inputs & term.inputs)
@@ -363,7 +404,7 @@ class Search:
         goal = side.goals[0]
         for unusual in (False, True) if goal.guards else (True,):
             changes = flip(goal.guarded(), self._domains, unusual=unusual)
-            if changes is not None and (scenario := self._new(goal.parent, changes)):
+            if changes is not None and (scenario := self._new(goal.parent, changes, [goal.term])):
                 yield scenario
             if key in self._reached:
                 return
@@ -376,7 +417,7 @@ class Search:
             changes = sample(term, self._domains, self._launchable)
         else:
             changes = leap(term, self._domains)
-        if changes is not None and (scenario := self._new(goal.parent, changes)):
+        if changes is not None and (scenario := self._new(goal.parent, changes, [goal.term])):
             yield scenario
             if key in self._reached and not scenario.is_cut_short:
                 return
@@ -415,7 +456,7 @@ class Search:
             return None
         if len(self._goals) > _BACKLOG:
             changes |= self._solve_siblings(goal)
-        return self._new(goal.parent, changes, goal.grown)
+        return self._new(goal.parent, changes, [goal.term], goal.grown)
 
     def _solve_siblings(self, goal: _Goal) -> dict[int, int]:
         """Take on the waiting goals of the same run that rest on other inputs."""
@@ -441,11 +482,15 @@ class Search:
         return changes
 
     def _new(
-        self, parent: Scenario, changes: dict[int, int], grown: tuple[Operation, int] | None = None
+        self,
+        parent: Scenario,
+        changes: dict[int, int],
+        aims: Sequence[Term],
+        grown: tuple[Operation, int] | None = None,
     ) -> Scenario | None:
         numbers = {i: n for i, n in (parent.numbers | changes).items() if n != self._defaults[i]}
         key = frozenset(numbers.items())
         if key in self._already_run:
             return None
         self._already_run.add(key)
-        return Scenario(numbers, grown=grown)
+        return Scenario(numbers, grown=grown, aims=aims)

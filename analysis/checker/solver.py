@@ -5,13 +5,15 @@ It is a search, and may fail. Whatever it returns is run for real, so it cannot 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, permutations, product
 from random import Random
 from typing import NamedTuple
 
-from .operators import Comparison, Operator
-from .values import Function, Term, number, parts_of
+from ...ir.interfaces import Arithmetic
+from .operators import REMAINDERS, Comparison, Operator
+from .values import Function, Term, connected, guarded, number, parts_of, recalculated
 
 _DEEPEST_TERM = 100
 _MOST_INPUTS_TRIED = 6
@@ -147,6 +149,55 @@ def flip(
         for value, outcome in _breakpoints(probe, step, 1, domain, False):
             if outcome != term.value:
                 return dict.fromkeys(sizes, value)
+    return None
+
+
+def satisfy(
+    conditions: Sequence[Term | int], start: dict[int, int], domains: Sequence[Domain]
+) -> dict[int, int] | None:
+    """Numbers near `start`, which has all their inputs, for which each of `conditions` holds."""
+    if any(isinstance(each, int) and not each for each in conditions):
+        return None
+    numbers, left_behind = dict(start), set[tuple[int, int]]()
+    terms = [each for each in conditions if isinstance(each, Term)]
+    for _ in range(4 * len(terms) + 1):
+        terms = [recalculated(each, numbers.__getitem__) for each in terms]
+        if (broken := next((each for each in terms if not each.value), None)) is None:
+            return numbers
+        whole = guarded(broken, connected(broken, [each for each in terms if each.value]))
+        changes = flip(whole, domains) or _scan(whole, domains)
+        # Or break another, to be mended next: `a < b` may have to push `b < c` along.
+        for index in () if changes else inputs_of(broken):
+            step = flip(broken, domains, only=index) or _scan(broken, domains, only=index)
+            if step and left_behind.isdisjoint(step.items()):
+                changes = step
+                break
+        if not (changes := changes or flip(whole, domains, unusual=True)):
+            return None
+        left_behind.update((index, numbers[index]) for index in changes)
+        numbers |= changes
+    return None
+
+
+def _scan(term: Term, domains: Sequence[Domain], only: int | None = None) -> dict[int, int] | None:
+    """Like `flip`, for remainders and masks, which give no hint of where they turn."""
+    kinds = (f.kind for part in parts_of(term) if isinstance(f := part.function, Operator))
+    if term.depth > _DEEPEST_TERM or {*REMAINDERS, Arithmetic.AND}.isdisjoint(kinds):
+        return None
+    formula = _Formula(term)
+    units = {abs(cell) for cell in formula.cells} - {0}
+    for index in inputs_of(term) if only is None else [only]:
+        probe, start, domain = formula.varying([index]), formula.value_of(index), domains[index]
+        multiples = (start + -start % math.lcm(unit, domain.step) for unit in units)
+        nearby = (start + n * domain.step for n in range(-_SAMPLES // 8, _SAMPLES // 2))
+        powers = (1 << bits for bits in range(31))
+        for value in sorted(
+            {*multiples, *nearby, *powers}, key=lambda n: (n < start, abs(n - start))
+        ):
+            is_legal = domain.usual_low <= value <= domain.high and not value % domain.step
+            if is_legal and probe(value)[0] != term.value:
+                return {index: value}
+        probe(start)
     return None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 
@@ -21,14 +22,18 @@ from .scalars import Scalars, domain_of, width_of
 from .search import Role
 from .slicing import Slice, is_on_chip, is_tracked
 from .trace import WARP, WARPGROUP, Group, Iteration, Join, Loop, Step, Strand
-from .values import Lanes
+from .values import Lanes, Term
+
+if TYPE_CHECKING:
+    from .premises import Premises
 
 _COST_OF_A_BLOCK = 4
 _DEEPEST_NEST = 60
 
 
 class Tracer:
-    def __init__(self, kernel: Kernel, code: Slice) -> None:
+    def __init__(self, kernel: Kernel, code: Slice, premises: Premises | None) -> None:
+        self._premises = premises
         self._kernel = kernel
         self._slice = code
         declared = list(code.declared())
@@ -83,10 +88,11 @@ class Tracer:
 
     def _arguments(self) -> list[Instruction]:
         declared = {e.result: e for e in fx.of(self._kernel.op).sure((fx.Allocate, fx.Varies))}
-        code: list[Instruction] = []
+        stated = self._premises.arguments if self._premises else ()
+        code = [self._stated(self._premises)] if self._premises else []
         for argument in self._kernel.body.blocks[0].args:
             effect = declared.get(argument)
-            if argument not in self._slice.needed:
+            if argument not in self._slice.needed or argument in stated:
                 continue
             if effect is None and (space := space_of(argument.type)):
                 effect = fx.Allocate(argument, space)
@@ -102,6 +108,23 @@ class Tracer:
                 code.append(self._input(argument))
         code += [self._input(value) for value in self._slice.outside]
         return code + [i for op in self._slice.prologue() for i in self._instructions(op)]
+
+    def _stated(self, premises: Premises) -> Instruction:
+        """An argument with one possible number is a constant, so that trips can be skipped."""
+        cells = self._scalars.cells(premises.arguments)
+
+        def instruction(runner: Runner) -> None:
+            search, values = runner.run.search, dict[SSAValue, Term | int]()
+            for cell, (argument, domain) in zip(cells, premises.domains.items(), strict=True):
+                value = least = premises.least[argument]
+                if domain.low < domain.high:
+                    value = search.input(argument, argument, domain, least)
+                runner.values[cell] = values[argument] = value
+            if not search.take_for_granted(premises.conditions(values)):
+                search.scenario.undefined = True
+                raise CutShort
+
+        return instruction
 
     def _input(self, value: SSAValue) -> Instruction:
         cell, width = self._scalars.cell(value), width_of(value.type)
@@ -190,7 +213,9 @@ class Tracer:
         cell = self._scalars.cell(op.operands[0])
 
         def instruction(runner: Runner) -> None:
-            if not runner.holds(op, runner.values[cell], Role.PREDICATE):
+            if type(condition := runner.values[cell]) is Term:
+                runner.run.search.scenario.assumed.append(condition)
+            if not runner.holds(op, condition, Role.PREDICATE):
                 runner.run.search.scenario.undefined = True
                 raise CutShort
 

@@ -53,6 +53,10 @@ class Lanes(list[Value]):
     __slots__ = ()
 
 
+def select(condition: int, first: int, second: int) -> int:
+    return first if condition else second
+
+
 def number(value: Term | int) -> int:
     return value.value if isinstance(value, Term) else value
 
@@ -99,6 +103,38 @@ def calculate(function: Function, arguments: Sequence[Term | int]) -> Term | int
         return Term(0, inputs, taint | Taint.UNDEFINED.value, function, arguments, depth + 1)
     result = int(result)
     return Term(result, inputs, taint, function, arguments, depth + 1) if inputs | taint else result
+
+
+def recalculated(root: Term, number_of: Callable[[int], int]) -> Term:
+    """The same computation, on other numbers for the inputs."""
+    new: dict[Term | int, Term | int] = {}
+    for term in sorted(parts_of(root), key=lambda term: term.depth):
+        if term.function is not None:
+            new[term] = calculate(term.function, [new.get(each, each) for each in term.arguments])
+        elif term.inputs:
+            new[term] = Term(number_of(term.inputs.bit_length() - 1), term.inputs, term.taint)
+    result = new.get(root, root)
+    return result if isinstance(result, Term) else Term(result, 0)
+
+
+def guarded(term: Term, guards: Sequence[Term]) -> Term:
+    """It differs from `term` in that it keeps its outcome once a guard does not."""
+    for guard in guards:
+        sides = (term, term.value) if guard.value else (term.value, term)
+        kept = calculate(select, (guard, *sides))
+        assert isinstance(kept, Term)
+        term = kept
+    return term
+
+
+def connected(term: Term, others: Sequence[Term]) -> list[Term]:
+    """Those that share an input with `term`, or with another that does."""
+    inputs, found = term.inputs, list[Term]()
+    while len(more := [each for each in others if each.inputs & inputs]) > len(found):
+        found = more
+        for each in found:
+            inputs |= each.inputs
+    return found
 
 
 def lanewise(function: Callable[[Sequence[Value]], Value], arguments: Sequence[Value]) -> Value:

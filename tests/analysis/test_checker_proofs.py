@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warploom.analysis.checker.operators import operator_of, select
+from warploom.analysis.checker.operators import operator_of
 from warploom.analysis.checker.proofs import is_constant
 from warploom.analysis.checker.solver import Domain
-from warploom.analysis.checker.values import Term, calculate, number
+from warploom.analysis.checker.values import Term, calculate, number, select
 from warploom.tools import api
 
 NAMES = ["addi", "subi", "muli", "divsi", "divui", "remsi", "remui", "andi", "xori", "shli"]

@@ -1,4 +1,4 @@
-"""The results of `warploom check`: as a summary, as JSON and as a web page."""
+"""The results of `warploom check`: as a summary, as JSON, as SARIF and as a web page."""
 
 from .page import to_html
 from .results import FileResult, summary_of, to_json

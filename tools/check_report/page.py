@@ -64,12 +64,19 @@ def _status(result: FileResult) -> str:
 
 def _kernel(kernel: KernelResult, anchor: str) -> Iterator[str]:
     outcome = counted(len(kernel.findings), "finding") if kernel.findings else "clean"
+    if kernel.silenced:
+        outcome = f"{counted(len(kernel.findings), 'finding')}, {len(kernel.silenced)} silenced"
     yield (
         f"<p>Kernel <code>{escaped(kernel.name)}</code>, at stage {kernel.stage}, "
         f"{counted(kernel.runs, 'run')}: {outcome}.</p>"
     )
     for number, finding in enumerate(kernel.findings):
         yield from _finding(finding, f"{anchor}-{number}")
+    for finding in kernel.silenced:
+        assert finding.silence is not None
+        title = ": ".join(filter(None, finding.silence))
+        yield f"<details><summary>Silenced by a {escaped(title)}</summary>"
+        yield f"<pre>{escaped(str(finding.diagnostic))}</pre></details>"
     if kernel.timeline and not any(finding.timeline for finding in kernel.findings):
         yield "<details><summary>Timeline of one run</summary>"
         yield from _timeline(kernel.timeline, {}, anchor)

@@ -1,11 +1,15 @@
 """The checker's reports as plain data, so that the IR of a whole cache is never held at once."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...analysis.checker import Event, Report
+from ...analysis.checker import Event, Finding, Report
+from ...analysis.checker.findings import Signature
+from ...analysis.checker.known import Identity, Reported, Silence, Silencer
 from ...dialects.tt import Release
 from ...passes.check_sync import diagnostic_for
 from ...syntax.diagnostics import Diagnostic
@@ -24,12 +28,16 @@ class Moment(NamedTuple):
 
 class FindingResult(NamedTuple):
     kind: str
+    op: str
     diagnostic: Diagnostic
     witness: str
     cure: str
     timeline: list[Moment]
     marked: list[int]
     releases: tuple[Release, ...] = ()
+    variants: Sequence[FindingResult] = ()
+    identity: Identity | None = None
+    silence: Silence | None = None
 
 
 class KernelResult(NamedTuple):
@@ -38,6 +46,22 @@ class KernelResult(NamedTuple):
     runs: int
     findings: list[FindingResult]
     timeline: list[Moment]
+    signature: Signature
+    silenced: Sequence[FindingResult] = ()
+
+    def judged(self, silencer: Silencer) -> KernelResult:
+        """With the known reports moved from `findings` to `silenced`."""
+        groups = [(finding, *finding.variants) for finding in self.findings]
+        reported = [[Reported(f.kind, f.op, f.diagnostic) for f in group] for group in groups]
+        verdicts = zip(groups, silencer.judge(self.name, reported), strict=True)
+        shown = [
+            group[variant]._replace(diagnostic=diagnostic, identity=identity, silence=silence)
+            for group, (variant, diagnostic, identity, silence) in verdicts
+        ]
+        return self._replace(
+            findings=[finding for finding in shown if finding.silence is None],
+            silenced=[finding for finding in shown if finding.silence is not None],
+        )
 
 
 @dataclass
@@ -52,21 +76,14 @@ class FileResult:
             shown = events if with_timelines else ()
             return [Moment(e.lane, e.category, e.text, e.op.name, position_of(e.op)) for e in shown]
 
-        findings = [
-            FindingResult(
-                f.kind,
-                diagnostic_for(f),
-                f.witness,
-                f.cure,
-                moments(f.timeline),
-                f.marked,
-                f.releases,
-            )
-            for f in report.findings
-        ]
-        timeline = moments(report.timeline)
+        def plain(f: Finding, variants: Sequence[Finding] = ()) -> FindingResult:
+            told = diagnostic_for(f), f.witness, f.cure, moments(f.timeline), f.marked
+            return FindingResult(f.kind, f.op.name, *told, f.releases, list(map(plain, variants)))
+
+        findings = [plain(finding, finding.variants) for finding in report.findings]
+        facts = report.name, report.stage, report.runs
         self.kernels.append(
-            KernelResult(report.name, report.stage, report.runs, findings, timeline)
+            KernelResult(*facts, findings, moments(report.timeline), report.signature)
         )
 
     def diagnostics(self) -> Iterator[Diagnostic]:
@@ -78,14 +95,20 @@ class FileResult:
         return sum(f.diagnostic.severity == severity for k in self.kernels for f in k.findings)
 
     @property
+    def silenced(self) -> int:
+        return sum(len(kernel.silenced) for kernel in self.kernels)
+
+    @property
     def verdict(self) -> str:
         if self.failures:
             return "could not be read"
         if not self.kernels:
             return "no kernel"
         counts = [(self.count(severity), severity) for severity in ("error", "warning")]
-        outcome = ", ".join(counted(*pair) for pair in counts if pair[0]) or "clean"
-        return f"{outcome} (stage {', '.join(sorted({kernel.stage for kernel in self.kernels}))})"
+        parts = [counted(*pair) for pair in counts if pair[0]]
+        parts += [f"{self.silenced} silenced"] if self.silenced else []
+        stages = ", ".join(sorted({kernel.stage for kernel in self.kernels}))
+        return f"{', '.join(parts) or 'clean'} (stage {stages})"
 
 
 def _totals(results: Sequence[FileResult]) -> dict[str, int]:
@@ -93,9 +116,10 @@ def _totals(results: Sequence[FileResult]) -> dict[str, int]:
     return {
         "files": len(results),
         "kernels": len(kernels),
-        "clean": sum(not kernel.findings for kernel in kernels),
+        "clean": sum(not kernel.findings and not kernel.silenced for kernel in kernels),
         "errors": sum(result.count("error") for result in results),
         "warnings": sum(result.count("warning") for result in results),
+        "silenced": sum(result.silenced for result in results),
         "unreadable": sum(bool(result.failures) for result in results),
     }
 
@@ -107,6 +131,8 @@ def summary_of(results: Sequence[FileResult]) -> str:
         f"{totals['clean']} clean, {counted(totals['errors'], 'error')}, "
         f"{counted(totals['warnings'], 'warning')}"
     )
+    if totals["silenced"]:
+        text += f", {totals['silenced']} silenced"
     if totals["unreadable"]:
         text += f"; {counted(totals['unreadable'], 'file')} could not be read"
     return text
@@ -132,6 +158,7 @@ def _finding(finding: FindingResult) -> dict[str, object]:
         "witness": finding.witness or None,
         "cure": finding.cure or None,
         "releases": [str(release) for release in finding.releases] or None,
+        **({"silenced": finding.silence._asdict()} if finding.silence else {}),
     }
 
 
@@ -146,10 +173,11 @@ def to_json(results: Sequence[FileResult]) -> str:
                     "stage": kernel.stage,
                     "runs": kernel.runs,
                     "findings": [_finding(finding) for finding in kernel.findings],
+                    "silenced": [_finding(finding) for finding in kernel.silenced],
                 }
                 for kernel in result.kernels
             ],
         }
         for result in results
     ]
-    return json.dumps({"summary": _totals(results), "files": files}, indent=2) + "\n"
+    return json.dumps({"version": 1, "summary": _totals(results), "files": files}, indent=2) + "\n"
