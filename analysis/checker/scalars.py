@@ -115,8 +115,8 @@ class Scalars:
             return None
         return {
             Quantity.BLOCK_SIZE: self._kernel.block[op.grid_axis],
-            Quantity.WARP_COUNT: -(-self._kernel.threads // WARP),
-            Quantity.WARP_SIZE: WARP,
+            Quantity.WARP_COUNT: -(-self._kernel.threads // self._kernel.lanes),
+            Quantity.WARP_SIZE: self._kernel.lanes,
         }.get(op.QUANTITY)
 
     def _of_grid(self, op: LaunchQuery, result: SSAValue) -> Instruction:
@@ -270,8 +270,8 @@ class Scalars:
             fx.Id.THREAD_X: lambda thread: thread % width,
             fx.Id.THREAD_Y: lambda thread: thread // width % height,
             fx.Id.THREAD_Z: lambda thread: thread // (width * height),
-            fx.Id.LANE: lambda thread: thread % WARP,
-            fx.Id.WARP: lambda thread: thread // WARP,
+            fx.Id.LANE: lambda thread: thread % self._kernel.lanes,
+            fx.Id.WARP: lambda thread: thread // self._kernel.lanes,
             fx.Id.ELECTED: lambda thread: int(thread % WARP == 0),
         }
         formula, domain = formulas.get(effect.holds), domain_of(effect.result.type)
