@@ -13,6 +13,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="use no GPU: interpret each kernel, and fail a test whose launch meets a fault",
     )
+    add(
+        "--warploom-assume",
+        action="append",
+        metavar="[KERNEL:]FACT",
+        help="a fact about integer arguments for the checker, such as 'matmul: K %% 64 == 0'",
+    )
+    add("--warploom-baseline", metavar="FILE", help="silence the reports that this file lists")
     add("--warploom-arch", type=int, metavar="ARCH", help="the GPU to stand in for: 80, 90 or 100")
     add("--warploom-budget", type=int, metavar="OPS", help="what one program may run in loops")
 

@@ -24,6 +24,15 @@ def waits(MISSING: gl.constexpr):
     mbarrier.wait(done, 0)
 
 
+@gluon.jit
+def waits_for(n):
+    """It hangs unless n is positive, which the checker cannot know."""
+    done = gl.allocate_shared_memory(gl.int64, [1], mbarrier.MBarrierLayout())
+    mbarrier.init(done, 1)
+    mbarrier.arrive(done, pred=n > 0)
+    mbarrier.wait(done, 0)
+
+
 def incremented(step):
     increment[(2,)](x := np.zeros(256, np.int32), step)
     return x

@@ -72,8 +72,9 @@ def _stored(text):
 
 def test_with_no_parent_a_fault_that_is_caught_is_still_shown(tmp_path):
     shutil.copy(SUPPORT / "racy_kernels.py", tmp_path)
-    program = "import racy_kernels\ntry: racy_kernels.waits[(1,)](1)\nexcept Exception: print('on')"
-    variables = _stored('{"version": 1, "run": ["--check", "--cpu"]}')
+    program = "from racy_kernels import *\nwaits_for[(1,)](3)\n"
+    program += "try: waits[(1,)](1)\nexcept Exception: print('on')"
+    variables = _stored('{"version": 1, "run": ["--check", "--assume=n > 0", "--cpu"]}')
     done = _with(variables, f"{PYTHON} -c {shlex.quote(program)}", tmp_path)
     assert (done.returncode, done.stdout) == (0, "on\n")
     assert done.stderr.startswith("warploom: error: kernel 'waits' failed in pass 'check-sync'")

@@ -1,12 +1,13 @@
 """`pytest --warploom-check` and `--warploom-cpu`, on suites of a user's."""
 
+import re
 import shutil
 import sys
 from xml.etree import ElementTree
 
 import pytest
 from judges import SUPPORT, needs_triton, torch_python
-from processes import call_in
+from processes import WARPLOOM, call_in
 
 BOTH = ["--warploom-cpu", "--warploom-check"]
 
@@ -93,6 +94,21 @@ def test_the_flags_hold_from_the_ini_file_before_conftest_is_imported(tmp_path):
     done, ended = _pytest(tmp_path)
     assert (done.returncode, len(ended)) == (0, 1), done.stdout + done.stderr
     assert "warning: Triton compiled no kernel" in done.stdout
+
+
+@needs_triton
+def test_a_fact_or_a_baseline_lets_a_kernel_pass(tmp_path):
+    test = "import racy_kernels\ndef test_waits():\n    racy_kernels.waits_for[(1,)](3)"
+    (tmp_path / "test_waits.py").write_text(test)
+    _, ended = _pytest(tmp_path, *BOTH)
+    kept = ended["test_waits"][1].rpartition("kept in ")[2]
+    call_in([WARPLOOM, "check", kept, "--write-baseline", "known.json"], tmp_path)
+    done, _ = _pytest(tmp_path, *BOTH, "--warploom-baseline=known.json")
+    assert done.returncode == 0 and "1 known report on 'waits_for' silenced" in done.stdout
+    facts = ["--warploom-assume=n >= 1", "--warploom-assume=m >= 1"]
+    done, _ = _pytest(tmp_path, *BOTH, *facts, "-n", "1")
+    assert done.returncode == 0, done.stdout
+    assert re.findall("the fact '(.*)' fits no kernel", done.stdout) == ["m >= 1"]
 
 
 UNTOUCHED = """

@@ -79,6 +79,9 @@ def test_run_imports_nothing_for_features_that_are_not_asked_for(tmp_path):
         (["-p", "nonsense", "script.py"], "no pass is named 'nonsense'"),
         (["--load", "missing.py", "script.py"], "cannot load the plug-in 'missing.py'"),
         (["--patterns", "missing.mlir", "script.py"], "cannot read 'missing.mlir'"),
+        (["--assume", "n > 0", "script.py"], "--assume and --baseline need --check"),
+        (["--check", "--assume", "n = 0", "script.py"], "cannot read the fact 'n = 0'"),
+        (["--check", "--baseline", "missing.json", "script.py"], "cannot read '/"),
     ],
 )
 def test_run_refuses_before_the_script_starts(arguments, message, tmp_path):

@@ -4,7 +4,7 @@ The script needs no change, and what follows its name is its own command line:
 
     warploom run -O train.py
     warploom run -p 'insert-proxy-fences{replace=true}' train.py --steps 10
-    warploom run --cpu -m pytest tests/
+    warploom run --check torchrun --nproc-per-node 8 train.py
 """
 
 import argparse

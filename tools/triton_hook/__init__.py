@@ -6,7 +6,7 @@ with triton_hook.rewriting("insert-proxy-fences{replace=true}"):
 `on_cpu` and `dumping` open blocks of the same kind, which act on launches. All three nest.
 """
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import contextmanager
 
 from ..toolchain import Path, Paths, Toolchain
@@ -30,6 +30,8 @@ def rewriting(
     validate: bool = False,
     optimize: bool = False,
     plan: Path | None = None,
+    assume: Iterable[str] = (),
+    baseline: Path | None = None,
 ) -> Generator[Hook]:
     """Inside the block, kernels are compiled through warploom and cached apart from stock ones.
 
@@ -39,7 +41,8 @@ def rewriting(
     `at` has a pipeline for each stage, such as `ttir`, and `after` for each pass of Triton's.
     `validate` refuses a kernel whose values a pass has changed, at its first launch.
     `optimize` applies the rewrites from which the cost model expects a gain, and `plan` those that
-    `warploom tune` has measured.
+    `warploom tune` has measured. `assume` has facts about arguments for `check`, and `baseline`
+    the file of the reports that it is to silence.
     Processes that are started inside the block are hooked too.
     """
     with opened(
@@ -53,6 +56,8 @@ def rewriting(
         validates=validate,
         optimizes=optimize,
         plan=plan,
+        assume=assume,
+        baseline=baseline,
     ) as hook:
         yield hook
 

@@ -61,6 +61,8 @@ def new_hook(
     *,
     dump: Path | None = None,
     plan: Path | None = None,
+    assume: Iterable[str] = (),
+    baseline: Path | None = None,
     at: Iterable[tuple[str, str]] = (),
     after: Iterable[tuple[str, str]] = (),
     **others: Any,
@@ -69,6 +71,12 @@ def new_hook(
     triton = knob.import_triton()
     pipeline, synced, earlier = placed(pipeline, synced, at, after)
     options = Options(pipeline, synced, earlier=earlier, **others)
+    options = options._replace(
+        assume=assume if isinstance(assume, str) else "; ".join(assume),
+        baseline="" if baseline is None else os.path.abspath(baseline),
+    )
+    if (options.assume or options.baseline) and not options.check:
+        raise HookError("facts and a baseline are for the checker, which was not asked for")
     if options.cpu is not None:
         check_settings(options.cpu, triton)
     if dump is not None:

@@ -46,6 +46,14 @@ def add_hook_options(parser: ArgumentParser) -> None:
         help="PDL patterns to apply before the pipeline",
     )
     add("--check", action="store_true", help="refuse a kernel in which check-sync finds a fault")
+    add(
+        "--assume",
+        action="append",
+        default=[],
+        metavar="[KERNEL:]FACT",
+        help="for --check: a fact about integer arguments, such as 'matmul: K %% 64 == 0'",
+    )
+    add("--baseline", metavar="FILE", help="for --check: silence the reports that this file lists")
     add("--validate", action="store_true", help="refuse a kernel whose values a pass has changed")
     add("--report", action="store_true", help="say why each kernel is slow, as warploom report")
     add("--remarks", action="store_true", help="say why each rewrite fired or did not")
@@ -59,10 +67,14 @@ def block_options(args: Namespace) -> dict[str, Any]:
     """As `blocks.opened` takes them."""
     if not args.cpu and (args.arch or args.no_checks or args.budget is not None):
         raise CommandError("--arch, --no-checks and --budget need --cpu")
+    if not args.check and (args.assume or args.baseline is not None):
+        raise CommandError("--assume and --baseline need --check")
     return {
         "pipeline": ",".join(args.pass_pipeline),
         "synced": ",".join(args.synced),
         "check": args.check,
+        "assume": args.assume,
+        "baseline": args.baseline,
         "remarks": args.remarks,
         "cpu": Cpu(args.arch or 90, not args.no_checks, args.budget) if args.cpu else None,
         "dump": args.dump,

@@ -96,6 +96,8 @@ class Options(NamedTuple):
     """Whether to say why each kernel is slow."""
     blames: bool = False
     """Whether failures and warnings become records, for pytest to give to its tests."""
+    assume: str = ""
+    baseline: str = ""
 
     @staticmethod
     def from_json(fields: Sequence[Any]) -> Options:
@@ -159,11 +161,7 @@ class Hook:
             "ttgir": toolchain.pattern_passes() + self.passes_of(pipeline),
             "synced": self.passes_of(synced),
         }
-        self._checks = {
-            stage: toolchain.passes(f"check-sync{{stage={stage}}}")
-            for stage in self.passes
-            if check
-        }
+        self._checks = {stage: [_checker(stage, options)] for stage in self.passes if check}
         self.passes |= {at: self.passes_of(p) for at, p in options.earlier.items()}
         self.plan = Followed(toolchain, options.plan, options.gpus)
         self.code = UserCode(toolchain.plugins.modules)
@@ -212,7 +210,18 @@ class Hook:
         if name in self.plan.names:
             self.record(digest, "planned", (name, digest))
 
+    def warn_of_unused_facts(self) -> None:
+        """Only the first process has seen every kernel."""
+        if self.options.assume and self._parent() is None and not self.is_alone:
+            from .assuming import unused
+
+            for warning in unused(
+                self.options.assume, [s for *_, s in self.take_records("signature")]
+            ):
+                self.warn(warning)
+
     def close(self) -> None:
+        self.warn_of_unused_facts()
         for warning in self.plan.outdated(each[2] for each in self.take_records("planned")):
             self.warn(warning)
         for failure in self.take_child_failures():
@@ -241,7 +250,15 @@ class Hook:
         return after
 
     def check_sync(self, name: str, stage: Stage, text: str) -> None:
-        self._run(name, stage, text, self._checks[stage])
+        try:
+            self._run(name, stage, text, self._checks[stage])
+        finally:
+            if self.options.assume:
+                from .assuming import signatures_in
+
+                with collect(), suppress(DiagnosticError):  # which has been told
+                    for signature in signatures_in(self.parse(name, text)):
+                        self.record("", "signature", signature)
 
     def report(self, name: str, stage: Stage, text: str, metadata: Mapping[str, Any]) -> None:
         from ..reporting.results import Settings, reports_on
@@ -366,6 +383,21 @@ class Hook:
                 raise self.failure(name, step, details, text) from error
             finally:
                 self._show("".join(f"{diagnostic}\n" for diagnostic in diagnostics))
+
+
+def _checker(stage: Any, options: Options) -> ModulePass:
+    """A fault in a fact or in the baseline is told now, before any kernel is compiled."""
+    from ...passes.check_sync import CheckSyncPass
+
+    if options.assume:
+        from .assuming import check_facts
+
+        check_facts(options.assume)
+    if options.baseline:
+        from ...analysis.checker.known import Baseline
+
+        Baseline.read(options.baseline)
+    return CheckSyncPass(stage, options.assume, unused_facts="ignore", baseline=options.baseline)
 
 
 def for_hook(passes: Sequence[ModulePass]) -> list[ModulePass]:

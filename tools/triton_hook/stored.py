@@ -35,7 +35,7 @@ def to_text(args: Namespace, toolchain: Toolchain) -> str:
             raise CommandError(f"'{path}' is not a file that another process could read")
     values: dict[str, Any] = vars(args) | {"load": list(toolchain.plugins.named)}
     values["patterns"] = list(map(os.path.abspath, args.patterns))
-    for name in ("plan", "dump"):
+    for name in ("plan", "dump", "baseline"):
         values[name] = values[name] and os.path.abspath(values[name])
     words: list[str] = []
     for name, default in vars(_Parser().parse_args([])).items():

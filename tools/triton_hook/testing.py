@@ -32,12 +32,21 @@ def start(config: pytest.Config) -> None:
         raise pytest.UsageError(f"warploom needs pytest 8 or later, not {pytest.__version__}")
     if not args.warploom_cpu and (args.warploom_arch or args.warploom_budget):
         raise pytest.UsageError("--warploom-arch and --warploom-budget need --warploom-cpu")
+    if not args.warploom_check and (args.warploom_assume or args.warploom_baseline):
+        raise pytest.UsageError("--warploom-assume and --warploom-baseline need --warploom-check")
     cpu = Cpu(args.warploom_arch or 90, True, args.warploom_budget) if args.warploom_cpu else None
     os.environ.pop(CURRENT_TEST, None)  # that of a pytest which has started this one
     stack = ExitStack()
     config.add_cleanup(stack.close)
     try:
-        block = opened(Toolchain(), check=args.warploom_check, cpu=cpu, blames=True)
+        block = opened(
+            Toolchain(),
+            check=args.warploom_check,
+            cpu=cpu,
+            blames=True,
+            assume=args.warploom_assume or (),
+            baseline=args.warploom_baseline,
+        )
         hook = stack.enter_context(block)
     except (HookError, DiagnosticError, PipelineError) as error:
         raise pytest.UsageError(f"warploom: {error}") from None
@@ -132,6 +141,7 @@ class _Session:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._new_faults()
+        self._hook.warn_of_unused_facts()
         warnings = self._hook.take_records("shown")
         if hasattr(session.config, "workerinput"):
             return
