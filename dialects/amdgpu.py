@@ -1,8 +1,18 @@
-"""The ops of MLIR's `amdgpu` dialect that IREE's dispatches contain before they are lowered."""
+"""The ops of MLIR's `amdgpu` dialect that IREE's dispatches contain."""
 
 from collections.abc import Iterator
+from math import prod
+from typing import ClassVar
 
-from xdsl.dialects.builtin import BoolAttr, IntegerAttr, IntegerType, MemRefType, UnitAttr, i1
+from xdsl.dialects.builtin import (
+    BoolAttr,
+    IntegerAttr,
+    IntegerType,
+    MemRefType,
+    UnitAttr,
+    VectorType,
+    i1,
+)
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     operand_def,
@@ -11,13 +21,17 @@ from xdsl.irdl import (
     prop_def,
     result_def,
     traits_def,
+    var_operand_def,
 )
 
 from ..ir import effects as fx
+from ..ir.types import INDEX, shape_of
+from ._definitions.checks import require_rank
 from ._definitions.dialect import dialect_of
 from ._definitions.keywords import KeywordAttr
 from ._definitions.lazy import irdl_attr_definition, irdl_op_definition
 from ._definitions.op import Op
+from ._definitions.text_ops import DeclaringTextOp, LaneExchange, SchedulingHint
 
 
 @irdl_attr_definition
@@ -62,4 +76,41 @@ class LDSBarrierOp(Op):
         yield fx.Barrier(orders=fx.Space.SHARED)
 
 
+@irdl_op_definition
+class TransposeLoadOp(Op):
+    """Each lane reads a row of a tile in shared memory, and gets a column."""
+
+    name = "amdgpu.transpose_load"
+    src = operand_def(MemRefType)
+    src_indices = var_operand_def(INDEX)
+    result = result_def(VectorType)
+    traits = traits_def(fx.Declared())
+    assembly_format = "$src `[` $src_indices `]` attr-dict `:` type($src) `->` type($result)"
+
+    def effects(self) -> Iterator[fx.Effect]:
+        count = prod(shape_of(self.result.type))
+        yield fx.Read(self.src, indices=self.src_indices, count=count)
+        yield fx.SideEffect()
+        yield fx.Varies(self.result)
+
+    def verify_(self) -> None:
+        require_rank(self.src.type, len(self.src_indices), "indices")
+
+
+class _Exchange(LaneExchange):
+    MNEMONICS: ClassVar = (
+        *(f"{kind}{unit}" for kind in ("", "scaled_", "sparse_") for unit in ("mfma", "wmma")),
+        *("dpp", "permlane_", "swizzle_bitmode"),
+    )
+
+
+class _Arithmetic(DeclaringTextOp):
+    MNEMONICS: ClassVar = ("dot", "ext_packed_", "packed_", "scaled_ext_packed")
+
+
+class _Hint(SchedulingHint):
+    MNEMONICS: ClassVar = ("sched_barrier",)
+
+
+TEXT_OPS = (_Exchange, _Arithmetic, _Hint)
 DIALECT = dialect_of("amdgpu", globals())

@@ -44,8 +44,7 @@ class FuncOp(FunctionLike, assembly.DefaultDialect):
 
     @property
     def is_kernel(self) -> bool:
-        """IREE's kernels are plain functions that say how they are to be compiled."""
-        return "translation_info" in self.attributes
+        return self.is_dispatch
 
     @property
     def block_size(self) -> tuple[int, ...] | None:

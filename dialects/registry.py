@@ -4,7 +4,7 @@ The dialect `NAME` is the `DIALECT` of the module or package `dialects/NAME`; fa
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -12,11 +12,13 @@ from typing import Any
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import UnregisteredAttr
-from xdsl.ir import Attribute, Dialect, TypeAttribute
+from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 
 from ._definitions.lazy import irdl_attr_definition
 
-_IREE_DIALECTS = ("iree", "hal", "stream", "flow", "util", "pcf", "vm")
+_IREE_DIALECTS = ("iree", "hal", "stream", "flow", "util", "pcf", "vm", "amdgpu", "rocdl", "rocm")
+"""By the first word of their names."""
+_FULLY_DEFINED = ("iree_gpu",)
 
 
 def _module_names() -> list[str]:
@@ -46,10 +48,25 @@ class _OpaqueType(UnregisteredAttr, TypeAttribute):
 
 
 class _Context(Context):
-    """Keeps as text the attributes and types of IREE's dialects that have no definition here.
+    """Keeps as text the ops, attributes and types of IREE's dialects that have no definition here.
 
-    IREE's dumps are full of configuration that changes with each release and that no pass reads.
+    IREE's dumps are full of host code and configuration that change with each release and that no
+    pass reads.
     """
+
+    def get_optional_op(
+        self, name: str, *, dialect_stack: Sequence[str] = ()
+    ) -> type[Operation] | None:
+        if (known := self._get_known_op(name)) is not None:
+            return known
+        if not _is_kept_as_text(name):
+            return super().get_optional_op(name, dialect_stack=dialect_stack)
+        from ._definitions.text_ops import text_op_class
+
+        dialect = name.partition(".")[0]
+        module = import_module(f"{__package__}.{dialect}") if dialect in _module_names() else None
+        kind = self._loaded_ops[name] = text_op_class(name, getattr(module, "TEXT_OPS", ()))
+        return kind
 
     def load_attr_or_type(self, attr: type[Attribute]) -> None:
         # xDSL's `issubclass`, where it fails, tries every subclass of TypeAttribute in turn.
@@ -68,8 +85,17 @@ class _Context(Context):
         return self._loaded_types.get(name) or (_OpaqueType if self._keeps(name) else None)
 
     def _keeps(self, name: str) -> bool:
-        family = name.partition(".")[0].partition("_")[0]
-        return self.allow_unregistered or family in _IREE_DIALECTS
+        return self.allow_unregistered or _is_irees(name)
+
+
+def _is_irees(name: str) -> bool:
+    return name.partition(".")[0].partition("_")[0] in _IREE_DIALECTS
+
+
+def _is_kept_as_text(op: str) -> bool:
+    dialect, _, mnemonic = op.partition(".")
+    is_open = _is_irees(dialect) and dialect not in _FULLY_DEFINED
+    return (is_open and bool(mnemonic)) or op.startswith("llvm.intr.")
 
 
 def new_context(dialects: Iterable[Dialect] = (), *, allow_unregistered: bool = False) -> Context:

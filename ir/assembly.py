@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from xdsl.ir import Attribute, SSAValue
 from xdsl.parser import Parser
+from xdsl.printer import Printer
 
 from .interfaces import Interface
 
@@ -27,6 +28,18 @@ class ReadsGenericForm(Interface):
     """Read in generic form, it notes which release's custom form it should be printed in."""
 
     def after_generic_parse(self, parser: Parser) -> None:
+        raise NotImplementedError
+
+
+class KeptAsText(Interface):
+    """It has no definition, so it can be printed only in the form in which it was read."""
+
+    @property
+    def has_form(self) -> bool:
+        """Whether that was its custom form."""
+        raise NotImplementedError
+
+    def print_form(self, printer: Printer) -> None:
         raise NotImplementedError
 
 

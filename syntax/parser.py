@@ -194,6 +194,10 @@ class SourceParser(ScopeParser):
             op = self._parse_generic_operation(op_class)
             if isinstance(op, ReadsGenericForm):
                 op.after_generic_parse(self)
+        elif UnregisteredOp in op_class.__mro__:
+            from .text_op_parser import parse_text_op
+
+            op = parse_text_op(self, op_class, token.span, sum(count for _, count in results))
         else:
             op = op_class.parse(self)
             op.location = self.parse_optional_location() or op.location
@@ -214,8 +218,6 @@ class SourceParser(ScopeParser):
         if op_class is None or op_class is UnregisteredOp:
             hint = self._hint(name) if generic_name else ""
             self.raise_error(f"unknown op '{name}'{hint}", position)
-        if generic_name is None and issubclass(op_class, UnregisteredOp):
-            self.raise_error(f"unknown op '{name}': only its generic form can be read", position)
         return op_class
 
     def _parse_result_names(self) -> ResultNames:

@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp, UnregisteredOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
-from ..ir.assembly import DefaultDialect, OwnGenericForm, PartialCustomForm
+from ..ir.assembly import DefaultDialect, KeptAsText, OwnGenericForm, PartialCustomForm
 from ..ir.notes import without_notes
 from .attribute_printer import AttributePrinter, quoted
 from .diagnostics import warning
@@ -183,7 +183,9 @@ class SourcePrinter(AttributePrinter):
         return first + "".join(f"{{{indices[value]}}}{after}" for value, after in pairs)
 
     def _print_name_and_body(self, op: Operation) -> None:
-        if isinstance(op, UnregisteredOp):
+        if isinstance(op, KeptAsText) and op.has_form:
+            op.print_form(self)
+        elif isinstance(op, UnregisteredOp):
             name = op.attributes.pop("op_name__")
             try:
                 self.print_attribute(name)

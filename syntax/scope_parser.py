@@ -5,7 +5,7 @@ from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import UNKNOWN_LOC
-from xdsl.ir import AttributeInvT, Block, BlockArgument, Region, SSAValue
+from xdsl.ir import Attribute, AttributeInvT, Block, BlockArgument, Region, SSAValue
 from xdsl.parser import ForwardDeclaredValue, Parser, UnresolvedOperand
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
@@ -20,6 +20,15 @@ def hint_in(name: str) -> str | None:
         return None
     stem, _, suffix = name[1:].rpartition("_")
     return stem if stem and suffix.isdigit() else name[1:]
+
+
+def _learns_type(value: SSAValue, type: Attribute) -> bool:
+    """A value of an op that is kept as text takes the first type that it is used as."""
+    from ..dialects._definitions.text_ops import UNSTATED
+
+    if is_open := value.type is UNSTATED:
+        value._type = type  # pyright: ignore[reportPrivateUsage]
+    return is_open
 
 
 class _Scope:
@@ -37,6 +46,8 @@ class ScopeParser(AttributeParser):
         self._undefined: dict[str, dict[int, tuple[ForwardDeclaredValue, int]]] = {}
         """By name and result number: the stand-in for a value, and where it was first used."""
         self._scopes = [_Scope()]
+        self.region_end = 0
+        """Just past the `}` of the last region that was read."""
 
     def resolve_operand(
         self, operand: UnresolvedOperand, type: AttributeInvT
@@ -50,7 +61,7 @@ class ScopeParser(AttributeParser):
             value = values[operand.index]
         else:
             self.raise_error(f"{name} has no result #{operand.index}", span)
-        if value.type is not type and value.type != type:
+        if value.type is not type and value.type != type and not _learns_type(value, type):
             self.raise_error(f"{name} is used as {type}, but its type is {value.type}", span)
         return cast(SSAValue[AttributeInvT], value)
 
@@ -74,11 +85,14 @@ class ScopeParser(AttributeParser):
             for index, (stand_in, use) in self._undefined.pop(name).items():
                 if index >= len(values):
                     self.raise_error(f"{name} has no result #{index}", use)
-                if stand_in.type != (type := values[index].type):
+                value = values[index]
+                if stand_in.type != (type := value.type) and not (
+                    _learns_type(stand_in, type) or _learns_type(value, stand_in.type)
+                ):
                     self.raise_error(
                         f"{name} is used as {stand_in.type}, but its type is {type}", use
                     )
-                stand_in.replace_all_uses_with(values[index])
+                stand_in.replace_all_uses_with(value)
 
     def _check_all_defined(self) -> None:
         for name, stand_ins in self._undefined.items():
@@ -153,8 +167,9 @@ class ScopeParser(AttributeParser):
             self._add_arguments(entry, arguments or ())
             self._parse_block_body(entry)
             region.add_block(entry)
-        while self.parse_optional_characters("}") is None:
+        while self._state.current_token.text != "}":
             region.add_block(self._parse_block())
+        self.region_end = self._consume_token().end
         self._check_blocks_defined()
         for name in self._scopes.pop().value_names:
             del self._values[name]

@@ -6,6 +6,7 @@ of blocks, and prints the whole module into each error.
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from operator import methodcaller
 from typing import NamedTuple, NoReturn
 
@@ -19,9 +20,11 @@ from xdsl.utils.exceptions import VerifyException
 from ..dialects._definitions.lazy import own_verifier
 from ..ir.cfg import ControlFlowGraph
 from ..ir.interfaces import SymbolUser
+from ..ir.structure import name_of
 from .diagnostics import DiagnosticError, Notes, about
 from .faults import explain
 from .signature import signature_of
+from .source import surroundings_of
 
 _Check = Callable[[Operation], None]
 
@@ -51,8 +54,7 @@ def verify(root: Operation) -> None:
 def _fail(
     op: Operation, problem: str, notes: Notes = (), cause: Exception | None = None
 ) -> NoReturn:
-    name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
-    raise DiagnosticError(about(op, "error", f"'{name}' op {problem}", notes)) from cause
+    raise DiagnosticError(about(op, "error", f"'{name_of(op)}' op {problem}", notes)) from cause
 
 
 class _Verifier:
@@ -79,8 +81,18 @@ class _Verifier:
                 self._run(op, [rules.constraints])
                 self._satisfied.add(signature)
         self._run(op, rules.others)
-        if isinstance(op, SymbolUser):
+        if isinstance(op, SymbolUser) and not self._is_lone_dispatch:
             self._run(op, [lambda _: op.verify_symbol_uses(self._symbols_around(op))])
+
+    @cached_property
+    def _is_lone_dispatch(self) -> bool:
+        """IREE's log prints a function with no module, and so without the symbols that it uses."""
+        surroundings = surroundings_of(self._root)
+        if surroundings is None or not surroundings.implicit_module:
+            return False
+        functions = [op for region in self._root.regions for op in region.ops]
+        names = (name_of(op) for function in functions for op in function.walk())
+        return len(functions) == 1 and any(name.startswith(("hal.", "rocdl.")) for name in names)
 
     def _symbols_around(self, op: Operation) -> dict[str, Operation]:
         """The nearest symbol table, built once: xDSL searches it anew for each use."""

@@ -19,6 +19,7 @@ from xdsl.printer import Printer
 from xdsl.traits import CallableOpInterface, IsolatedFromAbove, SymbolOpInterface
 
 from ...ir import interfaces
+from ...ir.structure import name_of
 from . import syntax
 from .checks import require, require_types
 from .op import Op
@@ -75,6 +76,9 @@ def parse_outputs(parser: Parser) -> Sequence[tuple[Attribute, _Entries]]:
         parser.Delimiter.PAREN, lambda: (parser.parse_type(), parser.parse_optional_attr_dict())
     )
     return [(parser.parse_type(), {})] if outputs is None else outputs
+
+
+_AT_A_DISPATCH = ("hal.", "iree_codegen.dispatch_config")
 
 
 class FunctionLike(Op, interfaces.Function):
@@ -152,6 +156,17 @@ class FunctionLike(Op, interfaces.Function):
         if not self.is_declaration:
             printer.print_string(" ")
             printer.print_region(self.body, print_entry_block_args=False, print_empty_block=False)
+
+    @property
+    def is_dispatch(self) -> bool:
+        """IREE's kernels say how they are to be compiled, and later on only their block size."""
+        if "translation_info" in self.attributes:
+            return True
+        if "gpu.known_block_size" not in self.attributes or self.is_private:
+            return False
+        module, entry = self.parent_op(), self.body.first_block
+        near = (self.next_op, module and module.parent_op(), *(entry.ops if entry else ()))
+        return any(op and name_of(op).startswith(_AT_A_DISPATCH) for op in near)
 
     def print_signature(self, printer: Printer) -> None:
         """From `@name` to the result types."""

@@ -35,15 +35,15 @@ def bytes_of(memref: Attribute) -> int | None:
 
 
 def space_of(pointer: SSAValue) -> fx.Space:
-    """A generic pointer that was cast from another stays in that one's memory."""
+    """A generic pointer that was cast from another stays in that one's memory.
+
+    So does one in space 7, which is a cluster's shared memory to NVIDIA and a buffer to AMD.
+    """
     space = address_space(pointer)
-    if space == 0:
-        space = next(
-            filter(
-                None, (address_space(v.source) for v in islice(views_behind(pointer), LOOK_BACK))
-            ),
-            0,
-        )
+    for view in islice(views_behind(pointer), LOOK_BACK):
+        if space not in (0, _CLUSTER_SPACE):
+            break
+        space = address_space(view.source) or space
     return space_of_address(space)
 
 

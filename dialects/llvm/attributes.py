@@ -66,7 +66,7 @@ class ConstantRangeAttr(Verbatim):
 
 _HINTS = """
     access_group alias_scope alias_scope_domain dereferenceable framePointerKind loop_annotation
-    loop_unroll loop_unroll_and_jam loop_licm loop_vectorize loop_pipeline memory_effects
+    loop_unroll loop_unroll_and_jam loop_licm loop_vectorize loop_pipeline memory_effects mmra_tag
     target_features tbaa_root tbaa_member tbaa_tag tbaa_type_desc uwtableKind denormal_fpenv
     di_basic_type di_compile_unit di_composite_type di_derived_type di_expression di_file
     di_global_variable di_global_variable_expression di_lexical_block di_lexical_block_file

@@ -24,6 +24,7 @@ from ...ir import effects as fx
 from .. import cf
 from .._definitions import functions as function_like
 from .._definitions import syntax
+from .._definitions.attributes import next_is
 from .._definitions.checks import require, require_types
 from .._definitions.formats import DeclaringOp, FormattedOp, carries
 from .._definitions.lazy import irdl_op_definition
@@ -43,6 +44,8 @@ from .types import FunctionType, PointerType, Signature, VoidType
 _EXTERNAL = LinkageAttr("external")
 _C = CConvAttr("ccc")
 _NO_TAIL_CALL = TailCallKindAttr("none")
+_DEVICE_LIBRARIES = ("__nv_", "__ocml_", "__ockl_get_")
+"""NVIDIA's and AMD's mathematics, and AMD's ids and sizes of the launch."""
 
 
 def parse_linkage(parser: Parser) -> dict[str, Attribute | None]:
@@ -83,8 +86,10 @@ class FuncOp(function_like.FunctionLike, assembly.PartialCustomForm):
 
     @property
     def is_kernel(self) -> bool:
-        marked = "nvvm.kernel" in self.attributes or "gpu.kernel" in self.attributes
-        return marked or "translation_info" in self.attributes or self.c_conv.data == "ptx_kernelcc"
+        marked = not self.attributes.keys().isdisjoint(
+            ("nvvm.kernel", "rocdl.kernel", "gpu.kernel")
+        )
+        return marked or self.c_conv.data == "ptx_kernelcc" or self.is_dispatch
 
     @property
     def block_size(self) -> tuple[int, ...] | None:
@@ -195,12 +200,21 @@ class CallOp(DeclaringOp, assembly.PartialCustomForm, interfaces.SymbolUser):
         if pointer is not None:
             types.append(parser.parse_type())
             parser.parse_punctuation(",")
-        signature = parser.parse_function_type()
-        if len(signature.outputs) > 1:
+        inputs = parser.parse_comma_separated_list(
+            parser.Delimiter.PAREN, lambda: (parser.parse_type(), parser.parse_optional_attr_dict())
+        )
+        if not next_is(parser, "->"):
+            parser.raise_error("expected '->'")
+        outputs = function_like.parse_outputs(parser)
+        if len(outputs) > 1:
             parser.raise_error("expected at most one result", start)
+        types += (of_type for of_type, _ in inputs)
+        for name, side in (("arg_attrs", inputs), ("res_attrs", outputs)):
+            if listed := function_like.dictionaries([entries for _, entries in side]):
+                spelled[name] = listed
         return cls.build(
-            operands=[parser.resolve_operands(operands, [*types, *signature.inputs], start), []],
-            result_types=[signature.outputs.data],
+            operands=[parser.resolve_operands(operands, types, start), []],
+            result_types=[[of_type for of_type, _ in outputs]],
             properties={**properties, **spelled},
             attributes=attributes,
         )
@@ -237,10 +251,10 @@ class CallOp(DeclaringOp, assembly.PartialCustomForm, interfaces.SymbolUser):
     def effects(self) -> Iterator[fx.Effect]:
         if self.callee is None:
             yield fx.Unknown()
-        elif self.callee.string_value().startswith("__nv_") and not any(
+        elif self.callee.string_value().startswith(_DEVICE_LIBRARIES) and not any(
             isinstance(operand.type, PointerType) for operand in self.operands
         ):
-            yield fx.SideEffect()  # libdevice's mathematics
+            yield fx.SideEffect()
         else:
             yield fx.Call(self.callee.string_value(), self.callee_operands)
 

@@ -145,7 +145,8 @@ class AddressOfOp(DeclaringOp):
             return
         definition = SymbolTable.lookup_symbol(self, self.global_name)
         size = size_of(definition.global_type) if isinstance(definition, GlobalOp) else None
-        if size:
+        # A function that IREE prints by itself lacks the globals, whose names tell their kind.
+        if size or (definition is None and symbol.startswith("__shared_memory__")):
             yield fx.Allocate(self.res, space_of_address(space), size=size, symbol=symbol)
         elif space_of_address(space) == fx.Space.SHARED:
             yield fx.Allocate(self.res, symbol=DYNAMIC_SHARED_MEMORY)
