@@ -1,7 +1,7 @@
 """Shares the points of an `scf.forall` out among the workers that its mapping names.
 
-As in IREE's lowering, worker `w` of `n` takes the points `w`, `w + n`, and so on, and no barrier
-follows the loop.
+As in IREE's lowering, worker `w` of `n` takes the points `w`, `w + n`, and so on. Only in a
+dispatch of IREE's has the loop a barrier on each side.
 """
 
 from __future__ import annotations
@@ -12,7 +12,13 @@ from collections.abc import Sequence
 from itertools import count, product, starmap
 
 from ...dialects import scf
-from ...dialects.iree_gpu.mapping import Position, Worker, positions_of, worker_of
+from ...dialects.iree_gpu.mapping import (
+    Position,
+    Worker,
+    barrier_around,
+    positions_of,
+    worker_of,
+)
 from .findings import Undecided
 from .kernels import Kernel
 from .operators import LESS, Operator
@@ -20,7 +26,7 @@ from .runner import Instruction, Runner, give_up
 from .scalars import Scalars
 from .search import Role
 from .solver import Domain
-from .trace import WARPGROUP
+from .trace import WARPGROUP, Step
 from .values import Term, Value, calculate, uniform
 
 _MOST_POINTS = 1 << 20
@@ -88,10 +94,14 @@ def compile_forall(
             body(runner)
         runner.has_chosen_size = outside
 
+    implied = list(filter(None, [barrier_around(op)]))
+
     def instruction(runner: Runner) -> None:
         # A loop around it cannot be skipped through while the bounds move.
         runner.run.evaluations += ((_LENGTH, *(runner.values[c] for c in r)) for r in ranges)
+        runner.steps += (Step(op, barrier, runner.iteration) for barrier in implied)
         (in_one_workgroup if worker is Worker.WORKGROUP else among_threads)(runner)
+        runner.steps += (Step(op, barrier, runner.iteration) for barrier in implied)
 
     return instruction
 

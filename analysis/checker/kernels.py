@@ -35,7 +35,7 @@ class Kernel:
     is_triton: bool = False
     is_block_known: bool = True
     lanes: int = WARP
-    """Of the warps that an `scf.forall` is mapped to."""
+    """Of a warp, which has 64 on some of AMD's GPUs."""
     divisors: dict[SSAValue, int] = field(default_factory=lambda: {})
     """What the arguments are promised to be multiples of."""
     other_launches: Sequence[Kernel] = ()
@@ -86,7 +86,7 @@ def _describe(op: Function, launches: list[Launch]) -> Kernel:
     if warps is None and not op.IS_TRITON:
         from ...dialects.iree_gpu import mapping as workers
 
-        lanes = workers.subgroup_size(op) or WARP
+        lanes = workers.subgroup_size(op) or (64 if _id_bounds(op).get(fx.Id.LANE) == 64 else WARP)
         stated = workers.workgroup_size(op)
         blocks = {_block(sizes) for sizes in ([stated] if stated else _launched(op, launches))}
         known = sorted(filter(None, blocks), key=lambda b: (math.prod(b), b), reverse=True)
@@ -115,12 +115,17 @@ def _launched(function: Operation, launches: list[Launch]) -> list[tuple[int, ..
     ]
 
 
-def _largest_block(function: Operation) -> tuple[int, ...] | None:
-    """What the kernel's limit, or else the bounds of its thread ids, allow."""
+def _id_bounds(function: Operation) -> dict[fx.Id, int]:
     bounds: dict[fx.Id, int] = {}
     for op in function.walk():
         if (bound := upper_bound(op)) is not None:
             bounds |= {varies.holds: bound for varies in fx.of(op).sure(fx.Varies)}
+    return bounds
+
+
+def _largest_block(function: Operation) -> tuple[int, ...] | None:
+    """What the kernel's limit, or else the bounds of its thread ids, allow."""
+    bounds = _id_bounds(function)
     sizes = tuple(bounds.get(id, 1) for id in (fx.Id.THREAD_X, fx.Id.THREAD_Y, fx.Id.THREAD_Z))
     return launch_bounds(function, "nvvm.maxntid") or (sizes if fx.Id.THREAD_X in bounds else None)
 

@@ -101,7 +101,14 @@ def _is_thread_number(frame: Frame, value: fx.Scalar) -> bool:
 class AccessMaker:
     """Makes the accesses of one op."""
 
-    def __init__(self, graph: Graph, scope: Scope, effects: Sequence[fx.Effect] = ()):
+    def __init__(
+        self,
+        graph: Graph,
+        scope: Scope,
+        effects: Sequence[fx.Effect] = (),
+        op: Operation | None = None,
+    ):
+        self._op = op
         self._graph = graph
         self._scope = scope
         self._kernel = scope.group.kernel
@@ -141,8 +148,8 @@ class AccessMaker:
             if space is fx.Space.SHARED:
                 self._kernel.has_shared_memory = True
                 self._kernel.has_async_proxy |= is_async
-                if traits.owner is None and (owner := self._own_element(effect)) is not None:
-                    traits = traits._replace(owner=owner)
+                if traits.owner is None:
+                    traits = traits._replace(owner=self._owner_of_bytes(effect))
             for place in places:
                 yield self._graph.access(traits, _global(place) if traits.is_suspected else place)
         if isinstance(effect.until, fx.Signal):
@@ -194,6 +201,12 @@ class AccessMaker:
         return Traits(
             mode, space, scope.group, owner, is_partial, is_concurrent=scope.is_concurrent
         )
+
+    def _owner_of_bytes(self, effect: fx.Access) -> Hashable:
+        ownership = self._kernel.ownership
+        if ownership is None or self._op is None or self._scope.frame.caller is not None:
+            return self._own_element(effect)
+        return ownership.owner(self._op, effect) or self._own_element(effect)
 
     def _own_element(self, effect: fx.Access) -> Hashable:
         """An owner for `buffer[thread id]`, where each thread keeps to an element of its own."""

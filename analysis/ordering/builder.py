@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from xdsl.ir import Attribute, Block, Operation, Region
 
+from ...dialects._definitions.functions import FunctionLike
 from ...ir import effects as fx
 from ...ir.cfg import ControlFlowGraph, successors
 from ...ir.interfaces import Choice, CountedLoop, Function, Launch, WhileLoop
@@ -88,6 +89,10 @@ class _Builder:
     def _root(self, function: Operation, is_open: bool) -> None:
         group = Group(Kernel(function, is_open))
         frame = Frame(self._program, function)
+        if isinstance(function, FunctionLike) and function.is_dispatch:
+            from ..memory.ownership import ownership_in  # Triton's IR has no need of it.
+
+            group.kernel.ownership = ownership_in(frame)
         hub = Node(len(self.graph.nodes), function, frame, group, (), False, False, ())
         self.graph.kernels.append(group.kernel)
         self.graph.nodes.append(hub)
@@ -218,10 +223,11 @@ class _Builder:
         if all(map(self._silent, children(op))):
             return last
         # Anything else may run its regions any number of times, in any order.
-        head = self._node(op, scope, [last])
+        implied = None if scope.is_divergent else _implied_barrier(op)
+        head = self._node(op, scope, [self._node(op, scope, [last], implied) if implied else last])
         ends = [end for region in op.regions for end in self._region(region, scope, head)]
         self._repeat(op, scope, ends, head)
-        last = self._node(op, scope, [head, *ends])
+        last = self._node(op, scope, [head, *ends], implied)
         return self._unknown(op, scope, last) if effects.is_unknown else last
 
     def _repeat(self, op: Operation, scope: Scope, ends: list[Node], head: Node) -> None:
@@ -275,7 +281,7 @@ class _Builder:
         self, op: Operation, effects: Sequence[fx.Effect], scope: Scope, last: Node
     ) -> Node:
         """Accesses with no barrier or the like between them share a node, and never conflict."""
-        maker = AccessMaker(self.graph, scope, effects)
+        maker = AccessMaker(self.graph, scope, effects, op)
         accesses: list[Access] = []
         links: list[Release | Acquire] = []
         for effect in (*effects, None):
@@ -348,6 +354,14 @@ class _Builder:
         if scope.group not in groups:
             ends.append(last)
         return self._node(op, scope, ends, _EVERY_ACCESS)
+
+
+def _implied_barrier(op: Operation) -> fx.Barrier | None:
+    if "mapping" not in op.properties:
+        return None
+    from ...dialects.iree_gpu.mapping import barrier_around  # Triton's IR has no need of it.
+
+    return barrier_around(op)
 
 
 def _is_shared_buffer(type_: Attribute) -> bool:

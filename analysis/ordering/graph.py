@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.ir import Operation
 
@@ -13,6 +13,9 @@ from ..memory.frame import Frame
 from ..memory.live_ranges import LiveRanges
 from ..memory.places import Place
 from ..scalars.activation import LoopKey
+
+if TYPE_CHECKING:
+    from ..memory.ownership import Ownership
 
 
 @dataclass(eq=False)
@@ -29,6 +32,7 @@ class Kernel:
     has_async_proxy: bool = False
     has_shared_memory: bool = False
     deepest_wait: dict[fx.Queue, int] = field(default_factory=dict[fx.Queue, int])
+    ownership: "Ownership | None" = None
 
 
 @dataclass(eq=False)

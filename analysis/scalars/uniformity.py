@@ -16,6 +16,19 @@ _MOST_THREADS = 1024
 _AXES = (fx.Id.THREAD_X, fx.Id.THREAD_Y, fx.Id.THREAD_Z)
 
 
+def _evenly_shared(op: Operation) -> list[SSAValue] | None:
+    """For a parallel loop of which all threads run equal shares: its values that vary."""
+    if "mapping" not in op.properties:
+        return None
+    from ...dialects.iree_gpu.mapping import Worker, is_run_by_all, worker_of  # Not for Triton.
+    from ...dialects.scf import ForallOp
+
+    if not isinstance(op, ForallOp) or not is_run_by_all(op):
+        return None
+    own = op.shared_outs if worker_of(op) is Worker.WORKGROUP else op.body.block.args
+    return [*own, *op.results]
+
+
 class Uniformity:
     """The answers for one function, given which of its arguments vary."""
 
@@ -76,7 +89,9 @@ class Uniformity:
         calls = effects.sure(fx.Call)
         if op.results and (is_own or any(self._returns_varying(op, call) for call in calls)):
             self._pending += op.results
-        if op.regions and op.parent is not None and self._hands_out_work(op):
+        if op.regions and (varying := _evenly_shared(op)) is not None:
+            self._pending += varying
+        elif op.regions and op.parent is not None and self._hands_out_work(op):
             self._split_regions(op)
             if not triton:
                 self._pending += (a for r in op.regions for block in r.blocks for a in block.args)

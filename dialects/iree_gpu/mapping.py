@@ -2,12 +2,15 @@
 
 import re
 from enum import Enum
+from math import prod
 from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation
 
-from ...ir.structure import block_size
+from ...ir import effects as fx
+from ...ir.structure import ancestors, block_size, enclosing_function
 from .. import gpu
+from .._definitions.text_ops import FORM, SUBJECT
 from ..scf import ForallOp
 from .workers import LaneIdAttr
 
@@ -70,6 +73,40 @@ def workgroup_size(function: Operation) -> tuple[int, ...] | None:
 
 
 def subgroup_size(function: Operation) -> int | None:
+    """Late in IREE's pipeline it moves from the function to the op that follows."""
     text = str(function.attributes.get("translation_info", ""))
+    if (config := function.next_op) and config.name == "iree_codegen.dispatch_config":
+        is_its_own = config.properties.get(SUBJECT) == function.properties.get("sym_name")
+        text += str(config.properties.get(FORM)) * is_its_own
     lanes = re.search(r"\bsubgroup_size\s*=\s*(\d+)", text)
     return int(lanes[1]) if lanes else None
+
+
+def barrier_around(op: Operation) -> fx.Barrier | None:
+    """The one that IREE puts on each side of a loop over threads or warps, as it distributes it."""
+    if not isinstance(op, ForallOp) or worker_of(op) not in (Worker.THREAD, Worker.WARP):
+        return None
+    is_outermost = all(worker_of(outer) in (None, Worker.WORKGROUP) for outer in ancestors(op))
+    if is_outermost and workers_in(op) and "translation_info" in enclosing_function(op).attributes:
+        return fx.Barrier(orders=fx.Space.SHARED, hidden=True)
+    return None
+
+
+def workers_in(loop: ForallOp) -> int | None:
+    """Among how many threads, warps or lanes a loop with a linear mapping is shared out."""
+    function, worker = enclosing_function(loop), worker_of(loop)
+    if worker is None or not all(position.is_linear for position in positions_of(loop)):
+        return None
+    threads, lanes = prod(workgroup_size(function) or (0,)), subgroup_size(function) or 0
+    warps = threads // lanes if lanes and not threads % lanes else 0
+    counts = {Worker.THREAD: threads, Worker.WARP: warps, Worker.LANE: warps and lanes}
+    return counts.get(worker) or None
+
+
+def is_run_by_all(loop: ForallOp) -> bool:
+    """Whether, given equal bounds, each thread runs the body of `loop` equally often."""
+    if worker_of(loop) is Worker.WORKGROUP:
+        return True
+    workers, sizes = workers_in(loop), [n for n in loop.upper_bounds if isinstance(n, int)]
+    is_static = loop.is_normalized and len(sizes) == loop.rank
+    return workers is not None and is_static and not prod(sizes) % workers

@@ -41,8 +41,14 @@ class _Access(Respelled):
     traits = traits_def(fx.Declared())
 
     def effects(self) -> Iterator[fx.Effect]:
-        if is_memref(self.base.type):
-            yield self.KIND(self.base, space_of(self.base.type))
+        """Any of the elements."""
+        if not is_memref(base := self.base.type):
+            return
+        if min(shape := shape_of(base), default=0) <= 0:
+            yield self.KIND(self.base, space_of(base))
+        else:
+            corner = (0,) * len(shape)
+            yield self.KIND(self.base, space_of(base), indices=corner, extents=shape, masked=True)
 
     def verify_(self) -> None:
         require_rank(self.base.type, len(self.indices), "indices")
@@ -82,8 +88,18 @@ class StoreOp(_WholeAccess):
     )
 
 
+class _MaskedAccess(_Access):
+    def effects(self) -> Iterator[fx.Effect]:
+        base, shape = self.base.type, shape_of(self.operands[-1].type)
+        if len(shape) == 1 and not is_vector(element_of(base)):
+            space, count = space_of(base), shape[0]
+            yield self.KIND(self.base, space, indices=self.indices, count=count, masked=True)
+        else:
+            yield from super().effects()
+
+
 # xDSL lists a class's own operands before those that it inherits, so these repeat the first two.
-class _MaskedLoad(_Access):
+class _MaskedLoad(_MaskedAccess):
     base = operand_def(MemRefType)
     indices = var_operand_def(INDEX)
     mask = operand_def(VectorType)
@@ -96,7 +112,7 @@ class _MaskedLoad(_Access):
     )
 
 
-class _MaskedStore(_Access):
+class _MaskedStore(_MaskedAccess):
     base = operand_def(MemRefType)
     indices = var_operand_def(INDEX)
     mask = operand_def(VectorType)
