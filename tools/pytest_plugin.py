@@ -22,6 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--warploom-baseline", metavar="FILE", help="silence the reports that this file lists")
     add("--warploom-arch", type=int, metavar="ARCH", help="the GPU to stand in for: 80, 90 or 100")
     add("--warploom-budget", type=int, metavar="OPS", help="what one program may run in loops")
+    add("--warploom-configs", type=int, metavar="N", help="how many good ones each autotuner tries")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -131,7 +131,7 @@ def test_without_its_flags_it_imports_and_changes_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--warploom-arch=80"], "--warploom-arch and --warploom-budget need --warploom-cpu"),
+        (["--warploom-arch=80"], "--warploom-arch, -budget and -configs need --warploom-cpu"),
         (["--warploom-cpu", "--warploom-arch=7"], "warploom: the arch is one of 80, 90, 100"),
     ],
 )

@@ -1,3 +1,6 @@
+import re
+import shutil
+
 import pytest
 from judges import OLDER_TRITONS, SUPPORT, needs_triton, torch_python, triton_python
 from processes import WARPLOOM, call_in
@@ -51,6 +54,17 @@ def test_a_fault_fails_the_run_even_if_pytest_passes(tmp_path):
         tmp_path,
     )
     assert done.returncode == 1 and "writes element 4 of 'out'" in done.stderr
+
+
+@needs_triton
+def test_configurations_that_are_not_checked_draw_a_warning(tmp_path):
+    shutil.copy(SUPPORT / "racy_kernels.py", tmp_path)
+    launch = "tuned(increment, 'STEP', [128, 64, 129, 32, 16])[(2,)](np.zeros(257, np.int32))"
+    (tmp_path / "script.py").write_text(f"from racy_kernels import *\n{launch}")
+    done = call_in([WARPLOOM, "run", "--cpu", "--check", "--configs", "2", "script.py"], tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert re.findall(r"leaves out the configuration STEP: (\d+)", done.stderr) == ["64"]
+    assert done.stderr.count("5 configurations, and those after 2 good ones are not checked") == 1
 
 
 @needs_triton

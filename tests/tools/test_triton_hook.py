@@ -158,6 +158,42 @@ def test_the_main_job_reaches_the_cubin_and_notices_a_cached_kernel(tmp_path):
     assert "came from a cache without passing through warploom" in done.stderr
 
 
+FAULTY = """
+import sys
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriteWalker, RewritePattern
+
+class Faulty(ModulePass, RewritePattern):
+    name = "faulty"
+    def apply(self, ctx, op):
+        {}
+    def match_and_rewrite(self, op, rewriter):
+        if op.name == "tt.store":
+            rewriter.replace(op, op.clone())
+"""
+
+
+@needs_triton
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("op.attributes['demo.count'] = 3", "not an attribute"),
+        ("sys.exit()", "sys.exit"),
+        ("PatternRewriteWalker(self).rewrite_module(op)", "does not converge"),
+    ],
+)
+def test_a_faulty_pass_is_named_in_any_thread(body, message, tmp_path):
+    (tmp_path / "kernel.py").write_text(KERNEL)
+    (tmp_path / "faulty.py").write_text(FAULTY.format(body))
+    (tmp_path / "script.py").write_text(
+        "import concurrent.futures as f, kernel\nf.ThreadPoolExecutor().submit(kernel.show)"
+    )
+    done = call_in([WARPLOOM, "run", "--load=faulty.py", "-p", "faulty", "script.py"], tmp_path)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith("warploom run: error: kernel 'clear' failed in pass 'faulty'")
+    assert message in done.stderr and "fault in warploom" not in done.stderr
+
+
 THREES = """
 import numpy as np, triton, triton.language as tl
 

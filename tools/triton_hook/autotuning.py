@@ -14,6 +14,8 @@ Stock = Callable[..., Any]
 
 _RACES = ("race", "in-flight", "deadlock", "schedules", "unfinished")
 _NEVER = [math.inf] * 3
+_ENOUGH_TO_CHECK = 8
+"""Libraries list dozens, and each takes about half a second on the CPU."""
 
 
 def install(patches: Patches, autotuner: type, hooks: Callable[[], list[Hook]]) -> None:
@@ -68,21 +70,33 @@ def _compile_each(autotuner: Any, *args: Any, **given: Any) -> list[Any]:
     return [each for each in kernels if each is not LEFT_OUT] or [compiled(configs[0])]
 
 
-class _Fitted(dict[str, Any]):
-    """Marks the arguments, which the autotuner keeps for just one call, as having their answer."""
+class _Counted(dict[str, Any]):
+    """The arguments, which the autotuner keeps for just one call, and that call's progress."""
+
+    good = skipped = 0
 
 
 def _on_cpu(
     hooks: Sequence[Hook], config: Any, given: dict[str, Any], autotuner: Any, *args: Any
 ) -> list[float]:
-    """In place of a timing: the first that fits and does not race is the best. The others are
-    tried only for the checker's sake, since a GPU may pick any."""
-    if isinstance(autotuner.nargs, _Fitted) and not any(hook.check for hook in hooks):
+    """In place of a timing: the first that fits and does not race is the best. Others are tried
+    only for their faults, since a GPU may pick any."""
+    cpu = [hook.options.cpu for hook in hooks if hook.options.cpu][-1]
+    checking = [hook for hook in hooks if hook.check]
+    if not isinstance(call := autotuner.nargs, _Counted):
+        call = autotuner.nargs = _Counted(call)
+    if call.good == (cpu.configs or (_ENOUGH_TO_CHECK if checking else 1)):
+        if checking and not call.skipped:
+            checking[-1].warn(
+                f"kernel '{autotuner.base_fn.__name__}' has {len(autotuner.configs)} "
+                f"configurations, and those after {call.good} good ones are not checked"
+            )
+        call.skipped += 1
         return _NEVER
     if both := given.keys() & config.kwargs.keys():
         raise ValueError(f"the launch and the autotuner both set {', '.join(sorted(both))}")
     settings = given | config.all_kwargs()
-    named = autotuner.nargs | settings
+    named = call | settings
     if config.pre_hook:
         config.pre_hook(named)
     too_large = import_module("triton.runtime.errors").OutOfResources
@@ -91,7 +105,7 @@ def _on_cpu(
         autotuner.fn.run(*args, **settings | {"warmup": True})._init_handles()
     except (too_large, ruled_out):
         return _NEVER
-    if [hook.options.cpu for hook in hooks if hook.options.cpu][-1].checks:
+    if cpu.checks:
         fault = None
         autotuner.pre_hook(named)
         try:
@@ -101,5 +115,5 @@ def _on_cpu(
             raise
         finally:
             autotuner.post_hook(named, exception=fault)
-    autotuner.nargs = _Fitted(autotuner.nargs)
+    call.good += 1
     return [1.0] * 3

@@ -49,3 +49,8 @@ def origin() -> str:
     if any(module.startswith(_POOLS) for module, _ in _callers()):
         return ""
     return getattr(threading.current_thread(), STARTED_IN, os.environ.get(CURRENT_TEST, ""))
+
+
+def as_fault(report: str) -> tuple[str, str, tuple[str, str]]:
+    """A record for a test to claim."""
+    return os.urandom(8).hex(), "fault", (origin(), report)

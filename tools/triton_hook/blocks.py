@@ -137,7 +137,10 @@ def inherit() -> None:
         # Inside the user's `import triton`. To go on would be to run unhooked.
         sys.stderr.write(f"warploom: error: cannot follow {children.VARIABLE}:\n{error}\n")
         raise SystemExit(1) from None
-    _change(add=new, remove=old)
+    if description and not new:
+        _inherited = ""  # so it is handed on as it is, to a Python that may have Triton
+    else:
+        _change(add=new, remove=old)
 
 
 def describe() -> str:

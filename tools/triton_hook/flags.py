@@ -1,6 +1,7 @@
 """The options of `warploom run` and `warploom env`."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from typing import Any
 
 from ..options import add_interpreter_options, add_load, add_pipeline
@@ -11,45 +12,32 @@ from .hook import Cpu
 
 def add_hook_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    repeated = partial(add, action="append", default=[])
     add("-O", "--optimize", action="store_true", help="apply the rewrites that should be faster")
     add("--plan", metavar="FILE", help="apply the rewrites that warploom tune has found faster")
     add_pipeline(parser, "passes to run on the final TTGIR")
-    add(
+    repeated(
         "--synced",
-        action="append",
-        default=[],
         metavar="PIPELINE",
         help="passes to run after Triton has placed its barriers (Triton 3.9)",
     )
-    add(
+    repeated(
         "--at",
-        action="append",
-        default=[],
         nargs=2,
         metavar=("STAGE", "PIPELINE"),
         help="passes to run at a stage: ttir, ttgir or synced",
     )
-    add(
+    repeated(
         "--after",
-        action="append",
-        default=[],
         nargs=2,
         metavar=("TRITON_PASS", "PIPELINE"),
         help="passes to run after the last pass of Triton's with that name, or after NAME#2",
     )
     add_load(parser, "a plug-in with passes or dialects")
-    add(
-        "--patterns",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="PDL patterns to apply before the pipeline",
-    )
+    repeated("--patterns", metavar="FILE", help="PDL patterns to apply before the pipeline")
     add("--check", action="store_true", help="refuse a kernel in which check-sync finds a fault")
-    add(
+    repeated(
         "--assume",
-        action="append",
-        default=[],
         metavar="[KERNEL:]FACT",
         help="for --check: a fact about integer arguments, such as 'matmul: K %% 64 == 0'",
     )
@@ -60,6 +48,12 @@ def add_hook_options(parser: ArgumentParser) -> None:
     add("--cpu", action="store_true", help="use no GPU: run each kernel in the interpreter")
     add("--arch", type=int, choices=GPUS, help="the GPU that --cpu stands in for; by default 90")
     add_interpreter_options(parser)
+    add(
+        "--configs",
+        type=int,
+        metavar="N",
+        help="the good configurations of an autotuner that --cpu tries: 1, or 8 with --check",
+    )
     add("--dump", metavar="DIR", help="keep each kernel's final .ttgir and its launch there")
 
 
@@ -67,6 +61,8 @@ def block_options(args: Namespace) -> dict[str, Any]:
     """As `blocks.opened` takes them."""
     if not args.cpu and (args.arch or args.no_checks or args.budget is not None):
         raise CommandError("--arch, --no-checks and --budget need --cpu")
+    if not args.cpu and args.configs is not None:
+        raise CommandError("--configs needs --cpu")
     if not args.check and (args.assume or args.baseline is not None):
         raise CommandError("--assume and --baseline need --check")
     return {
@@ -76,7 +72,9 @@ def block_options(args: Namespace) -> dict[str, Any]:
         "assume": args.assume,
         "baseline": args.baseline,
         "remarks": args.remarks,
-        "cpu": Cpu(args.arch or 90, not args.no_checks, args.budget) if args.cpu else None,
+        "cpu": Cpu(args.arch or 90, not args.no_checks, args.budget, args.configs)
+        if args.cpu
+        else None,
         "dump": args.dump,
         "at": args.at,
         "after": args.after,

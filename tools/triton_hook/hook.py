@@ -22,7 +22,7 @@ from ...syntax.garbage import collector_paused
 from ...syntax.source import Source
 from ...syntax.text import to_text
 from ..toolchain import Toolchain
-from .blame import call_site, origin
+from .blame import as_fault, call_site
 from .fingerprint import fingerprint
 from .following import Followed
 from .mailbox import Mailbox
@@ -60,6 +60,8 @@ class Cpu(NamedTuple):
     arch: int = 90
     checks: bool = True
     budget: int | None = None
+    configs: int | None = None
+    """After how many good configurations an autotuner stops."""
 
 
 TIME_LIMIT = 60.0
@@ -312,7 +314,7 @@ class Hook:
         if (held := trial.get()) is not None:
             held.append((self, message))
         elif self.options.blames:
-            self.record(os.urandom(8).hex(), "fault", (origin(), message))
+            self.record(*as_fault(message))
         else:
             self._failures.append(message)
             self._tell_parent("failure", message)

@@ -11,6 +11,7 @@ from typing import Any, Self
 from ...rewriting.pipeline import PipelineError
 from ...syntax.diagnostics import DiagnosticError
 from ..toolchain import Toolchain
+from .blame import as_fault
 from .hook import Hook, HookError, Options
 from .knob import import_triton
 from .mailbox import Mailbox
@@ -60,7 +61,9 @@ class Settings:
                 )
         except (DiagnosticError, PipelineError, HookError) as error:
             message = f"a child process cannot open the hook:\n{error}"
-            if self.mailbox is not None:
+            if self.mailbox is not None and self.options.blames:
+                self.mailbox.post("record", as_fault(message))
+            elif self.mailbox is not None:
                 self.mailbox.post("failure", message)
             raise HookError(message) from error
         hook.key, hook.mailbox = self.key, self.mailbox

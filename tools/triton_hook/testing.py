@@ -30,11 +30,13 @@ def start(config: pytest.Config) -> None:
         return
     if pytest.version_tuple < (8,):
         raise pytest.UsageError(f"warploom needs pytest 8 or later, not {pytest.__version__}")
-    if not args.warploom_cpu and (args.warploom_arch or args.warploom_budget):
-        raise pytest.UsageError("--warploom-arch and --warploom-budget need --warploom-cpu")
+    if not args.warploom_cpu and (
+        args.warploom_arch or args.warploom_budget or args.warploom_configs
+    ):
+        raise pytest.UsageError("--warploom-arch, -budget and -configs need --warploom-cpu")
     if not args.warploom_check and (args.warploom_assume or args.warploom_baseline):
         raise pytest.UsageError("--warploom-assume and --warploom-baseline need --warploom-check")
-    cpu = Cpu(args.warploom_arch or 90, True, args.warploom_budget) if args.warploom_cpu else None
+    cpu = Cpu(args.warploom_arch or 90, True, args.warploom_budget, args.warploom_configs)
     os.environ.pop(CURRENT_TEST, None)  # that of a pytest which has started this one
     stack = ExitStack()
     config.add_cleanup(stack.close)
@@ -42,7 +44,7 @@ def start(config: pytest.Config) -> None:
         block = opened(
             Toolchain(),
             check=args.warploom_check,
-            cpu=cpu,
+            cpu=cpu if args.warploom_cpu else None,
             blames=True,
             assume=args.warploom_assume or (),
             baseline=args.warploom_baseline,
