@@ -2,7 +2,8 @@
 
 `slicing` picks the ops that matter, `search` picks inputs, `tracing` runs them into a trace of
 steps, and `machine` plays the trace with a happens-before relation. Before that, `late_passes` adds
-what Triton has yet to add. The checker shares the ops' declarations with the analysis behind the
+what Triton has yet to add, and `screening` finds the branches that need no runs of their own.
+The checker shares the ops' declarations with the analysis behind the
 rewrites, and nothing else, so each can judge the other.
 
     scf.for %i = 0 to %n { local_store %buffer; barrier; local_load %buffer }

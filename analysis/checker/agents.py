@@ -116,7 +116,7 @@ class Agent:
         self.stale_wait: tuple[Step, int] | None = None
         """The latest wait on an mbarrier that saw no new phase, and its time."""
         self._components = components
-        self._backlogs: dict[fx.Queue, Backlog] = {}
+        self.backlogs: dict[fx.Queue, Backlog] = {}
         self.warpgroup = None
         """The engine of its wgmmas, if a wait by one of its threads speaks for all of them."""
         if threads[0] // WARPGROUP == threads[-1] // WARPGROUP:
@@ -131,8 +131,8 @@ class Agent:
         self.position = 0
 
     def backlog(self, queue: fx.Queue) -> Backlog:
-        if (backlog := self._backlogs.get(queue)) is None:
-            backlog = self._backlogs[queue] = Backlog(self._components.of(self.all, queue))
+        if (backlog := self.backlogs.get(queue)) is None:
+            backlog = self.backlogs[queue] = Backlog(self._components.of(self.all, queue))
         return backlog
 
     def is_alone_in(self, by: fx.Threads) -> bool:

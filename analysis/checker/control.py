@@ -34,6 +34,8 @@ Body = Callable[[Runner], Operation | None]
 class _Edge(NamedTuple):
     target: Block | None
     copy: Instruction | None
+    others: Sequence[_Edge] = ()
+    """If all sides of the branch are taken in turn: those after this one."""
 
 
 class Control:
@@ -44,6 +46,8 @@ class Control:
     ) -> None:
         self.depth = 0
         """Of the region being compiled."""
+        self.mergeable: set[Operation] = set()
+        """The branches from whose sides no value comes that the checker needs."""
         self._slice = code
         self._guards = guards
         self._scalars = scalars
@@ -96,7 +100,18 @@ class Control:
             return self.yielding(op.regions[0], op.results)
         choose = self._chooser(op, op.case_numbers)
         sides = [self.yielding(region, op.results) for region in op.regions]
-        return lambda runner: sides[choose(runner)](runner)
+        cell = self._scalars.cell(op.selector)
+        if not any(map(self._slice.wants, op.results)):
+            self.mergeable.add(op)
+
+        def instruction(runner: Runner) -> None:
+            if not runner.starts_sides(op, runner.values[cell]):
+                return sides[choose(runner)](runner)
+            for number, side in enumerate(sides, 1):
+                side(runner)
+                runner.end_side(is_last=number == len(sides))
+
+        return instruction
 
     def _chooser(
         self, op: Operation, cases: Sequence[int] | None, role: Role = Role.BRANCH
@@ -196,16 +211,28 @@ class Control:
         def body(runner: Runner) -> Operation | None:
             block, headers = graph.order[0], list[Block]()
             paces: dict[Loop, Pace] = {}
+            pending: list[tuple[Block | None, list[_Edge]]] = []
             while True:
                 last = bodies[block](runner)
                 edge = leaving[block](runner)
                 if edge.copy is not None:
                     edge.copy(runner)
                 source, block = block, edge.target
+                if edge.others:
+                    pending.append((graph.post_dominators.get(source), list(edge.others)))
                 while headers and (block is None or headers[-1] not in graph.headers[block]):
                     headers.pop()
                     assert runner.iteration is not None
                     _leave_loop(runner, *runner.iteration)
+                while pending and block is pending[-1][0]:
+                    others = pending[-1][1]
+                    runner.end_side(is_last=not others)
+                    if not others:
+                        pending.pop()
+                        continue
+                    block, copy, _ = others.pop()
+                    if copy is not None:
+                        copy(runner)
                 if block is None:
                     return None if last is None or last.successors else last
                 if headers and runner.iteration is not None:
@@ -244,7 +271,21 @@ class Control:
         elif headers.difference(graph.headers[op.successors[0]]):
             role = Role.LEAVES_IF_TRUE
         choose = self._chooser(op, op.case_numbers, role)
-        return lambda runner: edges[choose(runner)]
+        if not self._sides_meet(graph, block):
+            return lambda runner: edges[choose(runner)]
+        self.mergeable.add(op)
+        each, cell = edges[0]._replace(others=edges[1:]), self._scalars.cell(op.operands[0])
+        return lambda runner: (
+            each if runner.starts_sides(op, runner.values[cell]) else edges[choose(runner)]
+        )
+
+    def _sides_meet(self, graph: ControlFlowGraph, block: Block) -> bool:
+        """In the same trip or at the end of the kernel, and with no value that is needed."""
+        loops, join = graph.headers[block], graph.post_dominators.get(block)
+        if join is None:
+            return self.depth == 1 and not loops
+        is_in_trip = graph.headers[join] == loops and not graph.is_back_edge(block, join)
+        return is_in_trip and not any(map(self._slice.wants, join.args))
 
 
 def _apply(function: Callable[[int, int], int | None], left: Value, right: Value) -> Value:

@@ -56,11 +56,11 @@ _BINARY: dict[type, Operator] = {
     ast.Mult: Operator(operator.mul, Arithmetic.MULTIPLY, _WIDTH),
     ast.FloorDiv: Operator(_quotient, Arithmetic.DIVIDE, _WIDTH),
     ast.Mod: Operator(_remainder, Arithmetic.SIGNED_REMAINDER, _WIDTH),
-    ast.BitAnd: Operator(operator.and_, Arithmetic.AND, _WIDTH),
-    ast.BitOr: Operator(operator.or_, None, _WIDTH),
-    ast.LShift: _bounded(operator.lshift),
-    ast.RShift: _bounded(operator.rshift),
-    ast.Pow: _bounded(operator.pow),
+    ast.BitAnd: Operator(lambda a, b: a & b, Arithmetic.AND, _WIDTH),
+    ast.BitOr: Operator(lambda a, b: a | b, None, _WIDTH),
+    ast.LShift: _bounded(lambda a, b: a << b),
+    ast.RShift: _bounded(lambda a, b: a >> b),
+    ast.Pow: _bounded(pow),
 }
 _COMPARISONS: dict[type, Comparison] = {
     ast.Eq: EQUAL,

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...ir import effects as fx
 from ...ir.interfaces import Assumption, Branch, Choice
 from .slicing import Slice
+
+_MOST_GUARDS = 256
 
 
 class Guards:
@@ -34,7 +37,8 @@ class Guards:
 
     def of(self, op: Operation) -> list[SSAValue]:
         """The steady ones, from the innermost."""
-        return [condition for condition in self._around(op) if condition in self.steady]
+        around = islice(self._around(op), _MOST_GUARDS)
+        return [condition for condition in around if condition in self.steady]
 
     def _around(self, op: Operation) -> Iterator[SSAValue]:
         while (block := op.parent) is not None and (region := block.parent) is not None:

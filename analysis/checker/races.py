@@ -33,17 +33,17 @@ class Shadow:
 
     def __init__(self, cta: int) -> None:
         self._cta = cta
-        self._records: dict[Footprint, dict[Hashable, Record]] = {}
+        self.buckets: dict[Footprint, dict[Hashable, Record]] = {}
         self._crossings: dict[tuple[Footprint, Footprint], bool] = {}
 
     def records(self, within: Footprint | None = None) -> Iterator[Record]:
-        for footprint in self._records if within is None else within.overlaps:
-            yield from self._records.get(footprint, {}).values()
+        for footprint in self.buckets if within is None else within.overlaps:
+            yield from self.buckets.get(footprint, {}).values()
 
     def access(self, later: Record, footprint: Footprint) -> Race | None:
         """Add `later`. Of its races, returns one that is sure if there is one."""
         found: Race | None = None
-        mode, records = later.mode, self._records
+        mode, records = later.mode, self.buckets
         writes = mode is Mode.WRITE
         for other, is_covered in footprint.overlaps.items():
             if (bucket := records.get(other)) is None:

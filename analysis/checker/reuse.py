@@ -29,7 +29,7 @@ class Reuse:
 
     def __init__(self, late: LatePasses) -> None:
         self._late = late
-        self._records: dict[tuple[int, Root], dict[Hashable, Record]] = defaultdict(dict)
+        self.buckets: dict[tuple[int, Root], dict[Hashable, Record]] = defaultdict(dict)
 
     def access(self, later: Record, footprint: Footprint) -> Iterator[Overlay]:
         """For an access to data in the memory of its own CTA."""
@@ -37,16 +37,16 @@ class Reuse:
         if (space := allocations.spaces.get(root)) is None:
             return
         if later.mode is not Mode.READ:
-            for (cta, dead), records in list(self._records.items()):
+            for (cta, dead), records in list(self.buckets.items()):
                 if cta == later.agent.cta and allocations.may_be_overlaid(dead, root):
                     is_certain = allocations.uncertain.isdisjoint((dead, root))
                     for race in self._races(dead, records, later, space):
                         yield Overlay(race, is_certain)
                     if not records:
-                        del self._records[cta, dead]
+                        del self.buckets[cta, dead]
         # Any other access to shared memory is pending or ordered wherever Triton looks.
         if is_asynchronous(later) or space is fx.Space.TENSOR or self._late.has_partitions:
-            self._records[later.agent.cta, root][footprint, likeness_of(later)] = later
+            self.buckets[later.agent.cta, root][footprint, likeness_of(later)] = later
 
     def _races(
         self, dead: Root, records: dict[Hashable, Record], later: Record, space: fx.Space

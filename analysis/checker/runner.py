@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from .findings import Undecided
 from .operators import Operator
 from .search import History, Role, Search
-from .trace import Iteration, Step
+from .trace import Iteration, NextSide, Sides, SidesMeet, Step
 from .values import Lanes, Term, Value, number
 
 Evaluation = tuple[Operator, *tuple[Value, ...]]
@@ -47,6 +47,10 @@ class Run:
     finished_loops: set[Operation] = field(default_factory=lambda: set())
     """Those that ran at least once, and to their end."""
     undecided: list[Undecided] = field(default_factory=lambda: [])
+    merged: Container[Operation] = ()
+    """The branches of which it takes all sides, where inputs decide."""
+    unfinished: set[Operation] = field(default_factory=lambda: set())
+    """Those of them with a side that made no sense on its inputs."""
 
 
 class Runner:
@@ -72,6 +76,22 @@ class Runner:
         self.steps: list[Step] = []
         self.history = History(partition)
         self.visits: dict[Hashable, int] = {}
+        self.merging: list[tuple[Operation, bool]] = []
+        """The branches whose sides it is taking, and whether the run was undefined before each."""
+
+    def starts_sides(self, op: Operation, condition: Value) -> bool:
+        """Whether all sides of `op` are to be taken. Each must then be followed by `end_side`."""
+        if op not in self.run.merged or type(condition) is not Term:
+            return False
+        self.merging.append((op, self.run.search.scenario.undefined))
+        self.steps.append(Step(op, Sides(), self.iteration))
+        return True
+
+    def end_side(self, is_last: bool) -> None:
+        op, was_undefined = self.merging.pop() if is_last else self.merging[-1]
+        if self.run.search.scenario.undefined and not was_undefined:
+            self.run.unfinished.add(op)
+        self.steps.append(Step(op, SidesMeet() if is_last else NextSide(), self.iteration))
 
     def holds(
         self, op: Operation, condition: Value, role: Role, guards: Sequence[int] | None = None

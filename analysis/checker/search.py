@@ -7,9 +7,8 @@ a loop those goals are its trip counts; for a branch, its two sides at each earl
 
 from __future__ import annotations
 
-import operator
-from collections import Counter, deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import reduce
@@ -31,6 +30,7 @@ _BACKLOG = 24
 """With more goals than this waiting, one run pursues several."""
 _HUGE = 1 << 16
 _MOST_REPAIRS = 16
+_NEAREST_GUARDS = 3
 
 
 class Role(Enum):
@@ -126,7 +126,9 @@ class _Side:
 
 
 class Search:
-    def __init__(self, longest_streak: int) -> None:
+    def __init__(self, longest_streak: int, cleared: Container[Operation] = ()) -> None:
+        """It makes no goals of the sides of the `cleared` branches."""
+        self._cleared = cleared
         self.longest_streak = longest_streak
         self.sources: list[SSAValue] = []
         """For each input, the value that it stands for."""
@@ -146,7 +148,7 @@ class Search:
         self._goals: deque[_Goal] = deque()
         self._combinations: deque[_Goal] = deque()
         self._other_side: dict[tuple[Operation, bool], _Side] = {}
-        self._verdicts: list[tuple[Term, bool]] = []
+        self._verdicts: dict[Hashable, list[tuple[Term, bool]]] = defaultdict(list)
         """Runs and partitions ask the same questions, and proofs are slow."""
         self._facts: list[Term] = []
         self.fewest_trips: dict[Operation, int] = {}
@@ -200,8 +202,10 @@ class Search:
         if not broken or was_meant or scenario.repairs == _MOST_REPAIRS:
             return None
         turned = [calculate(EQUAL, (aim, int(not aim.value))) for aim in scenario.aims]
-        at_stake = Term(0, reduce(operator.or_, (each.inputs for each in broken)))
-        conditions = connected(at_stake, [*turned, *scenario.assumed])
+        at_stake = Term(0, reduce(lambda inputs, each: inputs | each.inputs, broken, 0))
+        conditions = connected(
+            at_stake, [*(t for t in turned if type(t) is Term), *scenario.assumed]
+        )
         start = {index: self.number_of(index, scenario) for index in range(len(self.sources))}
         if (found := satisfy(conditions, start, self._domains)) is None:
             return None
@@ -298,7 +302,7 @@ class Search:
     ) -> None:
         """Make a goal of the other outcome."""
         longest = self.longest_streak // 2 + 1 if streak.is_repeat else self.longest_streak
-        if streak.length > longest or self.scenario.forced is not None:
+        if streak.length > longest or self.scenario.forced is not None or op in self._cleared:
             return
         outcome = bool(term.value)
         context = (streak.length and streak.last, streak.length, streak.is_repeat)
@@ -402,6 +406,14 @@ class Search:
 
     def _last_resorts(self, key: Hashable, side: _Side) -> Iterator[Scenario]:
         goal = side.goals[0]
+        # Of a long row of tests, the last ones mostly settle it, and at a fraction of the cost.
+        nearest = (g._replace(guards=g.guards[:_NEAREST_GUARDS]) for g in side.goals)
+        if (
+            len(goal.guards) > 2 * _NEAREST_GUARDS
+            and not side.unseen
+            and all(map(self._is_settled, nearest))
+        ):
+            return
         for unusual in (False, True) if goal.guards else (True,):
             changes = flip(goal.guarded(), self._domains, unusual=unusual)
             if changes is not None and (scenario := self._new(goal.parent, changes, [goal.term])):
@@ -435,12 +447,12 @@ class Search:
         Any grid may be launched, but no argument is taken to be so large that a sum overflows.
         """
         term, wraps = goal.guarded(), self._is_of_grid(goal.term)
-        for earlier, verdict in self._verdicts:
+        for earlier, verdict in (alike := self._verdicts[_outline(goal.term)]):
             if is_same(earlier, term):
                 return verdict
         ids = {self._index_of.get(("grid", axis, False), -1): n for n, axis in self._axes.items()}
         verdict = is_constant(term, self._domains, ids, sums_wrap=wraps)
-        self._verdicts.append((term, verdict))
+        alike.append((term, verdict))
         return verdict
 
     def combinations(self) -> Iterator[Scenario]:
@@ -494,3 +506,8 @@ class Search:
             return None
         self._already_run.add(key)
         return Scenario(numbers, grown=grown, aims=aims)
+
+
+def _outline(term: Term) -> Hashable:
+    """Equal for terms that are the same."""
+    return term.function, *(each if isinstance(each, int) else None for each in term.arguments)

@@ -69,6 +69,21 @@ class Join(fx.Effect):
     """The end of an op's concurrent regions."""
 
 
+@dataclass
+class Sides(fx.Effect):
+    """The run takes all sides of the op in turn, and the first starts here."""
+
+
+@dataclass
+class NextSide(fx.Effect):
+    """It starts from the same state as the first."""
+
+
+@dataclass
+class SidesMeet(fx.Effect):
+    """From here on, only what holds after each of the sides is known."""
+
+
 @dataclass(eq=False, slots=True)
 class Step:
     op: Operation

@@ -44,6 +44,7 @@ class Tracer:
         self._functions: dict[Operation, Body | None] = {}
         self._control = Control(code, Guards(kernel.body, code), self._scalars, self._block)
         self._entry = [*self._arguments(), self._control.region(kernel.body)]
+        self.mergeable = self._control.mergeable
 
     def trace(self, run: Run) -> Group:
         def start(threads: tuple[int, ...]) -> Runner:
@@ -83,6 +84,7 @@ class Tracer:
                 strand.is_cut_short = True
             except CutShort:
                 strand.is_cut_short = True
+            runner.run.unfinished.update(op for op, _ in runner.merging)
             strands.append(strand)
         return sorted(strands, key=lambda strand: strand.threads)
 

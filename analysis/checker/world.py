@@ -31,12 +31,13 @@ class World:
         self, ctas: int, late: LatePasses | None, rank: Callable[[Operation], int]
     ) -> None:
         self._rank = rank
-        self._reuse = late and Reuse(late)
+        self.reuse = late and Reuse(late)
         self.ctas = ctas
         self.late = late
         self.components = Components()
         self.shadows = [Shadow(cta) for cta in range(ctas)]
         self.faults: list[Fault] = []
+        self.has_halted = False
         self.log: list[tuple[Agent, Step]] = []
         """The steps in the order played. The time of each is its position, counted from 1."""
         self.unknowns: list[int] = []
@@ -49,6 +50,7 @@ class World:
 
     def halt(self, fault: Fault) -> Halt:
         self.faults.append(fault)
+        self.has_halted = True
         return Halt()
 
     def reach(self, agent: Agent, peers: int) -> Sequence[int]:
@@ -75,8 +77,8 @@ class World:
             ):
                 fault.doubt = "PTX asks for the fence, but until 3.8 Triton's own loops go without"
         is_data = record.mode is not Mode.SIGNAL and isinstance(record.step.effect, fx.Access)
-        if self._reuse is not None and is_data and cta == record.agent.cta:
-            for race, is_certain in self._reuse.access(record, footprint):
+        if self.reuse is not None and is_data and cta == record.agent.cta:
+            for race, is_certain in self.reuse.access(record, footprint):
                 self.faults.append(explain.overlay(race, is_certain))
 
     def _is_backwards(self, race: Race) -> bool:

@@ -115,6 +115,7 @@ OTHERS = {
     "fence": "ttng.fence_async_shared {bCluster = false}",
     "for{": "scf.for $i = %c0' to %n' step %c1' : i32 {",
     "if{": "$b = arith.cmpi sgt, %n', %c1' : i32\nscf.if $b {",
+    "else": "} else {",
     "}": "}",
 }
 

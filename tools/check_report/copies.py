@@ -133,5 +133,5 @@ class _Move:
 
         if (outermost := source_line_of(location, outermost=True)) is None:
             return UNKNOWN_LOC
-        lines = list(map(moved, source_lines_of(location)))
+        lines = tuple(map(moved, source_lines_of(location)))
         return CallSiteLoc(FusedLoc(lines, NoneAttr()), moved(outermost))

@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
 class Silencer:
     def __init__(self, baseline: Baseline | None = None, *, accepts_all: bool = False) -> None:
         """With `accepts_all`, every report counts as known, and so gets into `seen`."""
-        self._known = baseline.counts if baseline else {}
+        self._known = (baseline or Baseline({})).counts
         self._accepts_all = accepts_all
         self._sources = Sources()
         self._seen: dict[Identity, int] = {}
