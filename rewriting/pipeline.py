@@ -131,7 +131,12 @@ def apply_pass(module_pass: ModulePass, module: ModuleOp, context: Context) -> N
     """As `run_pipeline` for one pass, but its result is not verified."""
     with collect(remarks=remarks_wanted()) as diagnostics:
         try:
-            module_pass.apply(context, module)
+            if type(module_pass).__module__.startswith("warploom."):
+                module_pass.apply(context, module)
+            else:
+                _apply_foreign(module_pass, module, context)
+        except (PassCrash, PipelineError):
+            raise
         except DiagnosticError as error:
             diagnostics += error.diagnostics
         except PassFailedException as error:
@@ -144,3 +149,20 @@ def apply_pass(module_pass: ModulePass, module: ModuleOp, context: Context) -> N
             report(diagnostic)
     if errors := [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]:
         raise DiagnosticError(*errors)
+
+
+def _apply_foreign(module_pass: ModulePass, module: ModuleOp, context: Context) -> None:
+    """With the checks that a pass needs only while it is being written."""
+    from .misuse import Inventory
+    from .watchdog import Stuck, Watchdog
+
+    before = Inventory(module)
+    try:
+        Watchdog(module).run(lambda: module_pass.apply(context, module))
+    except Stuck as stuck:
+        raise PassCrash(module_pass.name, str(stuck)) from stuck
+    except SystemExit as exit:
+        status = "" if exit.code is None else repr(exit.code)
+        raise PassCrash(module_pass.name, f"called sys.exit({status})") from exit
+    if problem := before.misuse_in(module):
+        raise PassCrash(module_pass.name, problem)

@@ -32,17 +32,17 @@ class Plugins(NamedTuple):
     named: tuple[str, ...] = ()
     """The plug-ins that were asked for, by names that hold in any working directory."""
 
-    def blame(self, error: Exception) -> Diagnostic | None:
+    def blame(self, error: BaseException) -> Diagnostic | None:
         """`error` at the line of the plug-in that caused it, or None if no plug-in did."""
         if not self.modules:
             return None
         message = str(error) if isinstance(error, PassCrash) else _describe(error)
         roots = [root for module in self.modules for root in _roots(module)]
-        location = _innermost_frame(error.__cause__ or error, roots)
-        if location is None and isinstance(error, PassCrash):
+        places = _own_frames(error.__cause__ or error, roots)
+        if not places and isinstance(error, PassCrash):
             names = error.pass_name.split(",")
-            location = next((_definition(p) for p in self.passes if p.name in names), None)
-        return None if location is None else Diagnostic("error", message, location=location)
+            places = [_definition(p) for p in self.passes if p.name in names][:1]
+        return _at(places, message) if places else None
 
     @contextmanager
     def blamed(self) -> Generator[None]:
@@ -51,7 +51,7 @@ class Plugins(NamedTuple):
             yield
         except DiagnosticError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if (fault := self.blame(error)) is None:
                 raise
             raise DiagnosticError(fault) from None
@@ -131,7 +131,7 @@ def _import(name: str) -> ModuleType:
             stems = [os.path.join(os.path.abspath(entry), package) for entry in sys.path]
             roots = [stem + ending for stem in stems for ending in (".py", os.sep)]
         message = f"cannot load the plug-in '{name}': {_describe(error)}"
-        raise _refusal(message, _innermost_frame(error, roots)) from error
+        raise DiagnosticError(_at(_own_frames(error, roots), message)) from error
     finally:
         imported_at.update(dict.fromkeys(set(sys.modules) - earlier, now))
 
@@ -186,17 +186,27 @@ def _roots(module: ModuleType) -> list[str]:
     return [folder + os.sep for folder in folders] or [module.__file__ or os.devnull]
 
 
-def _innermost_frame(error: BaseException, roots: list[str]) -> FileLineColLoc | None:
+def _own_frames(error: BaseException, roots: list[str]) -> list[FileLineColLoc]:
+    """The plug-in's lines on the way to `error`, innermost first. A recursion's are given once."""
     import traceback
 
     frames = traceback.extract_tb(error.__traceback__)
-    ours = [index for index, frame in enumerate(frames) if frame.filename.startswith(tuple(roots))]
-    if not ours:
-        return None
+    first = next((i for i, f in enumerate(frames) if f.filename.startswith(tuple(roots))), None)
+    if first is None:
+        return []
     # A helper in the plug-in's folder is the plug-in's too.
-    folder = os.path.dirname(frames[ours[-1]].filename)
-    frame = [f for f in frames[ours[-1] :] if os.path.dirname(f.filename) == folder][-1]
-    return _location(frame.filename, frame.lineno or 1, (frame.colno or 0) + 1)
+    folders = {os.path.dirname(f.filename) for f in frames if f.filename.startswith(tuple(roots))}
+    places = dict.fromkeys(
+        (frame.filename, frame.lineno or 1, (frame.colno or 0) + 1)
+        for frame in reversed(frames[first:])
+        if os.path.dirname(frame.filename) in folders
+    )
+    return [_location(*place) for place in places]
+
+
+def _at(places: list[FileLineColLoc], message: str) -> Diagnostic:
+    notes = (Diagnostic("note", "called from here", location=place) for place in places[1:])
+    return Diagnostic("error", message, location=next(iter(places), None), notes=tuple(notes))
 
 
 def _definition(pass_class: type[ModulePass]) -> FileLineColLoc:
