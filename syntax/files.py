@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from . import limits
+from . import chunks, limits
 from .diagnostics import Diagnostic, DiagnosticError
 from .source import Position, Source
 
@@ -30,8 +30,13 @@ _BINARY_FORMATS = {
 
 
 def read_source(path: str | os.PathLike[str]) -> Source:
-    """The file, or standard input for `-`. Raises DiagnosticError."""
+    """The file, standard input for `-`, or one dump for `LOG:LINE`. Raises DiagnosticError."""
     path = os.fspath(path)
+    log, _, line = path.rpartition(":")
+    if line.isdecimal() and len(line) < 10 and os.path.isfile(log) and not os.path.lexists(path):
+        if (dump := chunks.around(read_source(log), int(line))) is None:
+            raise DiagnosticError(Diagnostic("error", f"'{log}' has no IR at line {line}"))
+        return dump
     name = STDIN if path == "-" else path
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:

@@ -11,7 +11,7 @@ from . import chunks, verifier
 from .diagnostics import Diagnostic, DiagnosticError, about
 from .faults import explain
 from .files import cleaned
-from .foreign import diagnose
+from .foreign import diagnose, warn_of_origin, with_origin
 from .garbage import collector_paused
 from .locations import locate_new_ops
 from .parser import SourceParser
@@ -29,7 +29,7 @@ def parse(
 ) -> ModuleOp:
     """Raises DiagnosticError if `text` is malformed or does not verify."""
     source = Source(name, cleaned(text)) if isinstance(text, str) else text
-    chunks.refuse_log(source)
+    source = chunks.only_module(source)
     with collector_paused():
         module = _parse(source, context or new_context())
         if triton_release is not None:
@@ -37,8 +37,18 @@ def parse(
         else:
             release.record_releases(module, source.triton_version)
         if verify:
-            verifier.verify(module)
+            _verify(module, source)
+    warn_of_origin(source)
     return module
+
+
+def _verify(module: ModuleOp, source: Source) -> None:
+    try:
+        verifier.verify(module)
+    except DiagnosticError as error:
+        first, *others = error.diagnostics
+        first = first._replace(message=with_origin(source, first.message))
+        raise DiagnosticError(first, *others) from error.__cause__
 
 
 def name_release(module: ModuleOp, version: str) -> None:
@@ -76,7 +86,7 @@ def _parse(source: Source, context: Context) -> ModuleOp:
     notes = ()
     if "defined twice" in message and chunks.has_separator(source, before=offset):
         notes = (Diagnostic("note", "--split-input-file reads each `// -----` part on its own"),)
-    message = diagnose(source.text, offset, message)
+    message = diagnose(source, offset, message)
     position = Position(source, min(offset, len(source.text.rstrip())))
     location = parser and parser.location_on_line(position.offset)
     raise DiagnosticError(Diagnostic("error", message, position, location, notes)) from cause

@@ -49,13 +49,15 @@ def _run(program: str, chosen: Sequence[str], arguments: Sequence[str]) -> int:
     # Imported here, so that Ctrl-C during the imports is quiet too.
     from ..rewriting.pipeline import PipelineError
     from ..syntax.diagnostics import DiagnosticError
+    from ..syntax.foreign import origins_shown
 
     if list(arguments) == ["--version"]:
         print(f"warploom {version()}")
         return 0
     args = _parser(chosen or _command_names()).parse_args(arguments or ["--help"])
     try:
-        return args.run_command(args)
+        with origins_shown(lambda warning: print(warning, file=sys.stderr)):
+            return args.run_command(args)
     except PipelineError as error:
         raise CommandError(error) from None
     except DiagnosticError as error:

@@ -280,10 +280,10 @@ def test_a_parse_error_shows_the_kernel_s_line_and_its_caller(opt):
 
 
 def test_a_log_s_dumps_in_other_dialects_pass_through_with_a_warning(opt):
-    lowered = "%0 = rocdl.workitem.id.x\n"
+    lowered = "%0 = spirv.Undef\n"
     log = f"{HEADER}{CLEAN}// -----// SoftwarePipeliner internal IR Dump After: X\n{lowered}"
     status, output, errors = opt("--split-input-file", data=log)
     assert status == 0 and CLEAN in output and lowered in output
-    assert ":10:6: warning: this dump is left as it is: unknown op 'rocdl.workitem.id.x'" in errors
-    assert opt("--split-input-file", data=log.replace("rocdl.", "tt."))[0] == 1
+    assert ":10:6: warning: this dump is left as it is: unknown op 'spirv.Undef'" in errors
+    assert opt("--split-input-file", data=log.replace("spirv.", "tt."))[0] == 1
     assert opt("--split-input-file", data=f"{CLEAN}// -----\n{lowered}")[0] == 1

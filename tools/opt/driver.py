@@ -15,6 +15,7 @@ from ...rewriting.pipeline import Observer, PipelineError, make_pass, parse_pipe
 from ...syntax import chunks
 from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect, report
 from ...syntax.files import read_source
+from ...syntax.foreign import origins_shown
 from ...syntax.garbage import collector_paused
 from ...syntax.source import Position, Source, surroundings_of
 from ...syntax.text import parse, to_text
@@ -37,7 +38,8 @@ def run(argv: Sequence[str], *, owns_process: bool = False) -> int:
         return 0
     try:
         plugins = load_plugins(arguments.plugins)
-        status = _Run(arguments, plugins, owns_process).status()
+        with origins_shown(lambda warning: _show([warning])):
+            status = _Run(arguments, plugins, owns_process).status()
         if owns_process and not plugins.modules:  # A plug-in may have left a file open.
             exit_at_once(status)
         return status
@@ -104,7 +106,7 @@ class _Run:
             self._plugins.dialects, allow_unregistered=arguments.has("allow-unregistered-dialect")
         )
         self._stopwatch = _Stopwatch()
-        self._failed = False
+        self._failed = self._is_split = False
 
     def status(self) -> int:
         arguments = self._arguments
@@ -116,9 +118,9 @@ class _Run:
         passes = with_compiler(each for step in arguments.steps for each in self._passes(step))
         resolve_names(arguments, passes, self._registry)
         source = read_source(arguments.input)
-        parts = (
-            chunks.split(source) if arguments.has("split-input-file") else [chunks.Chunk(source)]
-        )
+        is_split = arguments.has("split-input-file")
+        parts = chunks.split(source) if is_split else chunks.of_log(source)
+        self._is_split = is_split or len(parts) > 1
         self._stopwatch.lap("Start-up")
         outputs: list[str] = []
         for part in parts:
@@ -131,6 +133,9 @@ class _Run:
             except Exception as error:
                 return report_internal_error(PROGRAM, error, part.source.text)
             outputs.append(f"// {part.title}\n{output}" if part.title and parts[1:] else output)
+        if self._failed and self._is_split and not is_split:
+            message = f"this file is a log of {len(parts)} IR dumps, read as by --split-input-file"
+            _show([Diagnostic("note", message)])
         if arguments.output == "-" or not self._failed:
             write_output(arguments.output, f"{chunks.SEPARATOR}\n".join(outputs))
         if arguments.has("mlir-timing"):
@@ -191,7 +196,7 @@ class _Run:
                 if blame := error.__cause__ and self._plugins.blame(error):
                     note = blame._replace(severity="note", message="the plug-in raised it here")
                     diagnostics[-1] = diagnostics[-1]._replace(notes=(note,))
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 if (blame := self._plugins.blame(error)) is None:
                     raise
                 diagnostics.append(blame)
@@ -209,12 +214,10 @@ class _Run:
         with collector_paused():
             release = self._arguments.triton_release
             module = parse(source, context=self._context, triton_release=release)
-            if self._owns_process and not self._arguments.has("split-input-file"):
+            if self._owns_process and not self._is_split:
                 gc.freeze()  # It lives to the end, so no collection need ever walk it.
         self._stopwatch.lap("Parser and verifier")
-        if not self._arguments.has("split-input-file") and not self._arguments.has(
-            "verify-diagnostics"
-        ):
+        if not self._is_split and not self._arguments.has("verify-diagnostics"):
             _notice_missing_ops(module, source)
         return module
 
