@@ -1,10 +1,11 @@
 """The index arithmetic of MLIR's `affine` dialect. Its loops and accesses are xDSL's."""
 
+import re
 from collections.abc import Sequence
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 from xdsl.dialects import affine as stock
-from xdsl.dialects.builtin import AffineMapAttr, UnitAttr
+from xdsl.dialects.builtin import AffineMapAttr, MemRefType, UnitAttr
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
@@ -20,8 +21,10 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
+from xdsl.utils.hints import isa
 
 from ..ir import interfaces
+from ..ir.affine import spell
 from ..ir.types import INDEX
 from ._definitions import syntax
 from ._definitions.checks import require
@@ -188,6 +191,70 @@ class LinearizeIndexOp(_MixedRadix):
 
     def verify_(self) -> None:
         self.verify_basis(len(self.multi_index))
+
+
+class _Access(Op):
+    """`%value, %memref[%i + symbol(%n)] : memref<...>, vector<...>`, or some of that."""
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        stored = [parser.parse_unresolved_operand()] if "store" in cls.name else []
+        if stored:
+            parser.parse_punctuation(",")
+        memref = parser.parse_unresolved_operand()
+        map, indices = parser.parse_affine_map_of_ssa_ids()
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        if not isa(type := parser.parse_type(), MemRefType):
+            parser.raise_error("expected a memref type")
+        moved = type.element_type
+        if "vector" in cls.name:
+            parser.parse_punctuation(",")
+            moved = parser.parse_type()
+        values = [parser.resolve_operand(value, moved) for value in stored]
+        return cls.create(
+            operands=[*values, parser.resolve_operand(memref, type), *indices],
+            result_types=[] if stored else [moved],
+            properties={"map": AffineMapAttr(map)},
+            attributes=attributes,
+        )
+
+    def print(self, printer: Printer) -> None:
+        map = cast(AffineMapAttr, self.properties["map"]).data
+        first = len(self.operands) - map.num_dims - map.num_symbols
+        *stored, memref = self.operands[:first]
+        printer.print_string(" ")
+        printer.print_list(self.operands[:first], printer.print_ssa_value)
+        for piece in re.split(
+            r"\b([ds]\d+)", f"[{', '.join(spell(result) for result in map.results)}]"
+        ):
+            if piece[0] not in "ds":
+                printer.print_string(piece)
+            elif piece[0] == "d":
+                printer.print_ssa_value(self.operands[first + int(piece[1:])])
+            else:
+                symbol = self.operands[first + map.num_dims + int(piece[1:])]
+                syntax.print_values(printer, [symbol], "symbol(", ")")
+        vectors = (*stored, *self.results) if "vector" in self.name else ()
+        syntax.print_attr_dict(printer, self)
+        printer.print_string(" : ")
+        printer.print_list([value.type for value in (memref, *vectors)], printer.print_attribute)
+
+
+class LoadOp(_Access, stock.LoadOp):  # pyright: ignore[reportIncompatibleMethodOverride]
+    name = "affine.load"
+
+
+class StoreOp(_Access, stock.StoreOp):  # pyright: ignore[reportIncompatibleMethodOverride]
+    name = "affine.store"
+
+
+class VectorLoadOp(_Access, stock.VectorLoadOp):  # pyright: ignore[reportIncompatibleMethodOverride]
+    name = "affine.vector_load"
+
+
+class VectorStoreOp(_Access, stock.VectorStoreOp):  # pyright: ignore[reportIncompatibleMethodOverride]
+    name = "affine.vector_store"
 
 
 class ForOp(stock.ForOp, Op, interfaces.Loop):

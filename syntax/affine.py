@@ -1,6 +1,6 @@
 """Affine maps and sets, read without simplifying them and printed as MLIR prints them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
@@ -11,8 +11,10 @@ from xdsl.ir.affine import (
 )
 from xdsl.ir.affine import AffineBinaryOpKind as Op
 from xdsl.parser import AffineParser
-from xdsl.utils.mlir_lexer import MLIRToken
+from xdsl.utils.lexer import Span
+from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind
 
+from ..ir.affine import scaled, spell
 from . import limits
 
 _OPERATORS = {
@@ -24,19 +26,10 @@ _OPERATORS = {
 }
 
 
-def _scaled(expr: AffineExpr) -> tuple[AffineExpr, int] | None:
-    """`expr` as something times a constant."""
-    match expr:
-        case AffineBinaryOpExpr(kind=Op.Mul, rhs=AffineConstantExpr(value=factor)):
-            return expr.lhs, factor
-        case _:
-            return None
-
-
 def _negated(expr: AffineExpr) -> AffineExpr:
     if isinstance(expr, AffineConstantExpr):
         return AffineConstantExpr(-expr.value)
-    term, factor = _scaled(expr) or (expr, 1)
+    term, factor = scaled(expr) or (expr, 1)
     return term if factor == -1 else AffineBinaryOpExpr(Op.Mul, term, AffineConstantExpr(-factor))
 
 
@@ -45,6 +38,28 @@ class FaithfulAffineParser(AffineParser):
 
     _nodes = 0
     _open = 0
+
+    def parse_affine_map_of_ssa_ids(self) -> tuple[AffineMap, Sequence[Span]]:
+        """`[%i + symbol(%n)]`. xDSL's takes each value for a symbol, and knows no `symbol(...)`."""
+        dims: dict[str, tuple[int, Span]] = {}
+        symbols: dict[str, tuple[int, Span]] = {}
+
+        def number_in(known: dict[str, tuple[int, Span]]) -> int:
+            span = self._parse_token(MLIRTokenKind.PERCENT_IDENT, "expected a value").span
+            return known.setdefault(span.text, (len(known), span))[0]
+
+        def parse_optional_value() -> AffineExpr | None:
+            if self.parse_optional_keyword("symbol"):
+                with self.in_parens():
+                    return AffineExpr.symbol(number_in(symbols))
+            is_value = self._current_token.kind is MLIRTokenKind.PERCENT_IDENT
+            return AffineExpr.dimension(number_in(dims)) if is_value else None
+
+        results = self.parse_comma_separated_list(
+            self.Delimiter.SQUARE, lambda: self._parse_affine_expr(parse_optional_value)
+        )
+        spans = [span for _, span in (*dims.values(), *symbols.values())]
+        return AffineMap(len(dims), len(symbols), tuple(results)), spans
 
     def _parse_affine_space(self) -> tuple[list[str], list[str]]:
         position = self.pos
@@ -88,30 +103,6 @@ class FaithfulAffineParser(AffineParser):
         return AffineBinaryOpExpr(_OPERATORS[binop.text], lhs, rhs)
 
 
-def _spell(expr: AffineExpr, tight: bool = False) -> str:
-    """`tight`: as an operand of `*`, `mod` or a division, where any operation needs parentheses."""
-    if not isinstance(expr, AffineBinaryOpExpr):
-        return str(expr)
-    if expr.kind is Op.Add:
-        text = _spell(expr.lhs) + _spell_addend(expr.rhs)
-    elif _scaled(expr) == (expr.lhs, -1):
-        text = f"-{_spell(expr.lhs, True)}"
-    else:
-        text = f"{_spell(expr.lhs, True)} {expr.kind.get_token()} {_spell(expr.rhs, True)}"
-    return f"({text})" if tight else text
-
-
-def _spell_addend(expr: AffineExpr) -> str:
-    if isinstance(expr, AffineConstantExpr) and expr.value < 0:
-        return f" - {-expr.value}"
-    term, factor = _scaled(expr) or (expr, 1)
-    if factor == -1:
-        return f" - {_spell(term, isinstance(term, AffineBinaryOpExpr) and term.kind is Op.Add)}"
-    if factor < -1:
-        return f" - {_spell(term, True)} * {-factor}"
-    return f" + {_spell(expr)}"
-
-
 def _spell_space(space: AffineMap | AffineSet) -> str:
     dims = ", ".join(f"d{index}" for index in range(space.num_dims))
     symbols = ", ".join(f"s{index}" for index in range(space.num_symbols))
@@ -119,9 +110,9 @@ def _spell_space(space: AffineMap | AffineSet) -> str:
 
 
 def spell_map(map: AffineMap) -> str:
-    return f"affine_map<{_spell_space(map)} -> ({', '.join(_spell(e) for e in map.results)})>"
+    return f"affine_map<{_spell_space(map)} -> ({', '.join(spell(e) for e in map.results)})>"
 
 
 def spell_set(set: AffineSet) -> str:
-    constraints = (f"{_spell(c.lhs)} {c.kind.value} {_spell(c.rhs)}" for c in set.constraints)
+    constraints = (f"{spell(c.lhs)} {c.kind.value} {spell(c.rhs)}" for c in set.constraints)
     return f"affine_set<{_spell_space(set)} : ({', '.join(constraints)})>"

@@ -1,6 +1,7 @@
 """`#alias = ...` lines, and locations, whose aliases may be defined after their use."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,6 +20,7 @@ from xdsl.dialects.builtin import (
     UnregisteredAttr,
 )
 from xdsl.ir import Attribute
+from xdsl.utils.exceptions import DiagnosticException
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from . import limits
@@ -65,6 +67,8 @@ class AliasParser(LiteralParser):
         super().__init__(context, source)
         self._definitions: dict[str, _Definition] = {}
         self._being_defined: set[str] = set()
+        self._ahead = 0
+        """How many definitions are being read before their turn."""
         self._expansion = 0
         """The size of the aliases used so far in the outermost attribute that is being read."""
 
@@ -100,9 +104,9 @@ class AliasParser(LiteralParser):
         self._jump(start + len(name))
         self.parse_characters("=", " after the name of an alias")
         if name[0] == "!":
-            value = self._nested(self.parse_type)
-        else:
-            value = self._nested(self.parse_optional_location) or self._nested(self.parse_attribute)
+            value = self._parse_aliased(super().parse_optional_type, "a type")
+        elif (value := self._nested(self.parse_optional_location)) is None:
+            value = self._parse_aliased(super().parse_optional_attribute, "an attribute")
             value = self._with_trailing_type(value)
         value = _make(type(value), **vars(value))
         size = self.pos - start + self._expansion
@@ -111,6 +115,17 @@ class AliasParser(LiteralParser):
         self._being_defined.remove(name)
         self._expansion, self._deepest = outer
         return definition
+
+    def _parse_aliased(self, parse: Callable[[], Attribute | None], what: str) -> Attribute:
+        """As one level. The `parse_*` methods of a subclass would count a second."""
+        start = self.pos
+        try:
+            value = self._nested(parse)
+        except DiagnosticException as error:
+            self.raise_error(str(error), start)
+        if value is None:
+            self.raise_error(f"expected {what}")
+        return value
 
     def _define_common_location(self, name: str, start: int) -> _Definition | None:
         """A short cut for the three forms that make up nearly all of a dump's aliases."""
@@ -158,11 +173,15 @@ class AliasParser(LiteralParser):
         if definition is None:
             if name in self._being_defined:
                 self.raise_error(f"the alias '{name}' is defined in terms of itself", position)
-            if not is_location or name not in self._location_definitions:
+            # A location at the end of the file may name the debug information that precedes it.
+            start = self._location_definitions.get(name) if is_location or self._ahead else None
+            if start is None or not (is_location or start < position):
                 hint = ": is the end of the file, with its locations, cut off?" * is_location
                 self.raise_error(f"undefined alias '{name}'{hint}", position)
             resume = self.pos
-            definition = self._define(name, self._location_definitions[name])
+            self._ahead += 1
+            definition = self._define(name, start)
+            self._ahead -= 1
             if self.pos != resume:
                 self._jump(resume)
         if not self._depth:

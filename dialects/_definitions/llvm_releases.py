@@ -17,6 +17,8 @@ _SIGNS_OF_LLVM24 = re.compile(
     r"|aligned = true|tls_mode|layout = 0 : i32"
     r"|[ \"#]hal\.[a-z]|iree_[a-z_]+\.[a-z]"
 )
+_PROSE = r'("[\w.$]++"(?=\())|"(?:[^"\\\n]++|\\.)*+"?|//.*'
+"""Comments and strings say nothing. The first group is the name of an op in generic form."""
 
 
 class _Spaced(str):
@@ -35,7 +37,11 @@ def reads_llvm24(parser: AttrParser) -> bool:
     """Whether the text shows anywhere that it is LLVM 24's, for an op that does not show it."""
     known = vars(parser)
     if "reads_llvm24" not in known:
-        known["reads_llvm24"] = _SIGNS_OF_LLVM24.search(parser.lexer.input.content) is not None
+        text = parser.lexer.input.content
+        is_possible = _SIGNS_OF_LLVM24.search(text) is not None
+        known["reads_llvm24"] = is_possible and bool(
+            _SIGNS_OF_LLVM24.search(re.sub(_PROSE, lambda found: found[1] or "", text))
+        )
     return known["reads_llvm24"]
 
 

@@ -1,0 +1,75 @@
+"""Aliases at their limits, affine accesses, and what decides between two spellings."""
+
+import subprocess
+
+import pytest
+from judges import MLIR_OPT, needs_mlir
+
+from warploom.syntax import limits
+from warploom.syntax.diagnostics import DiagnosticError
+from warploom.syntax.text import parse, to_text
+
+ACCESSES = """\
+module {
+  func.func @f(%arg0: memref<8x8xf32>, %arg1: index, %arg2: index) {
+    %0 = affine.load %arg0[symbol(%arg1), %arg2 * 2 + symbol(%arg1) - 1] : memref<8x8xf32>
+    affine.store %0, %arg0[%arg1 floordiv 4, symbol(%arg2)] {a.b} : memref<8x8xf32>
+    %1 = affine.vector_load %arg0[0, symbol(%arg2) mod 2] : memref<8x8xf32>, vector<2xf32>
+    affine.vector_store %1, %arg0[%arg1, %arg1] : memref<8x8xf32>, vector<2xf32>
+    return
+  }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("sigil", "leaf", "wrapped"),
+    [("#", "true", "[{}]"), ("#", "true", "{{a = {}}}"), ("!", "i1", "tuple<{}>")],
+)
+def test_aliases_nest_as_deep_as_the_limit_says(sigil, leaf, wrapped):
+    def chain(levels):
+        values = [leaf, *(wrapped.format(f"{sigil}a{n}") for n in range(levels - 1))]
+        aliases = "".join(f"{sigil}a{n} = {value}\n" for n, value in enumerate(values))
+        return f"{aliases}module attributes {{x.a = {sigil}a{levels - 1}}} {{\n}}\n"
+
+    text = chain(limits.ATTRIBUTE_DEPTH - (sigil == "!"))  # As an attribute, a type is one deeper.
+    assert to_text(parse(text)) == text
+    with pytest.raises(DiagnosticError, match="deeper than the limit"):
+        parse(chain(limits.ATTRIBUTE_DEPTH + 1))
+
+
+def test_a_trailing_location_may_name_an_attribute_that_precedes_it():
+    file, location = '#file = #llvm.di_file<"k.py" in "">\n', '#loc = loc(fused<#file>["a"])\n'
+    text = to_text(parse(f"module {{\n}} loc(#loc)\n{file}{location}"))
+    assert file in text and to_text(parse(text)) == text
+    with pytest.raises(DiagnosticError, match="undefined alias '#file'"):
+        parse(f"module {{\n}} loc(#loc)\n{location}{file}")
+
+
+def test_affine_accesses_keep_their_symbols():
+    assert to_text(parse(ACCESSES)) == ACCESSES
+
+
+@needs_mlir
+def test_affine_accesses_mean_to_mlir_what_they_did():
+    def by_mlir(text):
+        return subprocess.check_output([MLIR_OPT], input=text, text=True)
+
+    assert by_mlir(to_text(parse(ACCESSES), generic=True)) == by_mlir(ACCESSES)
+
+
+@pytest.mark.parametrize(
+    ("around", "spelling"),
+    [
+        ("// Moved here from a hal.executable.\n{}", "#nvvm<redux_kind add>"),
+        ('module attributes {{a.note = "aligned = true"}} {{ {} }}', "#nvvm<redux_kind add>"),
+        ('{} loc("iree_gpu.py":1:1)', "#nvvm<redux_kind add>"),
+        ("module attributes {{a.b = #gpu.dim<x>}} {{ {} }} // so", "#nvvm.reduction_kind<add>"),
+    ],
+)
+def test_only_code_chooses_a_spelling(around, spelling):
+    function = """func.func @sum(%x: i32) {
+      %0 = nvvm.redux.sync add %x, %x : i32 -> i32
+      return
+    }"""
+    assert spelling in to_text(parse(around.format(function)), generic=True)
