@@ -132,3 +132,42 @@ def test_new_refuses_a_name_that_would_not_work(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert cli.main(["new", name]) == 1
     assert list(tmp_path.iterdir()) == []
+
+
+RUN = "// RUN: warploom-opt %s | FileCheck %s\n"
+FUNCTION = 'func.func @f() attributes {note = "see \\" // CHECK: below"} {\n  return\n}\n'
+
+
+def _update(path, data):
+    path.write_bytes(data.encode())
+    assert cli.main(["update-checks", str(path)]) == 0
+    return path.read_bytes().decode()
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        RUN,
+        RUN.replace("%s |", "%p/test.mlir |"),
+        RUN.replace("%s |", '"%/S/./test.mlir" |'),
+        f"// RUN: not warploom-opt %s --no-such-pass -o %t\n{RUN}",
+        "// RUN: cp %s %T/%basename_t.tmp\n// RUN: not not warploom-opt %t | FileCheck %s\n",
+    ],
+    ids=["a check in a string", "%p", "quoted", "not", "%T"],
+)
+def test_run_lines_mean_what_they_do_to_lit(runs, tmp_path):
+    (folder := tmp_path / "a folder").mkdir()
+    text = _update(folder / "test.mlir", runs + FUNCTION)
+    assert text.startswith(f"{runs}// CHECK-LABEL: func.func @f(") and text.endswith(FUNCTION)
+
+
+def test_not_fails_where_its_command_succeeds_or_is_missing(tmp_path):
+    for command in ("true", "no-such-command"):
+        (path := tmp_path / "test.mlir").write_text(f"// RUN: not {command} %t\n{RUN}{FUNCTION}")
+        assert cli.main(["update-checks", str(path)]) == 1
+
+
+def test_a_file_keeps_its_line_ends_and_its_mark(tmp_path):
+    plain = _update(tmp_path / "plain.mlir", RUN + FUNCTION)
+    saved = "\ufeff" + (RUN + FUNCTION).replace("\n", "\r\n")
+    assert _update(tmp_path / "saved.mlir", saved) == "\ufeff" + plain.replace("\n", "\r\n")

@@ -6,6 +6,7 @@ gets new checks for its prefix, in place of the old ones. One that also checks s
 """
 
 import argparse
+import codecs
 import os
 import re
 import shlex
@@ -20,11 +21,18 @@ from ...syntax.diagnostics import Diagnostic, DiagnosticError
 from ...syntax.files import read_source
 from ...syntax.source import Position, Source
 from ..check_lines import FUNCTION, Section, check_sections
-from ..process import write_output
+from ..process import is_stream, write_output
 
 _RUN = re.compile(r"^[ \t]*//\s*RUN:((?:.*\\\n[ \t]*//\s*RUN:)*.*)", re.MULTILINE)
 _CHECKED = re.compile(r"(?P<command>.*)\|\s*(?:FileCheck|filecheck)\b(?P<options>[^|]*)")
 _PREFIX = re.compile(r"--?check-prefix(?:es)?[= ]([\w,-]+)")
+_CODE = re.compile(r'(?:[^"/]++|"(?:[^"\\]++|\\.)*+"?|/(?!/))*+')
+"""What precedes a line's comment."""
+_VARIABLE = r"%/?([sSptT%]|basename_t|\{pathsep\})"
+# As in lit, a crash is no mere failure.
+_NOT = """not() {
+  if [ "$1" = --crash ]; then "${@:2}"; (($? > 128)); else "$@"; ((0 < $? && $? < 126)); fi
+}"""
 
 
 class _Run(NamedTuple):
@@ -42,9 +50,20 @@ def run(args: argparse.Namespace) -> int:
         source = read_source(path)
         text = _updated(source)
         if text != source.text:
-            write_output(path, text)
+            write_output(path, _as_saved(text, path))
         print(f"{path}: {'unchanged' if text == source.text else 'updated'}")
     return 0
+
+
+def _as_saved(text: str, path: str) -> str:
+    """With the byte-order mark and the commoner line end of the file at `path`."""
+    if path == "-" or is_stream(path):
+        return text
+    with open(path, "rb") as file:
+        data = file.read()
+    is_crlf = 2 * data.count(b"\r") > data.count(b"\n")
+    mark = "\ufeff" * data.startswith(codecs.BOM_UTF8)
+    return mark + (text.replace("\n", "\r\n") if is_crlf else text)
 
 
 def _updated(source: Source) -> str:
@@ -57,7 +76,7 @@ def _updated(source: Source) -> str:
                 continue
             if len(run.prefixes) > 1:
                 _refuse(run.position, "checks can be written for only one prefix to a RUN line")
-            if not run.prefixes and "%t" not in run.command:
+            if not run.prefixes and not re.search("%/?[tT]", run.command):
                 continue
             output = _output(run, source.name, scratch)
             for prefix in run.prefixes:
@@ -93,17 +112,22 @@ def _runs(source: Source) -> Iterator[_Run]:
 
 
 def _output(run: _Run, path: str, scratch: str) -> str:
-    path = os.path.abspath(path)
-    paths = {"s": path, "S": os.path.dirname(path), "t": os.path.join(scratch, "test.tmp")}
-    # lit pastes paths in as they are, so a test that expects spaces has quoted them itself.
+    folder, name = os.path.split(path := os.path.abspath(path))
+    paths = {"s": path, "S": folder, "p": folder, "t": os.path.join(scratch, f"{name}.tmp")}
+    paths |= {"T": scratch, "basename_t": name, "{pathsep}": os.pathsep, "%": "%"}
+
+    def substitute(found: re.Match[str]) -> str:
+        if found["quoted"]:
+            # lit pastes paths in as they are, so a test that expects spaces has quoted them itself.
+            return re.sub(_VARIABLE, lambda inner: paths[inner[1]], found[0])
+        return shlex.quote(paths[found[1]])
+
     command = re.sub(
-        r"""(["']?)%([sSt%])""",
-        lambda m: m[1] + (str if m[1] else shlex.quote)(paths.get(m[2], "%")),
-        run.command,
+        rf"""{_VARIABLE}|(?P<quoted>"(?:[^"\\]|\\.)*"|'[^']*')""", substitute, run.command
     )
     programs = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
     done = subprocess.run(
-        ["bash", "-o", "pipefail", "-c", command],
+        ["bash", "-o", "pipefail", "-c", f"{_NOT}; {command}"],
         env={**os.environ, "PATH": programs},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -131,10 +155,14 @@ def _chunks(lines: list[str]) -> list[list[str]]:
 
 def _without_checks(lines: list[str], prefix: str) -> Iterator[str]:
     kinds = r"(?:-(?:LABEL|NEXT|SAME|NOT|DAG|EMPTY|COUNT-\d+))?(?:\{LITERAL\})?"
-    check = re.compile(rf"\s*//\s*{re.escape(prefix)}{kinds}:.*")
+    check = re.compile(rf"//+\s*{re.escape(prefix)}{kinds}:")
     for line in lines:
-        if not check.fullmatch(line):
-            yield check.sub("", line)
+        code = _CODE.match(line)
+        found = code and check.search(line, code.end())
+        if not found:
+            yield line
+        elif kept := line[: found.start()].rstrip():
+            yield kept
 
 
 def _with_checks(lines: list[str], output: list[list[Section]]) -> list[str]:
