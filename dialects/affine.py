@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
     AttrSizedOperandSegments,
+    IRDLOperation,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -193,7 +194,7 @@ class LinearizeIndexOp(_MixedRadix):
         self.verify_basis(len(self.multi_index))
 
 
-class _Access(Op):
+class _Access(IRDLOperation):
     """`%value, %memref[%i + symbol(%n)] : memref<...>, vector<...>`, or some of that."""
 
     @classmethod
