@@ -7,22 +7,26 @@ if no address in it comes from a tensor of loaded indices.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from xdsl.dialects.builtin import UnknownLoc
 from xdsl.ir import Operation, SSAValue
 
-from ..dialects import tt
+from ..dialects import arith, tt
 from ..ir.types import shape_of
 from .faults import Fault, Kind, NoMeaning, WrongArguments
 from .inputs import Case, Extent, Inputs
 from .launch import Kernel
 from .races import Races
+from .roles import DIVISIONS
 from .state import Run, Schedule
 
 _CHECKS = frozenset([Kind.RACE, Kind.UNFINISHED, Kind.EARLY])
 _EXTENTS = (Extent.WHOLE, Extent.RAGGED, Extent.WHOLE)
 _BUDGET = 5_000
+_QUOTIENTS = (*DIVISIONS, arith.ShRSIOp, arith.ShRUIOp)
+_GROWTH = 1 << 15
 
 
 Mend = Callable[[dict[SSAValue, int]], Mapping[SSAValue, int]]
@@ -36,37 +40,66 @@ def probe(function: tt.FuncOp, *, is_synced: bool, mend: Mend | None = None) -> 
     counts: Counter[tuple[object, ...]] = Counter()
     inputs = Inputs(kernel)
     for number, extent in enumerate(_EXTENTS, 1):
-        fault = None
         try:
-            case = inputs.case(3 * number, [extent])
-            case = _mended(case, kernel, mend) if mend else case
-            binding = case.bind(kernel)
+            case = _mended(inputs.case(3 * number, [extent]), kernel, mend)
+            fault, _ = _run(kernel, case, is_synced, warnings)
         except (NoMeaning, WrongArguments):
             break
-        for program in case.programs[:2]:
-            run = Run(case.grid, binding.memory, Schedule.LAZY, _CHECKS, _BUDGET, waiting=[program])
-            run.races, run.is_synced = Races(between_programs=False), is_synced
-            try:
-                kernel.execute(run, binding.values(run))
-            except Fault as found:
-                fault = (
-                    found if found.kind in _CHECKS and not _is_by_chance(kernel, found) else None
-                )
-            warnings |= {warning.op: warning for warning in run.warnings}
-            if fault is not None:
-                break
         if fault is None:
             break
         # Copies in an unrolled loop also meet by too short a stride, but then in other threads.
         other = fault.notes[0][0]
         counts[key := (fault.op, other, _is_copy(other, fault.op) and fault.threads)] += 1
-        if counts[key] == len(_EXTENTS) or fault.kind is Kind.UNFINISHED:
+        if fault.kind is Kind.UNFINISHED:
             yield fault
             break
+        if counts[key] == len(_EXTENTS) and not _is_outgrown(kernel, case, fault, is_synced, mend):
+            yield fault
     yield from warnings.values()
 
 
-def _mended(case: Case, kernel: Kernel, mend: Mend) -> Case:
+def _run(
+    kernel: Kernel, case: Case, is_synced: bool, warnings: dict[Operation, Fault]
+) -> tuple[Fault | None, set[Operation]]:
+    """The first fault, and the ops that got to memory."""
+    binding, reached = case.bind(kernel), set[Operation]()
+    for program in case.programs[:2]:
+        run = Run(case.grid, binding.memory, Schedule.LAZY, _CHECKS, _BUDGET, waiting=[program])
+        run.races, run.is_synced = Races(between_programs=False), is_synced
+        run.on_access = lambda op, *_: reached.add(op)
+        try:
+            kernel.execute(run, binding.values(run))
+        except Fault as found:
+            if found.kind in _CHECKS and not _is_by_chance(kernel, found):
+                return found, reached
+        finally:
+            warnings |= {warning.op: warning for warning in run.warnings}
+    return None, reached
+
+
+def _is_outgrown(
+    kernel: Kernel, case: Case, fault: Fault, is_synced: bool, mend: Mend | None
+) -> bool:
+    """A stride such as `cdiv(rows, 128)` is too short in all small cases, not in a large one."""
+    pair = [op for op in (fault.op, fault.notes[0][0]) if isinstance(op, Operation)]
+    owners = (value.owner for value in kernel.slices.behind(op.operands[0] for op in pair))
+    divided = kernel.slices.behind(op.operands[0] for op in owners if isinstance(op, _QUOTIENTS))
+    grown = tuple(
+        each * _GROWTH if value in divided and isinstance(each, int) and each < _GROWTH else each
+        for value, each in zip(kernel.slices.arguments, case.arguments, strict=True)
+    )
+    if grown == case.arguments:
+        return False
+    with suppress(NoMeaning, WrongArguments):
+        large = _mended(replace(case, arguments=grown), kernel, mend)
+        again, reached = _run(kernel, large, is_synced, {})
+        return again is None and reached.issuperset(pair)
+    return False
+
+
+def _mended(case: Case, kernel: Kernel, mend: Mend | None) -> Case:
+    if mend is None:
+        return case
     given = dict(zip(kernel.slices.arguments, case.arguments, strict=True))
     numbers = mend({value: each for value, each in given.items() if isinstance(each, int)})
     return replace(case, arguments=tuple(numbers.get(value, given[value]) for value in given))

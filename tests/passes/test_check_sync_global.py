@@ -3,6 +3,7 @@
 import pytest
 from corpus import dump
 
+from warploom.analysis.checker.facts import parse_facts
 from warploom.passes.check_sync import reports_on
 from warploom.tools import api
 
@@ -102,3 +103,33 @@ def test_a_load_that_all_warps_repeat_races_with_a_store_even_behind_another_loa
       tt.return
     }}}}"""
     assert findings(text) == [("error", "missing-barrier", "tt.store")]
+
+
+def two_rows(stride, second="%next"):
+    """Each thread stores to its column in two rows, which are `stride` apart."""
+    rows = f"""%c7 = arith.constant 7 : i32
+        %c128 = arith.constant 128 : i32
+        %stride = {stride} : i32
+        %strides = tt.splat %stride : i32 -> !ints
+        %next = tt.addptr %mine, %strides : !ptrs, !ints
+        %back = tt.addptr %theirs, %strides : !ptrs, !ints
+        tt.store {"%mine" if second == "%next" else "%next"}, %i : !ptrs
+        tt.store {second}, %i : !ptrs"""
+    text = dump(MIRRORED).read_text().replace("%out: ", "%rows: i32, %out: ")
+    text = text.replace("tt.load %theirs : !ptrs", "arith.addi %i, %i : !ints")
+    return text.replace("tt.store %mine, %i : !ptrs", rows)
+
+
+def test_a_quotient_of_a_made_up_size_is_not_taken_for_too_short_a_stride():
+    stride = "arith.ceildivsi %rows, %c128"
+    assert findings(two_rows(stride)) == []
+    assert findings(two_rows(stride, "%back")) == [("error", "missing-barrier", "tt.store")]
+
+
+def test_made_up_inputs_keep_to_the_stated_facts():
+    def count(facts):
+        module = api.parse(two_rows("arith.addi %rows, %c7"))
+        (report,) = reports_on(module, "ttgir", facts=parse_facts(facts))
+        return len(report.findings)
+
+    assert (count("rows == 120"), count("rows >= 121")) == (1, 0)

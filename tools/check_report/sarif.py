@@ -67,7 +67,6 @@ def _rule(kind: Kind) -> Json:
     advice = "Mend the fact given to --assume." if kind is Kind.ASSUMPTION else advice
     return {
         "id": kind,
-        "name": kind.title().replace("-", ""),
         "shortDescription": {"text": _RULES[kind]},
         "fullDescription": {"text": f"{_RULES[kind]}."},
         "help": {"text": f"{_RULES[kind]}. {advice}"},
