@@ -31,7 +31,7 @@ from xdsl.traits import IsTerminator, Pure
 
 from ..ir.types import INDEX
 from ._definitions.constraints import I64_ARRAY
-from ._definitions.destinations import DestinationOp
+from ._definitions.destinations import DestinationOp, DestinationTextOp
 from ._definitions.dialect import dialect_of
 from ._definitions.index_lists import IndexArray, join_indices, print_indices, verify_indices
 from ._definitions.lazy import irdl_op_definition
@@ -251,4 +251,11 @@ class AttentionOp(Respelled, _IntoOutput):
     FORMAT: ClassVar = f"attr-dict {_OPERANDS} $score_modifier (`->` type($res)^)?"
 
 
+class _Other(DestinationTextOp):
+    MNEMONICS: ClassVar = (
+        *("online_attention", "sort", "topk", "arg_compare", "exp_reduction", "fft", "winograd."),
+    )
+
+
+TEXT_OPS = (_Other,)
 DIALECT = dialect_of("iree_linalg_ext", globals())

@@ -7,6 +7,7 @@ from xdsl.irdl import operand_def, opt_prop_def, prop_def, result_def, traits_de
 from xdsl.traits import Pure
 
 from ._definitions.constraints import bound
+from ._definitions.destinations import DestinationTextOp
 from ._definitions.dialect import dialect_of
 from ._definitions.lazy import irdl_op_definition
 from ._definitions.respelled import Respelled, Style
@@ -28,4 +29,9 @@ class ToLayoutOp(Respelled):
     FORMAT: ClassVar = "$input `to` `layout` `(` $layout `)` attr-dict `:` type($input)"
 
 
+class _Other(DestinationTextOp):
+    MNEMONICS: ClassVar = ("to_sim", "transfer_gather", "transfer_scatter", "arg_compare")
+
+
+TEXT_OPS = (_Other,)
 DIALECT = dialect_of("iree_vector_ext", globals())

@@ -19,6 +19,12 @@ from ._definitions.lazy import irdl_attr_definition
 _IREE_DIALECTS = ("iree", "hal", "stream", "flow", "util", "pcf", "vm", "amdgpu", "rocdl", "rocm")
 """By the first word of their names."""
 _FULLY_DEFINED = ("iree_gpu",)
+_RARE_OPS = """
+    bufferization.clone bufferization.dealloc bufferization.dealloc_tensor gpu.ballot
+    gpu.warp_execute_on_lane_0 iree_gpu.async_dma linalg.elementwise linalg.scaled_contract
+    memref.distinct_objects memref.prefetch tensor.gather tensor.scatter vector.type_cast
+"""
+"""Those of other dialects that a dispatch may hold, and that have no definition either."""
 
 
 def _module_names() -> list[str]:
@@ -95,7 +101,7 @@ def _is_irees(name: str) -> bool:
 def _is_kept_as_text(op: str) -> bool:
     dialect, _, mnemonic = op.partition(".")
     is_open = _is_irees(dialect) and dialect not in _FULLY_DEFINED
-    return (is_open and bool(mnemonic)) or op.startswith("llvm.intr.")
+    return (is_open and bool(mnemonic)) or op.startswith("llvm.intr.") or op in _RARE_OPS.split()
 
 
 def new_context(dialects: Iterable[Dialect] = (), *, allow_unregistered: bool = False) -> Context:

@@ -167,7 +167,7 @@ class ScopeParser(AttributeParser):
             self._add_arguments(entry, arguments or ())
             self._parse_block_body(entry)
             region.add_block(entry)
-        while self._state.current_token.text != "}":
+        while self._state.current_token.kind is not Kind.R_BRACE:
             region.add_block(self._parse_block())
         self.region_end = self._consume_token().end
         self._check_blocks_defined()

@@ -4,6 +4,7 @@ It goes by how MLIR prints: brackets balance, and the next op starts a line or n
 """
 
 import re
+from functools import cached_property
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
@@ -21,7 +22,7 @@ from .source import Position
 _NAME = r"(?:[a-z_]\w*+\.[\w.$]++|(?:return|call|module)\b)"
 _RESULT = rf"%{SUFFIX_ID}(?::\d++)?+"
 _RESULTS = rf'{_RESULT}(?:,\s*+{_RESULT}){{0,999}}+\s*+=\s*+"?{_NAME}'
-_OP = rf'(?:{_RESULTS}|{_NAME}(?!\s*+[=,]|\ *+}})|"{_NAME}"\(|\^{SUFFIX_ID}[(:])'
+_OP = rf'(?:{_RESULTS}|{_NAME}(?!\s*+[=,]|\ *+}})|"{_NAME}"\s*+\(|\^{SUFFIX_ID}[(:])'
 _TOKEN = re.compile(
     rf"""(?P<skipped>{STRING})
        | (?P<gap>(?=\s|//){SPACE})
@@ -75,8 +76,9 @@ class _Reader:
         self._copied = name.end
         """The text before this offset is in `parts`."""
         self._open: list[re.Match[str]] = []
-        self._arguments: dict[str, Parser.Argument] = {}
+        self._arguments: list[Parser.Argument] = []
         """Of the region that comes next."""
+        self._positions: dict[str, int] = {}
         self._argument_uses: list[tuple[int, re.Match[str]]] = []
 
     def read(self, is_definition: bool) -> None:
@@ -145,10 +147,13 @@ class _Reader:
 
     def _copy(self, end: int) -> None:
         text = self.parser.text[self._copied : end]
-        if "\n" in text:
-            line = Position(self.parser.source, self.name.start).line_text
-            text = re.sub(rf"\n {{0,{len(line) - len(line.lstrip())}}}", "\n", text)
-        self.parts.append(text)
+        self.parts.append(self._indented_line.sub("\n", text) if "\n" in text else text)
+
+    @cached_property
+    def _indented_line(self) -> re.Pattern[str]:
+        """The printer indents each line as it does the first."""
+        line = Position(self.parser.source, self.name.start).line_text
+        return re.compile(rf"\n {{0,{len(line) - len(line.lstrip())}}}")
 
     def _put(self, slot: Slot, start: int, end: int) -> None:
         self._copy(start)
@@ -157,12 +162,13 @@ class _Reader:
 
     def _value(self, token: re.Match[str]) -> Slot:
         name = token["value"]
-        if name not in self._arguments:
+        if name not in self._positions:
             if name in self.parser._values or not _DECLARES.match(self.parser.text, token.end()):
                 return self._operand(token)
-            self._arguments[name] = Parser.Argument(self._span(token), UNSTATED)
+            self._positions[name] = len(self._arguments)
+            self._arguments.append(Parser.Argument(self._span(token), UNSTATED))
         self._argument_uses.append((len(self.parts) + 1, token))
-        return Slot(Kind.ARGUMENT, len(self.regions), list(self._arguments).index(name))
+        return Slot(Kind.ARGUMENT, len(self.regions), self._positions[name])
 
     def _operand(self, token: re.Match[str]) -> Slot:
         parser, name, number = self.parser, token["value"], int(token["number"] or 0)
@@ -182,7 +188,7 @@ class _Reader:
     def _argument_location(self, start: int) -> int:
         parser = self.parser
         parser._jump(start)
-        next(reversed(self._arguments.values())).location = parser.parse_optional_location()
+        self._arguments[-1].location = parser.parse_optional_location()
         end = start + len(parser._text_since(start))
         slot = Slot(Kind.ARGUMENT_LOCATION, len(self.regions), len(self._arguments) - 1)
         self._put(slot, start - (parser.text[start - 1] == " "), end)
@@ -191,9 +197,8 @@ class _Reader:
     def _region(self, start: int) -> int:
         parser = self.parser
         parser._jump(start)
-        region = parser.parse_region(list(self._arguments.values()) or None)
+        region = parser.parse_region(self._arguments or None)
         self._put(Slot(Kind.REGION, len(self.regions)), start, parser.region_end)
         self.regions.append(region)
-        self._arguments.clear()
-        self._argument_uses.clear()
+        self._arguments, self._positions, self._argument_uses = [], {}, []
         return parser.region_end

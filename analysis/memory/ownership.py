@@ -9,7 +9,6 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import reduce
 from itertools import count
 from math import prod
-from operator import or_
 from typing import cast
 
 from xdsl.dialects.builtin import MemRefType, NoneAttr, StridedLayoutAttr
@@ -76,7 +75,7 @@ class Ownership:
             return None
         partitions = self._partitions.setdefault(buffer, [])
         for number, earlier in enumerate(partitions):
-            if _are_apart(merged := list(map(or_, earlier, claims))):
+            if _are_apart(merged := list(map(int.__or__, earlier, claims))):
                 partitions[number] = merged
                 return self, buffer, number
         if len(partitions) == _MOST_PARTITIONS:
@@ -223,8 +222,12 @@ def _number(value: SSAValue, operands: tuple[int, ...], trips: Trips) -> int | N
     return results[value.index]
 
 
+def _union(bits: list[int]) -> int:
+    return reduce(int.__or__, bits, 0)
+
+
 def _are_apart(claims: Claims) -> bool:
-    return sum(map(int.bit_count, claims)) == reduce(or_, claims, 0).bit_count()
+    return sum(map(int.bit_count, claims)) == _union(claims).bit_count()
 
 
 def _strides(memref: Attribute) -> tuple[list[int], int]:
@@ -265,5 +268,5 @@ def _window(buffer: Attribute, access: fx.Access) -> tuple[list[tuple[fx.Scalar,
         raise _Unlisted
     window = (1 << run) - 1
     for size, stride in spans:
-        window = reduce(or_, (window << index * stride for index in range(size)), 0)
+        window = _union([window << index * stride for index in range(size)])
     return terms, window

@@ -223,10 +223,11 @@ class _Builder:
         if all(map(self._silent, children(op))):
             return last
         # Anything else may run its regions any number of times, in any order.
-        implied = None if scope.is_divergent else _implied_barrier(op)
+        implied, may_repeat = _distribution(op, scope)
         head = self._node(op, scope, [self._node(op, scope, [last], implied) if implied else last])
         ends = [end for region in op.regions for end in self._region(region, scope, head)]
-        self._repeat(op, scope, ends, head)
+        if may_repeat:
+            self._repeat(op, scope, ends, head)
         last = self._node(op, scope, [head, *ends], implied)
         return self._unknown(op, scope, last) if effects.is_unknown else last
 
@@ -356,12 +357,13 @@ class _Builder:
         return self._node(op, scope, ends, _EVERY_ACCESS)
 
 
-def _implied_barrier(op: Operation) -> fx.Barrier | None:
+def _distribution(op: Operation, scope: Scope) -> tuple[fx.Barrier | None, bool]:
+    """The barrier on each side of a parallel loop, and whether a thread may take several points."""
     if "mapping" not in op.properties:
-        return None
-    from ...dialects.iree_gpu.mapping import barrier_around  # Triton's IR has no need of it.
+        return None, True
+    from ...dialects.iree_gpu import mapping  # Triton's IR has no need of it.
 
-    return barrier_around(op)
+    return None if scope.is_divergent else mapping.barrier_around(op), mapping.turns_of(op) != 1
 
 
 def _is_shared_buffer(type_: Attribute) -> bool:

@@ -20,13 +20,12 @@ def _evenly_shared(op: Operation) -> list[SSAValue] | None:
     """For a parallel loop of which all threads run equal shares: its values that vary."""
     if "mapping" not in op.properties:
         return None
-    from ...dialects.iree_gpu.mapping import Worker, is_run_by_all, worker_of  # Not for Triton.
+    from ...dialects.iree_gpu.mapping import Worker, turns_of, worker_of  # Not for Triton.
     from ...dialects.scf import ForallOp
 
-    if not isinstance(op, ForallOp) or not is_run_by_all(op):
-        return None
-    own = op.shared_outs if worker_of(op) is Worker.WORKGROUP else op.body.block.args
-    return [*own, *op.results]
+    if isinstance(op, ForallOp) and worker_of(op) is Worker.WORKGROUP:
+        return [*op.shared_outs, *op.results]
+    return [*op.regions[0].block.args, *op.results] if turns_of(op) else None
 
 
 class Uniformity:

@@ -11,6 +11,7 @@ from ...ir.types import is_memref
 from ..memref.spaces import space_of
 from .checks import require_types
 from .op import Op
+from .text_ops import UNSTATED, DeclaringTextOp
 
 
 def buffer_effects(read: Iterable[SSAValue], written: Iterable[SSAValue]) -> Iterator[fx.Effect]:
@@ -42,3 +43,14 @@ class DestinationOp(Op):
     def verify_(self) -> None:
         updated = [value.type for value in self.destinations if not is_memref(value.type)]
         require_types(self.result_types, updated, "the results")
+
+
+class DestinationTextOp(DeclaringTextOp):
+    """It reads its buffers. With no results it writes them too: those in `outs`, if it says so."""
+
+    def effects(self) -> Iterator[fx.Effect]:
+        if any(value.type is UNSTATED for value in self.operands):
+            yield fx.Unknown()
+        written = () if self.results else self.operands_after("outs(") or self.operands
+        yield from buffer_effects(self.operands, written)
+        yield fx.SideEffect()

@@ -9,10 +9,11 @@ which type is whose, so a value has `UNSTATED` as its type until a defined op us
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cache
+from itertools import dropwhile
 from typing import Any, ClassVar, NamedTuple
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, NoneType, UnregisteredOp
-from xdsl.ir import Data, Operation
+from xdsl.ir import Data, Operation, SSAValue
 from xdsl.irdl import traits_def
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
@@ -70,15 +71,23 @@ class TextOp(UnregisteredOp, KeptAsText):
 
     @property
     def has_form(self) -> bool:
-        return isinstance(self.properties.get(FORM), FormAttr)
+        return bool(self.parts)
+
+    @property
+    def parts(self) -> tuple[str | Slot, ...]:
+        form = self.properties.get(FORM)
+        return form.data if isinstance(form, FormAttr) else ()
+
+    def operands_after(self, text: str) -> list[SSAValue]:
+        later = dropwhile(lambda part: type(part) is not str or text not in part, self.parts)
+        slots = (part for part in later if isinstance(part, Slot) and part.kind is Kind.OPERAND)
+        return [self.operands[slot.position] for slot in slots]
 
     def print_form(self, printer: Printer) -> None:
-        form = self.properties[FORM]
-        assert isinstance(form, FormAttr)
-        slots = (part for part in form.data if isinstance(part, Slot))
+        slots = (part for part in self.parts if isinstance(part, Slot))
         named = {slot.position for slot in slots if slot.kind is Kind.ARGUMENT}
         printer.print_string(self.name)
-        for part in form.data:
+        for part in self.parts:
             match part:
                 case str():
                     printer.print_string(part)

@@ -103,10 +103,10 @@ def workers_in(loop: ForallOp) -> int | None:
     return counts.get(worker) or None
 
 
-def is_run_by_all(loop: ForallOp) -> bool:
-    """Whether, given equal bounds, each thread runs the body of `loop` equally often."""
-    if worker_of(loop) is Worker.WORKGROUP:
-        return True
-    workers, sizes = workers_in(loop), [n for n in loop.upper_bounds if isinstance(n, int)]
-    is_static = loop.is_normalized and len(sizes) == loop.rank
-    return workers is not None and is_static and not prod(sizes) % workers
+def turns_of(op: Operation) -> int | None:
+    """How often each thread runs the body of a parallel loop, if all do so equally often."""
+    if not isinstance(op, ForallOp) or not op.is_normalized or not (workers := workers_in(op)):
+        return None
+    sizes = [size for size in op.upper_bounds if isinstance(size, int)]
+    turns, rest = divmod(prod(sizes), workers)
+    return turns if len(sizes) == op.rank and not rest else None

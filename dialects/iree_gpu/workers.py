@@ -1,6 +1,6 @@
 """The mapping onto lanes, and ops that the lanes of a subgroup carry out together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, UnitAttr, i32
 from xdsl.ir import Data, SSAValue
@@ -18,6 +18,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
+from ...ir import effects as fx
 from ...ir.types import INDEX
 from .._definitions.constraints import bound
 from .._definitions.destinations import DestinationOp, WritesSharedOutput
@@ -86,14 +87,24 @@ class GlobalSubgroupBarrierOp(Op):
 
 @irdl_op_definition
 class SubgroupScanOp(Op):
-    """Only its generic form is defined."""
+    """Combines `value` over the earlier lanes of each cluster, and over all of them."""
 
     name = "iree_gpu.subgroup_scan"
-    value = operand_def()
+    value = operand_def(bound("T"))
     identity = opt_operand_def()
-    result = result_def()
-    total = result_def()
+    result = result_def(bound("T"))
+    total = result_def(bound("T"))
     inclusive = opt_prop_def(UnitAttr)
     cluster_size = opt_prop_def(IntegerAttr.constr(i32))
-    cluster_stride = opt_prop_def(IntegerAttr.constr(i32))
+    cluster_stride = opt_prop_def(IntegerAttr.constr(i32), default_value=IntegerAttr(1, i32))
     combiner = region_def("single_block")
+    traits = traits_def(fx.Declared())
+    assembly_format = (
+        "(`inclusive` $inclusive^)? `(` $value (`,` `identity` `=` $identity^ `:` type($identity))?"
+        " `)` (`cluster` `(` `size` `=` $cluster_size^ (`,` `stride` `=` $cluster_stride^)? `)`)?"
+        " $combiner attr-dict `:` type($value)"
+    )
+
+    def effects(self) -> Iterator[fx.Effect]:
+        yield fx.SideEffect()
+        yield from map(fx.Varies, self.results)

@@ -1,9 +1,9 @@
 """Functions, calls and branches."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Self
+from typing import Self, cast
 
-from xdsl.dialects.builtin import DenseArrayBase, SymbolRefAttr, i1, i32
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, SymbolRefAttr, i1, i32
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -220,7 +220,7 @@ class CallOp(DeclaringOp, assembly.PartialCustomForm, interfaces.SymbolUser):
         )
 
     def needs_generic_form(self) -> bool:
-        return bool(self.op_bundle_operands or {"arg_attrs", "res_attrs"} & self.properties.keys())
+        return bool(self.op_bundle_operands) or "arg_attrs" in self.properties
 
     def print(self, printer: Printer) -> None:
         for keyword, default in ((self.c_conv, _C), (self.tail_call_kind, _NO_TAIL_CALL)):
@@ -232,9 +232,15 @@ class CallOp(DeclaringOp, assembly.PartialCustomForm, interfaces.SymbolUser):
         if self.var_callee_type is not None:
             syntax.print_types(printer, [self.var_callee_type], " vararg(", ")")
         elided = ("callee", "var_callee_type", "CConv", "TailCallKind", "operandSegmentSizes")
-        print_inherent_dict(printer, self, elided)
+        print_inherent_dict(printer, self, (*elided, "res_attrs"))
         syntax.print_types(printer, [p.type for p in pointer], " : ", ", " if pointer else "")
-        printer.print_function_type([argument.type for argument in arguments], self.result_types)
+        inputs = [argument.type for argument in arguments]
+        if isinstance(notes := self.properties.get("res_attrs"), ArrayAttr) and self.result:
+            syntax.print_types(printer, inputs, "(", ") -> (")
+            syntax.print_types(printer, self.result_types, "", " ")
+            syntax.print_types(printer, cast(ArrayAttr[Attribute], notes), "", ")")
+        else:
+            printer.print_function_type(inputs, self.result_types)
 
     def verify_(self) -> None:
         require(self.callee or self.callee_operands, "needs a callee, or a pointer to one")

@@ -35,7 +35,7 @@ class AssumeOp(DeclaringOp, interfaces.Assumption):
 
     cond = operand_def(i1)
     op_bundle_operands = var_operand_def()
-    op_bundle_sizes = prop_def(DenseArrayBase, DenseArrayBase.from_list(i32, []))
+    op_bundle_sizes = prop_def(DenseArrayBase.constr(i32), DenseArrayBase.from_list(i32, []))
     op_bundle_tags = opt_prop_def(ArrayAttr[StringAttr])
 
     @classmethod

@@ -1,0 +1,12 @@
+"""IREE's `stream` dialect is kept as text. A dispatch holds these ops until tiling."""
+
+from typing import ClassVar
+
+from ._definitions.text_ops import DeclaringTextOp
+
+
+class _Pure(DeclaringTextOp):
+    MNEMONICS: ClassVar = ("binding.subspan",)
+
+
+TEXT_OPS = (_Pure,)
