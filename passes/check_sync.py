@@ -89,7 +89,7 @@ def _tell(report: Report, silencer: Silencer) -> None:
         silenced += silence is not None
     if silenced:
         message = f"{counted(silenced, 'known report')} on '{report.name}' silenced"
-        diagnostics.report(diagnostics.Diagnostic("remark", message))
+        diagnostics.remark(report.op, message, always=True)
 
 
 def reports_on(

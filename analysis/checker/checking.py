@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.ir import Operation
@@ -12,7 +13,7 @@ from ...dialects.tt import Release, assume_release
 from ...ir import effects as fx
 from ...ir.program import Program
 from ...syntax.words import listed
-from .exploration import Exploration, Request
+from .exploration import NO_VALID_RUN, Exploration, Request
 from .findings import Finding, Kind, Report, Stage
 from .kernels import Kernel, kernels_of
 from .releases import Reading, merged, readings_of
@@ -54,20 +55,33 @@ def _check_under(
     from .facts import FactError
     from .premises import Premises, signature_of
 
-    signature, premises, conflict = signature_of(kernel), None, list[Finding]()
+    signature, plainly = signature_of(kernel), partial(_check_kernel, kernel, program, stage)
     fitting = [fact for fact in facts if fact.fits(signature)]
     try:
-        if fitting:
-            premises = Premises(kernel, fitting)
+        premises = Premises(kernel, fitting) if fitting else None
     except FactError as error:
-        conflict.append(Finding(Kind.ASSUMPTION, kernel.op, str(error)))
-    report = _check_kernel(kernel, program, stage, Request(timelines, premises))
-    for finding in report.findings if premises else ():
-        for each in (finding, *finding.variants) if finding.witness else ():
-            each.witness += f"; given {listed(fact.text for fact in fitting)}"
-    report.signature, report.mend = signature, premises and premises.near
-    report.findings[:0] = conflict
+        report = plainly(Request(timelines))
+        report.findings.insert(0, Finding(Kind.ASSUMPTION, kernel.op, str(error)))
+        return replace(report, signature=signature)
+    report = replace(plainly(Request(timelines, premises)), signature=signature)
+    if premises is not None:
+        report.mend, stated = premises.near, listed(fact.text for fact in fitting)
+        if not all(finding.is_certain for finding in report.findings):
+            report.findings = list(_sifted(report, plainly(Request(False)), stated))
+        for finding in report.findings:
+            for each in (finding, *finding.variants) if finding.witness else ():
+                each.witness += f"; given {stated}"
     return report
+
+
+def _sifted(report: Report, without_facts: Report, stated: str) -> Iterator[Finding]:
+    """Large sizes may spend the budget or hide a side, but no fact makes a clean kernel unsure."""
+    ops = {finding.op for finding in without_facts.findings}
+    for finding in report.findings:
+        if finding.op is report.op and NO_VALID_RUN in finding.message and finding.op not in ops:
+            yield Finding(Kind.ASSUMPTION, report.op, f"given {stated}, {NO_VALID_RUN}")
+        elif finding.is_certain or finding.op in ops or (ops and finding.kind is Kind.UNDECIDED):
+            yield finding
 
 
 def _check_kernel(

@@ -31,7 +31,9 @@ from .world import World
 if TYPE_CHECKING:
     from .premises import Premises
 
+NO_VALID_RUN = "every run of this breaks an assumption, divides by zero or uses poison"
 _DEEPEST_RING = 16
+_MOST_VARIANTS = 16
 _FUEL_FOR_A_RUN = 200_000
 """Instructions, apart from some for each op."""
 _FUEL_FOR_A_KERNEL = 600_000
@@ -127,8 +129,7 @@ class Exploration:
                 self._add(witness.undecided(loop, "found no inputs for which this loop ends"))
         unchecked = self._undefined_loops - self._finished_loops
         for op in sorted(unchecked, key=self._code.rank) if self._valid_runs else [kernel.op]:
-            reason = "every run of this breaks an assumption, divides by zero or uses poison"
-            self._add(witness.undecided(op, reason))
+            self._add(witness.undecided(op, NO_VALID_RUN))
 
     def _fewest_trips(self) -> int:
         """Of the longest loop, on the least arguments that the facts allow. 0 if it is endless."""
@@ -187,6 +188,8 @@ class Exploration:
             variants = self._variants.setdefault(op, {})
             known = variants.get(key)
             if (op, key) in tried or (known and known.is_certain):
+                continue
+            if len(variants) >= _MOST_VARIANTS and self._found[op].is_certain:
                 continue
             if not fault.doubt:
                 tried.add((op, key))

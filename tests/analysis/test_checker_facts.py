@@ -88,6 +88,17 @@ def test_trip_counts_start_at_the_fewest_that_the_facts_allow():
     assert findings(body, "n >= 200, n % 2 == 0") == []
 
 
+def test_a_fact_too_large_to_run_warns_only_if_there_is_a_report_without_it():
+    loop = """scf.for %i = %c0 to %n step %c1 : i32 {
+        %square = arith.muli %i, %i : i32
+        %if = arith.cmpi eq, %square, %c1 : i32
+        scf.if %if { ttg.barrier local }
+    }
+    """
+    assert findings(loop, "n >= 10**7") == []
+    assert {each.kind for each in findings(loop + RACE, "n >= 10**7")} == {"undecided"}
+
+
 def test_an_argument_goes_by_its_name_in_the_source():
     arguments = ', %7: i32 loc("K"("kernel.py":1:1)), %desc.shape.0: i64, %flag: i1'
     assert severities(race_if("eq", "%7", 1), "K > desc.shape.0 > 2**40", arguments)[0] == "error"
@@ -152,6 +163,11 @@ def test_a_branch_in_front_of_an_assumption_is_checked():
     assert severities(race_if("slt", "%m", 1) + ASSUME) == []
 
 
-def test_so_is_one_that_has_to_be_forced():
+def test_a_fact_may_not_contradict_the_kernels_own_assumption():
+    (finding,) = findings(RACE.replace(LOAD, ASSUME), "m <= 1")
+    assert (finding.severity, finding.kind) == ("error", "assumption")
+
+
+def test_a_forced_branch_in_front_of_an_assumption_is_checked():
     rare = f"{SQUARE}scf.if %if {{\n{RACE}}}\n"
     assert severities(rare + ASSUME) == severities(rare) != []

@@ -126,7 +126,7 @@ def test_the_pass_heeds_comments_and_a_baseline_and_counts_them(run):
     assert run(ir, "--write-baseline", "known.json")[0] == 0
     with collect(remarks=False) as told:
         api.run_pipeline(api.parse(Path(ir).read_text()), "check-sync{baseline=known.json}")
-    assert [str(each) for each in told] == ["remark: 2 known reports on 'kernel' silenced"]
+    assert [each.message for each in told] == ["2 known reports on 'kernel' silenced"]
 
 
 def test_a_baseline_outlives_moved_lines_and_folders(run):

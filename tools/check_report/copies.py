@@ -1,6 +1,5 @@
 """Checks just one of the files that are equal but for the places that their locations name."""
 
-import hashlib
 import os
 import re
 from bisect import bisect_right
@@ -72,6 +71,8 @@ def _key_at(path: str) -> Hashable:
 
 def _key(source: Source) -> Hashable:
     """Which places are equal counts: by that, the copies of an unrolled statement are known."""
+    import hashlib  # slow to load, and one file needs no key
+
     places: dict[str, str] = {}
     text = _PLACE.sub(lambda place: places.setdefault(place[0], f"\0{len(places)}\0"), source.text)
     return hashlib.sha256(text.encode(errors="surrogatepass")).digest(), source.triton_version
