@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import _support  # noqa: F401
-from corpus import dump, dumps
+from corpus import OUTSIDE, dump, dumps
 from large_modules import count_ops, longer_function
 
 from warploom.dialects.registry import new_context
@@ -41,6 +41,7 @@ print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 sys.exit(status != 0)
 """
 MOST_MEGABYTES = 500
+ABOUT_400 = range(300, 551)
 
 
 class Case(NamedTuple):
@@ -97,9 +98,12 @@ def cases():
     many = different_kernels(dumps("triton-3.9/*.mlir"), 20_000)
     yield Case("attention forward", forward, "Triton", 1.5)
     yield Case("attention backward", backward, "Triton", 1.5)
+    for path in dumps("libraries/*/*.ttgir.mlir") if OUTSIDE.is_dir() else ():
+        if count_ops(parse(text := path.read_text())) in ABOUT_400:
+            yield Case(f"library: {path.name.removesuffix('.ttgir.mlir')}", text, "Triton", 1.5)
     yield Case("one long function", long, "Triton", 5)
     yield Case("different kernels", as_triton_prints(many), "Triton", 5)
-    yield Case("the same, with each kernel's own aliases", many, "Triton")
+    yield Case("the same, with each kernel's own aliases", many, "Triton", 5)
     yield Case("IREE convolution", read("iree/conv_f16_gfx942.before-fuse.mlir"), "iree-opt")
     yield Case("nvgpu GEMM", read("nvgpu/gemm_pipelined.mlir"), "mlir-opt-22")
     generic = to_text(

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from doc_examples import Reader, blocks_of
+from doc_examples import Block, Reader, blocks_of
 from judges import ROOT, needs_triton
 
 UV = Path(sys.executable).with_name("uv")
@@ -50,6 +51,12 @@ def _install(folder, *requirement):
     _call(UV, "venv", "--python", sys.executable, folder)
     _call(UV, "pip", "install", "--python", folder, *PINNED, *requirement)
     return next(folder.glob("lib/*/site-packages"))
+
+
+def _lend_triton(site):
+    (site / "triton").symlink_to(Path(importlib.util.find_spec("triton").origin).parent)
+    for metadata in (site / "triton").resolve().parent.glob("triton-*.dist-info"):
+        (site / metadata.name).symlink_to(metadata)  # Triton finds its backends there
 
 
 def _reader(folder, environment):
@@ -115,8 +122,48 @@ def test_a_type_checker_follows_the_editable_install_of_the_manual(clone, tmp_pa
 @needs_triton
 def test_a_newcomer_writes_a_pattern_with_only_the_wheel_and_the_docs(wheel, tmp_path):
     site = _install(tmp_path / "venv", f"warploom[lit] @ {wheel.as_uri()}")
-    (site / "triton").symlink_to(Path(importlib.util.find_spec("triton").origin).parent)
-    for metadata in (site / "triton").resolve().parent.glob("triton-*.dist-info"):
-        (site / metadata.name).symlink_to(metadata)  # Triton finds its backends there
+    _lend_triton(site)
     reader = _reader(tmp_path / "empty", tmp_path / "venv")
     reader.read(blocks_of(ROOT / "docs/writing-a-pattern.md"))
+
+
+EVERY_COMMAND = """\
+$ warploom check shallow-ring.mlir --sarif found.sarif 2>&1 | grep -c ': error: ' || true
+1
+$ warploom interpret scale.ttir --arg x=range:2 --arg out=zeros:2 --arg n=2 --arg factor=3
+out = [0.0, 3.0]
+$ warploom compare scale.ttir scale.ttir
+same: ...
+$ warploom layout attention.ttgir '#mma' --shape 128x64 | tail -1 | grep -c T
+1
+$ warploom reduce shallow-ring.mlir --check 2>&1 | grep ^reduced
+reduced ...
+$ warploom new mine && warploom update-checks lit_tests/mine.mlir
+wrote mine.py
+...
+$ warploom report core_matrices.ttgir --html page.html
+kernel (sm90, core_matrices.ttgir): ...
+...
+$ warploom run --cpu --check -O running_sum.py
+40.0
+$ eval "$(warploom env --cpu)" && python running_sum.py
+40.0
+$ warploom bisect scale.ttir
+...
+$ warploom tune running_sum.py
+warploom tune: error: ...GPU...
+"""
+
+
+@needs_triton
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_every_command_runs_outside_the_checkout(origin, wheel, clone, tmp_path):
+    commands = {path.stem.replace("_", "-") for path in ROOT.glob("tools/commands/[a-z]*.py")}
+    assert set(re.findall(r"warploom ([a-z-]+)", EVERY_COMMAND)) == commands
+    _lend_triton(
+        _install(tmp_path / "venv", wheel if origin == "wheel" else f"git+{clone.as_uri()}")
+    )
+    reader = _reader(tmp_path / "work", tmp_path / "venv")
+    reader.environment["CUDA_VISIBLE_DEVICES"] = ""
+    shutil.copytree(ROOT / "examples", reader.folder, dirs_exist_ok=True)
+    reader.read([Block(origin, "console", {}, EVERY_COMMAND)])
