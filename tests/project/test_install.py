@@ -17,6 +17,7 @@ from judges import ROOT, needs_triton
 UV = Path(sys.executable).with_name("uv")
 PINNED = ["--constraint", ROOT / "requirements.lock"]
 SETUP = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+PACKAGES = {"warploom", "pytest_warploom"}
 FIRST_EXAMPLE = next(b for b in blocks_of(ROOT / "README.md") if b.language == "console")
 
 
@@ -70,12 +71,28 @@ def _reader(folder, environment):
 
 def test_the_wheel_has_every_module_and_no_other_package(wheel, clone):
     names = zipfile.ZipFile(wheel).namelist()
-    assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {"warploom"}
+    assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == PACKAGES
     folders = [marker.parent for marker in clone.glob("*/py.typed")]
     files = {path for folder in folders for path in folder.rglob("*") if path.is_file()}
     wanted = {f"warploom/{path.relative_to(clone)}" for path in files if path.suffix != ".pyc"}
-    assert len(folders) == len(SETUP["package-dir"])
+    assert len(folders) == sum(name.startswith("warploom.") for name in SETUP["package-dir"])
     assert {name for name in names if name.startswith("warploom/")} == wanted
+
+
+UNCHANGED = """
+import sys, tools
+
+def test_unchanged(pytestconfig):
+    assert pytestconfig.getoption("--warploom-cpu") is False and "warploom" not in sys.modules
+    assert type(tools.__loader__).__name__ == "SourceFileLoader"
+"""
+
+
+def test_installing_the_wheel_leaves_a_package_named_tools_to_python(wheel, tmp_path):
+    _install(tmp_path / "venv", wheel, "pytest")
+    (tmp_path / "tools.py").touch()
+    (tmp_path / "test_unchanged.py").write_text(UNCHANGED)
+    _call(tmp_path / "venv/bin/python", "-m", "pytest", "test_unchanged.py", cwd=tmp_path)
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
@@ -84,7 +101,7 @@ def test_the_first_example_runs_without_triton(origin, wheel, clone, tmp_path):
     site = _install(tmp_path / "venv", requirement)
     record = next(site.glob("warploom-*.dist-info")) / "RECORD"
     tops = {line.partition("/")[0] for line in record.read_text().splitlines()}
-    assert tops == {"warploom", record.parent.name, ".."}
+    assert tops == {*PACKAGES, record.parent.name, ".."}
     assert not (site / "triton").exists()
 
     reader = _reader(tmp_path / "work", tmp_path / "venv")

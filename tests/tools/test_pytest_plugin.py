@@ -115,8 +115,7 @@ UNTOUCHED = """
 import os, sys
 
 def test_untouched():
-    ours = {name for name in sys.modules if name.startswith(("warploom", "xdsl", "triton"))}
-    assert ours == {"warploom", "warploom.tools", "warploom.tools.pytest_plugin"}
+    assert not [name for name in sys.modules if name.startswith(("warploom", "xdsl", "triton"))]
     assert "WARPLOOM_HOOK" not in os.environ
 """
 
@@ -125,6 +124,15 @@ def test_without_its_flags_it_imports_and_changes_nothing(tmp_path):
     (tmp_path / "test_untouched.py").write_text(UNTOUCHED)
     done, _ = _pytest(tmp_path, "-W", "error")
     assert done.returncode == 0, done.stdout
+
+
+@needs_triton
+def test_pytest_has_no_warning_under_warploom_run(tmp_path):
+    (tmp_path / "test_idle.py").write_text("def test_idle(): pass")
+    done = call_in(
+        [WARPLOOM, "run", "pytest", "-W", "error", "-p", "no:hypothesispytest"], tmp_path
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @needs_triton

@@ -1,6 +1,12 @@
-"""pytest's entry point. Each run of pytest imports it, so without its flags it imports nothing."""
+"""pytest's entry point. Each run of pytest imports it, so without its flags it imports nothing.
+
+It is installed as `pytest_warploom`. pytest rewrites the assertions of a plug-in's top-level
+package, and for the namespace `warploom` it would take any package named `tools`, `ir` and so on.
+"""
 
 from __future__ import annotations
+
+from importlib import import_module
 
 import pytest
 
@@ -30,6 +36,4 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """Before any conftest.py can ask PyTorch for a GPU."""
     given = vars(early_config.known_args_namespace)
     if any(name.startswith("warploom_") and value for name, value in given.items()):
-        from .triton_hook.testing import start
-
-        start(early_config)
+        import_module("warploom.tools.triton_hook.testing").start(early_config)
