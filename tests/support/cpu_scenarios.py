@@ -5,6 +5,7 @@ folder, and prints the name of each scenario that passes.
 """
 
 import contextlib
+import ctypes
 import io
 import json
 import re
@@ -184,6 +185,21 @@ def the_autotuner_names_and_leaves_out_what_races_and_undoes_its_trials():
         fault = fault_of(lambda: launch(256, 128))
         assert fault.kind == "out-of-bounds" and "STEP: 256" in str(fault)
         assert len(hook.failures) == 2
+
+
+@scenario
+def the_autotuner_restores_arrays_and_writes_to_no_input():
+    @triton.jit
+    def accumulate(x, out, UNUSED: tl.constexpr):
+        tl.store(out, tl.load(out) + tl.load(x))
+
+    np.ones(1, np.int32).tofile("weights")
+    mapped = np.memmap("weights", np.int32, "r")
+    # As PyTorch takes it: with no note that it is read-only.
+    x = np.ctypeslib.as_array(mapped.ctypes.data_as(ctypes.POINTER(ctypes.c_int32)), (1,))
+    with on_cpu():
+        tuned(accumulate, "UNUSED", [1, 2], restore_value=["out"])[(1,)](x, out := x.copy())
+    assert out[0] == 2
 
 
 @scenario

@@ -106,14 +106,8 @@ def _on_cpu(
     except (too_large, ruled_out):
         return _NEVER
     if cpu.checks:
-        fault = None
-        autotuner.pre_hook(named)
-        try:
-            autotuner.fn.run(*args, **settings)  # which the interpreter undoes
-        except Exception as error:
-            fault = error
-            raise
-        finally:
-            autotuner.post_hook(named, exception=fault)
+        # As before the real launch. Nothing need be saved: the interpreter undoes a trial.
+        autotuner.pre_hook(named, reset_only=True)
+        autotuner.fn.run(*args, **settings)
     call.good += 1
     return [1.0] * 3

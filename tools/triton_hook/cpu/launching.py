@@ -42,7 +42,7 @@ def interpret(launch: Launch, hook: Hook) -> None:
             reachable = _reachable(arguments) if kernel.makes_pointers else []
             if is_trial := trial.get() is not None:
                 for memory in _written([*arguments, *reachable]):
-                    undo.callback(np.copyto, memory, memory.copy())
+                    undo.callback(_restore, memory, memory.copy())
             return kernel.launch(
                 launch.grid,
                 arguments,
@@ -79,6 +79,11 @@ def _written(arguments: Sequence[Any]) -> Iterator[Array]:
         if is_array(array) and array.flags.writeable:
             start, stop = byte_bounds(array)
             yield Extent(_BYTE, (stop - start,), (1,)).at(start, array)
+
+
+def _restore(memory: Array, saved: Array) -> None:
+    """Only what has changed: PyTorch does not know that a mapped file is read-only."""
+    np.copyto(memory, saved, where=memory != saved)
 
 
 def _path(compiled: Any) -> str:
