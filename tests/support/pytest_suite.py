@@ -64,6 +64,43 @@ def test_errs_with_a_race_in_a_fixture(racy, time):
     pass
 
 
+class TestOverriding:
+    @pytest.fixture
+    def racy(self):
+        pass
+
+    def test_passes_with_a_fixture_of_that_name(self, racy):
+        pass
+
+
+class TestExtending:
+    @pytest.fixture
+    def racy(self, racy):
+        pass
+
+    def test_errs_with_a_fixture_that_builds_on_it(self, racy):
+        pass
+
+
+def test_fails_when_it_asks_for_that_fixture(request):
+    request.getfixturevalue("racy")
+
+
+@pytest.mark.skip
+def test_skips_that_fixture(racy):
+    pass
+
+
+@pytest.fixture(scope="module")
+def raising():
+    incremented(64)
+
+
+@pytest.mark.parametrize("time", [1, 2])
+def test_errs_with_a_fixture_that_raises(raising, time):
+    pass
+
+
 def test_passes_beside_that_fixture():
     waits[(1,)](0)
 

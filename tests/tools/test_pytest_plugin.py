@@ -32,13 +32,15 @@ def _pytest(folder, *options, python=sys.executable, files=("racy_kernels.py",))
 def test_a_fault_fails_each_test_that_launches_it_and_no_other(workers, tmp_path):
     files = ("racy_kernels.py", "pytest_suite.py")
     done, ended = _pytest(tmp_path, *BOTH, "-n", workers, "pytest_suite.py", files=files)
-    assert (done.returncode, done.stderr, len(ended)) == (1, "", 20), done.stdout
+    assert (done.returncode, done.stderr, len(ended)) == (1, "", 26), done.stdout
     tags = {"passes": "passed", "fails": "failure", "errs": "error", "xfails": "skipped"}
+    tags["skips"] = "skipped"
     for name, (tag, text) in ended.items():
         assert tag == tags[name.split("_")[1]], name
         if tag in ("failure", "error"):
             report = "error: deadlock" if "deadlock" in name else "error: race between programs"
             assert text.count(report) == text.count("launched from here") == 1, text
+    assert ended["test_errs_with_a_fixture_that_raises[2]"][1].startswith("kernel 'increment'")
     assert "ValueError: its own" in ended["test_fails_with_a_race_and_its_own_error"][1]
     assert "every configuration" in ended["test_fails_with_a_race_in_each_configuration"][1]
     summary = done.stdout.partition("= warploom =")[2]
@@ -94,6 +96,14 @@ def test_the_flags_hold_from_the_ini_file_before_conftest_is_imported(tmp_path):
     done, ended = _pytest(tmp_path)
     assert (done.returncode, len(ended)) == (0, 1), done.stdout + done.stderr
     assert "warning: Triton compiled no kernel" in done.stdout
+
+
+@needs_triton
+def test_no_test_passes_unchecked_in_the_interpreter_of_triton(tmp_path):
+    (tmp_path / "conftest.py").write_text("import os\nos.environ['TRITON_INTERPRET'] = '1'")
+    (tmp_path / "test_idle.py").write_text("def test_idle(): pass")
+    _, ended = _pytest(tmp_path, "--warploom-cpu")
+    assert ended["test_idle"][0] == "error" and "TRITON_INTERPRET is set" in ended["test_idle"][1]
 
 
 @needs_triton

@@ -21,7 +21,9 @@ from ..patching import Patches
 from ..toolchain import Toolchain
 from .blame import CURRENT_TEST, STARTED_IN, origin
 from .blocks import opened
-from .hook import Cpu, Hook, HookError
+from .cpu import refuse_tritons_interpreter
+from .hook import Cpu, Hook, HookError, LaunchError, SyncError
+from .knob import import_triton
 
 
 def start(config: pytest.Config) -> None:
@@ -99,6 +101,13 @@ class _Session:
         finally:
             self._ended.add(body)
 
+    def pytest_runtest_setup(self) -> None:
+        """Else a conftest.py for machines with no GPU would have every test pass unchecked."""
+        try:
+            refuse_tritons_interpreter(import_triton())
+        except HookError as error:
+            raise pytest.fail.Exception(f"warploom: {error}", pytrace=False) from None
+
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
         self, fixturedef: pytest.FixtureDef[Any]
@@ -119,9 +128,10 @@ class _Session:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         reports = self._claim()
-        if call.when == "setup":
-            names = getattr(item, "fixturenames", ())
-            reports += [r for f, rs in self._of_fixtures.items() if f.argname in names for r in rs]
+        if call.when != "teardown":
+            reports += [r for f, rs in self._of_fixtures.items() if _uses(item, f) for r in rs]
+        if not reports and call.excinfo and call.excinfo.errisinstance((LaunchError, SyncError)):
+            reports = [str(call.excinfo.value)]  # which pytest raises again for a failed fixture
         if not reports:
             return (yield)
         text = _joined(reports)
@@ -160,6 +170,12 @@ class _Session:
         if self._summary:
             terminalreporter.section("warploom")
             terminalreporter.write_line("\n".join(self._summary))
+
+
+def _uses(item: pytest.Item, fixture: pytest.FixtureDef[Any]) -> bool:
+    """Its name alone may be that of a parameter, or of a fixture that overrides it."""
+    used = getattr(getattr(item, "_request", None), "_fixture_defs", {}).get(fixture.argname)
+    return used is not None and (used is fixture or fixture.argname in used.argnames)
 
 
 def _joined(reports: list[str]) -> str:

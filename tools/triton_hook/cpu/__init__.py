@@ -23,6 +23,10 @@ def check_settings(cpu: Cpu, triton: Any) -> None:
         raise HookError(f"the budget is a number of ops above 0, not {cpu.budget}")
     if cpu.configs is not None and cpu.configs < 1:
         raise HookError(f"the number of configurations is above 0, not {cpu.configs}")
+    refuse_tritons_interpreter(triton)
+
+
+def refuse_tritons_interpreter(triton: Any) -> None:
     if triton.knobs.runtime.interpret:
         raise HookError("Triton compiles no kernel while TRITON_INTERPRET is set: unset it")
 
