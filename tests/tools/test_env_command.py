@@ -97,6 +97,12 @@ def test_variables_that_no_longer_work_stop_the_import_of_triton(text, message, 
     assert message in done.stderr and "Traceback" not in done.stderr
 
 
+def test_they_stop_a_server_that_imports_triton_in_a_thread(tmp_path):
+    program = "import threading; threading.Thread(target=__import__, args=['triton']).start()"
+    done = _with(_stored("stale"), f"{PYTHON} -c {shlex.quote(program)}", tmp_path)
+    assert done.returncode == 1 and "cannot follow WARPLOOM_HOOK" in done.stderr
+
+
 def test_wrong_options_print_nothing_for_the_shell_whatever_was_set(tmp_path):
     done = _with(_stored("stale"), f"{WARPLOOM} env -p nonsense", tmp_path)
     assert (done.returncode, done.stdout) == (1, "")

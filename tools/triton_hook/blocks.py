@@ -136,6 +136,9 @@ def inherit() -> None:
     except (CommandError, DiagnosticError, PipelineError, HookError) as error:
         # Inside the user's `import triton`. To go on would be to run unhooked.
         sys.stderr.write(f"warploom: error: cannot follow {children.VARIABLE}:\n{error}\n")
+        if _this_thread() is not None:  # where an exception would end only that thread
+            sys.stderr.flush()
+            os._exit(1)
         raise SystemExit(1) from None
     if description and not new:
         _inherited = ""  # so it is handed on as it is, to a Python that may have Triton
