@@ -6,6 +6,7 @@ import builtins
 import os
 import pkgutil
 import runpy
+import shutil
 import sys
 import sysconfig
 from collections.abc import Iterable
@@ -90,11 +91,11 @@ class _Run:
 
 
 def _located(script: str, arguments: list[str]) -> str:
-    """A file, or else a command of this Python's environment, such as `torchrun`."""
+    """A file, or else a command in Python, such as `torchrun`: this environment's comes first."""
     if os.path.exists(script):
         return script
-    if not os.path.dirname(script):
-        installed = os.path.join(sysconfig.get_path("scripts"), script)
+    folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    if installed := shutil.which(script, path=folders):
         with suppress(OSError), open(installed, "rb") as file:
             if file.read(2) == b"#!" and b"python" in file.readline() + file.readline():
                 return installed

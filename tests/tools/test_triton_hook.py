@@ -64,6 +64,15 @@ def test_a_script_cannot_tell_that_python_has_not_started_it(command, tmp_path):
 
 
 @needs_triton
+def test_run_finds_a_command_that_is_installed_elsewhere(tmp_path, monkeypatch):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/serve").write_text("#!/usr/bin/env python3\nprint('served')")
+    (tmp_path / "bin/serve").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    assert call_in([WARPLOOM, "run", "serve"], tmp_path).stdout == "served\n"
+
+
+@needs_triton
 def test_run_imports_nothing_for_features_that_are_not_asked_for(tmp_path):
     (tmp_path / "script.py").write_text(f"{KERNEL}\nimport sys\nprint(*sys.modules)")
     done = call_in([WARPLOOM, "run", "-p", "cse", "script.py"], tmp_path)
