@@ -10,7 +10,7 @@ For
 size 1 at a number from `scalars`. The two numbers are never equal, so `alias` says "apart".
 `footprints` is the coarse form of this, for IREE's IR.
 
-The rest follow one tile. From TMA to an MMA: `descriptors`, `operand_paths`, `tile_views`,
-`tma_operands`, `slot_reuse`. From tensor memory to its stores: `tmem_accesses`, `epilogues`,
-`pieces`, `split_plans`, `displaced`.
+The rest follow one tile. From TMA to an MMA: `descriptors`, `operand_paths`, `linear_buffers`,
+`tile_views`, `tma_operands`, `slot_reuse`. From tensor memory to its stores: `tmem_accesses`,
+`epilogues`, `pieces`, `split_plans`, `displaced`.
 """

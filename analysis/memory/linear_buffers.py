@@ -19,6 +19,7 @@ from .operand_paths import Mma, OperandPath, Store, filled_type, is_linear, path
 Fill = ttg.LocalAllocOp | ttg.LocalStoreOp
 _MOVES = (tt.ReshapeOp, tt.TransOp)
 _HOLDERS = Mma | ttng.WarpGroupDotWaitOp
+_RACE = "Triton would refill its slot too early, since"
 
 
 class Pullback(NamedTuple):
@@ -48,32 +49,39 @@ class Pullback(NamedTuple):
             type, swizzle = tt.descriptor_of(load.desc), self.equivalent.swizzling_byte_width
             block = type.get_shape()
             if written_layout(block, with_swizzle(type, swizzle)) == self.layout.reshape(block):
-                self._check_slot()
+                is_deep = not self.needs_spare_slot or self.buffer_type.encoding == self.equivalent
+                demand(is_deep, f"{_RACE} the buffer is more aligned than TMA's")
                 return swizzle
         raise Refusal("TMA cannot write the layout that the operand needs of the tile")
 
     @property
-    def _slot_users(self) -> list[Operation]:
-        """Those of the buffer, if Triton's pipeliner may make it a slot of TMA's ring."""
-        fill = self.store.op
-        buffers = fill.results if any(isinstance(op, Loop) for op in ancestors(fill)) else ()
-        return [user for buffer in buffers for user in users_through_views(buffer)]
+    def _users(self) -> list[Operation]:
+        """Those of the buffer, if Triton may put the one that the load fills in its place."""
+        return [user for buffer in self.store.op.results for user in users_through_views(buffer)]
+
+    @property
+    def _may_be_slot(self) -> bool:
+        return any(isinstance(op, Loop) for op in ancestors(self.store.op))
 
     @property
     def needs_spare_slot(self) -> bool:
-        return any(isinstance(user, Mma) for user in self._slot_users)
+        return self._may_be_slot and any(isinstance(user, Mma) for user in self._users)
 
-    def _check_slot(self) -> None:
-        """Triton shares TMA's buffer in more cases than those in which it deepens the ring."""
-        race = "Triton would refill its slot too early, since"
-        for user in self._slot_users:
-            is_passed_on = any(copies_by(user, operand) for operand in user.operands)
-            demand(isinstance(user, _HOLDERS) or not is_passed_on, f"{race} it is passed on", user)
+    def check_sharing(self) -> None:
+        """Triton shares the load's buffer in more cases than those in which it deepens the ring,
+        or in which it passes on the type of that buffer, which is mutable."""
+        for user in self._users:
+            is_freed = isinstance(user, ttg.LocalDeallocOp)
+            demand(not is_freed, "a view could not be deallocated", user)
+            if isinstance(user, tt.CallOp | tt.ReturnOp) or (
+                not isinstance(user, _HOLDERS) and any(copies_by(user, v) for v in user.operands)
+            ):
+                demand(not self._may_be_slot, f"{_RACE} it is passed on", user)
+                is_capture = isinstance(user, ttg.WarpSpecializePartitionsOp)
+                demand(is_capture, "Triton cannot share a buffer that is passed on", user)
         if self.needs_spare_slot:
             values = (self.tile, *self.store.steps)
-            demand(all(v.has_one_use() for v in values), f"{race} the tile has other users")
-            is_alike = self.buffer_type.encoding == self.equivalent
-            demand(is_alike, f"{race} the buffer is more aligned than TMA's")
+            demand(all(v.has_one_use() for v in values), f"{_RACE} the tile has other users")
 
 
 def tile_of(value: SSAValue) -> tuple[SSAValue, bool]:
@@ -113,6 +121,7 @@ def pull_back(tile: SSAValue) -> list[Pullback]:
     for plan in plans:
         is_alike = plan.layout == plans[0].layout
         demand(is_alike, "the tile is also stored in another layout", plan.store.op)
+        plan.check_sharing()
     return plans
 
 
@@ -140,8 +149,6 @@ def _check_only_use(path: OperandPath) -> None:
     demand(is_only_use and len(path.stores[0].steps) == len(path.steps), "the tile has other users")
     fill = path.stores[0].op
     demand(isinstance(fill, ttg.LocalAllocOp), "its buffer is allocated apart from it", fill)
-    for user in users_through_views(fill.results[0]):
-        demand(not isinstance(user, ttg.LocalDeallocOp), "a view could not be deallocated", user)
 
 
 def _pull_back(tile: SSAValue, store: Store) -> Pullback:

@@ -28,6 +28,7 @@ LOWERING = [
 ]
 OPTIMIZE_ENCODING = "triton-nvidia-optimize-descriptor-encoding"
 MATMUL = (LIT / "views-of-buffer.mlir").read_text()
+[FILL] = re.findall("(?m)^ +%whole = .*", MATMUL)
 
 COPY = """
 #b = #ttg.blocked<{{sizePerThread = [1, 1], threadsPerWarp = [4, 8], warpsPerCTA = [4, 1], order = [1, 0]}}>
@@ -75,6 +76,12 @@ def swizzle_of(text):
 def assert_same(before, after):
     comparison = api.compare(parse(before), parse(after), exact=True)
     assert comparison.verdict == "same", comparison.summary
+
+
+def assert_refused(text, reason):
+    after, remarks = rewritten(text)
+    assert after == to_text(parse(text))
+    assert remarks and all(remark.endswith(reason) for remark in remarks)
 
 
 def errors(text):
@@ -142,13 +149,54 @@ def test_triton_alone_shares_the_buffer_without_a_spare_slot():
             "%twice = arith.addf %tile, %tile : tensor<8x128xf16, #loaded>\n scf.yield",
             "the tile has other users",
         ),
+        (FILL, f"{FILL}\n{FILL.replace('%whole', '%second')}", "the tile has other users"),
+        (FILL, f"{FILL.replace('%whole', '%second')}\n{FILL}", "the tile has other users"),
     ],
+    ids=["aligned", "added", "stored again", "stored before"],
 )
 def test_a_ring_that_triton_would_not_deepen_is_left_alone(old, new, reason):
-    text = MATMUL.replace(old, new)
-    after, [remark] = rewritten(text)
-    assert after == to_text(parse(text))
-    assert remark.endswith(f"Triton would refill its slot too early, since {reason}")
+    assert_refused(MATMUL.replace(old, new), f"refill its slot too early, since {reason}")
+
+
+def test_a_slot_is_not_deallocated():
+    free = f"ttg.local_dealloc %whole : {FILL.rpartition('-> ')[2]}\n"
+    assert_refused(MATMUL.replace("scf.yield", f"{free} scf.yield"), "could not be deallocated")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "%either = arith.select %p, %b, %b : !b",
+        "%either = scf.if %p -> !b { scf.yield %b : !b } else { scf.yield %b : !b }",
+    ],
+    ids=["select", "if"],
+)
+def test_a_buffer_that_is_passed_on_outside_of_loops_is_left_alone(use):
+    """Triton's lowering would make it mutable, and then refuse its own output."""
+    text = re.sub("%sum = scf.for.*", "%k = arith.constant 16 : i32", MATMUL)
+    text = text.replace("%b, %c :", "%b, %zero :").replace("%sum", "%d")
+    passed = f"%p = arith.cmpi ne, %n, %k : i32\n{use}"
+    assert_refused(text.replace("scf.yield %d : !acc\n    }", passed), "that is passed on")
+
+
+def test_a_tile_from_pointers_is_not_handed_on_to_the_next_trip_in_its_slot():
+    pointers = "tensor<8x128x!tt.ptr<f16>, #loaded>"
+    cut = (
+        "tensor<16x64xf16, #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [4, 8], "
+        "warpsPerCTA = [4, 1], order = [1, 0]}>>"
+    )
+    fill = f"""%tile = tt.load %pointers : {pointers}
+        %cut = tt.reshape %tile : tensor<8x128xf16, #loaded> -> {cut}
+        %b = ttg.local_alloc %cut : ({cut}) -> !b
+        """
+    text = (
+        (MATMUL[: MATMUL.index("%tile = tt")] + fill + MATMUL[MATMUL.index("%d = ttng") :])
+        .replace("%desc: !desc,", f"%pointers: {pointers}, %first: !b,")
+        .replace("%sum =", "%sum, %last =")
+        .replace("(%c = %zero) -> !acc", "(%c = %zero, %old = %first) -> (!acc, !b)")
+        .replace("yield %d : !acc", "yield %d, %b : !acc, !b")
+    )
+    assert_refused(text, "since it is passed on")
 
 
 @pytest.mark.parametrize("release", OLDER_TRITONS)
