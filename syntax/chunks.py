@@ -79,6 +79,11 @@ def of_log(source: Source) -> list[Chunk]:
     return chunks if is_log(chunks := split(source)) else [Chunk(source)]
 
 
+def has_other_text(source: Source, chunks: list[Chunk]) -> bool:
+    """Whether `chunks` were picked out of a log that holds more than IR."""
+    return is_log(chunks) and not _is_all_ir(source.text)
+
+
 def only_module(source: Source) -> Source:
     """Read as one file, a log's dumps would clash or, worse, be merged."""
     first, *others = of_log(source)

@@ -29,11 +29,18 @@ _BINARY_FORMATS = {
 }
 
 
+def file_of(path: str) -> str:
+    """The `LOG` of `LOG:LINE`, or else `path`."""
+    log, _, line = path.rpartition(":")
+    is_line = line.isdecimal() and len(line) < 10
+    return log if is_line and os.path.isfile(log) and not os.path.lexists(path) else path
+
+
 def read_source(path: str | os.PathLike[str]) -> Source:
     """The file, standard input for `-`, or one dump for `LOG:LINE`. Raises DiagnosticError."""
     path = os.fspath(path)
-    log, _, line = path.rpartition(":")
-    if line.isdecimal() and len(line) < 10 and os.path.isfile(log) and not os.path.lexists(path):
+    if (log := file_of(path)) != path:
+        line = path.rpartition(":")[2]
         if (dump := chunks.around(read_source(log), int(line))) is None:
             raise DiagnosticError(Diagnostic("error", f"'{log}' has no IR at line {line}"))
         return dump

@@ -16,11 +16,14 @@ _FENCE = r"```|~~~"
 _ENDS_MODULE = re.compile(rf"{_FENCE}|Traceback \(most recent call last\)")
 _SIGN_OF_LOG = re.compile(
     rf"{_ENDS_MODULE.pattern}|LLVM ERROR|[\w.]*(?:Error|Warning): |(?:error|warning|remark): "
-    r"|(?!.*// ).*?(?::\d+|\)): (?:error|warning|remark|\w*Warning): |mlir_reproducer:"
+    r'|(?!.*// )(?:[^"]|"(?:[^"\\]|\\.)*+")*?(?::\d+|\)): (?:error|warning|remark|\w*Warning): '
+    r"|mlir_reproducer:"
 )
 _HEADER = re.compile(r"// (?:-----//|\*\*\*) (.{0,80}?IR Dump .*)")
-_ALIAS = re.compile(r"([#!][\w$.-]++) = (loc\(|#llvm\.di_)?")
-_OPENING = re.compile(OPENING)
+_ALIAS = re.compile(r"([#!][\w$.-]++) ?= ?(loc\(|#llvm\.di_)?")
+# Any op with a symbol, and what was meant to open a function.
+_OPENING = re.compile(rf"{OPENING}|[a-z_]++\.[a-z_]++ (?:\S++ )?@\S|[\w. ]++@[\w$.]++\(.*\{{$")
+_REST_OF_HEAD = re.compile(r"\{|attributes\b|->")
 _ANY_OP = re.compile(r'%\S+ = |"?\w+\.[\w.]++(?:"\(| [@%{]| \w+ @| attributes )')
 # With no line end before it, as after the dots of pytest or in a logger's first line.
 _LATE_START = re.compile(r"#\w++ = (?:#\w+\.\w|loc\()|(?<![\w.])module (?:attributes \{.*|\{$)")
@@ -36,20 +39,32 @@ class _Module:
     aliases: set[str] = field(default_factory=set[str])
     depth: int = 0
     has_op: bool = False
+    is_wrapped: bool = False
+    """Its first op is a `module`, so no other follows that needs aliases of its own."""
     has_locations: bool = False
     is_quoted: bool = False
     """It is the op that a diagnostic is about, and most likely does not verify."""
 
     def add_code(self, line: Line) -> None:
         code = _NO_CODE.sub("", line.text) if '"' in line.text or "//" in line.text else line.text
-        self.depth = max(0, self.depth + code.count("{") - code.count("}"))
+        opened = code.count("{") + code.count("(") - code.count("}") - code.count(")")
+        self.depth = max(0, self.depth + opened)
         self.has_locations |= "loc(#" in code
         self.lines.append(line)
 
     def goes_on_with(self, text: str) -> bool:
         """Whether a line after a closing brace belongs. A stray op is kept, to be reported."""
         if alias := _ALIAS.match(text):
-            return self.has_locations and bool(alias[2]) and alias[1] not in self.aliases
+            is_location = self.has_locations and bool(alias[2])
+            return (is_location or not (self.is_wrapped or self.is_quoted)) and alias[
+                1
+            ] not in self.aliases
+        if (
+            _REST_OF_HEAD.match(text)
+            and "}" not in self.lines[-1].text
+            and "@" in self.lines[-1].text
+        ):
+            return True
         is_op = _OPENING.match(text) or _ANY_OP.match(text) or _STRAY.match(text)
         return text.startswith("{-#") or (bool(is_op) and "module" not in text.partition(" ")[0])
 
@@ -94,10 +109,11 @@ def _modules_of(lines: list[Line], title: str | None) -> Iterator[_Module]:
             module = _Module(module.title)
         elif alias:
             module.aliases.add(alias[1])
-            module.lines.append(line)
+            module.add_code(line)
         else:
             is_note = previous.endswith("see current operation:")
             module.is_quoted |= is_note and not module.has_op
+            module.is_wrapped |= not module.has_op and "module" in line.text.split()[0]
             module.has_op = True
             module.add_code(line)
         previous = text
@@ -111,10 +127,12 @@ def modules_in(log: Source, title: str | None, is_log: bool) -> list[tuple[Sourc
     A module that is only repeated, as by each rank of a job, is given once.
     """
     unprefixed, *others = streams_of(log.text)
-    signs = (_SIGN_OF_LOG.match(line.text[:LONGEST_PREFIX].lstrip()) for line in unprefixed)
-    if not (is_log or others or any(signs)):
+    starts = (line.text[:LONGEST_PREFIX].lstrip() for s in (unprefixed, *others) for line in s)
+    modules = list(_modules_of(unprefixed, title))
+    # Beside plain IR, a prefix alone proves nothing: it may be a `#` that was meant as a comment.
+    if not (is_log or (others and not modules) or any(map(_SIGN_OF_LOG.match, starts))):
         return []
-    modules = [*_modules_of(unprefixed, title), *(m for s in others for m in _modules_of(s, None))]
+    modules += (module for stream in others for module in _modules_of(stream, None))
     distinct: dict[object, _Module] = {}
     for module in sorted(modules, key=lambda module: module.lines[0].row):
         if not module.is_quoted:

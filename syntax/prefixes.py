@@ -10,7 +10,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 OPENING = (
-    r'(?:(?:builtin\.)?module(?: @\S+)?(?: attributes)? ?\{|"builtin\.module"\('
+    r'(?:(?:builtin\.)?module(?: @(?:"[^"]*+"|\S+))?(?: attributes)? ?\{|"builtin\.module"\('
     r'|\w+\.func (?:\w+ )?@|"\w+\.func"\()'
 )
 LONGEST_PREFIX = 400

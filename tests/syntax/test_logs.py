@@ -33,6 +33,8 @@ module {
 } loc(#loc)
 #loc1 = loc("k.py":2:5)
 """
+BARE = "tt.func @f() {\n  tt.return\n}\n"
+ASSERTING = 'tt.func @a(%c: i1) {\n  tt.assert %c, "k.py:3: error: bad" : i1\n  tt.return\n}\n'
 HEADER = "// -----// IR Dump Before CSE (cse) ('builtin.module' operation) //----- //\n"
 
 PREFIXES = {
@@ -127,11 +129,45 @@ def test_the_module_is_found_among_other_text(text):
         (FAILURE[: FAILURE.index("    tt.store")] + FAILURE[FAILURE.index("Trace") :], "too early"),
         (FAILURE[FAILURE.index("Traceback") :], "a log with no module in it"),
         (prefixed(FAILURE[FAILURE.index("Traceback") :], "torchrun"), "a log with no module in it"),
+        (BARE + re.sub("(?m)^(?=.)", "# ", ASSERTING), "expected a name after '#'"),
+        (f"{ASSERTING}oops\n", "unknown op 'oops'"),
+        (HEADER + ASSERTING + BARE.removeprefix("tt."), "unknown op 'func'"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_no_mistake_is_skipped(text, words):
     assert words in error_in(text).message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tt.func @f(\n  %a: i32,\n  %b: i32\n) {\n  tt.return\n}\n",
+        "tt.func @f()\n{\n  tt.return\n}\n",
+        "tt.func @f()\n  attributes {noinline = true} {\n  tt.return\n}\n",
+        "#a = {a.b = 1,\n  a.c = 2}\nmodule attributes {a.d = #a} {\n}\n",
+        f"!t=i1\n{BARE}!u = i32\n{ASSERTING.replace('i1', '!t')}",
+        f"memref.global @g : memref<4xf32>\n{BARE}",
+        f'module @"a b" {{\n{BARE}}}\n',
+    ],
+    ids=range(7),
+)
+def test_ir_that_is_laid_out_by_hand_is_read_whole(text):
+    assert to_text(parse(f"It fails:\n```\n{text}```\ncc @someone\n")) == to_text(parse(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [(FAILURE, ""), (HEADER + MODULE + HEADER + LOCATED, ":2")],
+    ids=["log", "dump"],
+)
+def test_a_log_is_not_replaced_by_a_part_of_it(text, line, tmp_path, capsys):
+    (log := tmp_path / "a.log").write_text(text)
+    words = [f"{log}{line}", "-o", str(log)]
+    assert opt.main(words) == cli.main(["reduce", *words, "--test", "true"]) == 1
+    assert capsys.readouterr().err.count("-o names") == 2
+    assert cli.main(["update-checks", words[0]]) == 1
+    assert log.read_text() == text
 
 
 @given(st.lists(st.sampled_from([*FAILURE.splitlines(), HEADER.strip(), "```", "}"]), max_size=40))

@@ -21,7 +21,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ...dialects.registry import new_context
 from ...ir.release import has_triton_ops, possible_releases
 from ...rewriting.reduction import Candidate, Reducer
-from ...syntax.files import read_source
+from ...syntax.files import file_of, read_source
 from ...syntax.source import Source
 from ...syntax.text import parse
 from ..options import add_load, add_triton_release, as_operand, assignment
@@ -115,7 +115,7 @@ def _file_name(args: argparse.Namespace) -> str:
 
 
 def _inputs(args: argparse.Namespace) -> Iterator[str | int]:
-    yield 0 if args.file == "-" else args.file
+    yield 0 if args.file == "-" else file_of(args.file)
     yield from (*args.load, *filter(None, [args.launch]))
     yield from words_of(args.test) if args.test is not None else ()
 

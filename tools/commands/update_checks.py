@@ -18,10 +18,10 @@ from typing import NamedTuple, NoReturn
 
 from ...syntax.chunks import SEPARATOR
 from ...syntax.diagnostics import Diagnostic, DiagnosticError
-from ...syntax.files import read_source
+from ...syntax.files import file_of, read_source
 from ...syntax.source import Position, Source
 from ..check_lines import FUNCTION, Section, check_sections
-from ..process import is_stream, write_output
+from ..process import CommandError, is_stream, write_output
 
 _RUN = re.compile(r"^[ \t]*//\s*RUN:((?:.*\\\n[ \t]*//\s*RUN:)*.*)", re.MULTILINE)
 _CHECKED = re.compile(r"(?P<command>.*)\|\s*(?:FileCheck|filecheck)\b(?P<options>[^|]*)")
@@ -47,11 +47,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     for path in args.files:
+        if file_of(path) != path:
+            raise CommandError(f"'{path}' names a part of a file: a test is updated whole")
         source = read_source(path)
         text = _updated(source)
         if text != source.text:
             write_output(path, _as_saved(text, path))
-        print(f"{path}: {'unchanged' if text == source.text else 'updated'}")
+        write_output("-", f"{path}: {'unchanged' if text == source.text else 'updated'}\n")
     return 0
 
 

@@ -1,11 +1,12 @@
 """One run of `warploom-opt`."""
 
 import gc
+import os
 import re
 import sys
 import time
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
@@ -14,7 +15,7 @@ from ...dialects.registry import new_context
 from ...rewriting.pipeline import Observer, PipelineError, make_pass, parse_pipeline, run_pipeline
 from ...syntax import chunks
 from ...syntax.diagnostics import Diagnostic, DiagnosticError, collect, report
-from ...syntax.files import read_source
+from ...syntax.files import file_of, read_source
 from ...syntax.foreign import origins_shown
 from ...syntax.garbage import collector_paused
 from ...syntax.source import Position, Source, surroundings_of
@@ -53,6 +54,12 @@ def run(argv: Sequence[str], *, owns_process: bool = False) -> int:
 def _show(diagnostics: Iterable[Diagnostic]) -> None:
     for diagnostic in diagnostics:
         print(diagnostic.from_program(PROGRAM), file=sys.stderr)
+
+
+def _refuse_to_replace(log: str, output: str) -> None:
+    with suppress(OSError):
+        if os.path.isfile(output) and os.path.samefile(0 if log == "-" else log, output):
+            raise CommandError(f"-o names the input, '{output}', of which only a part is read")
 
 
 def _notice_missing_ops(module: ModuleOp, source: Source) -> None:
@@ -120,6 +127,8 @@ class _Run:
         source = read_source(arguments.input)
         is_split = arguments.has("split-input-file")
         parts = chunks.split(source) if is_split else chunks.of_log(source)
+        if file_of(arguments.input) != arguments.input or chunks.has_other_text(source, parts):
+            _refuse_to_replace(file_of(arguments.input), arguments.output)
         self._is_split = is_split or len(parts) > 1
         self._stopwatch.lap("Start-up")
         outputs: list[str] = []
