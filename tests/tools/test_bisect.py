@@ -90,6 +90,16 @@ def test_arguments_go_by_the_names_in_the_file(bisect):
 
 
 @needs_triton
+def test_the_module_of_a_log_is_read_at_its_own_lines(bisect):
+    log = f"k.py:1:1: error: bad\n\n{(ROOT / 'examples/scale.ttir').read_text()}Aborted\n"
+    Path("k.log").write_text(log)
+    assert bisect("k.log", "--arg=n=1")[1].endswith("no pass changes the values\n")
+    Path("k.log").write_text(log.replace("tt.return", "tt.retrun"))
+    line = log[: log.index("tt.return")].count("\n") + 1
+    assert f"k.log:{line}:" in bisect("k.log")[2]
+
+
+@needs_triton
 def test_an_unreadable_version_widens_the_answer(bisect, monkeypatch):
     def spoiled(*arguments):
         found = stock(*arguments)

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ...interpreter.faults import WrongArguments
+from ...syntax.chunks import only_module
 from ...syntax.files import read_source
 from ...syntax.source import Source
 from ..options import add_comparison_options
@@ -79,7 +80,7 @@ def _of_file(command: list[str], args: argparse.Namespace, settings: Settings) -
     from ..bisection.report import Bisection
     from ..comparing import chosen_by
 
-    source, choices = read_source(command[0]), chosen_by(args, command[0])
+    source, choices = only_module(read_source(command[0])), chosen_by(args, command[0])
     installed().require("bisecting")
     if re.search(r"\.ttgir(\.mlir)?$", source.name):
         raise CommandError(
@@ -89,6 +90,8 @@ def _of_file(command: list[str], args: argparse.Namespace, settings: Settings) -
     warps, arch = (_attribute(source, name) for name in ("num-warps", "target"))
     given = {name: getattr(args, name) for name in ("num_warps", "num_stages", "num_ctas")}
     options = {name: value for name, value in given.items() if value is not None}
+    # Triton counts lines from the start of what it is given.
+    source = source.part("\n" * (source.first_line - 1) + source.text, 1)
     history = history_of(source, args.arch or arch or 90, options, FROM_GLUON if warps else TO_TTIR)
     name = re.search(r"tt\.func public @([\w.$]+)", history.versions[0].text)
     bisection = Bisection(name[1] if name else "kernel", history, settings)
