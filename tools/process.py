@@ -1,5 +1,6 @@
 """What every command does at its edges: start quickly, write safely, and end calmly."""
 
+import errno
 import gc
 import os
 import stat
@@ -50,17 +51,28 @@ def run_calmly(program: str, command: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        # Python would complain when it flushes the streams at exit.
-        for descriptor in (1, 2):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        _discard(1, 2)
         return _PIPE_CLOSED
     except CommandError as error:
         print(f"{program}: error: {error}", file=sys.stderr)
     except MemoryError:
         print(f"{program}: error: out of memory", file=sys.stderr)
     except Exception as error:
-        return report_internal_error(program, error)
+        if not isinstance(error, OSError) or error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            return report_internal_error(program, error)
+        name = f"'{error.filename}'" if error.filename else "standard output or a temporary file"
+        print(f"{program}: error: cannot write {name}: {error.strerror}", file=sys.stderr)
+        try:
+            print(end="", flush=True)
+        except OSError:
+            _discard(1)
     return 1
+
+
+def _discard(*descriptors: int) -> None:
+    """Python would complain when it flushes their streams at exit."""
+    for descriptor in descriptors:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def report_internal_error(program: str, error: Exception, ir: str = "") -> int:
