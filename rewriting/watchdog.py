@@ -1,11 +1,11 @@
 """Stops a pass that would never end, in whichever thread it runs.
 
 A second thread takes a census of the module a few times a second: how many ops there are of each
-kind. The pass makes *progress* if some count is higher or lower than it has ever been, or if a
-pattern fires on one of the input's ops for the first time. It is *busy* if it makes ops, or if its
-patterns fire. So a slow pass may take as long as it likes, but one that goes round in circles is
-busy with no progress. An endless growth always looks like progress, which therefore ends at a
-multiple of the input's size.
+kind. The pass makes *progress* if some count is higher or lower than it has ever been, or if an op
+of the last such state is erased or has a pattern fire on it for the first time. It is *busy* if it
+makes ops, or if its patterns fire. So a slow pass may take as long as it likes, but one that goes
+round in circles is busy with no progress. An endless growth always looks like progress, which
+therefore ends at a multiple of the input's size.
 """
 
 import ctypes
@@ -17,7 +17,6 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern
@@ -29,9 +28,11 @@ _SECONDS = 3.0
 _TICK = 0.25
 _PATIENCE = 20
 """How many times longer a pass may compute without touching the IR, for each thousand ops."""
+_WAITING = 0.25
+"""The weight of time in which the pass does not run: it sleeps, or the machine is busy."""
 _GROWTH, _SLACK = 10, 20_000
-"""The ops, and the rewrites of ops that are new or were rewritten before, that count as progress:
-so many for each op of the input, and so many more."""
+"""Up to how many ops or rewrites a new state is progress: so many for each op of the input, and so
+many more."""
 
 
 class Stuck(BaseException):
@@ -48,19 +49,23 @@ def _limit() -> float:
 class _Watched(RewritePattern):
     """Stands in for the pattern of one of xDSL's walkers, and tells when that fires."""
 
+    watched: RewritePattern
+    _on_firing: Callable[[Operation], None]
+
     def __init__(self, pattern: RewritePattern, on_firing: Callable[[Operation], None]) -> None:
-        self.pattern, self._on_firing = pattern, on_firing
+        vars(self).update(watched=pattern, _on_firing=on_firing)
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        self.pattern.match_and_rewrite(op, rewriter)
+        self.watched.match_and_rewrite(op, rewriter)
         if rewriter.has_done_action:
             self._on_firing(op)
 
+    # The pass may reach its pattern's fields through the walker.
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.watched, name)
 
-class _Firings(NamedTuple):
-    on_inputs: int
-    on_new_ops: int
-    repeated: int
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self.watched, name, value)
 
 
 class _Progress:
@@ -68,23 +73,20 @@ class _Progress:
         self._module = module
         self._ops = self.inputs = set(module.walk())
         self._room = _GROWTH * len(self.inputs) + _SLACK
-        self._fired: set[Operation] = set()
-        self._firings = self._firings_before = _Firings(0, 0, 0)
+        self._untouched = set(self.inputs)
+        """The ops of the last new state that are still there, and on which no pattern has fired."""
+        self._untouched_before = len(self._untouched)
+        self._firings = 0
+        self._has_fired = False
         self._census = Counter[int]()
         self._ranges: dict[int | str, tuple[float, float]] = {}
         self._hashes: dict[int, tuple[Attribute, int]] = {}
 
     def note_firing(self, op: Operation) -> None:
-        on_inputs, on_new_ops, repeated = self._firings
-        if op in self._fired:
-            repeated += 1
-        else:
-            self._fired.add(op)
-            on_inputs, on_new_ops = (
-                on_inputs + (op in self.inputs),
-                on_new_ops + (op not in self.inputs),
-            )
-        self._firings = _Firings(on_inputs, on_new_ops, repeated)
+        self._untouched.discard(op)
+        # Patterns may also be tried out on copies of the module.
+        self._has_fired |= op in self._ops
+        self._firings += 1
 
     def look(self) -> tuple[bool, bool]:
         """Whether there was progress since the last look, and whether the pass was busy."""
@@ -102,13 +104,12 @@ class _Progress:
             low, high = self._ranges.get(name, (math.inf, -math.inf))
             is_new |= not low <= figure <= high
             self._ranges[name] = min(low, figure), max(high, figure)
-        now, before = self._firings, self._firings_before
-        is_busy = (
-            now.repeated > before.repeated or places.keys() != self._ops or census != self._census
-        )
-        self._ops, self._census, self._firings_before = set(places), census, now
-        has_room = max(len(places), now.on_new_ops + now.repeated) <= self._room
-        return now.on_inputs > before.on_inputs or (is_new and has_room), is_busy
+        is_busy = self._has_fired or places.keys() != self._ops or census != self._census
+        self._ops, self._census, self._has_fired = set(places), census, False
+        is_new &= max(len(places), self._firings) <= self._room
+        self._untouched = set(places) if is_new else self._untouched & self._ops
+        before, self._untouched_before = self._untouched_before, len(self._untouched)
+        return is_new or self._untouched_before < before, is_busy
 
     def _kind_of(self, op: Operation) -> int:
         attributes = *op.attributes.values(), *op.properties.values(), *op.result_types
@@ -146,9 +147,8 @@ class Watchdog:
             self._end()  # It may have struck in the first call.
             stuck.args = (self._verdict,)
             raise
-        if (
-            self._verdict is not None
-        ):  # The pass swallowed it, and may have left its work half done.
+        # The pass may have swallowed it, and left its work half done.
+        if self._verdict is not None:
             raise Stuck(self._verdict)
 
     def _end(self) -> None:
@@ -156,8 +156,8 @@ class Watchdog:
             if self._verdict is not None:
                 self._raise_in_pass(None)
             self._ended.set()
-        for walker, watched in self._walkers.items():
-            walker.pattern = watched.pattern
+        for walker, stand_in in self._walkers.items():
+            walker.pattern = stand_in.watched
 
     def _raise_in_pass(self, exception: type[BaseException] | None) -> None:
         """None withdraws one that has not struck yet."""
@@ -171,7 +171,7 @@ class Watchdog:
 
     def _watch(self) -> None:
         patience = _PATIENCE * self._limit * max(1, len(self._progress.inputs) / 1000)
-        pause, wasted, since = _TICK, 0.0, None
+        pause, wasted, since, now = _TICK, 0.0, None, 0.0
         while not self._ended.wait(pause):
             start = time.thread_time()
             try:
@@ -182,12 +182,14 @@ class Watchdog:
                 if self._ended.is_set():
                     return
                 self._follow_walkers()
+                before, now = now, self._cpu_time()
                 # A single look says little, however long the pause before it was.
-                wasted = 0.0 if has_advanced else wasted + is_busy * min(pause, self._limit / 3)
-                since = self._cpu_time() if has_advanced or since is None else since
+                spent = min(max(now - before, _WAITING * pause), self._limit / 3)
+                wasted = 0.0 if has_advanced else wasted + is_busy * spent
+                since = now if has_advanced or since is None else since
                 if wasted >= self._limit:
                     self._give_up(f"it has rewritten the IR for {self._limit:g} s with no progress")
-                elif self._cpu_time() - since > patience:
+                elif now - since > patience:
                     self._give_up(f"it has computed for {patience:.3g} s with no progress")
             pause = max(_TICK, 4 * (time.thread_time() - start))
 
@@ -203,7 +205,7 @@ class Watchdog:
             frame = frame.f_back
 
     def _give_up(self, reason: str) -> None:
-        last = [type(watched.pattern).__name__ for watched in self._walkers.values()][-1:]
+        last = [type(each.watched).__name__ for each in self._walkers.values()][-1:]
         where = "".join(f", last in '{name}'" for name in last)
         self._verdict = f"does not converge: {reason}{where} ({TIMEOUT} changes this limit)"
         self._raise_in_pass(Stuck)

@@ -67,6 +67,40 @@ def sink(op, rewriter):
         rewriter.insert(op, InsertPoint.after(after))
 
 
+def busy(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        pass
+
+
+def add_and_take_back(module):
+    """Its second half goes back through states that the first has seen."""
+    adds = [op for op in module.walk() if isinstance(op, arith.AddiOp)]
+    for op in adds:
+        Rewriter.insert_op(copy := arith.OrIOp(op.lhs, op.lhs), InsertPoint.before(op))
+        op.operands[0] = copy.result
+    busy(0.15)
+    for op in adds:
+        Rewriter.replace_op(op.lhs.op, [], [op.lhs.op.lhs])
+        busy(0.01)
+
+
+class Tally(RewritePattern):
+    count = 0
+
+    def match_and_rewrite(self, op, rewriter):
+        busy(0.005)
+        self.count += 1
+        rewriter.has_done_action = True
+
+
+def try_on_a_copy(module):
+    walker, copy = PatternRewriteWalker(Tally(), apply_recursively=False), module.clone()
+    for _ in range(40):
+        walker.rewrite_module(copy)
+    module.attributes["a.n"] = IntegerAttr(min(walker.pattern.count, 7), i64)
+
+
 NotAnAttribute = plain("not-an-attribute", lambda op: op.attributes.update({"a.count": 3}))
 Nested = plain("nested", lambda op: op.attributes.update({"a.all": ArrayAttr([3])}))
 Exits = plain("exits", lambda _: sys.exit())
@@ -82,4 +116,6 @@ Spins = plain("spins", spin)
 Replaces = walking("replaces", slowly(lambda op, r: r.replace(op, arith.MuliOp(op.lhs, op.rhs))))
 CountsToEnd = walking("counts-to-end", slowly(lambda op, rewriter: count_up(op, rewriter, 60)))
 Sinks = walking("sinks", slowly(sink))
+TakesBack = plain("takes-back", add_and_take_back)
+Tries = plain("tries", try_on_a_copy)
 Waits = plain("waits", lambda _: time.sleep(1.2))

@@ -100,6 +100,8 @@ def test_a_loop_that_touches_nothing_is_stopped_later(monkeypatch):
     [
         ("replaces", function(60), "%59 = arith.muli %a, %b : i32\n  return"),
         ("counts-to-end", function(), "{a.n = 60 : i64} : i32\n  return"),
+        ("takes-back", function(60), "%59 = arith.addi %a, %b : i32\n  return"),
+        ("tries", function(), "a.n = 7"),
         ("waits", function(), "%0 = arith.addi %a, %b : i32\n  return"),
         (
             "sinks",
