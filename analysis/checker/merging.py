@@ -18,6 +18,7 @@ from xdsl.ir import Operation
 from ...ir import effects as fx
 from .agents import FENCED, KNOWN, Agent, Backlog, Clock, Record, Stamp
 from .buffers import Footprint
+from .explain import Fault
 from .findings import Kind
 from .machine import Machine
 from .races import Flaw, Race, Shadow, likeness_of
@@ -122,23 +123,24 @@ class MergingMachine(Machine):
 
     def suspects(self) -> Iterator[Operation]:
         """The branches that may bear on one of the faults."""
-        spans: set[tuple[int, int]] = set()
-        for fault in self.world.faults:
-            first = self._shadow.earliest.get(fault.time, 0)
-            if fault.kind is Kind.OUT_OF_RANGE:
-                first = fault.time
-            elif fault.kind is not Kind.MISSING_BARRIER:
-                first = 0
-            # An access stands for like ones in earlier branches.
-            if 0 < self._first_leak < first and self._has_border(first, fault.time):
-                first = self._first_leak
-            spans.add((first, fault.time))
+        spans = set(map(self._span, self.world.faults))
         for branch in self._all:
             if any(first <= branch.end and branch.start <= last for first, last in spans):
                 yield branch.op
 
-    def _has_border(self, first: int, last: int) -> bool:
-        return any(type(step.effect) is SidesMeet for _, step in self.world.log[first:last])
+    def _span(self, fault: Fault) -> tuple[int, int]:
+        """The times between which a branch may bring it about, or mend it."""
+        if fault.kind is Kind.OUT_OF_RANGE:
+            return fault.time, fault.time
+        if not fault.is_race or fault.time <= fault.other_time:  # as of work unfinished at the end
+            return 0, self.world.now
+        if fault.kind is not Kind.MISSING_BARRIER:
+            return 0, fault.time
+        first = self._shadow.earliest.get(fault.time, 0)
+        # An access that a side has left stands for like ones in earlier branches.
+        between = self.world.log[first : fault.time] if 0 < self._first_leak < first else ()
+        is_left = any(type(step.effect) is SidesMeet for _, step in between)
+        return self._first_leak if is_left else first, fault.time
 
     def _split(self, agent: Agent, step: Step, effect: Sides) -> None:
         self._review(agent)

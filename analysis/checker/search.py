@@ -267,6 +267,9 @@ class Search:
         outcome = bool(term.value)
         self.saw(op, outcome)
         scenario.path.append(outcome)
+        if op in self._cleared:  # The same test may yet be a goal at another op.
+            self._rest_on(op, term)
+            return outcome
         is_loop_test = role is Role.LEAVES_IF_FALSE or role is Role.LEAVES_IF_TRUE
         test = (term.function, *term.arguments) if term.function else term
         if test in history.tests and not is_loop_test:
@@ -302,7 +305,7 @@ class Search:
     ) -> None:
         """Make a goal of the other outcome."""
         longest = self.longest_streak // 2 + 1 if streak.is_repeat else self.longest_streak
-        if streak.length > longest or self.scenario.forced is not None or op in self._cleared:
+        if streak.length > longest or self.scenario.forced is not None:
             return
         outcome = bool(term.value)
         context = (streak.length and streak.last, streak.length, streak.is_repeat)

@@ -69,6 +69,7 @@ def test_a_long_row_of_early_returns_is_proved_dead():
         "if(n == 5) store } if(m == 7) store } if(m != 7) load }",
         "store if(n != 5) barrier if(m == 1) store barrier } } load",
         "if(n == 5) store else barrier } if(m == 7) load }",
+        "if(n == 5) barrier } store if(n == 5) load }",
     ],
 )
 def test_the_branches_that_a_race_rests_on_go_back_to_the_search(code):
@@ -82,6 +83,11 @@ def test_the_branches_that_a_race_rests_on_go_back_to_the_search(code):
             scf.if %if$ {{"""
         text += (test if name else words.get(word, word)).replace("$", str(number)) + "\n"
     assert len(faults(text + "tt.return\n}\n}", "synced", 1)) == 1
+
+
+def test_so_do_those_behind_work_that_may_be_unfinished_at_the_end():
+    text = sketches.kernel("out if{ else sent }", "3.9")
+    assert len(faults(text, "synced", 1)) == 1
 
 
 THEMES = [
