@@ -86,7 +86,7 @@ def test_the_branches_that_a_race_rests_on_go_back_to_the_search(code):
 
 
 def test_so_do_those_behind_work_that_may_be_unfinished_at_the_end():
-    text = sketches.kernel("out if{ else sent }", "3.9")
+    text = re.sub("ttg.local_dealloc.*", "", sketches.kernel("out if{ else sent }", "3.9"))
     assert len(faults(text, "synced", 1)) == 1
 
 
