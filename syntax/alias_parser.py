@@ -42,6 +42,7 @@ _COMMON_LOCATION = re.compile(
                      |callsite\((?P<callee>\#\w++)\ at\ (?P<caller>\#\w++)\))\)""",
     re.VERBOSE | re.ASCII,
 )
+_ONLY_AN_ALIAS = re.compile(rf"\((#{SUFFIX_ID})\)")
 LOCATION_CLASSES = frozenset((UnknownLoc, FileLineColLoc, CallSiteLoc, NameLoc, FusedLoc))
 _NONE = NoneAttr()
 
@@ -197,11 +198,16 @@ class AliasParser(LiteralParser):
         return location  # pyright: ignore[reportReturnType]
 
     def parse_optional_location(self) -> LocationAttr | None:
-        if self.parse_optional_characters("loc") is None:
+        if (token := self._state.current_token).text != "loc":
             return None
         if not self._depth:
             self.surroundings.has_locations = True
             self._expansion = 0
+        if (alias := _ONLY_AN_ALIAS.match(self.text, token.end)) is not None:
+            location = self._location_alias(alias[1], alias.start(1))
+            self._jump(alias.end())
+            return location
+        self._consume_token()
         self.parse_characters("(", " after 'loc'")
         location = self._parse_location()
         self.parse_characters(")", " after a location")

@@ -1,20 +1,20 @@
 """What lets work on one op stand for another with the same class, types and attributes."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from xdsl.dialects.builtin import UnregisteredOp
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 
 # pyright: reportPrivateUsage=false
 
 
-def signature_of(op: Operation) -> Hashable:
+def signature_of(op: Operation, key: Callable[[Attribute], int] = id) -> Hashable:
     """It goes by identity, as the parser shares equal attributes, so it holds while `op` does."""
     return (
         type(op),
-        *[id(operand._type) for operand in op._operands],
+        *[key(operand._type) for operand in op._operands],
         None,
-        *[id(result._type) for result in op.results],
+        *[key(result._type) for result in op.results],
         None,
         *op.properties,
         *map(id, op.properties.values()),

@@ -5,13 +5,14 @@ of blocks, and prints the whole module into each error.
 """
 
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from operator import methodcaller
 from typing import NamedTuple, NoReturn
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
-from xdsl.ir import Block, ErasedSSAValue, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Attribute, Block, ErasedSSAValue, Operation, OpResult, Region, SSAValue
 from xdsl.irdl import IRDLOperation, traits_def
 from xdsl.parser import ForwardDeclaredValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
@@ -63,6 +64,8 @@ class _Verifier:
         self._rules: dict[type[Operation], _Rules] = {}
         self._symbols: dict[Operation, dict[str, Operation]] = {}
         self._satisfied: set[Hashable] = set()
+        self._types: dict[Attribute, int] = {}
+        self._equals: dict[int, int] = {}
         self._visible: set[SSAValue] = set()
 
     def verify(self, op: Operation) -> None:
@@ -78,8 +81,11 @@ class _Verifier:
         elif rules.constraints is not None:
             signature = signature_of(op), len(op._successors)  # pyright: ignore[reportPrivateUsage]
             if signature not in self._satisfied:
-                self._run(op, [rules.constraints])
-                self._satisfied.add(signature)
+                # Equal types are different objects where they are spelled with different aliases.
+                by_value = signature_of(op, self._first_equal), signature[1]
+                if by_value not in self._satisfied:
+                    self._run(op, [rules.constraints])
+                self._satisfied |= {signature, by_value}
         self._run(op, rules.others)
         if isinstance(op, SymbolUser) and not self._is_lone_dispatch:
             self._run(op, [lambda _: op.verify_symbol_uses(self._symbols_around(op))])
@@ -93,6 +99,14 @@ class _Verifier:
         functions = [op for region in self._root.regions for op in region.ops]
         names = (name_of(op) for function in functions for op in function.walk())
         return len(functions) == 1 and any(name.startswith(("hal.", "rocdl.")) for name in names)
+
+    def _first_equal(self, type: Attribute) -> int:
+        """Its `id`."""
+        if id(type) not in self._equals:
+            self._equals[id(type)] = id(type)
+            with suppress(TypeError):  # A plug-in's may have no hash.
+                self._equals[id(type)] = self._types.setdefault(type, id(type))
+        return self._equals[id(type)]
 
     def _symbols_around(self, op: Operation) -> dict[str, Operation]:
         """The nearest symbol table, built once: xDSL searches it anew for each use."""

@@ -36,7 +36,7 @@ Tensor = TensorType[Attribute]
 
 
 def as_tensor(type: Attribute) -> Tensor | None:
-    return cast(Tensor, type) if isinstance(type, TensorType) else None
+    return cast(Tensor, type) if type.__class__ is TensorType else None  # `isinstance` is slow
 
 
 def tensor_of(value: SSAValue) -> Tensor:
