@@ -54,17 +54,26 @@ def on_all_cores(work: Callable[[str], T], paths: Sequence[str]) -> Iterator[T]:
         yield from map(work, paths)
         return
     import multiprocessing
+    import tempfile
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
     _work = work
-    quietly = signal.SIGINT, signal.SIG_DFL
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), signal.signal, quietly)
-    try:
-        yield from pool.map(_do, paths)
-    except BrokenProcessPool:
-        raise CommandError("a worker was killed, perhaps for lack of memory") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with tempfile.TemporaryDirectory(prefix="warploom-", ignore_cleanup_errors=True) as folder:
+        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (folder,))
+        try:
+            yield from pool.map(_do, paths)
+        except BrokenProcessPool:
+            raise CommandError("a worker was killed, perhaps for lack of memory") from None
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _start(folder: str) -> None:
+    """Ctrl-C ends a worker at once, so its parent clears up after it."""
+    import tempfile
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.environ["TMPDIR"] = tempfile.tempdir = folder
 
 
 def _cores() -> int:
