@@ -1,7 +1,7 @@
 """Shares the points of an `scf.forall` out among the workers that its mapping names.
 
-As in IREE's lowering, worker `w` of `n` takes the points `w`, `w + n`, and so on. Only in a
-dispatch of IREE's has the loop a barrier on each side.
+As in IREE's lowering, worker `w` of `n` takes the points `w`, `w + n`, and so on. Only in
+IREE's `TileAndFuse` pipeline has the loop a barrier on each side.
 """
 
 from __future__ import annotations

@@ -83,11 +83,15 @@ def subgroup_size(function: Operation) -> int | None:
 
 
 def barrier_around(op: Operation) -> fx.Barrier | None:
-    """The one that IREE puts on each side of a loop over threads or warps, as it distributes it."""
+    """The one on each side of a loop over threads or warps, once IREE has distributed it.
+
+    Of its pipelines only `TileAndFuse` adds any.
+    """
     if not isinstance(op, ForallOp) or worker_of(op) not in (Worker.THREAD, Worker.WARP):
         return None
     is_outermost = all(worker_of(outer) in (None, Worker.WORKGROUP) for outer in ancestors(op))
-    if is_outermost and workers_in(op) and "translation_info" in enclosing_function(op).attributes:
+    info = str(enclosing_function(op).attributes.get("translation_info", ""))
+    if is_outermost and workers_in(op) and "TileAndFuse" in info:
         return fx.Barrier(orders=fx.Space.SHARED, hidden=True)
     return None
 

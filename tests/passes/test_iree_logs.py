@@ -104,6 +104,41 @@ def test_damaged_host_code_is_read_or_refused(data):
         assert to_text(parse(printed := to_text(module))) == printed
 
 
+TWO_LOOPS = """
+!row = memref<64xf32, #gpu.address_space<workgroup>>
+func.func @reverse(%v: f32, %out: memref<64xf32>) attributes {translation_info =
+    #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<PIPELINE>
+    workgroup_size = [64, 1, 1] subgroup_size = 32>
+} {
+  %row = memref.alloc() : !row
+  scf.forall (%i) in (64) {
+    memref.store %v, %row[%i] : !row
+  } {mapping = [#gpu.thread<linear_dim_0>]}
+  gpu.barrier
+  scf.forall (%i) in (64) {
+    %j = affine.apply affine_map<(i) -> (63 - i)>(%i)
+    %x = memref.load %row[%j] : !row
+    memref.store %x, %out[%i] : memref<64xf32>
+  } {mapping = [#gpu.thread<linear_dim_0>]}
+  return
+}"""
+
+
+@needs_iree
+@pytest.mark.parametrize("pipeline", ["TileAndFuse", "Vectorize"])
+def test_barriers_are_implied_only_where_iree_adds_them(pipeline):
+    text = TWO_LOOPS.replace("PIPELINE", pipeline)
+    bare = logs.BARRIER.sub("", text)
+    lower = "func.func(iree-llvmgpu-lower-executable-target)"
+    (lowered,) = iree_opt.run_each([bare], lower, flags=["--iree-gpu-test-target=gfx942"])
+    is_needed = "gpu.barrier" not in lowered
+    assert "scf.forall" not in lowered and is_needed == (pipeline != "TileAndFuse")
+    assert bool(logs.errors(parse(bare))) == is_needed
+    assert logs.barriers_added(bare, logs.with_barriers_inserted(bare)) == is_needed
+    api.run_pipeline(module := parse(text), "minimize-sync")
+    assert ("gpu.barrier" in to_text(module)) == is_needed
+
+
 FILL = """
 !row = memref<1024xf32, #gpu.address_space<workgroup>>
 func.func @fill(%v: vector<{width}xf32>) attributes {{translation_info =
