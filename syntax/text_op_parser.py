@@ -19,10 +19,12 @@ from .source import Position
 
 # pyright: reportPrivateUsage=false
 
-_NAME = r"(?:[a-z_]\w*+\.[\w.$]++|(?:return|call|module)\b)"
+_NAME = r"(?:[a-z_]\w*+\.[\w.$]++|(?:return|call|call_indirect|constant|module)\b)"
 _RESULT = rf"%{SUFFIX_ID}(?::\d++)?+"
 _RESULTS = rf'{_RESULT}(?:,\s*+{_RESULT}){{0,999}}+\s*+=\s*+"?{_NAME}'
-_OP = rf'(?:{_RESULTS}|{_NAME}(?!\s*+[=,]|\ *+}})|"{_NAME}"\s*+\(|\^{SUFFIX_ID}[(:])'
+_LAST = r"\w++\.(?:return|yield)\ *+}"
+"""Any other name that is alone in braces is an attribute's."""
+_OP = rf'(?:{_RESULTS}|{_LAST}|{_NAME}(?!\s*+[=,]|\ *+}})|"{_NAME}"\s*+\(|\^{SUFFIX_ID}[(:])'
 _TOKEN = re.compile(
     rf"""(?P<skipped>{STRING})
        | (?P<gap>(?=\s|//){SPACE})
@@ -40,6 +42,8 @@ _TOKEN = re.compile(
 _STARTS_NEXT_LINE = re.compile(rf"{_OP}|{_NAME}\ *+}}|[#!]{SUFFIX_ID}\s*+=(?!>)|\{{-#", re.ASCII)
 _STARTS_NEXT = re.compile(rf"{_RESULTS}|}}|\Z", re.ASCII)
 _DECLARES = re.compile(r"\s*+[:=]")
+_REDECLARES = re.compile(rf"(?<=[\s,(])%{SUFFIX_ID}:")
+"""MLIR prints no space before an argument's colon, and one before an operand's."""
 _HEAD = re.compile(r"\s++(?:(public|private|nested)\s[\w ]*+)?@", re.ASCII)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -126,7 +130,7 @@ class _Reader:
                 self.symbols.append(SymbolRefAttr(unescape(name) if name[0] == '"' else name))
             case "alias":
                 parser._use_alias(token[0], start)
-            case "location" if self._arguments:
+            case "location" if self._arguments and not self._expects_attribute(start):
                 return self._argument_location(start)
             case "region":
                 return self._region(start)
@@ -145,6 +149,9 @@ class _Reader:
                 pass
         return end
 
+    def _expects_attribute(self, position: int) -> bool:
+        return self.parser.text[self._copied : position].rstrip().endswith(tuple("=[(<,:"))
+
     def _copy(self, end: int) -> None:
         text = self.parser.text[self._copied : end]
         self.parts.append(self._indented_line.sub("\n", text) if "\n" in text else text)
@@ -161,9 +168,14 @@ class _Reader:
         self._copied = end
 
     def _value(self, token: re.Match[str]) -> Slot:
-        name = token["value"]
+        name, text = token["value"], self.parser.text
         if name not in self._positions:
-            if name in self.parser._values or not _DECLARES.match(self.parser.text, token.end()):
+            if name in self.parser._values:
+                # An isolated region's argument may hide it. Then reading that region fails.
+                is_argument = self._open and _REDECLARES.match(text, token.start())
+            else:
+                is_argument = _DECLARES.match(text, token.end())
+            if not is_argument:
                 return self._operand(token)
             self._positions[name] = len(self._arguments)
             self._arguments.append(Parser.Argument(self._span(token), UNSTATED))

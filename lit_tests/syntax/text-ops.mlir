@@ -87,6 +87,42 @@ llvm.func @alone() {
 
 // -----
 
+// A body may be one word. A location may be an attribute. `func`'s ops may lack their dialect.
+// CHECK: util.func @first(%a: i32) {
+// CHECK-NEXT: util.return
+// CHECK: util.func @second(%a: i32) attributes {written = loc("a.py":1:2)} {
+// CHECK: hal.devices.count : index
+// CHECK-NEXT: %f = constant @third
+// CHECK: util.status.check_ok %status
+// CHECK-NEXT: call_indirect %f(%status)
+util.func @first(%a: i32) { util.return }
+util.func @second(%a: i32) attributes {written = loc("a.py":1:2)} {
+  util.return
+}
+func.func @third(%status: i32) {
+  %count = hal.devices.count : index
+  %f = constant @third : (i32) -> ()
+  util.status.check_ok %status
+  call_indirect %f(%status) : (i32) -> ()
+  return
+}
+
+// -----
+
+// To take the inner %n for the outer would fold the sum to 8.
+util.func @hidden(%m: i32) {
+  %n = arith.constant 4 : i32
+  // expected-error @below {{%n is defined twice}}
+  flow.dispatch.workgroups(%m) : (i32) -> () = (%n: i32) {
+    %sum = arith.addi %n, %n : i32
+    util.optimization_barrier %sum : i32
+    flow.return
+  }
+  util.return
+}
+
+// -----
+
 func.func @misspelled(%v: vector<4xf32>) {
   // expected-error @below {{unknown op 'iree_gpu.value_barier'}}
   %w = iree_gpu.value_barier %v : vector<4xf32>
