@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Self, TypeVar, cast
 
 from xdsl.dialects import affine as stock
-from xdsl.dialects.builtin import AffineMapAttr, MemRefType, UnitAttr
+from xdsl.dialects.builtin import AffineMapAttr, BoolAttr, MemRefType, UnitAttr
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
@@ -26,6 +26,7 @@ from xdsl.utils.hints import isa
 
 from ..ir import interfaces
 from ..ir.affine import spell
+from ..ir.assembly import ReadsGenericForm
 from ..ir.types import INDEX
 from ._definitions import syntax
 from ._definitions.checks import require
@@ -172,7 +173,7 @@ class DelinearizeIndexOp(_MixedRadix):
 
 
 @irdl_op_definition
-class LinearizeIndexOp(_MixedRadix):
+class LinearizeIndexOp(_MixedRadix, ReadsGenericForm):
     name = "affine.linearize_index"
     multi_index = var_operand_def(INDEX)
     linear_index = result_def(INDEX)
@@ -182,6 +183,11 @@ class LinearizeIndexOp(_MixedRadix):
         "(`disjoint` $disjoint^)? ` ` `[` $multi_index `]`"
         " `by` custom<Basis>($dynamic_basis, $static_basis) attr-dict `:` type($linear_index)"
     )
+
+    def after_generic_parse(self, parser: Parser) -> None:
+        """MLIR prints the absent flag as `disjoint = false`."""
+        if isa(flag := self.properties.get("disjoint"), BoolAttr):
+            self.disjoint = UnitAttr() if flag.value.data else None
 
     def evaluate(self, *operands: int) -> int:
         count = len(self.multi_index)

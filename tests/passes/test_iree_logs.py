@@ -78,6 +78,17 @@ def test_iree_takes_a_file_back(name, generic):
 
 
 @needs_iree
+@pytest.mark.parametrize("flag", ["", "disjoint"])
+def test_the_generic_form_of_linearize_index_is_read(flag):
+    text = f"""func.func @f(%i: index) -> index {{
+      %flat = affine.linearize_index {flag} [%i, %i] by (2, 4) : index
+      return %flat : index
+    }}"""
+    (generic,) = iree_opt.run_each([text], flags=["--mlir-print-op-generic"])
+    assert iree_opt.run(to_text(parse(generic))) == iree_opt.run(text)
+
+
+@needs_iree
 def test_passes_reach_the_dispatch_of_a_whole_module():
     fuse = "iree-codegen-gpu-fuse-and-hoist-parallel-loops"
     flags = logs.MODULE_SCOPE, f"--mlir-print-ir-before={fuse}"
