@@ -150,6 +150,45 @@ def test_barriers_are_implied_only_where_iree_adds_them(pipeline):
     assert ("gpu.barrier" in to_text(module)) == is_needed
 
 
+ON_AMD = """
+llvm.func @k(%v: f32) attributes {rocdl.kernel, gpu.known_block_size = array<i32: 64, 1, 1>} {
+  %row = llvm.mlir.addressof @__shared_memory__ : !llvm.ptr<3>
+  %me = rocdl.workitem.id.x : i32
+  %mine = llvm.getelementptr %row[%me] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, f32
+  llvm.store %v, %mine : f32, !llvm.ptr<3>
+  llvm.fence FENCE
+  BARRIER
+  llvm.fence syncscope("workgroup") acquire
+  %x = llvm.load %row : !llvm.ptr<3> -> f32
+  llvm.return
+}"""
+SPLIT = "rocdl.s.barrier.signal id = -1\n  rocdl.s.barrier.wait id = -1"
+SPLIT_GENERIC = SPLIT.replace("rocdl", '"rocdl').replace(" id = -1", '"() <{id = -1}> : () -> ()')
+
+
+@pytest.mark.parametrize("barrier", ["rocdl.s.barrier", SPLIT, SPLIT_GENERIC])
+@pytest.mark.parametrize(
+    ("fence", "orders"),
+    [
+        ('syncscope("workgroup") release', True),
+        ("seq_cst", True),
+        ('syncscope("workgroup") acquire', False),
+        ('syncscope("wavefront") release', False),
+        ('release {llvm.mmra = #llvm.mmra_tag<"amdgpu-synchronize-as":"global">}', False),
+    ],
+)
+def test_amds_barrier_orders_what_its_fences_do(barrier, fence, orders):
+    module = parse(ON_AMD.replace("FENCE", fence).replace("BARRIER", barrier))
+    assert [found.is_certain for found in logs.findings(module)] == ([] if orders else [True])
+    api.run_pipeline(module, "minimize-sync")
+    assert to_text(module).count("rocdl.s.barrier") == barrier.count("rocdl")
+
+
+def test_a_named_barrier_of_amds_is_unknown():
+    text = ON_AMD.replace("FENCE", "release").replace("BARRIER", SPLIT.replace("-1", "1"))
+    assert any("incomplete" in found.message for found in logs.findings(parse(text)))
+
+
 FILL = """
 !row = memref<1024xf32, #gpu.address_space<workgroup>>
 func.func @fill(%v: vector<{width}xf32>) attributes {{translation_info =
