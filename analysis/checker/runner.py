@@ -51,6 +51,10 @@ class Run:
     """The branches of which it takes all sides, where inputs decide."""
     unfinished: set[Operation] = field(default_factory=lambda: set())
     """Those of them with a side that made no sense on its inputs."""
+    conditions: dict[Operation, int] = field(default_factory=lambda: {})
+    """For each of them that it met, the inputs of its condition, as bits."""
+    relied: int = 0
+    """The inputs of its slots, counts and other conditions. Loops count only inside a side."""
 
 
 class Runner:
@@ -83,6 +87,7 @@ class Runner:
         """Whether all sides of `op` are to be taken. Each must then be followed by `end_side`."""
         if op not in self.run.merged or type(condition) is not Term:
             return False
+        self.run.conditions[op] = self.run.conditions.get(op, 0) | condition.inputs
         self.merging.append((op, self.run.search.scenario.undefined))
         self.steps.append(Step(op, Sides(), self.iteration))
         return True
@@ -101,6 +106,8 @@ class Runner:
             self.run.search.saw(op, bool(condition))
             return bool(condition)
         if type(condition) is Term:
+            if self.merging or role in (Role.PREDICATE, Role.BRANCH):
+                self.run.relied |= condition.inputs
             loop = self.iteration and self.iteration.loop
             known = None if guards is None else [self.values[cell] for cell in guards]
             return self.run.search.decide(op, condition, self.history, role, loop, known)
@@ -127,6 +134,7 @@ class Runner:
         if type(value) is int:
             return value
         if type(value := self.common(value)) is Term:
+            self.run.relied |= value.inputs
             return self.run.search.settle(op, value, self.history)
         if type(value) is not int:
             raise Undecided(op, "cannot tell the value of one of this op's operands")

@@ -54,8 +54,10 @@ class _Screening(Exploration):
     def _trace(self, run: Run) -> Group:
         run.merged = self._merged
         trace = super()._trace(run)
-        if run.unfinished:
-            raise _Unmerged(run.unfinished)
+        # Only the search for a side of `if slot == 3` tries that slot.
+        telling = {op for op, inputs in run.conditions.items() if inputs & run.relied}
+        if run.unfinished or telling:
+            raise _Unmerged(run.unfinished | telling)
         return trace
 
     def _judge(self, trace: Group) -> None:

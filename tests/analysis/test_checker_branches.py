@@ -85,6 +85,23 @@ def test_the_branches_that_a_race_rests_on_go_back_to_the_search(code):
     assert len(faults(text + "tt.return\n}\n}", "synced", 1)) == 1
 
 
+def test_so_does_one_that_tells_which_slot_to_try():
+    ring = "!ttg.memdesc<4x64x64xf16, #tile, #ttg.shared_memory, mutable>"
+    end = f"""%c3 = arith.constant 3 : i32
+        %ring = ttg.local_alloc : () -> {ring}
+        %k = arith.andi %n, %c3 : i32
+        %slot = ttg.memdesc_index %ring[%k] : {ring} -> !tile
+        %last = ttg.memdesc_index %ring[%c3] : {ring} -> !tile
+        ttg.local_store %x, %slot : !rows -> !tile
+        %is_last = arith.cmpi eq, %k, %c3 : i32
+        scf.if %is_last {{
+          %y = ttg.local_load %last : !tile -> !cols
+        }}
+        tt.return"""
+    (finding,) = report_on(branchy(8, "arguments", "scf").replace("tt.return", end)).findings
+    assert finding.witness == "slot 3; with %n = 3"
+
+
 def test_so_do_those_behind_work_that_may_be_unfinished_at_the_end():
     text = re.sub("ttg.local_dealloc.*", "", sketches.kernel("out if{ else sent }", "3.9"))
     assert len(faults(text, "synced", 1)) == 1
