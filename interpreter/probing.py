@@ -26,7 +26,8 @@ _CHECKS = frozenset([Kind.RACE, Kind.UNFINISHED, Kind.EARLY])
 _EXTENTS = (Extent.WHOLE, Extent.RAGGED, Extent.WHOLE)
 _BUDGET = 5_000
 _QUOTIENTS = (*DIVISIONS, arith.ShRSIOp, arith.ShRUIOp)
-_GROWTH = 1 << 15
+_GROWTH = (1 << 15) + 1
+"""Odd, or a quotient would vanish in every remainder and mask."""
 
 
 Mend = Callable[[dict[SSAValue, int]], Mapping[SSAValue, int]]
@@ -80,8 +81,13 @@ def _run(
 def _is_outgrown(
     kernel: Kernel, case: Case, fault: Fault, is_synced: bool, mend: Mend | None
 ) -> bool:
-    """A stride such as `cdiv(rows, 128)` is too short in all small cases, not in a large one."""
-    pair = [op for op in (fault.op, fault.notes[0][0]) if isinstance(op, Operation)]
+    """A stride such as `cdiv(rows, 128)` is too short in all small cases, not in a large one.
+
+    That excuses only two stores: a load at such a distance may well be meant to meet the store.
+    """
+    pair = [op for op in (fault.op, fault.notes[0][0]) if isinstance(op, tt.StoreOp)]
+    if len(pair) < 2:
+        return False
     owners = (value.owner for value in kernel.slices.behind(op.operands[0] for op in pair))
     divided = kernel.slices.behind(op.operands[0] for op in owners if isinstance(op, _QUOTIENTS))
     grown = tuple(

@@ -126,6 +126,29 @@ def test_a_quotient_of_a_made_up_size_is_not_taken_for_too_short_a_stride():
     assert findings(two_rows(stride, "%back")) == [("error", "missing-barrier", "tt.store")]
 
 
+@pytest.mark.parametrize(
+    ("offset", "access"),
+    [
+        ("arith.addi %sum, %zeros", "%y = tt.load %other"),
+        ("arith.andi %sum, %last", "tt.store %other, %mirrored"),
+    ],
+    ids=["a shifted load", "a rotated store"],
+)
+def test_a_quotient_does_not_excuse_an_exchange(offset, access):
+    exchange = f"""%c128 = arith.constant 128 : i32
+        %zeros = arith.constant dense<0> : !ints
+        %shift = arith.ceildivsi %n, %c128 : i32
+        %shifts = tt.splat %shift : i32 -> !ints
+        %sum = arith.addi %i, %shifts : !ints
+        %offset = {offset} : !ints
+        %other = tt.addptr %base, %offset : !ptrs, !ints
+        {access} : !ptrs
+        %x = arith.addi %i, %i : !ints"""
+    text = dump(MIRRORED).read_text().replace("%out: ", "%n: i32, %out: ")
+    ((severity, kind, _),) = findings(text.replace(f"{LOAD} : !ptrs", exchange))
+    assert (severity, kind) == ("error", "missing-barrier")
+
+
 def test_made_up_inputs_keep_to_the_stated_facts():
     def count(facts):
         module = api.parse(two_rows("arith.addi %rows, %c7"))
