@@ -6,25 +6,28 @@ if no address in it comes from a tensor of loaded indices.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from xdsl.dialects.builtin import UnknownLoc
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects import arith, tt
 from ..ir.types import shape_of
+from .elements import Array
 from .faults import Fault, Kind, NoMeaning, WrongArguments
 from .inputs import Case, Extent, Inputs
 from .launch import Kernel
-from .races import Races
+from .races import Access, Event, Races
 from .roles import DIVISIONS
 from .state import Run, Schedule
 
 _CHECKS = frozenset([Kind.RACE, Kind.UNFINISHED, Kind.EARLY])
 _EXTENTS = (Extent.WHOLE, Extent.RAGGED, Extent.WHOLE)
 _BUDGET = 5_000
+_MOST_ERRORS = 16
 _QUOTIENTS = (*DIVISIONS, arith.ShRSIOp, arith.ShRUIOp)
 _GROWTH = (1 << 15) + 1
 """Odd, or a quotient would vanish in every remainder and mask."""
@@ -32,41 +35,79 @@ _GROWTH = (1 << 15) + 1
 
 Mend = Callable[[dict[SSAValue, int]], Mapping[SSAValue, int]]
 """Gives other numbers for some arguments, so that they fit what is known of them."""
+_Pair = tuple[object, ...]
+_Runner = Callable[[Case], tuple[Fault | None, set[Operation]]]
 
 
-def probe(function: tt.FuncOp, *, is_synced: bool, mend: Mend | None = None) -> Iterator[Fault]:
-    """The errors, and the warnings, which are of `Kind.EARLY`."""
+class _NewRaces(Races):
+    """Overlooks the races between the `known` pairs of statements, so that a run goes on."""
+
+    def __init__(self, known: Container[_Pair]) -> None:
+        super().__init__(between_programs=False)
+        self._known = known
+
+    def _unordered(
+        self, chosen: Array, theirs: Array, ours: Array, event: Event, access: Access, wrote: bool
+    ) -> list[int]:
+        cells = super()._unordered(chosen, theirs, ours, event, access, wrote)
+        return [] if cells and _pair(access.event.op, event.op) in self._known else cells
+
+
+def _pair(*ops: object) -> _Pair:
+    """The copies of an unrolled statement are one."""
+    return tuple(
+        op.location if isinstance(op, Operation) and _is_copy(op, op) else op for op in ops
+    )
+
+
+def probe(
+    function: tt.FuncOp, *, is_synced: bool, mend: Mend | None = None
+) -> Iterator[list[Fault]]:
+    """The first error with those that lie behind it, and each warning, which is of `Kind.EARLY`."""
     kernel = Kernel(function, function.symbol)
     warnings: dict[Operation, Fault] = {}
+    errors: dict[_Pair, Fault] = {}
+    run = partial(_run, kernel, is_synced, errors, warnings)
+    while len(errors) < _MOST_ERRORS:
+        if (fault := _first_error(kernel, run, mend)) is None:
+            break
+        errors[_pair(fault.op, fault.notes[0][0])] = fault
+        if fault.kind is Kind.UNFINISHED:
+            break
+    yield from filter(None, [list(errors.values()), *([each] for each in warnings.values())])
+
+
+def _first_error(kernel: Kernel, run: _Runner, mend: Mend | None) -> Fault | None:
     counts: Counter[tuple[object, ...]] = Counter()
     inputs = Inputs(kernel)
     for number, extent in enumerate(_EXTENTS, 1):
         try:
             case = _mended(inputs.case(3 * number, [extent]), kernel, mend)
-            fault, _ = _run(kernel, case, is_synced, warnings)
+            fault, _ = run(case)
         except (NoMeaning, WrongArguments):
             break
-        if fault is None:
-            break
+        if fault is None or fault.kind is Kind.UNFINISHED:
+            return fault
         # Copies in an unrolled loop also meet by too short a stride, but then in other threads.
         other = fault.notes[0][0]
         counts[key := (fault.op, other, _is_copy(other, fault.op) and fault.threads)] += 1
-        if fault.kind is Kind.UNFINISHED:
-            yield fault
-            break
-        if counts[key] == len(_EXTENTS) and not _is_outgrown(kernel, case, fault, is_synced, mend):
-            yield fault
-    yield from warnings.values()
+        if counts[key] == len(_EXTENTS) and not _is_outgrown(kernel, case, fault, run, mend):
+            return fault
+    return None
 
 
 def _run(
-    kernel: Kernel, case: Case, is_synced: bool, warnings: dict[Operation, Fault]
+    kernel: Kernel,
+    is_synced: bool,
+    known: Container[_Pair],
+    warnings: dict[Operation, Fault],
+    case: Case,
 ) -> tuple[Fault | None, set[Operation]]:
     """The first fault, and the ops that got to memory."""
     binding, reached = case.bind(kernel), set[Operation]()
     for program in case.programs[:2]:
         run = Run(case.grid, binding.memory, Schedule.LAZY, _CHECKS, _BUDGET, waiting=[program])
-        run.races, run.is_synced = Races(between_programs=False), is_synced
+        run.races, run.is_synced = _NewRaces(known), is_synced
         run.on_access = lambda op, *_: reached.add(op)
         try:
             kernel.execute(run, binding.values(run))
@@ -78,9 +119,7 @@ def _run(
     return None, reached
 
 
-def _is_outgrown(
-    kernel: Kernel, case: Case, fault: Fault, is_synced: bool, mend: Mend | None
-) -> bool:
+def _is_outgrown(kernel: Kernel, case: Case, fault: Fault, run: _Runner, mend: Mend | None) -> bool:
     """A stride such as `cdiv(rows, 128)` is too short in all small cases, not in a large one.
 
     That excuses only two stores: a load at such a distance may well be meant to meet the store.
@@ -98,7 +137,7 @@ def _is_outgrown(
         return False
     with suppress(NoMeaning, WrongArguments):
         large = _mended(replace(case, arguments=grown), kernel, mend)
-        again, reached = _run(kernel, large, is_synced, {})
+        again, reached = run(large)
         return again is None and reached.issuperset(pair)
     return False
 

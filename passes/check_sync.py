@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from xdsl.context import Context
@@ -101,8 +101,9 @@ def reports_on(
         if isinstance(kernel, tt.FuncOp) and Slices(kernel).orders_global_memory():
             from ..interpreter.probing import probe
 
-            found = probe(kernel, is_synced=report.stage == "synced", mend=report.mend)
-            report.findings += map(_finding, found)
+            for found in probe(kernel, is_synced=report.stage == "synced", mend=report.mend):
+                first, *behind = map(_finding, found)
+                report.findings.append(replace(first, variants=behind))
         yield report
 
 

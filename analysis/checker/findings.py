@@ -60,7 +60,7 @@ class Finding:
     releases: tuple[Release, ...] = ()
     """Those under which it is found, if the module may also be from others."""
     variants: list[Finding] = field(default_factory=lambda: [])
-    """The op's faults of other kinds or with other ops. One is shown if this one is silenced."""
+    """The op's other faults, or those that lie behind it. One is shown if this one is silenced."""
 
     def stand_for(self, others: Iterable[Finding]) -> None:
         kept: dict[tuple[Kind, Operation | None], Finding] = {}

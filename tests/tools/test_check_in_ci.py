@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from branchy_kernels import HEAD
+from corpus import dump
 
 from warploom.syntax.diagnostics import DiagnosticError, collect
 from warploom.tools import api, batches
@@ -165,6 +166,18 @@ def test_a_known_report_does_not_hide_another_at_its_op(run):
     assert status == 1 and "local_store %z" in err
     run(*kernel(other), "--write-baseline", "known.json")
     assert counts(run, *kernel(other), "--baseline", "known.json") == (0, 1)
+
+
+def test_a_known_race_in_global_memory_does_not_hide_the_next(run):
+    text = dump("faults/global_store_then_load.racy.mlir").read_text()
+    again = "%from = tt.addptr %outs, %mirrored : !ptrs, !ints\n%y = tt.load %from : !ptrs\n"
+    Path("k.mlir").write_text(text)
+    run("k.mlir", "--write-baseline", "known.json")
+    Path("k.mlir").write_text(text.replace("tt.return", f"{again}tt.return"))
+    status, _, err = run("k.mlir", "--baseline", "known.json")
+    assert status == 1 and "%y = tt.load" in err
+    run("k.mlir", "--write-baseline", "known.json")
+    assert counts(run, "k.mlir", "--baseline", "known.json") == (0, 1)
 
 
 def test_says_how_much_of_a_baseline_is_stale(run):
