@@ -88,6 +88,7 @@ def counts(run, *arguments):
         ("y = tile.load(", "y = tile.load(  # warploom: ignore[missing-fence]", 0),
         ("y = tile.load(", "y = tile.load(  # warploom: ignored", 0),
         ("y = tile.load(", "y = tile.load('# warploom: ignore',", 0),
+        ("    y =", "    # old(tile)  # warploom: ignore\n    y =", 0),
         ("store(x)", "store(x)  # warploom: ignore", 0),
         ("def kernel(n):", "def kernel(n):  # warploom: ignore", 0),
     ],

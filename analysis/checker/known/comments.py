@@ -25,8 +25,9 @@ class Comment(NamedTuple):
     reason: str
 
 
-def _comment_in(text: str) -> Iterator[Comment]:
-    if found := _COMMENT.search(text):
+def _comment_in(text: str, stands_alone: bool = False) -> Iterator[Comment]:
+    """On a line of its own it must come first, or it may be that of code which is commented out."""
+    if found := _COMMENT.match(text.lstrip()) if stands_alone else _COMMENT.search(text):
         kinds = tuple(found[2].replace(",", " ").split()) if found[1] else None
         yield Comment(kinds, found[3].strip(" \t:-"))
 
@@ -57,7 +58,7 @@ class Sources:
                 position = Position(position.source, end)
                 if not position.line_text.lstrip().startswith("//"):
                     break
-                yield from _comment_in(position.line_text)
+                yield from _comment_in(position.line_text, stands_alone=True)
 
     def _read(self, key: tuple[str, str]) -> list[str]:
         if key not in self._lines:
@@ -85,7 +86,7 @@ def _by_line(text: str) -> dict[int, list[Comment]]:
                     found[line] += comments
                 comments, first = [], 0
             elif token.type == tokenize.COMMENT:
-                comments += _comment_in(token.string)
+                comments += _comment_in(token.string, token.line.strip() == token.string.strip())
             elif token.type not in _LAYOUT:
                 first = first or token.start[0]
     return found
