@@ -205,7 +205,13 @@ def test_a_file_that_is_no_baseline_is_neither_read_nor_replaced(run, text):
     assert status == 1 and err.startswith("precious:1:1: error: ")
     status, _, err = run(write(), "--write-baseline", "precious")
     assert status == 1 and "will not replace 'precious'" in err
+    assert "will not replace 'precious'" in run("--sarif", "precious", write())[2]
     assert Path("precious").read_text() == text
+
+
+def test_sarif_replaces_its_own_output(run):
+    for _ in range(2):
+        assert run(write(), "--sarif", "out.json")[1].startswith("checked 1 kernel")
 
 
 def test_a_baseline_is_kept_if_the_check_was_partial(run):
