@@ -211,6 +211,9 @@ class Memories:
             source = replace(source, slot=numbers[0], slots=slots)
             if source.is_outside:
                 return replace(source, base=None)
+            # Until Triton 3.5, a slot's type kept the shape of its ring.
+            if len(whole := kind.get_alloc_shape()) > (rank := kind.get_num_dims()):
+                kind = kind.view(kind.get_shape(), None, whole[-rank:])
             base += (origin[0] + numbers[0]) * geometry.span_of(kind)
             frame, origin = kind, origin[len(origin) - len(kind.get_shape()) :]
         elif effect.offsets is not None:

@@ -336,3 +336,11 @@ def test_a_full_disk_is_no_internal_error(run):
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1
     assert result.stderr.endswith("error: cannot write standard output: No space left on device\n")
+
+
+def test_the_slots_of_a_ring_from_triton_3_5_are_told_apart(run):
+    text = (Path(__file__).parents[1] / "syntax/inputs/triton-3.5.ttgir").read_text()
+    for pending, kinds in ((2, {"missing-fence"}), (4, {"in-flight"})):
+        Path("k.ttgir").write_text(text.replace("num = 2", f"num = {pending}"))
+        (kernel,) = json.loads(run("k.ttgir", "--json")[1])["files"][0]["kernels"]
+        assert {finding["kind"] for finding in kernel["findings"]} == kinds
