@@ -99,7 +99,8 @@ def test_a_comment_silences_its_own_statement_and_kind(run, old, new, silenced):
 
 def test_a_comment_of_another_kind_is_pointed_out(run):
     ir = write(SOURCE.replace("    )", "    )  # warploom: ignore[missing-barier]"))
-    assert "a comment ignores missing-barier here, but this is missing-barrier" in run(ir)[2]
+    note = "a comment ignores missing-barier here, but this is missing-barrier"
+    assert run(ir)[2].count(note) == 1
 
 
 def test_a_comment_is_read_from_a_file_with_a_bom_and_crlf(run):

@@ -48,7 +48,7 @@ class Sources:
 
     def comments_on(self, diagnostic: Diagnostic) -> Iterator[Comment]:
         """At the op's statement, at each call that leads to it, and at the op in the IR."""
-        for place in source_lines_of(diagnostic.location):
+        for place in dict.fromkeys(source_lines_of(diagnostic.location)):
             if (key := _key(place, diagnostic)) not in self._comments:
                 self._comments[key] = _by_line("\n".join(self._read(key)))
             yield from self._comments[key].get(place.line, ())
