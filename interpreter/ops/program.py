@@ -73,7 +73,7 @@ def _(op: tt.AssertOp | cf.AssertOp | llvm.AssumeOp) -> Run:
         kind, message = Kind.ASSERTION, f"assertion failed: {text.data!r}"
     holders = holders_of(op.operands[0].type)
 
-    def run(agent: Agent, condition: Tile) -> None:
+    def run(agent: Agent, condition: Tile, _bundles: object = None) -> None:
         holds, taint = parts(condition)
         ours = holders.in_cta(agent.cta) if holders and agent.batch.ctas > 1 else None
         wrong = ~holds & (True if ours is None else ours) & (True if taint is None else taint == 0)

@@ -42,7 +42,7 @@ def test_attention_that_is_short_of_registers_keeps_its_values_and_its_code(name
     found = compare(before, after, None, choices, exact=True)
     assert found.verdict == "same", found.diagnostic
     assembled = Assembled(text)
-    assert assembled.spills == 0 and "serialized" not in assembled._log
+    assert assembled.spills == 0 and not assembled.is_serialized
 
 
 ROUNDED = ["before", "shared", "after", "both sides", "vanishing"]

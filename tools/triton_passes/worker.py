@@ -8,6 +8,7 @@ import json
 import os
 import resource
 import signal
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from importlib import import_module
@@ -44,6 +45,7 @@ class _Requests:
         """
         from ..assembling import Assembled, options_in_force
 
+        warnings.filterwarnings("ignore", "TRITON_DEFAULT_FP_FUSION is unset")
         with open(path, encoding="utf-8", errors="replace") as file, options_in_force(options):
             made = Assembled(file.read(), done)
             lines = Assembled(numbered, done).instructions() if attributes or made.spills else []
