@@ -32,9 +32,11 @@ from .verbatim import VerbatimAttr
 
 _A = TypeVar("_A", bound=Attribute)
 
-# Comments and strings are matched only to step over them.
+_DEFINES = r"\s*+=(?=\s*+(?:loc\b|#))"
+# Each match steps over all that comes before a definition, comments and strings included.
 _LOCATION_DEFINITION = re.compile(
-    rf'(#{SUFFIX_ID})\s*+=(?=\s*+(?:loc\b|#))|//.*|"(?:[^"\\\n]++|\\.)*+"?'
+    rf"""(?:[^#/"]++|//.*|/|"(?:[^"\\\n]++|\\.)*+"?|\#(?!{SUFFIX_ID}{_DEFINES}))*+"""
+    rf"(?:(#{SUFFIX_ID}){_DEFINES}|\Z)"
 )
 _COMMON_LOCATION = re.compile(
     r"""\ =\ loc\((?:"(?P<text>[ !#-\[\]-~]*+)"
@@ -166,7 +168,7 @@ class AliasParser(LiteralParser):
 
     @cached_property
     def _location_definitions(self) -> dict[str, int]:
-        found = [(m[1], m.start()) for m in _LOCATION_DEFINITION.finditer(self.text) if m[1]]
+        found = [(m[1], m.start(1)) for m in _LOCATION_DEFINITION.finditer(self.text) if m[1]]
         return dict(reversed(found))
 
     def _use_alias(self, name: str, position: int, *, is_location: bool = False) -> Attribute:

@@ -64,6 +64,8 @@ class AttributeParser(AliasParser):
         super().__init__(context, source)
         self._types: dict[str, _Memo] = {}
         self._attributes: dict[str, _Memo] = {}
+        self._spellings: dict[int, str] = {}
+        """By the `id` of what the two hold."""
 
     def parse_optional_type(self) -> TypeAttribute | None:
         return self._memoised(_TYPE, self._types, super().parse_optional_type)
@@ -94,6 +96,7 @@ class AttributeParser(AliasParser):
             if spelling is not None and self._lexer.skip_space(spelling.end()) == self.pos:
                 depth = self._deepest - self._depth
                 memos[spelling[0]] = _Memo(value, self._expansion - expansion, depth)
+                self._spellings[id(value)] = spelling[0]
         self._deepest = max(self._deepest, deepest)
         return value
 

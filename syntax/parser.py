@@ -1,21 +1,31 @@
 """Ops and whole files: the top of a stack of subclasses that mend and speed up xDSL's parser.
 
 Most lines of a dump differ from an earlier one only in their value names and location. Such a line
-is not parsed again: the earlier op serves as a template.
+is not parsed again: the earlier op serves as a template. So does one whose types are spelled with
+other aliases of the same layouts, as where dumps are pasted together.
 """
 
 import re
 from typing import NamedTuple
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr, ModuleOp, UnregisteredOp
+from xdsl.dialects.builtin import (
+    UNKNOWN_LOC,
+    DenseArrayBase,
+    IntegerAttr,
+    LocationAttr,
+    ModuleOp,
+    StringAttr,
+    UnitAttr,
+    UnregisteredOp,
+)
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues, Use
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ..ir.assembly import ReadsGenericForm
 from .lexer import SPACE, STRING, SUFFIX_ID
 from .scope_parser import ScopeParser
-from .signature import has_plain_syntax
+from .signature import OUR_DIALECTS, has_plain_syntax
 from .source import ORIGIN, SURROUNDINGS, Origin, Position, ResultNames, Source
 
 # pyright: reportPrivateUsage=false
@@ -30,7 +40,9 @@ _LINE = re.compile(
 """An op alone on its line, where the next line cannot be more of the same op."""
 _OPERAND = re.compile(rf"({_VALUE})(?:#([0-9]{{1,4}}+))?")
 _LOCATION_ALIAS = re.compile(r"(#[\w$-]++)\)", re.ASCII)
+_ALIAS = re.compile(r"#[a-z_]\w*+(?![.<$-])", re.ASCII)
 _METADATA = re.compile(rf'\{{-#(?:{SPACE}(?:{STRING}|[^"#\s]))*+{SPACE}#-\}}')
+_HOLD_NO_LAYOUT = frozenset((IntegerAttr, UnitAttr, StringAttr, DenseArrayBase))
 _STARTS_OP = (Kind.PERCENT_IDENT, Kind.BARE_IDENT, Kind.STRING_LIT)
 
 
@@ -47,6 +59,10 @@ class SourceParser(ScopeParser):
     def __init__(self, context: Context, source: Source) -> None:
         super().__init__(context, source)
         self._templates: dict[str, _Template] = {}
+        self._kin: dict[str, tuple[_Template, str]] = {}
+        """Each with its own line, by that line with one alias for all that are equal."""
+        self._first_names: dict[str, str] = {}
+        self._first_name_of: dict[Attribute, str] = {}
         self.op_position: int | None = None
         """Of the name of the innermost op that is being read."""
 
@@ -100,7 +116,7 @@ class SourceParser(ScopeParser):
                 body, _, location = line[3].partition(" loc(")
                 parts: list[str] = _OPERAND.split(body)
                 shape = "\n".join(parts[::3])
-                template = self._templates.get(shape)
+                template = self._templates.get(shape) or self._adopt(shape, line)
                 op = template and self._instantiate(template, line, parts, location)
                 if op is not None:
                     block.add_op(op)
@@ -142,6 +158,40 @@ class SourceParser(ScopeParser):
                 dict(op.properties),
                 dict(op.attributes),
             )
+            held = (*op.properties.values(), *op.attributes.values())
+            is_plain = all(type(each) in _HOLD_NO_LAYOUT for each in held)
+            if is_plain and "#" in shape and all(id(e) in self._spellings for e in op.result_types):
+                self._kin[_ALIAS.sub(self._first_name, shape)] = self._templates[shape], shape
+
+    def _first_name(self, alias: re.Match[str]) -> str:
+        """Of the first alias of the same layout."""
+        if (name := alias[0]) not in self._first_names and name in self._definitions:
+            value = self._definitions[name].value
+            is_ours = type(value).__module__.startswith(OUR_DIALECTS)  # and so can be hashed
+            self._first_names[name] = (
+                self._first_name_of.setdefault(value, name) if is_ours else name
+            )
+        return self._first_names.get(name, name)
+
+    def _adopt(self, shape: str, line: re.Match[str]) -> _Template | None:
+        """Only the results' types are read, so that they keep the aliases that this line has."""
+        if "#" not in shape or (kin := self._kin.get(_ALIAS.sub(self._first_name, shape))) is None:
+            return None
+        template, other = kin
+        pairs = set(zip(_ALIAS.findall(other), _ALIAS.findall(shape), strict=True))
+        if len(renamed := dict(pairs)) != len(pairs):
+            return None
+        types: list[Attribute] = []
+        for old in template.result_types:
+            spelling = _ALIAS.sub(lambda e: renamed.get(e[0], e[0]), self._spellings[id(old)])
+            if (start := line[3].rfind(spelling)) < 0:
+                return None
+            self._jump(line.start(3) + start)
+            types.append(self.parse_type())
+        if tuple(types) != template.result_types:
+            return None
+        self._templates[shape] = template._replace(result_types=tuple(types))
+        return self._templates[shape]
 
     def _instantiate(
         self, template: _Template, line: re.Match[str], parts: list[str], location: str

@@ -24,7 +24,7 @@ def signature_of(op: Operation, key: Callable[[Attribute], int] = id) -> Hashabl
     )
 
 
-_OUR_DIALECTS = f"{__name__.partition('.')[0]}.dialects."
+OUR_DIALECTS = f"{__name__.partition('.')[0]}.dialects."
 
 
 def has_plain_syntax(op: Operation) -> bool:
@@ -34,4 +34,4 @@ def has_plain_syntax(op: Operation) -> bool:
     """
     if op.regions or op._successors:
         return False
-    return type(op).__module__.startswith(_OUR_DIALECTS) or isinstance(op, UnregisteredOp)
+    return type(op).__module__.startswith(OUR_DIALECTS) or isinstance(op, UnregisteredOp)

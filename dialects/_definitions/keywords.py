@@ -14,13 +14,13 @@ from xdsl.irdl.declarative_assembly_format import (
     CustomDirective,
     ParsingState,
     PrintingState,
-    irdl_custom_directive,
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from .constraints import I32_ATTR
+from .lazy import irdl_custom_directive
 from .values import integer_in
 
 

@@ -16,7 +16,7 @@ from xdsl.ir import Operation, ParametrizedAttribute, TypedAttribute
 from xdsl.irdl import IRDLOperation, OpDef, ParamAttrDef, get_accessors_from_op_def
 from xdsl.utils.runtime_final import runtime_final
 
-__all__ = ["irdl_attr_definition", "irdl_op_definition", "own_verifier"]
+__all__ = ["irdl_attr_definition", "irdl_custom_directive", "irdl_op_definition", "own_verifier"]
 
 _OpT = TypeVar("_OpT", bound=IRDLOperation)
 
@@ -112,3 +112,21 @@ else:
 
     def irdl_attr_definition(cls=None, *, init=True):
         return _lazy_attr_definition if cls is None else _lazy_attr_definition(cls)
+
+
+def _set_parameters(self: Any, *values: object) -> None:
+    vars(self).update(zip(self.parameters, values, strict=True))
+
+
+def _quick_custom_directive(cls: Any) -> Any:
+    """xDSL's makes a dataclass of each, of which formats use only the constructor."""
+    fields = vars(cls).get("__annotations__", {}).items()
+    cls.parameters = {name: kind for name, kind in fields if isinstance(kind, type)}
+    cls.__init__ = _set_parameters
+    return cls
+
+
+if TYPE_CHECKING:
+    from xdsl.irdl.declarative_assembly_format import irdl_custom_directive
+else:
+    irdl_custom_directive = _quick_custom_directive

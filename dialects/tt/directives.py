@@ -11,7 +11,6 @@ from xdsl.irdl.declarative_assembly_format import (
     ParsingState,
     PrintingState,
     TypeDirective,
-    irdl_custom_directive,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -19,6 +18,7 @@ from xdsl.printer import Printer
 from ...ir.types import element_of
 from .._definitions.attributes import BareType
 from .._definitions.keywords import Case, Keyword
+from .._definitions.lazy import irdl_custom_directive
 from .enums import CacheModifier, EvictionPolicy
 from .types import PointerType, TensorDescType
 

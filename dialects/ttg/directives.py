@@ -11,12 +11,12 @@ from xdsl.irdl.declarative_assembly_format import (
     ParsingState,
     PrintingState,
     TypeDirective,
-    irdl_custom_directive,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from .._definitions.attributes import BareType
+from .._definitions.lazy import irdl_custom_directive
 from .._definitions.values import i32_array
 from .types import MemDescType
 

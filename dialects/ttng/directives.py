@@ -10,11 +10,11 @@ from xdsl.irdl.declarative_assembly_format import (
     PrintingState,
     TypeDirective,
     VariadicOperandVariable,
-    irdl_custom_directive,
 )
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
+from .._definitions.lazy import irdl_custom_directive
 from ..ttg.types import TOKEN
 
 

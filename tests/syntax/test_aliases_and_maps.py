@@ -73,3 +73,29 @@ def test_only_code_chooses_a_spelling(around, spelling):
       return
     }"""
     assert spelling in to_text(parse(around.format(function)), generic=True)
+
+
+def _pasted_together(warps):
+    """Two functions that differ in nothing but their aliases."""
+    layout = "#ttg.blocked<{{sizePerThread = [1], threadsPerWarp = [32], "
+    layout += "warpsPerCTA = [{}], order = [0]}}>"
+    function = """tt.func @{0}(%x: tensor<128xi32, #{0}>, %y: tensor<128xi32, #{0}>) {{
+  %sum = arith.addi %x, %y : tensor<128xi32, #{0}>
+  %wide = arith.extsi %sum : tensor<128xi32, #{0}> to tensor<128xi64, #{0}>
+  %less = arith.cmpi slt, %x, %y : tensor<128xi32, #{0}>
+  tt.return
+}}
+"""
+    aliases = f"#a = {layout.format(4)}\n#b = {layout.format(warps)}\n"
+    return aliases + function.format("a") + function.format("b")
+
+
+@pytest.mark.parametrize("warps", [4, 2])
+def test_lines_that_differ_only_in_aliases_each_keep_their_own(warps):
+    assert to_text(parse(text := _pasted_together(warps))) == text
+
+
+def test_a_line_with_an_alias_of_another_layout_is_no_copy():
+    text = _pasted_together(2).replace("%y : tensor<128xi32, #b>", "%y : tensor<128xi32, #a>", 1)
+    with pytest.raises(DiagnosticError, match=":10:"):
+        parse(text)

@@ -20,7 +20,6 @@ from ...syntax.foreign import origins_shown
 from ...syntax.garbage import collector_paused
 from ...syntax.source import Position, Source, surroundings_of
 from ...syntax.text import parse, to_text
-from ..assembling import with_compiler
 from ..plugins import Plugins, load_plugins
 from ..process import CommandError, exit_at_once, report_internal_error, version, write_output
 from ..triton_passes.registry import WithTriton
@@ -122,7 +121,11 @@ class _Run:
 
             write_output("-", usage(self._registry))
             return 0
-        passes = with_compiler(each for step in arguments.steps for each in self._passes(step))
+        passes = [each for step in arguments.steps for each in self._passes(step)]
+        if passes:
+            from ..assembling import with_compiler
+
+            passes = with_compiler(passes)
         resolve_names(arguments, passes, self._registry)
         source = read_source(arguments.input)
         is_split = arguments.has("split-input-file")
