@@ -15,7 +15,6 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     LocationAttr,
     ModuleOp,
-    StringAttr,
     UnitAttr,
     UnregisteredOp,
 )
@@ -42,7 +41,7 @@ _OPERAND = re.compile(rf"({_VALUE})(?:#([0-9]{{1,4}}+))?")
 _LOCATION_ALIAS = re.compile(r"(#[\w$-]++)\)", re.ASCII)
 _ALIAS = re.compile(r"#[a-z_]\w*+(?![.<$-])", re.ASCII)
 _METADATA = re.compile(rf'\{{-#(?:{SPACE}(?:{STRING}|[^"#\s]))*+{SPACE}#-\}}')
-_HOLD_NO_LAYOUT = frozenset((IntegerAttr, UnitAttr, StringAttr, DenseArrayBase))
+_HOLD_NO_LAYOUT = frozenset((IntegerAttr, UnitAttr, DenseArrayBase))
 _STARTS_OP = (Kind.PERCENT_IDENT, Kind.BARE_IDENT, Kind.STRING_LIT)
 
 
@@ -160,6 +159,7 @@ class SourceParser(ScopeParser):
             )
             held = (*op.properties.values(), *op.attributes.values())
             is_plain = all(type(each) in _HOLD_NO_LAYOUT for each in held)
+            is_plain &= '"' not in shape and "//" not in shape  # There a `#` is no alias.
             if is_plain and "#" in shape and all(id(e) in self._spellings for e in op.result_types):
                 self._kin[_ALIAS.sub(self._first_name, shape)] = self._templates[shape], shape
 
@@ -184,12 +184,16 @@ class SourceParser(ScopeParser):
         types: list[Attribute] = []
         for old in template.result_types:
             spelling = _ALIAS.sub(lambda e: renamed.get(e[0], e[0]), self._spellings[id(old)])
-            if (start := line[3].rfind(spelling)) < 0:
+            if "#" not in spelling:  # `i1` could be found within another word.
+                types.append(old)
+                continue
+            if spelling not in shape:
                 return None
-            self._jump(line.start(3) + start)
+            self._jump(line.start(3) + line[3].index(spelling))
             types.append(self.parse_type())
         if tuple(types) != template.result_types:
             return None
+        self.surroundings.used_aliases.update(renamed.values())
         self._templates[shape] = template._replace(result_types=tuple(types))
         return self._templates[shape]
 

@@ -99,3 +99,33 @@ def test_a_line_with_an_alias_of_another_layout_is_no_copy():
     text = _pasted_together(2).replace("%y : tensor<128xi32, #b>", "%y : tensor<128xi32, #a>", 1)
     with pytest.raises(DiagnosticError, match=":10:"):
         parse(text)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'tt.assert %p, "bad #NAME" : tensor<1xi1, #NAME>',
+        '%q = arith.andi %p, %r {"#NAME"} : tensor<1xi1, #NAME>',
+    ],
+)
+def test_text_that_names_an_alias_is_not_taken_from_another_line(line):
+    assert line.replace("NAME", "b") in to_text(parse(_twice(line)))
+
+
+@pytest.mark.parametrize("tail", ['loc("wiki1.py":1:2)', "// an i1's value"])
+def test_a_result_type_is_not_looked_for_behind_the_op(tail):
+    line = f'%q = "tt.unsplat"(%p) : (tensor<1xi1, #NAME>) -> i1 {tail}'
+    assert to_text(parse(_twice(line))).count("tt.unsplat") == 2
+
+
+def test_an_alias_that_only_an_operand_had_is_not_kept_as_if_never_used():
+    text = _twice("%q = arith.extui %p : tensor<1xi1, #NAME> to tensor<1xi8, #c>", arguments="a")
+    assert "#b" not in to_text(parse(text))
+
+
+def _twice(line, arguments="NAME"):
+    layout = "sizePerThread = [1], threadsPerWarp = [32], warpsPerCTA = [4], order = [0]"
+    flags = f"tensor<1xi1, #{arguments}>"
+    function = f"tt.func @NAME(%p: {flags}, %r: {flags}) {{\n  {line}\n  tt.return\n}}\n"
+    aliases = "".join(f"#{name} = #ttg.blocked<{{{layout}}}>\n" for name in "abc")
+    return aliases + function.replace("NAME", "a") + function.replace("NAME", "b")
