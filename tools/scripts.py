@@ -134,6 +134,11 @@ def _as_python(script: str, arguments: list[str], is_module: bool) -> int:
         while frames is not None and frames.tb_frame.f_globals is globals():
             frames = frames.tb_next
         sys.excepthook(type(error), error.with_traceback(frames), frames)
+        if isinstance(error, RuntimeError) and str(error).startswith("0 active drivers"):
+            print(
+                "warploom: note: Triton finds no GPU; warploom run --cpu needs none",
+                file=sys.stderr,
+            )
         if isinstance(error, KeyboardInterrupt):
             raise
         return 1

@@ -6,6 +6,7 @@ dialects have. These do the same work when the class is first used.
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError
 from operator import attrgetter
@@ -115,12 +116,12 @@ else:
 
 
 def _set_parameters(self: Any, *values: object) -> None:
-    vars(self).update(zip(self.parameters, values, strict=True))
+    self.__dict__.update(zip(self.parameters, values, strict=True))
 
 
 def _quick_custom_directive(cls: Any) -> Any:
     """xDSL's makes a dataclass of each, of which formats use only the constructor."""
-    fields = vars(cls).get("__annotations__", {}).items()
+    fields = inspect.get_annotations(cls).items()
     cls.parameters = {name: kind for name, kind in fields if isinstance(kind, type)}
     cls.__init__ = _set_parameters
     return cls

@@ -165,6 +165,8 @@ $ warploom run --cpu --check -O running_sum.py
 40.0
 $ eval "$(warploom env --cpu)" && python running_sum.py
 40.0
+$ warploom run --report running_sum.py 2>&1 | tail -1 || true
+warploom: note: Triton finds no GPU; warploom run --cpu needs none
 $ warploom bisect scale.ttir
 ...
 $ warploom tune running_sum.py
