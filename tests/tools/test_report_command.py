@@ -242,6 +242,32 @@ def test_run_reports_on_each_kernel_as_the_passes_leave_it(release, folder):
     assert "nothing to mend" in call_in([*command, "-p", "prefetch-loads", script], folder).stderr
 
 
+TUNED = """
+import numpy as np, triton, triton.language as tl
+
+@triton.autotune([triton.Config({"BLOCK": 128}, 2), triton.Config({"BLOCK": 256}, 8, 1)], [])
+@triton.jit
+def fill(x, SCALES: tl.constexpr, BLOCK: tl.constexpr):
+    tl.store(x + tl.arange(0, BLOCK), SCALES[0])
+
+fill[(1,)](np.zeros(256, np.float32), (0.5, 2))
+"""
+
+
+@pytest.mark.parametrize("release", [OLDER_TRITONS[0], "3.9"])
+def test_run_tells_the_reports_of_one_source_apart(release, folder):
+    command = [triton_python(release).with_name("warploom"), "run", "--cpu", "--report"]
+    (folder / "tuned.py").write_text(TUNED)
+    done = call_in([*command, "--configs=2", "tuned.py"], folder)
+    assert re.findall(r"(?m)^fill .*?, SCALES.*?0.5.*?, (BLOCK=.*?)\):", done.stderr) == [
+        "BLOCK=128, num_warps=2, num_stages=3",
+        "BLOCK=256, num_warps=8, num_stages=1",
+    ], done.stderr
+    done = call_in([*command, "-O", ROOT / "examples" / "running_sum.py"], folder)
+    variants = re.findall(r"(?m)^scan .*num_stages=3(.*?)\):", done.stderr)
+    assert variants == ["", ", variant optimize{ctas=1}"], done.stderr
+
+
 def test_the_manuals_walk_through_ligers_norm(folder):
     script, shown, table = (e.text for e in blocks_of(ROOT / "docs/report.md")[1:4])
     (folder / "norm.py").write_text(script.replace("8192", "16"))

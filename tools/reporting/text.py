@@ -12,8 +12,8 @@ from .results import Advice, Holding, KernelReport
 _MOST_BUFFERS = 6
 
 
-def title_of(report: KernelReport) -> str:
-    return f"{report.name} (sm{report.arch}, {report.file})"
+def title_of(report: KernelReport, details: Sequence[str] = ()) -> str:
+    return f"{report.name} ({', '.join([f'sm{report.arch}', report.file, *details])})"
 
 
 def resources_of(report: KernelReport) -> str:
@@ -35,10 +35,11 @@ def resources_of(report: KernelReport) -> str:
     return f"{'' if report.triton else 'estimated: '}{', '.join(parts)}; {held}"
 
 
-def to_text(report: KernelReport, *, everything: bool) -> str:
+def to_text(report: KernelReport, *, everything: bool, details: Sequence[str] = ()) -> str:
+    title = title_of(report, details)
     if not report.findings and not everything and report.ctas:
-        return _joined([f"{title_of(report)}: nothing to mend; {resources_of(report)}"])
-    lines = [f"{title_of(report)}: {counted(len(report.findings), 'finding')}"]
+        return _joined([f"{title}: nothing to mend; {resources_of(report)}"])
+    lines = [f"{title}: {counted(len(report.findings), 'finding')}"]
     lines.append(f"  {resources_of(report)}")
     lines += _buffers("shared memory, bytes", report.shared, everything)
     lines += _buffers("tensor memory, columns", report.tensor_memory, everything)

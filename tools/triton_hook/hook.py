@@ -262,7 +262,10 @@ class Hook:
                     for signature in signatures_in(self.parse(name, text)):
                         self.record("", "signature", signature)
 
-    def report(self, name: str, stage: Stage, text: str, metadata: Mapping[str, Any]) -> None:
+    def report(
+        self, name: str, stage: Stage, text: str, metadata: Mapping[str, Any], details: list[str]
+    ) -> None:
+        """`details` tell this kernel from others of its name."""
         from ..reporting.results import Settings, reports_on
         from ..reporting.text import to_text as report_text
 
@@ -272,7 +275,7 @@ class Hook:
             except DiagnosticError as error:
                 return self.warn(f"no report on kernel '{name}': {error}")
             reports = reports_on(module, Settings(), metadata, synced=stage == "synced")
-        texts = (report_text(each, everything=False) for each in reports)
+        texts = (report_text(each, everything=False, details=details) for each in reports)
         self._show("".join([*(f"{each}\n" for each in warnings), *texts]))
 
     def validate(self, name: str, noted: Sequence[Change], launch: Any = None) -> None:

@@ -1,6 +1,7 @@
 """Puts hooks into Triton's stage-inspection knob, and into its cache keys."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +13,7 @@ from .stages import Compilation
 _OLDEST, _FIRST_WITH_KEYS, _FIRST_WITH_SYNCED = (3, 6), (3, 7), (3, 9)
 
 _installed: "_Knob | None" = None
+_constants = ContextVar[list[str]]("constants")
 
 
 def import_triton(*, synced: bool = False) -> Any:
@@ -51,6 +53,14 @@ def _release(triton: Any) -> tuple[int, ...]:
     return tuple(int(part) for part in triton.__version__.split(".")[:2])
 
 
+def _to_ir(stock: Callable[..., Any], kernel: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
+    _constants.get([])[:] = (
+        f"{kernel.arg_names[index]}{path or ''}={getattr(value, 'value', value)!s:.40}"
+        for (index, *path), value in source.constants.items()
+    )
+    return stock(kernel, source, *args, **kwargs)
+
+
 class _Knob:
     """The knob's value while any block is open. It calls on whatever was there before."""
 
@@ -62,6 +72,7 @@ class _Knob:
         self._key = key
         self._previous = self._knobs.runtime.add_stages_inspection_hook
         self._always_compiled = self._knobs.compilation.always_compile
+        self._sees_sources = False
         self.undo = Patches()
         self._replace(self._knobs.runtime, "add_stages_inspection_hook", self)
         if _release(triton) < _FIRST_WITH_KEYS:
@@ -87,8 +98,17 @@ class _Knob:
             self._previous(*stage_arguments)
         if hooks := self._hooks():
             backend, stages, *_ = stage_arguments
-            Compilation(hooks, backend, stages).attach()
+            (compilation := Compilation(hooks, backend, stages)).attach()
+            if any(hook.options.reports for hook in hooks):
+                self._note_constants(compilation.constants)
         return None
+
+    def _note_constants(self, constants: list[str]) -> None:
+        """The stages get only IR, which no longer names them."""
+        _constants.set(constants)
+        if not self._sees_sources:
+            self._sees_sources = True
+            self.undo.wrap(import_module("triton.compiler.code_generator"), "ast_to_ttir", _to_ir)
 
     def bypass_disk(self, for_reports: bool) -> None:
         """A kernel from the cache would bring no remarks or warnings with it."""

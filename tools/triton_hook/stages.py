@@ -49,6 +49,8 @@ def rewriting_here() -> Generator[None]:
 
 class Compilation:
     def __init__(self, hooks: Sequence[Hook], backend: Any, stages: dict[str, Step]) -> None:
+        self.constants: list[str] = []
+        """`NAME=value` for each that the kernel is specialised on, if a report is due."""
         self._hooks = hooks
         self._backend = backend
         self._stages = stages
@@ -180,7 +182,7 @@ class Compilation:
                     hook.check_sync(name, stage, str(module))
             if hook.options.reports and stage == self._last:
                 with inside_triton(self._options):
-                    hook.report(name, stage, str(module), metadata)
+                    hook.report(name, stage, str(module), metadata, self._details(metadata))
         while self._noted:
             hook, changes = self._noted.popitem()
             if changes:
@@ -196,6 +198,11 @@ class Compilation:
             note_bounds(module, metadata)
         metadata["warploom"] = " ".join(hook.key for hook in self._hooks)
         return module
+
+    def _details(self, metadata: Metadata) -> list[str]:
+        options = [f"{name}={metadata[name]}" for name in ("num_warps", "num_stages")]
+        recipe = str(forced.get() or "")
+        return [*self.constants, *options, *([f"variant {recipe}"] if recipe else [])]
 
     def _visit(self, due: Sequence[tuple[Hook, Stage]], module: Any) -> Any:
         self._ahead = [each for each in self._ahead if each not in due]
