@@ -100,6 +100,15 @@ def test_the_module_of_a_log_is_read_at_its_own_lines(bisect):
 
 
 @needs_triton
+def test_a_module_with_warps_is_said_to_be_taken_for_gluons(bisect):
+    module = 'module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {\n'
+    module += "  tt.func public @k() {\n    tt.return\n  }\n}\n"
+    for name, is_said in ("k.log", True), ("k.source", False):
+        Path(name).write_text(module)
+        assert ("taken for Gluon's" in bisect(name)[2]) == is_said
+
+
+@needs_triton
 def test_an_unreadable_version_widens_the_answer(bisect, monkeypatch):
     def spoiled(*arguments):
         found = stock(*arguments)

@@ -88,6 +88,9 @@ def _of_file(command: list[str], args: argparse.Namespace, settings: Settings) -
         )
     # Only Gluon's front end gives a module its warps and its GPU.
     warps, arch = (_attribute(source, name) for name in ("num-warps", "target"))
+    if warps and not source.name.endswith((".source", ".glir")):
+        message = "the module has warps, so it is taken for Gluon's: of others, give the TTIR"
+        print(f"warploom bisect: note: {message}", file=sys.stderr)
     given = {name: getattr(args, name) for name in ("num_warps", "num_stages", "num_ctas")}
     options = {name: value for name, value in given.items() if value is not None}
     # Triton counts lines from the start of what it is given.
