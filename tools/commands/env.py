@@ -2,7 +2,7 @@
 
 It is for a program that cannot be wrapped, such as a server:
 
-    eval "$(warploom env -O)"
+    variables=$(warploom env -O) && eval "$variables" && python server.py
 
 The output can be stored. `unset WARPLOOM_HOOK` ends its effect.
 """
