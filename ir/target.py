@@ -5,6 +5,8 @@ from xdsl.ir import Operation
 
 from .refusal import demand
 
+WARPGROUP_WARPS = 4
+
 
 def integer_attribute(op: Operation, name: str) -> int | None:
     """The value of a discardable integer attribute, such as `allocation.offset`."""

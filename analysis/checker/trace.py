@@ -9,10 +9,11 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ...ir import effects as fx
+from ...ir.target import WARPGROUP_WARPS
 from .buffers import Footprint
 
 WARP = 32
-WARPGROUP = 128
+WARPGROUP = WARPGROUP_WARPS * WARP
 NEVER = -1
 
 

@@ -27,7 +27,7 @@ from ...ir.types import encoding_of, is_ranked_tensor, shape_of, with_encoding, 
 from ...layouts import NoLayout
 from .value_layouts import layout_of
 
-WGMMA_ROWS, WARPGROUP = 64, 4
+WGMMA_ROWS = 64
 _BY_ELEMENT = (
     *(Elementwise, tt.ElementwiseInlineAsmOp, tt.MapElementwiseOp, tt.LoadOp, tt.SplatOp),
     *(tt.MakeRangeOp, tt.UnsplatOp, ttg.ConvertLayoutOp, ttg.LocalLoadOp, ttg.LocalAllocOp),

@@ -20,6 +20,7 @@ from xdsl.irdl import (
 
 from ...ir import effects as fx
 from ...ir.release import Release, rules_of
+from ...ir.target import WARPGROUP_WARPS
 from ...ir.types import element_of, encoding_of, is_float, shape_of
 from .._definitions.checks import require
 from .._definitions.constraints import I32_ATTR, Kind
@@ -44,7 +45,6 @@ from ..ttg.types import MemDescType
 _TENSOR_OR_BUFFER = Kind(
     "a tensor or a buffer", lambda type: isinstance(type, MemDescType) or TENSOR.test(type)
 )
-_WARPGROUP = 4
 MMA_SHARED_LAYOUTS = (NVMMASharedEncodingAttr, SharedLinearEncodingAttr)
 
 
@@ -112,7 +112,7 @@ class WarpGroupDotOp(PrecisionOp):
                 require(
                     is_whole, "8-bit floats summed in f32 need maxNumImpreciseAcc of 32 or more"
                 )
-        require((num_warps(self) or 0) % _WARPGROUP == 0, "needs a multiple of 4 warps")
+        require((num_warps(self) or 0) % WARPGROUP_WARPS == 0, "needs a multiple of 4 warps")
         tile = c.shape_per_cta(shape_of(self.c.type))
         require(
             len(tile) == 2 and tile[0] % 64 == 0 and tile[1] % 8 == 0,
@@ -157,6 +157,6 @@ class WarpGroupDotWaitOp(TritonOp):
 
     def effects(self) -> Iterator[fx.Effect]:
         yield fx.Wait(fx.Queue.WGMMA, self.pendings.value.data)
-        if self.warp_group_local is None and (num_warps(self) or 0) > _WARPGROUP:
+        if self.warp_group_local is None and (num_warps(self) or 0) > WARPGROUP_WARPS:
             yield from hidden_barrier(self, since=Release.V3_9)
         yield from map(fx.Forward, self.outputs, self.inputs)

@@ -12,13 +12,13 @@ from xdsl.ir import Operation
 from ...analysis.cost.assembly import Assembly
 from ...analysis.cost.contraction import Contractions
 from ...analysis.cost.tensor_cores import arithmetic_per_cycle, depth_of, rows_of
-from ...analysis.memory.row_slices import WARPGROUP, WGMMA_ROWS
+from ...analysis.memory.row_slices import WGMMA_ROWS
 from ...dialects import arith, scf, ttg
 from ...dialects.tt.context import num_warps
 from ...ir.interfaces import Mma
 from ...ir.refusal import demand
 from ...ir.structure import contains
-from ...ir.target import compute_capability
+from ...ir.target import WARPGROUP_WARPS, compute_capability
 from ...rewriting import explained, loops_in, trip_count
 from ...rewriting.rounding import sums_with_a_choice
 from ...syntax.numbering import line_of
@@ -94,7 +94,7 @@ def _specialize(trials: Trials, loops: Sequence[scf.ForOp]) -> bool:
             old, new = trials.occupancy(before), trials.occupancy(after)
             fewer = f"a multiprocessor would hold {new} CTAs, not {old}"
             demand(new >= old or (groups * new >= old and _is_deep(loops)), fewer)
-            demand(groups * new * WARPGROUP >= old * before.warps, fewer)
+            demand(groups * new * WARPGROUP_WARPS >= old * before.warps, fewer)
             _is_sound(trials, before, after)
 
         spare = _SPARE_SPILLS * (groups > 1)
@@ -105,7 +105,7 @@ def _specialize(trials: Trials, loops: Sequence[scf.ForOp]) -> bool:
 def _overlap(trials: Trials, loops: Sequence[scf.ForOp]) -> None:
     """In warps that also copy, it gains little, and only if they have few other things to do."""
     is_tma = not any(contains(each, ttg.AsyncCopyGlobalToLocalOp) for each in loops)
-    rows = max(rows_of(each) * WARPGROUP // (num_warps(each) or 1) for each in loops)
+    rows = max(rows_of(each) * WARPGROUP_WARPS // (num_warps(each) or 1) for each in loops)
     demand(rows <= WGMMA_ROWS, f"a warpgroup has {rows} rows, whose dots overlap as it is")
     demand(is_tma or not _is_deep(loops), "its warps would still be busy with their copies")
     waits = (op for each in loops for op in each.walk() if isinstance(op, ttg.AsyncWaitOp))

@@ -14,7 +14,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i32
 from xdsl.passes import ModulePass
 
-from ...analysis.memory.row_slices import WARPGROUP, WGMMA_ROWS, Sharing
+from ...analysis.memory.row_slices import WGMMA_ROWS, Sharing
 from ...analysis.memory.specialization import Specialization
 from ...analysis.memory.stretches import Stretch
 from ...dialects import scf, ttg, ttng
@@ -22,7 +22,7 @@ from ...dialects.tt.context import num_warps
 from ...ir.interfaces import Mma
 from ...ir.refusal import Refusal, demand
 from ...ir.structure import contains, enclosing_function, is_kernel
-from ...ir.target import num_ctas, require_final_ttgir
+from ...ir.target import WARPGROUP_WARPS, num_ctas, require_final_ttgir
 from ...ir.types import shape_of
 from ...rewriting import explained, loops_in
 from ...syntax.diagnostics import remark
@@ -82,9 +82,9 @@ class SpecializeWarps(ModulePass):
 
     def _sharing(self, loop: scf.ForOp) -> Sharing:
         dots = (op for op in loop.walk() if isinstance(op, ttng.WarpGroupDotOp))
-        rows, own = min(shape_of(dot.d.type)[0] for dot in dots), num_warps(loop) or WARPGROUP
+        rows, own = min(shape_of(dot.d.type)[0] for dot in dots), num_warps(loop) or WARPGROUP_WARPS
         groups = self.consumers or (2 if rows >= 2 * WGMMA_ROWS else 1)
-        warps = own if groups == 1 else WARPGROUP
+        warps = own if groups == 1 else WARPGROUP_WARPS
         demand(own + groups * warps <= _MOST_WARPS, f"it would take more than {_MOST_WARPS} warps")
         return Sharing(groups, warps, own, most_columns(own + groups * warps))
 

@@ -9,10 +9,11 @@ from xdsl.ir import Operation
 from ....dialects import encodings, tt, ttng
 from ....ir import effects as fx
 from ....ir.interfaces import Mma
+from ....ir.target import WARPGROUP_WARPS
 from ....ir.types import bit_width, element_of, encoding_of, is_float, shape_of
 from ....syntax.words import counted
 from ...memory.partitions import specialization_of
-from ...memory.row_slices import WARPGROUP, WGMMA_ROWS
+from ...memory.row_slices import WGMMA_ROWS
 from ..bodies import Body, is_work
 from ..occupancy import SCHEDULERS
 from ..profile import Profile, warps_at
@@ -68,7 +69,11 @@ def _mma_sync(profile: Profile, op: tt.DotOp) -> Explanation:
     obstacles = [
         (len(shape) > 2, "it is batched", "loop over the batch, or put it in the grid"),
         (shape[-2] < WGMMA_ROWS, f"it has {shape[-2]} rows", f"give it {WGMMA_ROWS} rows or more"),
-        (warps % WARPGROUP, f"it has {counted(warps, 'warp')}", "launch with num_warps of 4 or 8"),
+        (
+            warps % WARPGROUP_WARPS,
+            f"it has {counted(warps, 'warp')}",
+            "launch with num_warps of 4 or 8",
+        ),
     ]
     found = [each[1:] for each in obstacles if each[0]] or [
         ("its shape or its types do not suit", "try a larger K, and 16-bit operands")
