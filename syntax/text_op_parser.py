@@ -42,8 +42,7 @@ _TOKEN = re.compile(
 _STARTS_NEXT_LINE = re.compile(rf"{_OP}|{_NAME}\ *+}}|[#!]{SUFFIX_ID}\s*+=(?!>)|\{{-#", re.ASCII)
 _STARTS_NEXT = re.compile(rf"{_RESULTS}|}}|\Z", re.ASCII)
 _DECLARES = re.compile(r"\s*+[:=]")
-_REDECLARES = re.compile(rf"(?<=[\s,(])%{SUFFIX_ID}:")
-"""MLIR prints no space before an argument's colon, and one before an operand's."""
+_LABEL = re.compile(rf"\{{{SPACE}\^")
 _HEAD = re.compile(r"\s++(?:(public|private|nested)\s[\w ]*+)?@", re.ASCII)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -84,6 +83,8 @@ class _Reader:
         """Of the region that comes next."""
         self._positions: dict[str, int] = {}
         self._argument_uses: list[tuple[int, re.Match[str]]] = []
+        self._ambiguous: list[tuple[SSAValue, re.Match[str]]] = []
+        """The operands since the last region that are written as an argument would be."""
 
     def read(self, is_definition: bool) -> None:
         parser, position = self.parser, self.name.end
@@ -170,13 +171,13 @@ class _Reader:
     def _value(self, token: re.Match[str]) -> Slot:
         name, text = token["value"], self.parser.text
         if name not in self._positions:
-            if name in self.parser._values:
-                # An isolated region's argument may hide it. Then reading that region fails.
-                is_argument = self._open and _REDECLARES.match(text, token.start())
-            else:
-                is_argument = _DECLARES.match(text, token.end())
-            if not is_argument:
+            if not _DECLARES.match(text, token.end()):
                 return self._operand(token)
+            if name in self.parser._values:
+                slot = self._operand(token)
+                if self._open:
+                    self._ambiguous.append((self.operands[-1], token))
+                return slot
             self._positions[name] = len(self._arguments)
             self._arguments.append(Parser.Argument(self._span(token), UNSTATED))
         self._argument_uses.append((len(self.parts) + 1, token))
@@ -210,7 +211,18 @@ class _Reader:
         parser = self.parser
         parser._jump(start)
         region = parser.parse_region(self._arguments or None)
+        if self._ambiguous and not _LABEL.match(parser.text, start):
+            self._refuse_hiding(region)
         self._put(Slot(Kind.REGION, len(self.regions)), start, parser.region_end)
         self.regions.append(region)
         self._arguments, self._positions, self._argument_uses = [], {}, []
+        self._ambiguous = []
         return parser.region_end
+
+    def _refuse_hiding(self, region: Region) -> None:
+        """An isolated region's argument may hide an outer value, and only the op's syntax tells."""
+        used = {value for op in region.walk() for value in op.operands}
+        for value, token in self._ambiguous:
+            if value in used:
+                message = f"{token['value']} may be an argument that hides the value outside"
+                self.parser.raise_error(f"{message}: give it a name of its own", token.start())

@@ -112,13 +112,39 @@ func.func @third(%status: i32) {
 // To take the inner %n for the outer would fold the sum to 8.
 util.func @hidden(%m: i32) {
   %n = arith.constant 4 : i32
-  // expected-error @below {{%n is defined twice}}
+  // expected-error @below {{%n may be an argument that hides the value outside}}
   flow.dispatch.workgroups(%m) : (i32) -> () = (%n: i32) {
     %sum = arith.addi %n, %n : i32
     util.optimization_barrier %sum : i32
     flow.return
   }
   util.return
+}
+
+// -----
+
+util.func @hidden_with_a_space(%m: i32) {
+  %n = arith.constant 4 : i32
+  // expected-error @below {{%n may be an argument that hides the value outside}}
+  flow.dispatch.workgroups(%m) : (i32) -> () = (%n : i32) {
+    util.optimization_barrier %n : i32
+    flow.return
+  }
+  util.return
+}
+
+// -----
+
+// A region with a label names its own arguments, so these are operands however they are spaced.
+// CHECK: iree_linalg_ext.sort dimension(0) ins(%t: tensor<8xi32>) outs(%o: tensor<8xi32>) {
+func.func @labelled(%t: tensor<8xi32>, %o: tensor<8xi32>) -> tensor<8xi32> {
+  %r = iree_linalg_ext.sort dimension(0) ins(%t: tensor<8xi32>) outs(%o: tensor<8xi32>) {
+  ^bb0(%a: i32, %b: i32):
+    %size = tensor.rank %t : tensor<8xi32>
+    %c = arith.cmpi sgt, %a, %b : i32
+    iree_linalg_ext.yield %c : i1
+  } -> tensor<8xi32>
+  return %r : tensor<8xi32>
 }
 
 // -----
