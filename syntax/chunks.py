@@ -81,7 +81,7 @@ def of_log(source: Source) -> list[Chunk]:
 
 def has_other_text(source: Source, chunks: list[Chunk]) -> bool:
     """Whether `chunks` were picked out of a log that holds more than IR."""
-    return is_log(chunks) and not _is_all_ir(source.text)
+    return is_log(chunks) and not all(_is_all_ir(part.source.text) for part in _parts(source))
 
 
 def only_module(source: Source) -> Source:

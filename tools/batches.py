@@ -1,16 +1,23 @@
 """What the commands share that go through many files: finding them, and using every core."""
 
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
-from .process import CommandError
+from ..syntax.files import file_of
+from .process import CommandError, is_stream
 
 T = TypeVar("T")
 
 _SUFFIXES = (".ttgir", ".mlir")
+_OPENINGS = {
+    "--html": rb"(?i)\s*<(!doctype )?html",
+    "--sarif": rb'(?s)\s*\{.*"\$schema": ?"[^"]*sarif',
+}
 _work: Callable[[str], Any]
 """Of the forked workers, so that it need not be pickled."""
 
@@ -37,11 +44,23 @@ def _walk(folder: str) -> Iterator[str]:
         yield from filter(os.path.isfile, paths)
 
 
+def has_content(path: str) -> bool:
+    return (
+        path != "-" and not is_stream(path) and os.path.isfile(path) and os.path.getsize(path) > 0
+    )
+
+
 def guard_inputs(output: str, paths: Sequence[str], is_json: bool, flag: str = "--html") -> None:
     """The flag comes before its file, so a forgotten name would make an input the output."""
-    is_input = output != "-" and os.path.realpath(output) in map(os.path.realpath, paths)
-    if is_input or output.endswith(_SUFFIXES):
+    inputs = (os.path.realpath(file_of(path)) for path in paths)
+    if (output != "-" and os.path.realpath(output) in inputs) or output.endswith(_SUFFIXES):
         raise CommandError(f"{flag} takes the file to write, but '{output}' names an IR file")
+    # A log may have any name.
+    if flag in _OPENINGS and has_content(output) and not output.endswith(f".{flag[2:]}"):
+        with suppress(OSError), open(output, "rb") as file:
+            if not re.match(_OPENINGS[flag], file.read(1 << 10)):
+                kind = flag[2:].upper()
+                raise CommandError(f"{flag} will not replace '{output}': this is no {kind}")
     if output == "-" and is_json:
         raise CommandError(f"--json and {flag} cannot both go to standard output")
 

@@ -158,8 +158,12 @@ def test_ir_that_is_laid_out_by_hand_is_read_whole(text):
 
 @pytest.mark.parametrize(
     ("text", "line"),
-    [(FAILURE, ""), (HEADER + MODULE + HEADER + LOCATED, ":2")],
-    ids=["log", "dump"],
+    [
+        (FAILURE, ""),
+        (HEADER + MODULE + HEADER + LOCATED, ":2"),
+        (f"{HEADER}{BARE}  File train.py, line 3\n{HEADER}{BARE}", ""),
+    ],
+    ids=["log", "dump", "indented"],
 )
 def test_a_log_is_not_replaced_by_a_part_of_it(text, line, tmp_path, capsys):
     (log := tmp_path / "a.log").write_text(text)
@@ -168,6 +172,17 @@ def test_a_log_is_not_replaced_by_a_part_of_it(text, line, tmp_path, capsys):
     assert capsys.readouterr().err.count("-o names") == 2
     assert cli.main(["update-checks", words[0]]) == 1
     assert log.read_text() == text
+
+
+@pytest.mark.parametrize("command", ["check", "report"])
+@pytest.mark.parametrize("name", ["a.log:2", "b.log"], ids=["its own dump", "name forgotten"])
+def test_a_log_is_not_replaced_by_a_page(command, name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for each in "a.log", "b.log":
+        Path(each).write_text(HEADER + MODULE)
+    assert cli.main([command, "--html", "a.log", name]) == 1
+    assert re.search("error: --html .*'a.log'", capsys.readouterr().err)
+    assert Path("a.log").read_text() == HEADER + MODULE
 
 
 @given(st.lists(st.sampled_from([*FAILURE.splitlines(), HEADER.strip(), "```", "}"]), max_size=40))

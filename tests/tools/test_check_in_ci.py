@@ -195,10 +195,11 @@ def test_says_how_much_of_a_baseline_is_stale(run):
     [
         SOURCE,
         '{"version": 1, "reports": []}',
+        '{"torch": "2.1.0"}',
         '{"format": "warploom-baseline", "version": 2, "reports": []}',
         '{"format": "warploom-baseline", "version": 1, "reports": [{"kernel": 1}]}',
     ],
-    ids=["python", "other JSON", "newer", "damaged"],
+    ids=["python", "other JSON", "with SARIF's version", "newer", "damaged"],
 )
 def test_a_file_that_is_no_baseline_is_neither_read_nor_replaced(run, text):
     Path("precious").write_text(text)
@@ -210,9 +211,10 @@ def test_a_file_that_is_no_baseline_is_neither_read_nor_replaced(run, text):
     assert Path("precious").read_text() == text
 
 
-def test_sarif_replaces_its_own_output(run):
+@pytest.mark.parametrize("flag", ["--sarif", "--html"])
+def test_a_report_replaces_one_of_its_kind(run, flag):
     for _ in range(2):
-        assert run(write(), "--sarif", "out.json")[1].startswith("checked 1 kernel")
+        assert run(write(), flag, "out")[1].startswith("checked 1 kernel")
 
 
 def test_a_baseline_is_kept_if_the_check_was_partial(run):

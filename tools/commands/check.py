@@ -14,7 +14,6 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -27,12 +26,12 @@ from ...syntax.diagnostics import DiagnosticError
 from ...syntax.source import Source
 from ...syntax.text import parse
 from ...syntax.words import counted
-from ..batches import files_in, guard_inputs
+from ..batches import files_in, guard_inputs, has_content
 from ..check_report import FileResult, summary_of, to_html, to_json
 from ..check_report.copies import each_once
 from ..options import add_load, add_triton_release
 from ..plugins import Plugins, load_plugins
-from ..process import CommandError, is_stream, write_output
+from ..process import CommandError, write_output
 
 if TYPE_CHECKING:
     from ...analysis.checker.facts import Fact
@@ -116,12 +115,6 @@ def _misfits(facts: Sequence[Fact], results: Sequence[FileResult]) -> list[str]:
     return list(misfits(facts, (each.signature for result in results for each in result.kernels)))
 
 
-def _has_content(path: str | None) -> bool:
-    if path is None or path == "-" or is_stream(path):
-        return False
-    return os.path.isfile(path) and os.path.getsize(path) > 0
-
-
 def _guard_outputs(args: argparse.Namespace, paths: Sequence[str]) -> None:
     outputs = {"--html": args.html, "--sarif": args.sarif, "--write-baseline": args.write_baseline}
     taken = {} if args.baseline is None else {os.path.realpath(args.baseline): "--baseline"}
@@ -132,12 +125,7 @@ def _guard_outputs(args: argparse.Namespace, paths: Sequence[str]) -> None:
         other = taken.setdefault(os.path.realpath(path), flag)
         if other != flag and (other, flag) != ("--baseline", "--write-baseline"):
             raise CommandError(f"{other} and {flag} cannot both have '{path}'")
-    # Its file is optional, so `--sarif a.log b.log` may be meant to check both.
-    if _has_content(path := args.sarif) and not path.endswith(".sarif"):
-        with suppress(OSError), open(path, "rb") as file:
-            if b'"2.1.0"' not in file.read(1 << 10):
-                raise CommandError(f"--sarif will not replace '{path}': this is no SARIF")
-    if _has_content(path := args.write_baseline):
+    if (path := args.write_baseline) and has_content(path):
         try:
             Baseline.read(path)
         except DiagnosticError as error:
