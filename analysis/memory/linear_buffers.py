@@ -79,6 +79,12 @@ class Pullback(NamedTuple):
                 demand(not self._may_be_slot, f"{_RACE} it is passed on", user)
                 is_capture = isinstance(user, ttg.WarpSpecializePartitionsOp)
                 demand(is_capture, "Triton cannot share a buffer that is passed on", user)
+        loop = next((op for op in ancestors(self.store.op) if isinstance(op, Loop)), None)
+        if loop and isinstance(load := self.tile.owner, tt.DescriptorLoadOp):
+            # On Blackwell the pipeliner hands an MMA's operands on to the next trip.
+            for user in () if loop.is_ancestor(load) else self._users:
+                is_passed_on = isinstance(user, Mma) and not isinstance(user, ttng.WarpGroupDotOp)
+                demand(not is_passed_on, "Triton cannot share a buffer that is passed on", user)
         if self.needs_spare_slot:
             values = (self.tile, *self.store.steps)
             demand(all(v.has_one_use() for v in values), f"{_RACE} the tile has other users")

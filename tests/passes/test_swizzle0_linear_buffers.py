@@ -179,6 +179,19 @@ def test_a_buffer_that_is_passed_on_outside_of_loops_is_left_alone(use):
     assert_refused(text.replace("scf.yield %d : !acc\n    }", passed), "that is passed on")
 
 
+def test_a_tile_from_before_a_loop_is_not_shared_with_a_tcgen05_mma_in_it():
+    """The pipeliner would hand the buffer on to the next trip."""
+    [load] = re.findall("(?m)^ +%tile = .*", MATMUL)
+    early = f"{load.replace('%k', '%c0')}\n%zero ="
+    hopper, blackwell = (
+        text.replace(load, "").replace("%zero =", early) for text in (MATMUL, for_blackwell(MATMUL))
+    )
+    assert_refused(blackwell, "that is passed on")
+    after = by_triton(rewritten(hopper)[0], PIPELINER + LOWERING)
+    assert swizzle_of(after) == 0 and errors(after) == []
+    assert_same(hopper, after)
+
+
 def test_a_tile_from_pointers_is_not_handed_on_to_the_next_trip_in_its_slot():
     pointers = "tensor<8x128x!tt.ptr<f16>, #loaded>"
     cut = (
