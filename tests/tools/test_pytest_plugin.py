@@ -107,6 +107,14 @@ def test_no_test_passes_unchecked_in_the_interpreter_of_triton(tmp_path):
 
 
 @needs_triton
+def test_nor_does_one_that_turns_that_interpreter_on(tmp_path):
+    test = "def test_sets(monkeypatch): monkeypatch.setenv('TRITON_INTERPRET', '1')\n"
+    (tmp_path / "test_sets.py").write_text(f"{test}def test_idle(): pass")
+    done, ended = _pytest(tmp_path, "--warploom-cpu")
+    assert "1 failed, 1 passed" in done.stdout and "INTERPRET is set" in ended["test_sets"][1]
+
+
+@needs_triton
 def test_a_fact_or_a_baseline_lets_a_kernel_pass(tmp_path):
     test = "import racy_kernels\ndef test_waits():\n    racy_kernels.waits_for[(1,)](3)"
     (tmp_path / "test_waits.py").write_text(test)

@@ -109,6 +109,12 @@ class _Session:
             raise pytest.fail.Exception(f"warploom: {error}", pytrace=False) from None
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, object, object]:
+        result = yield
+        self.pytest_runtest_setup()  # The test itself may have set the variable.
+        return result
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
         self, fixturedef: pytest.FixtureDef[Any]
     ) -> Generator[None, object, object]:
