@@ -36,21 +36,22 @@ _GROWTH = (1 << 15) + 1
 Mend = Callable[[dict[SSAValue, int]], Mapping[SSAValue, int]]
 """Gives other numbers for some arguments, so that they fit what is known of them."""
 _Pair = tuple[object, ...]
-_Runner = Callable[[Case], tuple[Fault | None, set[Operation]]]
+_Watched = Callable[[_Pair], bool]
+_Runner = Callable[[_Watched, Case], tuple[Fault | None, set[Operation]]]
 
 
-class _NewRaces(Races):
-    """Overlooks the races between the `known` pairs of statements, so that a run goes on."""
+class _WatchedRaces(Races):
+    """Overlooks the races between all other pairs of statements, so that a run goes on."""
 
-    def __init__(self, known: Container[_Pair]) -> None:
+    def __init__(self, is_watched: _Watched) -> None:
         super().__init__(between_programs=False)
-        self._known = known
+        self._is_watched = is_watched
 
     def _unordered(
         self, chosen: Array, theirs: Array, ours: Array, event: Event, access: Access, wrote: bool
     ) -> list[int]:
         cells = super()._unordered(chosen, theirs, ours, event, access, wrote)
-        return [] if cells and _pair(access.event.op, event.op) in self._known else cells
+        return cells if cells and self._is_watched(_pair(access.event.op, event.op)) else []
 
 
 def _pair(*ops: object) -> _Pair:
@@ -66,48 +67,55 @@ def probe(
     """The first error with those that lie behind it, and each warning, which is of `Kind.EARLY`."""
     kernel = Kernel(function, function.symbol)
     warnings: dict[Operation, Fault] = {}
-    errors: dict[_Pair, Fault] = {}
-    run = partial(_run, kernel, is_synced, errors, warnings)
-    while len(errors) < _MOST_ERRORS:
-        if (fault := _first_error(kernel, run, mend)) is None:
+    errors: list[Fault] = []
+    known: set[_Pair] = set()
+    run = partial(_run, kernel, is_synced, warnings)
+    for _ in range(_MOST_ERRORS):
+        if (found := _first_error(kernel, run, known, mend)) is None:
             break
-        errors[_pair(fault.op, fault.notes[0][0])] = fault
+        case, fault = found
         if fault.kind is Kind.UNFINISHED:
+            errors.append(fault)
             break
-    yield from filter(None, [list(errors.values()), *([each] for each in warnings.values())])
+        known.add(_pair(fault.op, fault.notes[0][0]))
+        if not _is_outgrown(kernel, case, fault, run, mend):
+            errors.append(fault)
+    yield from filter(None, [errors, *([each] for each in warnings.values())])
 
 
-def _first_error(kernel: Kernel, run: _Runner, mend: Mend | None) -> Fault | None:
+def _first_error(
+    kernel: Kernel, run: _Runner, known: Container[_Pair], mend: Mend | None
+) -> tuple[Case, Fault] | None:
     counts: Counter[tuple[object, ...]] = Counter()
     inputs = Inputs(kernel)
     for number, extent in enumerate(_EXTENTS, 1):
         try:
             case = _mended(inputs.case(3 * number, [extent]), kernel, mend)
-            fault, _ = run(case)
+            fault, _ = run(lambda pair: pair not in known, case)
         except (NoMeaning, WrongArguments):
             break
         if fault is None or fault.kind is Kind.UNFINISHED:
-            return fault
+            return fault and (case, fault)
         # Copies in an unrolled loop also meet by too short a stride, but then in other threads.
         other = fault.notes[0][0]
         counts[key := (fault.op, other, _is_copy(other, fault.op) and fault.threads)] += 1
-        if counts[key] == len(_EXTENTS) and not _is_outgrown(kernel, case, fault, run, mend):
-            return fault
+        if counts[key] == len(_EXTENTS):
+            return case, fault
     return None
 
 
 def _run(
     kernel: Kernel,
     is_synced: bool,
-    known: Container[_Pair],
     warnings: dict[Operation, Fault],
+    is_watched: _Watched,
     case: Case,
 ) -> tuple[Fault | None, set[Operation]]:
     """The first fault, and the ops that got to memory."""
     binding, reached = case.bind(kernel), set[Operation]()
     for program in case.programs[:2]:
         run = Run(case.grid, binding.memory, Schedule.LAZY, _CHECKS, _BUDGET, waiting=[program])
-        run.races, run.is_synced = _NewRaces(known), is_synced
+        run.races, run.is_synced = _WatchedRaces(is_watched), is_synced
         run.on_access = lambda op, *_: reached.add(op)
         try:
             kernel.execute(run, binding.values(run))
@@ -137,7 +145,7 @@ def _is_outgrown(kernel: Kernel, case: Case, fault: Fault, run: _Runner, mend: M
         return False
     with suppress(NoMeaning, WrongArguments):
         large = _mended(replace(case, arguments=grown), kernel, mend)
-        again, reached = run(large)
+        again, reached = run(lambda each: each in (_pair(*pair), _pair(*pair[::-1])), large)
         return again is None and reached.issuperset(pair)
     return False
 

@@ -126,6 +126,12 @@ def test_a_quotient_of_a_made_up_size_is_not_taken_for_too_short_a_stride():
     assert findings(two_rows(stride, "%back")) == [("error", "missing-barrier", "tt.store")]
 
 
+def test_a_race_behind_an_excused_stride_is_the_one_to_blame():
+    text = two_rows("arith.ceildivsi %rows, %c128")
+    text = text.replace("arith.addi %i, %i : !ints", "tt.load %theirs : !ptrs")
+    assert findings(text) == [("error", "missing-barrier", "tt.load")]
+
+
 @pytest.mark.parametrize(
     ("offset", "access"),
     [
