@@ -91,7 +91,7 @@ def barrier_around(op: Operation) -> fx.Barrier | None:
         return None
     is_outermost = all(worker_of(outer) in (None, Worker.WORKGROUP) for outer in ancestors(op))
     info = str(enclosing_function(op).attributes.get("translation_info", ""))
-    if is_outermost and workers_in(op) and "TileAndFuse" in info:
+    if is_outermost and workers_in(op) and "TileAndFuse" in info.partition("{")[0]:
         return fx.Barrier(orders=fx.Space.SHARED, hidden=True)
     return None
 

@@ -135,6 +135,11 @@ func.func @reverse(%v: f32, %out: memref<64xf32>) attributes {translation_info =
 }"""
 
 
+def test_a_word_in_the_configuration_does_not_name_the_pipeline():
+    text = logs.BARRIER.sub("", TWO_LOOPS.replace("PIPELINE", "Vectorize"))
+    assert logs.errors(parse(text.replace("= 32>", '= 32, {note = "was TileAndFuse"}>')))
+
+
 @needs_iree
 @pytest.mark.parametrize("pipeline", ["TileAndFuse", "Vectorize"])
 def test_barriers_are_implied_only_where_iree_adds_them(pipeline):
