@@ -29,6 +29,8 @@ _MOST_COMBINATIONS = 32
 _BACKLOG = 24
 """With more goals than this waiting, one run pursues several."""
 _HUGE = 1 << 16
+_MOST_NUMBERS = 8
+"""For one op's index, parity or count: as many as a deep ring has slots."""
 _MOST_REPAIRS = 16
 _NEAREST_GUARDS = 3
 
@@ -99,6 +101,8 @@ class History:
     streaks: dict[Operation, _Streak] = field(default_factory=lambda: {})
     tests: set[Hashable] = field(default_factory=lambda: set())
     """Asking one of these again decides nothing new."""
+    numbers: dict[Operation, int] = field(default_factory=lambda: {})
+    """The first that each op has settled on."""
     recent: dict[int, tuple[Operation | bool, ...]] = field(default_factory=lambda: {})
     """For the last few sets of inputs: where they first decided something, and the outcomes."""
 
@@ -153,7 +157,7 @@ class Search:
         self._facts: list[Term] = []
         self.fewest_trips: dict[Operation, int] = {}
         """Of the loops that the facts bear on."""
-        self._first_numbers: dict[Operation, int] = {}
+        self._settled: dict[Operation, list[int]] = defaultdict(list)
         self._paths: set[Hashable] = set()
         self._already_run: set[frozenset[tuple[int, int]]] = {frozenset()}
 
@@ -337,13 +341,19 @@ class Search:
             self.scenario.guess = self.scenario.guess or op
         self.scenario.path.append(term.value)
         self._rest_on(op, term)
-        if op not in self._first_numbers:
-            self._first_numbers[op] = term.value
-            differs = calculate(DIFFERS, (term, term.value))
+        numbers = self._settled[op]
+        if history.numbers.setdefault(op, term.value) != term.value:
+            # A loop varies it, and so do that loop's trip counts.
+            self._reached.update((op, "varies", count) for count in range(_MOST_NUMBERS))
+        elif term.value not in numbers and len(numbers) < _MOST_NUMBERS:
+            self._reached.add((op, "varies", len(numbers)))
+            numbers.append(term.value)
+            *earlier, differs = (calculate(DIFFERS, (term, each)) for each in numbers)
             assert isinstance(differs, Term)
-            self._goals.append(_Goal((op, "varies"), differs, self.scenario))
-        elif self._first_numbers[op] != term.value:
-            self._reached.add((op, "varies"))
+            if len(numbers) < _MOST_NUMBERS:
+                guards = [each for each in earlier if type(each) is Term]
+                key = op, "varies", len(numbers)
+                self._goals.append(_Goal(key, guarded(differs, guards), self.scenario))
         return term.value
 
     def wish(self, key: Hashable, condition: Term) -> None:

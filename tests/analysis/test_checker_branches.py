@@ -102,6 +102,22 @@ def test_so_does_one_that_tells_which_slot_to_try():
     assert finding.witness == "slot 3; with %n = 3"
 
 
+@pytest.mark.parametrize("slot", range(9))
+def test_each_slot_that_an_argument_can_pick_is_tried(slot):
+    ring = "!ttg.memdesc<9x64x64xf16, #tile, #ttg.shared_memory, mutable>"
+    end = f"""%c7 = arith.constant 7 : i32
+        %fixed = arith.constant {slot} : i32
+        %ring = ttg.local_alloc : () -> {ring}
+        %k = arith.andi %n, %c7 : i32
+        %picked = ttg.memdesc_index %ring[%k] : {ring} -> !tile
+        %read = ttg.memdesc_index %ring[%fixed] : {ring} -> !tile
+        ttg.local_store %x, %picked : !rows -> !tile
+        %y = ttg.local_load %read : !tile -> !cols
+        tt.return"""
+    findings = report_on(branchy(0, "arguments", "scf").replace("tt.return", end)).findings
+    assert [each.witness[:6] for each in findings] == [f"slot {slot}"] * (slot < 8)
+
+
 def test_so_do_those_behind_work_that_may_be_unfinished_at_the_end():
     text = re.sub("ttg.local_dealloc.*", "", sketches.kernel("out if{ else sent }", "3.9"))
     assert len(faults(text, "synced", 1)) == 1
