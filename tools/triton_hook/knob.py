@@ -74,7 +74,11 @@ class _Knob:
         self._always_compiled = self._knobs.compilation.always_compile
         self._sees_sources = False
         self.undo = Patches()
-        self._replace(self._knobs.runtime, "add_stages_inspection_hook", self)
+        self._knobs.runtime.add_stages_inspection_hook = self
+        # Not `undo.set`, which would delete it: a script may have reset the knobs by then.
+        self.undo.callback(
+            setattr, self._knobs.runtime, "add_stages_inspection_hook", self._previous
+        )
         if _release(triton) < _FIRST_WITH_KEYS:
             # Triton 3.6 asks the knob for no key: on disk, for background compiles, or in memory.
             self._extend_key("triton.compiler.compiler", "get_cache_key")
@@ -82,8 +86,7 @@ class _Knob:
             self._extend_key("triton.runtime.jit", "compute_cache_key")
         # No release asks it for the autotuner's keys, on disk or in memory.
         self._extend_key("triton.runtime.autotuner", "triton_key")
-        triton.runtime.Autotuner.cache = _BestConfigs(key)
-        self.undo.callback(delattr, triton.runtime.Autotuner, "cache")
+        self.undo.set(triton.runtime.Autotuner, "cache", _BestConfigs(key))
         autotuning.install(self.undo, triton.runtime.Autotuner, hooks)
 
     def __call__(self, *stage_arguments: Any) -> tuple[str, str] | None:
@@ -117,17 +120,10 @@ class _Knob:
             self._knobs.compilation.always_compile = wanted
 
     def _extend_key(self, module_name: str, name: str) -> None:
-        module = import_module(module_name)
-        stock: Callable[..., str] = getattr(module, name)
-
-        def extended(*args: Any, **kwargs: Any) -> str:
+        def extended(stock: Callable[..., str], *args: Any, **kwargs: Any) -> str:
             return stock(*args, **kwargs) + self._key()
 
-        self._replace(module, name, extended)
-
-    def _replace(self, owner: object, name: str, value: object) -> None:
-        self.undo.callback(setattr, owner, name, getattr(owner, name))
-        setattr(owner, name, value)
+        self.undo.wrap(import_module(module_name), name, extended)
 
 
 class _BestConfigs:
