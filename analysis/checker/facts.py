@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from functools import reduce
 from typing import NamedTuple
 
+from ...dialects.arith.integers import divide_towards_zero
 from ...ir.interfaces import Arithmetic
 from ...syntax.words import listed
 from .findings import Signature
@@ -34,7 +35,7 @@ class FactError(ValueError):
 
 
 def _quotient(a: int, b: int) -> int:
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1) if b else 0
+    return divide_towards_zero(a, b) if b else 0
 
 
 def _remainder(a: int, b: int) -> int:

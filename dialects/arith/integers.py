@@ -115,7 +115,7 @@ class _Shift(IntegerBinaryOp):
         return 0 <= rhs < width
 
 
-def _divide_towards_zero(lhs: int, rhs: int) -> int:
+def divide_towards_zero(lhs: int, rhs: int) -> int:
     return lhs // rhs if (lhs < 0) == (rhs < 0) else -(-lhs // rhs)
 
 
@@ -124,7 +124,7 @@ def _divide_upwards(lhs: int, rhs: int) -> int:
 
 
 def _signed_remainder(lhs: int, rhs: int) -> int:
-    return lhs - rhs * _divide_towards_zero(lhs, rhs)
+    return lhs - rhs * divide_towards_zero(lhs, rhs)
 
 
 @irdl_op_definition
@@ -158,7 +158,7 @@ class DivSIOp(_Division, _Exact):
     name = "arith.divsi"
     ARITHMETIC: ClassVar = interfaces.Arithmetic.DIVIDE
     RIGHT_UNIT: ClassVar = 1
-    compute = staticmethod(_divide_towards_zero)
+    compute = staticmethod(divide_towards_zero)
 
 
 @irdl_op_definition
