@@ -60,12 +60,13 @@ class Pullback(NamedTuple):
         return [user for buffer in self.store.op.results for user in users_through_views(buffer)]
 
     @property
-    def _may_be_slot(self) -> bool:
-        return any(isinstance(op, Loop) for op in ancestors(self.store.op))
+    def _loop(self) -> Operation | None:
+        """The innermost round the fill. With one, the buffer may become a slot of a ring."""
+        return next((op for op in ancestors(self.store.op) if isinstance(op, Loop)), None)
 
     @property
     def needs_spare_slot(self) -> bool:
-        return self._may_be_slot and any(isinstance(user, Mma) for user in self._users)
+        return self._loop is not None and any(isinstance(user, Mma) for user in self._users)
 
     def check_sharing(self) -> None:
         """Triton shares the load's buffer in more cases than those in which it deepens the ring,
@@ -76,13 +77,13 @@ class Pullback(NamedTuple):
             if isinstance(user, tt.CallOp | tt.ReturnOp) or (
                 not isinstance(user, _HOLDERS) and any(copies_by(user, v) for v in user.operands)
             ):
-                demand(not self._may_be_slot, f"{_RACE} it is passed on", user)
+                demand(self._loop is None, f"{_RACE} it is passed on", user)
                 is_capture = isinstance(user, ttg.WarpSpecializePartitionsOp)
                 demand(is_capture, "Triton cannot share a buffer that is passed on", user)
-        loop = next((op for op in ancestors(self.store.op) if isinstance(op, Loop)), None)
-        if loop and isinstance(load := self.tile.owner, tt.DescriptorLoadOp):
+        loop, load = self._loop, self.tile.owner
+        if loop and isinstance(load, tt.DescriptorLoadOp) and not loop.is_ancestor(load):
             # On Blackwell the pipeliner hands an MMA's operands on to the next trip.
-            for user in () if loop.is_ancestor(load) else self._users:
+            for user in self._users:
                 is_passed_on = isinstance(user, Mma) and not isinstance(user, ttng.WarpGroupDotOp)
                 demand(not is_passed_on, "Triton cannot share a buffer that is passed on", user)
         if self.needs_spare_slot:
