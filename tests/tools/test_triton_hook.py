@@ -1,4 +1,5 @@
 import re
+import shutil
 import sys
 
 import pytest
@@ -103,17 +104,8 @@ def test_run_refuses_before_the_script_starts(arguments, message, tmp_path):
 RACY_SCRIPT = """
 import triton
 from triton.backends.compiler import GPUTarget
-from triton.experimental import gluon
-from triton.experimental.gluon import language as gl
 from triton.experimental.gluon._runtime import GluonASTSource
-from triton.experimental.gluon.language.nvidia.hopper import mbarrier
-
-@gluon.jit
-def waits(MISSING: gl.constexpr):
-    done = gl.allocate_shared_memory(gl.int64, [1], mbarrier.MBarrierLayout())
-    mbarrier.init(done, 1 + MISSING)
-    mbarrier.arrive(done)
-    mbarrier.wait(done, 0)
+from racy_kernels import waits
 
 for missing in (0, 1):
     try:
@@ -127,6 +119,7 @@ for missing in (0, 1):
 
 @needs_triton
 def test_run_check_fails_even_if_the_script_hides_the_refusal(tmp_path):
+    shutil.copy(SUPPORT / "racy_kernels.py", tmp_path)
     (tmp_path / "script.py").write_text(RACY_SCRIPT)
     done = call_in([WARPLOOM, "run", "--check", "script.py"], tmp_path)
     assert (done.returncode, done.stdout) == (1, "compiled\nrefused\n")
@@ -136,6 +129,7 @@ def test_run_check_fails_even_if_the_script_hides_the_refusal(tmp_path):
 
 @needs_triton
 def test_run_check_fails_for_a_finding_in_a_silenced_child(tmp_path):
+    shutil.copy(SUPPORT / "racy_kernels.py", tmp_path)
     (tmp_path / "child.py").write_text(RACY_SCRIPT)
     (tmp_path / "script.py").write_text(
         "import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'], capture_output=True)"
