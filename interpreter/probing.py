@@ -41,7 +41,7 @@ _Runner = Callable[[_Watched, Case], tuple[Fault | None, set[Operation]]]
 
 
 class _WatchedRaces(Races):
-    """Overlooks the races between all other pairs of statements, so that a run goes on."""
+    """Reports only the races of the watched pairs of statements, so a run goes on past others."""
 
     def __init__(self, is_watched: _Watched) -> None:
         super().__init__(between_programs=False)
