@@ -8,6 +8,7 @@ from xdsl.passes import ModulePass
 
 from ..rewriting import demand, explained, hoist_invariants, loops_in
 from ..syntax.diagnostics import remark
+from ..syntax.words import counted
 
 
 @dataclass(frozen=True)
@@ -21,4 +22,4 @@ class LoopInvariantCodeMotion(ModulePass):
             with explained(loop, "nothing hoisted"):
                 count = len(hoist_invariants(loop))
                 demand(count, "each op changes with the trip, has effects, or may be undefined")
-                remark(loop, f"hoisted {count} op{'s' * (count > 1)}")
+                remark(loop, f"hoisted {counted(count, 'op')}")

@@ -36,6 +36,7 @@ from ..rewriting.loops import require_unscheduled
 from ..rewriting.ordering import keeping_order
 from ..rewriting.queries import is_speculatable, may_stop
 from ..syntax.diagnostics import remark
+from ..syntax.words import counted
 
 _MOST_REGISTERS, _LEAST_GROWTH, _VECTOR_BITS = 8, 4, 128
 
@@ -113,7 +114,7 @@ def _merge(loop: scf.ForOp, group: Sequence[Operation], threads: Convergence) ->
     memory = SharedMemory(enclosing_function(loop), SHARED_LIMIT)
     size = sum(size_in_bits(op.operands[0].type) or 0 for op in group) // 8
     demand(memory.take([memory.during(loop, size)]), "there is no room in shared memory")
-    remark(group[0], f"merged with {len(group) - 1} later conversion{'s' * (len(group) > 2)}")
+    remark(group[0], f"merged with {counted(len(group) - 1, 'later conversion')}")
     builder = Builder.before(group[0])
     with keeping_order(loop):
         for op in group[1:]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import BlockArgument
 
 from ...ir import effects as fx
+from ...syntax.words import counted
 from .agents import Agent, Meeting, Mode, Record
 from .findings import Kind
 from .mbarriers import MBarrier, Phase
@@ -217,27 +218,27 @@ def _blame_wait(fault: Fault, work: Record, agent: Agent) -> None:
         fault.cure = f"commit the {name}, then wait for it"
     elif backlog.last_wait is not None and _has_ended(backlog.last_wait[0], fault.step):
         left = backlog.committed - work.group
-        fault.cure += f" after the loop, leaving at most {_groups(left)} pending"
+        fault.cure += f" after the loop, leaving at most {counted(left, 'group')} pending"
     elif backlog.last_wait is not None and backlog.last_wait[2] >= work.group:
         wait, _, committed = backlog.last_wait
         pending = wait.effect.pending if isinstance(wait.effect, fx.Wait) else 0
         fault.notes.append(
-            (wait, f"this wait leaves {_groups(pending)} pending, that one included")
+            (wait, f"this wait leaves {counted(pending, 'group')} pending, that one included")
         )
-        fault.cure = f"leave at most {_groups(committed - work.group)} pending at that wait"
+        fault.cure = (
+            f"leave at most {counted(committed - work.group, 'group')} pending at that wait"
+        )
         fault.cure += _DEEPEN if work.step.slot is not None else ""
     else:
-        fault.cure += f", leaving at most {_groups(backlog.committed - work.group)} pending"
+        fault.cure += (
+            f", leaving at most {counted(backlog.committed - work.group, 'group')} pending"
+        )
 
 
 def _has_ended(wait: Step, step: Step) -> bool:
     """Whether `step` comes after the loop of `wait`: a stronger wait there would cost overlap."""
     loop = _loop_around(wait)
     return loop is not None and all(i.loop is not loop for i in nest_of(step.iteration))
-
-
-def _groups(count: int) -> str:
-    return f"{count} group{'' if count == 1 else 's'}"
 
 
 def _unfinished(work: Record, agent: Agent, step: Step, now: int, message: str, note: str) -> Fault:

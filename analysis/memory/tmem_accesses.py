@@ -11,6 +11,7 @@ from ...ir import effects as fx
 from ...ir.types import space_of
 from ...layouts import NoLayout
 from ...layouts.tmem_messages import Message, plan_messages
+from ...syntax.words import counted
 from .value_layouts import layout_of
 
 
@@ -48,7 +49,7 @@ def describe(messages: Sequence[Message], is_load: bool) -> str:
     verb, modifier = ("ld", ".pack::16b") if is_load else ("st", ".unpack::16b")
     kinds = Counter(
         f"tcgen05.{verb}.{m.shape.name}.x{m.repeat}{modifier * (m.packing == 'unpacked')}"
-        f" of {m.registers} register{'s' * (m.registers > 1)}"
+        f" of {counted(m.registers, 'register')}"
         for m in messages
     )
     return ", ".join(f"{count} x {kind}" for kind, count in kinds.items())

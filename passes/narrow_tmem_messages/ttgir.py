@@ -23,6 +23,7 @@ from ...layouts import NoLayout
 from ...layouts.gf2 import powers_below
 from ...layouts.tmem_messages import Shape
 from ...syntax.diagnostics import remark, warning
+from ...syntax.words import counted
 from .pieces import emit_pieces
 from .warps import stack_warps
 
@@ -79,7 +80,7 @@ class _Narrower:
                 return warning(op, f"its messages keep {now} registers: {refusal}")
         text = f"narrowed to {describe(plan.messages * plan.count, access.is_load)}"
         if carried := len(plan.epilogue.ops) - 1:
-            text += f", with {carried} op{'s' * (carried > 1)} of its epilogue"
+            text += f", with {counted(carried, 'op')} of its epilogue"
         remark(op, f"{text}, for {reason}")
         emit_pieces(plan)
 

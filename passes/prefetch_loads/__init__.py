@@ -41,6 +41,7 @@ from ...rewriting.loops import STAGES, require_unscheduled, set_stages
 from ...rewriting.speculation import remove_poison
 from ...rewriting.while_loops import as_counted
 from ...syntax.diagnostics import remark
+from ...syntax.words import counted
 from .choice import choose
 
 MOST_DEPTH = 16
@@ -149,7 +150,7 @@ class PrefetchLoads(ModulePass):
         threads.require([loop] * follows_store + (list(leads) if is_shared else places))
         if guard is not True and (is_shared or is_reduced or may_meet_in(loop)):
             threads.require([loop], guard_inputs(loop, guard))
-        count = f"{len(leads)} load{'s' * (len(leads) > 1)}"
+        count = counted(len(leads), "load")
         how = "with no need of a guard" if guard is True else "under a guard"
         where = f"at depth {depth}" + f" in batches of {batch}" * (batch > 1)
         remark(original, f"prefetched {count} {where} through {self.through}, {how}")

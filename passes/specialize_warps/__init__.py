@@ -26,6 +26,7 @@ from ...ir.target import WARPGROUP_WARPS, num_ctas, require_final_ttgir
 from ...ir.types import shape_of
 from ...rewriting import explained, loops_in
 from ...syntax.diagnostics import remark
+from ...syntax.words import counted
 from .budget import FEWEST_REGISTERS, budget, most_columns
 from .rewrite import specialize
 
@@ -76,7 +77,7 @@ class SpecializeWarps(ModulePass):
                 new = specialize(plan, spent)
                 if spent.at_launch:
                     op.attributes["ttg.maxnreg"] = IntegerAttr(spent.at_launch, i32)
-                loops = f"{(count := len(plan.stretch.loops))} loop{'s' * (count > 1)}"
+                loops = counted(len(plan.stretch.loops), "loop")
                 how = f"consumers={split[0].groups} slots={spent.slots} registers={spent.registers}"
                 remark(new, f"specialised {loops}: {how}")
 

@@ -24,6 +24,7 @@ from ...rewriting.reduction import Candidate, Reducer
 from ...syntax.files import file_of, read_source
 from ...syntax.source import Source
 from ...syntax.text import parse
+from ...syntax.words import counted
 from ..options import add_load, add_triton_release, as_operand, assignment
 from ..process import CommandError, is_stream, write_output
 from ..progress import ProgressLine
@@ -186,7 +187,9 @@ def _reduce(reducer: Reducer, criterion: Criterion, output: str, budget: float |
         if is_file:
             save()
         left = reducer.best.op_count
-        progress(1 - left / max(total, 1), f", {_ops(left)} left, {reducer.tests} tests; {step}")
+        progress(
+            1 - left / max(total, 1), f", {counted(left, 'op')} left, {reducer.tests} tests; {step}"
+        )
         if budget is not None and time.monotonic() - start > budget:
             raise _Stopped("the budget is spent", 0)
 
@@ -206,16 +209,11 @@ def _reduce(reducer: Reducer, criterion: Criterion, output: str, budget: float |
     finally:
         save()
     seconds = time.monotonic() - start
-    counts = (
-        f"{_ops(total)} to {reducer.best.op_count} in {seconds:.0f} s and {reducer.tests} tests"
-    )
+    sizes = f"{counted(total, 'op')} to {reducer.best.op_count}"
+    counts = f"{sizes} in {seconds:.0f} s and {reducer.tests} tests"
     print(f"{stop.why}; so far reduced {counts}" if stop else f"reduced {counts}", file=sys.stderr)
     print(
         f"to see it: {criterion.repetition(as_operand(output) if is_file else 'FILE')}",
         file=sys.stderr,
     )
     return stop.status if stop else 0
-
-
-def _ops(count: int) -> str:
-    return f"{count} op{'s' * (count != 1)}"
